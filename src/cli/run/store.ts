@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { FileTable } from "../../adapters/files/table/table.ts";
 import { MemoryTable } from "../../adapters/memory/table.ts";
-import { systemClock } from "../../adapters/system-clock.ts";
+import { steadyClock, systemClock } from "../../adapters/system-clock.ts";
 import { messageOf } from "../../model/failure.ts";
 import { type Election, folderElection, unopposed } from "../../runtime/election.ts";
 import type { Store } from "../../runtime/leader.ts";
@@ -21,11 +21,11 @@ export interface StoreChoice {
   election: Election;
 }
 
-async function inFolder(folder: string): Promise<StoreChoice> {
+async function inFolder(folder: string, log: Log): Promise<StoreChoice> {
   await mkdir(folder, { recursive: true, mode: 0o700 });
   await access(folder, constants.W_OK);
   const open = async (): Promise<Store> => {
-    const table = new FileTable(folder, systemClock);
+    const table = new FileTable(folder, systemClock, { log });
     await dropLease(table);
     return { table, sweep: (goesOn) => table.sweep(goesOn), settle: () => table.settle() };
   };
@@ -45,15 +45,15 @@ export async function chooseStore(
   }
   if (store === "") throw new UsageError("--store needs a folder, such as /var/lib/forewarm");
   if (store !== undefined) {
-    return inFolder(resolve(store)).catch((error) => {
+    return inFolder(resolve(store), log).catch((error) => {
       throw new UsageError(`--store must be a folder that can be written: ${messageOf(error)}`);
     });
   }
   const digest = createHash("sha256").update(JSON.stringify(scope)).digest("hex").slice(0, 12);
   const home = process.env.XDG_STATE_HOME || join(homedir(), ".local", "state");
-  return inFolder(join(home, "forewarm", digest)).catch((error) => {
+  return inFolder(join(home, "forewarm", digest), log).catch((error) => {
     log.warn("Overrides and measurements will be lost at a restart. Name a folder with --store", { error });
-    const shared = { table: new MemoryTable(systemClock) };
+    const shared = { table: new MemoryTable(steadyClock(systemClock)) };
     return { name: "memory", open: async () => shared, election: unopposed };
   });
 }

@@ -19,6 +19,9 @@ export const REMEMBERED_FOR: Seconds = HOUR;
 /** More than the rate of writes lets in. It binds only on suspensions, and keeps the item within DynamoDB's 400 KB. */
 const MAX_REMEMBERED = 120;
 
+/** As many as may stand at once. Up to this many entries, those that have ended stay in the item. */
+const KEPT_AFTER_END = 50;
+
 /** Each round has a winner, so this many writers at once all succeed: more than a scope has room for. */
 const MAX_ATTEMPTS = 64;
 /** A loser waits for a random part of this, so that few of the next round collide. */
@@ -37,7 +40,7 @@ export type Entry = z.infer<typeof entrySchema>;
 
 const ledgerSchema = z.object({ version: z.literal(1), entries: z.array(entrySchema) });
 
-const OVERRIDES = "overrides";
+export const OVERRIDES = "overrides";
 const keyOf = (scope: Scope): Key => ({ partition: OVERRIDES, sort: scope });
 
 /** Reading it as "no overrides" would lift a suspension or drop a hold without a word. */
@@ -86,6 +89,15 @@ function remembered(entries: readonly Entry[], now: Instant): Entry[] {
   return entries.filter((entry) => !isOver(entry) || kept.has(entry));
 }
 
+/** An override has ended only if the clock is right, so a write drops one only for room, and the earliest first. */
+function retained(entries: readonly Entry[], remembered: readonly Entry[]): Entry[] {
+  const ended = entries
+    .filter((entry) => entry.cancelledAt === undefined && !remembered.includes(entry))
+    .sort((a, b) => endOfEntry(b) - endOfEntry(a));
+  const kept = new Set([...remembered, ...ended.slice(0, Math.max(0, KEPT_AFTER_END - remembered.length))]);
+  return entries.filter((entry) => kept.has(entry));
+}
+
 /**
  * Stores the entry that `choose` returns, in place of any with the same id, as one atomic step with whatever `choose`
  * checked. `choose` returns a stored entry to change nothing, which is also how it finds a write of its own that
@@ -100,7 +112,8 @@ export async function saveEntry(
   let failure: unknown;
   for (let attempt = 0; ; attempt++) {
     const item = await table.get(keyOf(scope));
-    const stored = remembered(entriesOf(item), now);
+    const all = entriesOf(item);
+    const stored = remembered(all, now);
     const entry = choose(stored);
     if (stored.includes(entry)) return entry;
     if (failure) throw failure;
@@ -109,7 +122,7 @@ export async function saveEntry(
       throw new Refusal("too-many-writes", message, { retryAfter: 1 });
     }
 
-    const entries = [...stored.filter(({ override }) => override.id !== entry.override.id), entry];
+    const entries = [...retained(all, stored).filter(({ override }) => override.id !== entry.override.id), entry];
     const next: Item = {
       ...keyOf(scope),
       body: JSON.stringify(ledgerSchema.parse({ version: 1, entries })),

@@ -1,8 +1,10 @@
 import { mkdtempSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { FileTable } from "../../../src/adapters/files/table/table.ts";
 import { VirtualClock } from "../../../src/adapters/memory/clock.ts";
+import { DAY, HOUR } from "../../../src/series/time.ts";
+import { getOverrides } from "../../../src/service/stores/override.ts";
 import { putStatus } from "../../../src/service/stores/status.ts";
 import { tableContract } from "../../contract/table.ts";
 import { gatewayTo, HOLD, portsWith, RENDER, statusOf } from "../../support/api.ts";
@@ -14,9 +16,10 @@ const item = (sort, body = "{}", more = {}) => ({ partition: "target/media/rende
 function store() {
   const folder = mkdtempSync(join(scratch.folder, "store-"));
   const clock = new VirtualClock(1000);
-  const open = (reserve = 0) => new FileTable(folder, clock, reserve);
+  const log = { warn: vi.fn() };
+  const open = (reserve = 0) => new FileTable(folder, clock, { reserve, log });
   const stored = () => open().query({ partition: "target/media/render" });
-  return { folder, clock, open, stored, file: () => join(folder, readdirSync(folder)[0]) };
+  return { folder, clock, log, open, stored, file: () => join(folder, readdirSync(folder)[0]) };
 }
 
 tableContract(() => store().open());
@@ -43,18 +46,39 @@ test("a crash at any byte of a write loses only that write", async () => {
 });
 
 test.each([
-  ["damaged", '"sort"', "sort"],
-  ["from a newer release", '"version":1', '"version":2'],
-])("a file that is %s is named, and left as it is", async (_, right, wrong) => {
+  ["overrides", '"sort"', "sort", "is damaged"],
+  ["overrides", '"body"', '"bodx"', "is damaged"],
+  ["status", '"version":1', '"version":2', "is from a newer forewarm"],
+])("a file of %s with %s changed to %s is named, and left as it is", async (partition, right, wrong, message) => {
   const { open, file } = store();
-  await open().put(item("a"));
+  const [a, b] = ["a", "b"].map((sort) => item(sort, "{}", { partition }));
+  await open().put(a);
   const text = readFileSync(file(), "utf8").replace(right, wrong);
   writeFileSync(file(), text);
   const table = open();
-  for (const call of [table.get(item("a")), table.put(item("b")), table.sweep()].map((each) => each.catch(String))) {
-    expect(await call).toContain(`${file()} is damaged, or from a newer forewarm`);
+  for (const call of [table.get(a), table.put(b), table.sweep()].map((each) => each.catch(String))) {
+    expect(await call).toContain(`${file()} ${message}`);
   }
   expect(readFileSync(file(), "utf8")).toBe(text);
+});
+
+test.each([
+  ["status", '"sort":"a"', "?", ["b", "c"]],
+  ["lease", '"revision"', '"revisiom"', ["b", "c"]],
+  ["record/media/render", '{"version"', "\0\0", ["a", "b", "c"]],
+  ["target/media/render", '{"sort":"b"', 'stray\n{"sort":"b"', ["a", "b", "c"]],
+])("damage in a file of %s costs only its own line, running or restarted", async (partition, right, wrong, left) => {
+  for (const restarts of [true, false]) {
+    const { open, file, log } = store();
+    const running = open();
+    for (const sort of ["a", "b"]) await running.put(item(sort, "{}", { partition, revision: 1 }));
+    writeFileSync(file(), readFileSync(file(), "utf8").replace(right, wrong));
+    const table = restarts ? open() : running;
+    expect(await table.query({ partition })).toHaveLength(left.length - 1);
+    await table.put(item("c", "{}", { partition }));
+    expect((await open().query({ partition })).map(({ sort }) => sort)).toEqual(left);
+    expect(log.warn.mock.calls).toEqual([[expect.any(String), { path: file(), lines: 1 }]]);
+  }
 });
 
 test("an item that is written again and again does not grow its file", async () => {
@@ -66,16 +90,55 @@ test("an item that is written again and again does not grow its file", async () 
   expect((await stored()).map(({ body }) => body.trim())).toEqual(["{}", "39"]);
 });
 
+/** Gives a function that lets time pass, both on `clock` and for the process. */
+function passing(clock) {
+  vi.useFakeTimers({ toFake: ["performance"] });
+  onTestFinished(() => void vi.useRealTimers());
+  return (seconds) => {
+    clock.time += seconds;
+    vi.advanceTimersByTime(seconds * 1000);
+  };
+}
+
 test("a sweep drops what has expired, and then the empty file", async () => {
   const { open, stored, clock, folder } = store();
-  const table = open();
+  const [table, pass] = [open(), passing(clock)];
   await Promise.all([table.put(item("a", "{}", { expiresAt: 1500 })), table.put(item("b", "{}", { expiresAt: 2500 }))]);
-  await clock.sleep(1000);
+  await table.sweep();
+  pass(1000);
   await table.sweep();
   expect(await stored()).toMatchObject([{ sort: "b" }]);
-  await clock.sleep(1000);
+  pass(1000);
   await table.sweep();
-  expect([readdirSync(folder), await table.get(item("b"))]).toEqual([[], undefined]);
+  expect([readdirSync(folder), await table.get(item("b"))]).toEqual([[expect.stringMatching(/^swept/)], undefined]);
+});
+
+test.each(["while it runs", "across a restart"])("a clock that jumps 40 days %s deletes nothing", async (when) => {
+  const { open, stored, clock } = store();
+  const [before, pass] = [open(), passing(clock)];
+  await before.put(item("a", "{}", { expiresAt: clock.now() + DAY }));
+  await before.sweep();
+  clock.time += 40 * DAY;
+  const table = when === "while it runs" ? before : open();
+  for (let hour = 0; hour < 20; hour++) {
+    await table.put(item("notes", "".padEnd(30_000)));
+    await table.sweep();
+    pass(HOUR);
+  }
+  expect(await stored()).toMatchObject([{ sort: "a" }, { sort: "notes" }]);
+  pass(4 * HOUR);
+  await table.sweep();
+  expect(await stored()).toMatchObject([{ sort: "notes" }]);
+});
+
+test("an override that is made while the clock is 40 days ahead drops no other", async () => {
+  const ports = await portsWith();
+  const call = gatewayTo(ports);
+  const first = await call("POST", `${RENDER}/overrides`, HOLD);
+  ports.clock.time += 40 * DAY;
+  expect((await call("POST", `${RENDER}/overrides`, HOLD)).status).toBe(201);
+  expect((await call("GET", `${RENDER}/overrides`)).body.overrides).toHaveLength(1);
+  expect(await getOverrides(ports.table, "media/render")).toMatchObject([{ id: first.body.override.id }, {}]);
 });
 
 test("a disk that is nearly full still takes overrides, and a full one says so and loses none", async () => {

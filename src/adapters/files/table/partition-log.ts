@@ -9,7 +9,9 @@ import { isExpired } from "../../memory/table.ts";
 // One partition is one file of JSON lines: a header, and then each write in order. A line with no body is a deletion.
 
 const headerSchema = z.object({ version: z.literal(1), partition: z.string() });
-const lineSchema = z.object({
+const newerHeaderSchema = z.object({ version: z.number().gt(1) });
+/** Strict, because a line whose "body" key is damaged would otherwise read as a deletion. */
+const lineSchema = z.strictObject({
   sort: z.string(),
   body: z.string().optional(),
   revision: z.number().optional(),
@@ -48,10 +50,13 @@ async function syncFolderOf(path: string): Promise<void> {
 export class PartitionLog {
   readonly slots = new Map<string, Slot>();
   readonly #path: string;
-  #headerEnd = 0;
+  /** This one stands in for a header that is damaged. The partition's name in it is only for people. */
+  #header = encode({ version: 1, partition: "" });
   #size = 0;
   /** Whether the file goes on past `#size`, with a write that a crash cut short. Nobody was told that it landed. */
   #torn = false;
+  /** How many lines could not be read, and were skipped. */
+  damaged = 0;
 
   private constructor(path: string) {
     this.#path = path;
@@ -65,21 +70,16 @@ export class PartitionLog {
     });
     for (let end = bytes.indexOf(NEWLINE) + 1; end > 0; end = bytes.indexOf(NEWLINE, end) + 1) {
       const text = bytes.toString("utf8", log.#size, end);
-      if (log.#size > 0) log.#index(log.#parse(lineSchema, text), end);
-      else {
-        log.#parse(headerSchema, text);
-        [log.#headerEnd, log.#size] = [end, end];
-      }
+      const line = parseStored(lineSchema, text);
+      if (line) log.#index(line, end);
+      else if (log.#size > 0) log.damaged++;
+      else if (parseStored(newerHeaderSchema, text)) throw new Error(`${path} is from a newer forewarm`);
+      else if (parseStored(headerSchema, text)) log.#header = Buffer.from(text);
+      else log.damaged++;
+      log.#size = end;
     }
     log.#torn = bytes.length > log.#size;
     return log;
-  }
-
-  /** To skip a line could be to lift a suspension without a word. */
-  #parse<T>(schema: z.ZodType<T>, text: string): T {
-    const value = parseStored(schema, text);
-    if (value) return value;
-    throw new Error(`${this.#path} is damaged, or from a newer forewarm. Mend it, or delete it to lose what it holds`);
   }
 
   #index({ sort, body, revision, expiresAt }: Line, end: number): void {
@@ -97,7 +97,11 @@ export class PartitionLog {
   }
 
   async read(slots: readonly Slot[]): Promise<Line[]> {
-    return (await this.#bytesOf(slots)).map((bytes) => this.#parse(lineSchema, bytes.toString()));
+    return (await this.#bytesOf(slots)).map((bytes, index) => {
+      const line = parseStored(lineSchema, bytes.toString());
+      if (!line || line.sort !== slots[index]?.sort) throw new Error(`${this.#path} was changed by another program`);
+      return line;
+    });
   }
 
   /** Resolves once the lines are on disk. If it rejects, none of them is. */
@@ -117,30 +121,30 @@ export class PartitionLog {
     });
     if (isNew) {
       await syncFolderOf(this.#path);
-      [this.#headerEnd, this.#size] = [header.length, header.length];
+      [this.#header, this.#size] = [header, header.length];
     }
     this.#torn = false;
     for (const { line, bytes } of encoded) this.#index(line, this.#size + bytes.length);
   }
 
   /** Whether a rewrite is worth its cost. */
-  isBloated(): boolean {
+  needsRewrite(): boolean {
     let live = 0;
     for (const { start, end } of this.slots.values()) live += end - start;
-    return this.#size > 2 * live + SLACK;
+    return this.damaged > 0 || this.#size > 2 * live + SLACK;
   }
 
   hasLapsed(now: Instant): boolean {
     return this.slots.size === 0 || [...this.slots.values()].some((slot) => isExpired(slot, now));
   }
 
-  /** Replaces the file, in one step, by one without what was overwritten or has expired. Open it again afterwards. */
+  /** Replaces the file, in one step, by one without what is overwritten, damaged or expired by `now`. Open it again. */
   async rewrite(now: Instant): Promise<void> {
     const kept = [...this.slots.values()].filter((slot) => !isExpired(slot, now));
     const draft = `${this.#path}.tmp`;
     try {
       if (kept.length === 0) return await rm(this.#path, { force: true });
-      const bytes = Buffer.concat(await this.#bytesOf([{ start: 0, end: this.#headerEnd }, ...kept]));
+      const bytes = Buffer.concat([this.#header, ...(await this.#bytesOf(kept))]);
       await using(draft, "w", (file) => file.writeFile(bytes).then(() => file.datasync()));
       await rename(draft, this.#path);
       await syncFolderOf(this.#path);

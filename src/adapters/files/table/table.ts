@@ -2,11 +2,14 @@ import { createHash } from "node:crypto";
 import { readdir, statfs } from "node:fs/promises";
 import { join } from "node:path";
 import PQueue from "p-queue";
+import * as z from "zod";
 import { messageOf } from "../../../model/failure.ts";
-import type { Seconds } from "../../../series/time.ts";
-import type { Clock, Item, ItemQuery, Key, Table } from "../../../service/ports.ts";
-import { StoreFull } from "../../../service/stores/items.ts";
+import type { Instant, Seconds } from "../../../series/time.ts";
+import type { Clock, Item, ItemQuery, Key, Log, Table } from "../../../service/ports.ts";
+import { openItem, StoreFull } from "../../../service/stores/items.ts";
+import { OVERRIDES } from "../../../service/stores/override.ts";
 import { isAtRevision, select } from "../../memory/table.ts";
+import { steadyClock } from "../../system-clock.ts";
 import { type Line, PartitionLog, type Slot } from "./partition-log.ts";
 
 /** The last bytes of the disk are for conditional writes, so that overrides and ticks outlast all else. */
@@ -16,6 +19,16 @@ const INDEX_LIFETIME: Seconds = 90;
 const FILES_AT_ONCE = 16;
 const EXTENSION = ".jsonl";
 const OUT_OF_ROOM = ["ENOSPC", "EDQUOT", "EFBIG"];
+
+/** The time up to which the last sweep dropped items. The next process goes on from there, whatever its clock says. */
+const SWEPT: Key = { partition: "swept", sort: "until" };
+const sweptSchema = z.object({ version: z.literal(1), until: z.number() });
+
+interface Options {
+  reserve?: number;
+  /** Is told of damaged lines. */
+  log?: Pick<Log, "warn">;
+}
 
 interface Write {
   line: Line;
@@ -43,13 +56,16 @@ export class FileTable implements Table {
   readonly #folder: string;
   readonly #clock: Pick<Clock, "now">;
   readonly #reserve: number;
+  readonly #log: Options["log"];
+  #expiryClock: Pick<Clock, "now"> | undefined;
   readonly #partitions = new Map<string, Partition>();
   readonly #disk = new PQueue({ concurrency: FILES_AT_ONCE });
 
-  constructor(folder: string, clock: Pick<Clock, "now">, reserve = RESERVE) {
+  constructor(folder: string, clock: Pick<Clock, "now">, { reserve = RESERVE, log }: Options = {}) {
     this.#folder = folder;
     this.#clock = clock;
     this.#reserve = reserve;
+    this.#log = log;
   }
 
   #partition(file: string): Partition {
@@ -66,12 +82,22 @@ export class FileTable implements Table {
     return new StoreFull(`The store in ${this.#folder} is full. Nothing that it holds is lost. Give it more room`);
   }
 
+  /** Ticks and fits write everything again but the overrides, where a skipped line could lift a suspension. */
+  async #open(file: string): Promise<PartitionLog> {
+    const path = join(this.#folder, file);
+    const log = await PartitionLog.open(path);
+    if (log.damaged === 0) return log;
+    if (file === fileOf(OVERRIDES)) throw new Error(`${path} is damaged. Mend it, or delete it to lose every override`);
+    this.#log?.warn("A file of the store has damaged lines, which are left out", { path, lines: log.damaged });
+    return log;
+  }
+
   /** Runs `work` after every earlier call on the file. */
   #inTurn<T>(file: string, work: (log: PartitionLog, partition: Partition) => Promise<T>): Promise<T> {
     const partition = this.#partition(file);
     const run = async (): Promise<T> => {
       try {
-        partition.log ??= await PartitionLog.open(join(this.#folder, file));
+        partition.log ??= await this.#open(file);
         return await work(partition.log, partition);
       } catch (error) {
         Object.assign(partition, { log: undefined, batch: undefined });
@@ -89,9 +115,12 @@ export class FileTable implements Table {
   }
 
   #read(partition: string, choose: (slots: ReadonlyMap<string, Slot>) => Slot[]): Promise<Item[]> {
-    return this.#inTurn(fileOf(partition), async (log) =>
-      (await log.read(choose(log.slots))).map(({ body = "", ...rest }) => ({ partition, body, ...rest })),
-    );
+    const read = (): Promise<Item[]> =>
+      this.#inTurn(fileOf(partition), async (log) =>
+        (await log.read(choose(log.slots))).map(({ body = "", ...rest }) => ({ partition, body, ...rest })),
+      );
+    // A failure drops the index, so the second read finds its way past damage that came after the file was opened.
+    return read().catch(read);
   }
 
   async #commit(name: string, log: PartitionLog, writes: readonly Write[]): Promise<(boolean | Error)[]> {
@@ -118,7 +147,7 @@ export class FileTable implements Table {
         if (partition.batch?.writes === writes) partition.batch = undefined;
         const outcomes = await this.#commit(name, log, writes);
         // The writes have landed whatever becomes of this, and a sweep reports a file that cannot be rewritten.
-        if (log.isBloated()) await this.#rewrite(log, partition).catch(() => {});
+        if (log.needsRewrite()) await this.#rewrite(log, partition).catch(() => {});
         return outcomes;
       });
       partition.batch = { writes, outcomes };
@@ -130,9 +159,10 @@ export class FileTable implements Table {
     return outcome === true;
   }
 
-  #rewrite(log: PartitionLog, partition: Partition): Promise<void> {
+  /** With no `now`, nothing counts as expired. */
+  #rewrite(log: PartitionLog, partition: Partition, now: Instant = 0): Promise<void> {
     partition.log = undefined;
-    return log.rewrite(this.#clock.now());
+    return log.rewrite(now);
   }
 
   async get({ partition, sort }: Key): Promise<Item | undefined> {
@@ -160,13 +190,25 @@ export class FileTable implements Table {
     await Promise.all([...this.#partitions.values()].map(({ last }) => last));
   }
 
+  /** A store that was never swept has nothing to check the clock against, so its first sweep drops nothing. */
+  async #advanceExpiry(): Promise<Instant> {
+    const swept = openItem(sweptSchema, await this.get(SWEPT));
+    const isFirst = !swept && !this.#expiryClock;
+    this.#expiryClock ??= steadyClock(this.#clock, swept?.until);
+    const until = this.#expiryClock.now();
+    // A full disk is when a sweep is most needed.
+    await this.put({ ...SWEPT, body: JSON.stringify({ version: 1, until }) }).catch(() => {});
+    return isFirst ? 0 : until;
+  }
+
   /** Drops what has expired, one file at a time. It rejects with the first failure, once all were tried. */
   async sweep(goesOn = (): boolean => true): Promise<void> {
+    const now = await this.#advanceExpiry();
     let failure: unknown;
     for (const file of (await readdir(this.#folder)).filter((name) => name.endsWith(EXTENSION))) {
       if (!goesOn()) break;
       await this.#inTurn(file, async (log, partition) => {
-        if (log.isBloated() || log.hasLapsed(this.#clock.now())) await this.#rewrite(log, partition);
+        if (log.needsRewrite() || log.hasLapsed(now)) await this.#rewrite(log, partition, now);
         partition.log = undefined;
       }).catch((error) => (failure ??= error));
     }
