@@ -4,8 +4,9 @@ import { pauseOf } from "../../kinds/target.ts";
 import { gpusOf } from "../../kinds/workload.ts";
 import { ANNOTATIONS, PREFIX } from "../../model/annotations.ts";
 import { leadTimeOf } from "../../model/settings.ts";
+import { occurrencesAt } from "../../plan/override.ts";
 import { type PlannedFloor, plannedFloors } from "../../plan/planned-floors.ts";
-import { allocatePool, type Claim, type Holding, type Pool } from "../../plan/pool.ts";
+import { allocatePool, type Holding, type Pool, type TenantClaim } from "../../plan/pool.ts";
 import { limitsOf } from "../../plan/resolve.ts";
 import { firstShortfall, SHORTFALL_NOTICE, timesToCheck } from "../../plan/shortfall.ts";
 import type { Instant } from "../../series/time.ts";
@@ -14,9 +15,8 @@ import { dueRaise, type Status } from "../status.ts";
 import { workloadOf } from "../workload.ts";
 import type { Decided } from "./decide.ts";
 
-export interface Member extends Claim {
+export interface Member extends TenantClaim {
   decided: Decided;
-  namespace: string;
   /** Replicas above base that it has now. */
   held: number;
   /** False when this tick cannot lower its floor, whatever the budget says. */
@@ -40,13 +40,25 @@ export async function holdingOf(cluster: Cluster, object: TargetObject): Promise
   return { namespace: object.metadata.namespace, gpus: held && held * (await gpusOfObject(cluster, object)) };
 }
 
+/** The replicas above its base that a member asks for with a floor, and how many of them are not its buffer. */
+function claimFor({ basis }: Decided, { at, floor, wanted }: PlannedFloor): Pick<TenantClaim, "replicas" | "demand"> {
+  if (!basis) return { replicas: 0, demand: 0 };
+  const { settings, overrides } = basis;
+  const replicas = Math.max(0, floor - settings.base);
+  if (settings.buffer === 0) return { replicas, demand: replicas };
+  const holds = occurrencesAt(overrides, at, leadTimeOf(settings)).map(({ override }) =>
+    override.kind === "hold" ? override.replicas : 0,
+  );
+  return { replicas, demand: Math.max(settings.base, wanted - settings.buffer, ...holds) - settings.base };
+}
+
 export async function memberOf(cluster: Cluster, decided: Decided): Promise<Member> {
   const { object, decision, action, basis } = decided;
   return {
     decided,
     namespace: object.metadata.namespace,
     gpus: await gpusOfObject(cluster, object),
-    replicas: basis ? Math.max(0, decision.floor - basis.settings.base) : 0,
+    ...claimFor(decided, decision),
     priority: basis?.target.annotations.priority ?? 0,
     held: replicasAboveBase(object),
     yields: typeof action === "object" && decision.reason !== "suspended" && !pauseOf(object).lowering,
@@ -64,10 +76,12 @@ export async function likelyClaimOf(
   object: TargetObject,
   status: Status | undefined,
   now: Instant,
-): Promise<Claim & { namespace: string }> {
+): Promise<TenantClaim> {
   const { namespace, annotations } = object.metadata;
   const { mode, floor = 0, ceiling = 0, present } = status ?? {};
   const wanted = Math.max(present?.wish.wanted ?? 0, (status && dueRaise(status, now)) ?? 0);
+  const annotated = (name: "priority" | "buffer"): number =>
+    ANNOTATIONS[name].read(annotations?.[PREFIX + name]?.trim() ?? "") ?? 0;
   return {
     namespace,
     gpus: await gpusOfObject(cluster, object),
@@ -75,13 +89,14 @@ export async function likelyClaimOf(
       mode === "active" && status?.state !== "suspended" && !present?.pause?.raising
         ? Math.max(0, Math.min(ceiling, wanted) - floor)
         : 0,
-    priority: ANNOTATIONS.priority.read(annotations?.[`${PREFIX}priority`]?.trim() ?? "") ?? 0,
+    demand: Math.max(0, wanted - annotated("buffer") - floor),
+    priority: annotated("priority"),
   };
 }
 
 /** What those `likely` claims would be granted beside the members', which is kept for them. */
 export function reservedFor(
-  likely: readonly (Claim & { namespace: string })[],
+  likely: readonly TenantClaim[],
   pool: Pool,
   absent: readonly Holding[],
   members: readonly Member[],
@@ -125,9 +140,8 @@ export function withShortfalls(
   const planned = members.map(({ decided }) => floorsWanted(decided, now));
   const futures = timesToCheck(now).map((at, step) => {
     const claims = members.map((member, i) => {
-      const floor = planned[i]?.findLast((change) => change.at <= at)?.floor ?? 0;
-      const base = member.decided.basis?.settings.base ?? 0;
-      return step === 0 ? member : { ...member, replicas: Math.max(0, floor - base) };
+      const { floor = 0, wanted = 0 } = planned[i]?.findLast((change) => change.at <= at) ?? {};
+      return step === 0 ? member : { ...member, ...claimFor(member.decided, { at, floor, wanted }) };
     });
     return {
       at,

@@ -77,7 +77,12 @@ async function writeMembers(
   const rises = (member: Member): boolean => member.yields && grantOf(member) > member.held;
 
   const rising = members.filter(rises);
-  const wishes = rising.map((member) => ({ ...member, member, replicas: grantOf(member) - member.held }));
+  const wishes = rising.map((member) => ({
+    ...member,
+    member,
+    replicas: grantOf(member) - member.held,
+    demand: Math.max(0, member.demand - member.held),
+  }));
   const settling = Promise.all(
     members.filter((member) => !rises(member)).map((member) => write(limited(pool, member, grantOf(member)))),
   );

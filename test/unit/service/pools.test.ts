@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { allocate } from "../../../src/plan/pool.ts";
+import { allocate, allocatePool } from "../../../src/plan/pool.ts";
 import { daily, scenario, workerOf } from "../../support/scenario.ts";
 
 const pooled = (budget) => ({ pools: new Map([["a100", budget]]) });
@@ -82,6 +82,46 @@ test("a buffer keeps spare replicas warm when there is no demand at all", async 
   const s = scenario({ from: "03:00", annotations: { buffer: "2" } });
   await s.runTo("03:06");
   expect([s.minimumAt("03:00"), s.readyAt("03:06")]).toEqual([2, 2]);
+});
+
+test.each([
+  ["no grant", undefined],
+  ["a granted priority", new Map([["idle", 1]])],
+])(
+  "an idle tenant's buffer, with %s, yields the pool to another's peak, and has it back after",
+  async (_, priorities) => {
+    const s = scenario({ config: { ...pooled(16), priorities }, ...member() });
+    const idle = workerOf({ name: "spare", usual: () => 0, ...member({ priority: "1", buffer: "16" }) });
+    s.world.add({ ...idle, object: { ...idle.object, metadata: { ...idle.object.metadata, namespace: "idle" } } });
+    await s.runTo("09:50");
+    const floorsAt = (clock) => [s.minimumAt(clock), s.minimumAt(clock, "spare")];
+    expect(["08:41", "08:58", "09:50"].map(floorsAt)).toEqual([
+      [null, 16],
+      [16, null],
+      [null, 16],
+    ]);
+  },
+);
+
+test("a pool keeps to its budget, wastes nothing, and gives no buffer a GPU that demand could use", () => {
+  const claim = fc.record({
+    namespace: fc.constantFrom("a", "b", "c"),
+    replicas: fc.nat(30),
+    demand: fc.nat(30),
+    gpus: fc.constantFrom(0, 1, 2, 8),
+    priority: fc.nat(2),
+  });
+  const property = fc.property(fc.nat(100), fc.array(claim, { maxLength: 6 }), (budget, claims) => {
+    const grants = [...allocatePool({ name: "a100", budget, priorities: new Map([["a", 1]]) }, [], claims)];
+    const left = grants.reduce((gpus, [each, granted]) => gpus - each.gpus * granted, budget);
+    const buffers = grants.reduce((gpus, [each, granted]) => gpus + each.gpus * Math.max(0, granted - each.demand), 0);
+    expect(left).toBeGreaterThanOrEqual(0);
+    for (const [each, granted] of grants) {
+      expect(Number.isInteger(granted) && granted >= 0 && granted <= each.replicas).toBe(true);
+      if (granted < each.replicas) expect(each.gpus).toBeGreaterThan(left + (granted < each.demand ? buffers : 0));
+    }
+  });
+  fc.assert(property, { seed: 1, numRuns: 500 });
 });
 
 test("any allocation keeps to the budget, and leaves no GPUs that a claim could use", () => {

@@ -51,6 +51,23 @@ test("a priority counts up to the namespace's highest", async () => {
   expect([floorOf("search/rank"), floorOf("greedy/all")]).toEqual([15, 5]);
 });
 
+test("without a grant, a priority orders only its own namespace's targets", async () => {
+  const { add, floorOf, tick } = tenants();
+  add("greedy/first", { pool: "a100", buffer: "8", priority: "99" });
+  add("greedy/second", { pool: "a100", buffer: "8", priority: "98" });
+  add("media/render", { pool: "a100", buffer: "15" });
+  await tick();
+  expect(["greedy/first", "greedy/second", "media/render"].map(floorOf)).toEqual([8, 2, 10]);
+});
+
+test("without shares, a larger claim or more targets take nothing more from another namespace", async () => {
+  const { add, floorOf, tick } = tenants();
+  for (const name of ["a", "b", "c"]) add(`greedy/${name}`, { pool: "a100", buffer: "100000" });
+  add("media/render", { pool: "a100", buffer: "8" });
+  await tick();
+  expect(["greedy/a", "greedy/b", "greedy/c", "media/render"].map(floorOf)).toEqual([4, 4, 4, 8]);
+});
+
 test.each(["a=50", "a=101%", "A=5%", "a=5%,a=6%", "a"])("%j is no list of shares", (text) => {
   expect(SHARES.read(text)).toBeUndefined();
 });
