@@ -3,6 +3,7 @@
 import type { Expr } from "../kinds/promql/parse.ts";
 import { selectorsIn } from "../kinds/promql/shape.ts";
 import type { CloudWatchMetric } from "../model/demand.ts";
+import { listMetrics, listNames, normalizeName, PRESETS, type Preset } from "../model/presets.ts";
 import { fieldOf, type KubernetesObject, listOf } from "./inventory.ts";
 import { words } from "./keda/scalers.ts";
 import { meant } from "./spelling.ts";
@@ -13,23 +14,13 @@ export interface Slip {
   fix: string;
 }
 
-/** The label that tells each server's models apart. */
-const MODEL_LABELS: Readonly<Record<string, string>> = {
-  vllm: "model_name",
-  sglang: "model_name",
-  triton: "model",
-  nv: "model",
-};
+const MODEL_SERVERS = Object.values(PRESETS).filter(({ pod }) => pod);
+const MODEL_LABELS = MODEL_SERVERS.flatMap(({ pod }) => pod?.modelLabel ?? []);
+const SERVER_METRICS = MODEL_SERVERS.flatMap(listMetrics).flatMap(listNames);
+
 /** Prometheus may add any label, so only a near miss of a usual one is reported. */
 const USUAL_LABELS = words("namespace service container instance endpoint cluster engine version");
-const NEAR_BUT_REAL = /^(mode|node|models?_id)$/;
-
-const SERVER_METRICS = words(`
-  vllm:num_requests_waiting vllm:num_requests_running vllm:kv_cache_usage_perc vllm:gpu_cache_usage_perc
-  vllm:cpu_cache_usage_perc vllm:request_success_total vllm:prompt_tokens_total vllm:generation_tokens_total
-  sglang:num_queue_reqs sglang:num_running_reqs nv_inference_pending_request_count nv_inference_request_success
-  tgi_queue_size tgi_batch_current_size tgi_request_count
-`);
+const NEAR_BUT_REAL = /^(mode|node|models?_id|vllm.cpu_cache_usage_perc)$/;
 
 const CLOUDWATCH: Readonly<Record<string, { dimensions: string[]; metrics: string[] }>> = {
   "AWS/SQS": {
@@ -55,25 +46,26 @@ function slip(noun: string, name: string, intended: string | undefined): Slip[] 
     : [];
 }
 
-export function labelSlips(server: string, labels: readonly string[]): Slip[] {
-  const own = Object.hasOwn(MODEL_LABELS, server) && MODEL_LABELS[server];
+export function labelSlips(preset: Preset | undefined, labels: readonly string[]): Slip[] {
+  const own = preset?.pod?.modelLabel;
   return labels.flatMap((label) => {
     if (!own || NEAR_BUT_REAL.test(label)) return [];
     // A relabelling may add the other, beside the server's own.
-    const isOtherServers = Object.values(MODEL_LABELS).includes(label) && !labels.includes(own);
+    const isOtherServers = MODEL_LABELS.includes(label) && !labels.includes(own);
     return slip("label", label, isOtherServers ? own : meant(label, [own, ...USUAL_LABELS]));
   });
 }
 
 export function querySlips(expr: Expr): Slip[] {
-  // Some collectors write a colon as an underscore, and add or drop `_total`.
-  const plain = (name: string): string => name.replaceAll(":", "_").replace(/_total$/, "");
+  const prefix = (name: string): string | undefined => name.split(/[:_]/)[0];
   return selectorsIn(expr).flatMap(({ name, matchers }) => {
-    const intended = meant(plain(name), SERVER_METRICS.map(plain));
-    const metric = intended === plain(name) ? undefined : SERVER_METRICS.find((each) => plain(each) === intended);
+    const intended = meant(normalizeName(name), SERVER_METRICS.map(normalizeName));
+    const isReal = intended === normalizeName(name) || NEAR_BUT_REAL.test(name);
+    const metric = isReal ? undefined : SERVER_METRICS.find((each) => normalizeName(each) === intended);
+    const server = MODEL_SERVERS.find(({ anchor }) => prefix(anchor.name) === prefix(name));
     // A query's labels may be anyone's, so the other server's is let through.
-    const labels = matchers.map(({ label }) => label).filter((label) => !Object.values(MODEL_LABELS).includes(label));
-    return [...slip("metric", name, metric), ...labelSlips(name.split(/[:_]/)[0] ?? "", labels)];
+    const labels = matchers.map(({ label }) => label).filter((label) => !MODEL_LABELS.includes(label));
+    return [...slip("metric", name, metric), ...labelSlips(server, labels)];
   });
 }
 

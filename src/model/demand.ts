@@ -1,4 +1,5 @@
 import { InvalidTarget, invalidAnnotation, PREFIX } from "./annotations.ts";
+import { PRESETS, type Preset, type PresetKind } from "./presets.ts";
 import { parseQueue, type Queue, REGION } from "./sqs-queue.ts";
 
 /** Several times a long PromQL query, and short enough to fit in a URL. */
@@ -50,27 +51,6 @@ export interface QuerySource extends OnServer {
   query: string;
 }
 
-interface PresetForm {
-  example: string;
-  /** Labels without which it would count the work of other queues. */
-  needs?: readonly string[];
-  countsTokens?: boolean;
-}
-
-/** The servers and brokers whose metrics are known. adapters/prometheus/presets.ts names the metrics. */
-const PRESET_FORMS = {
-  vllm: { example: "model_name=llama", countsTokens: true },
-  triton: { example: "model=resnet50" },
-  sglang: { example: "model_name=llama", countsTokens: true },
-  tgi: { example: "job=chat", countsTokens: true },
-  "llm-d": { example: "job=chat-epp", countsTokens: true },
-  rabbitmq: { example: "queue=jobs", needs: ["queue"] },
-  "redis-streams": { example: "stream=jobs, group=workers", needs: ["stream", "group"] },
-  kafka: { example: "topic=jobs, consumergroup=workers", needs: ["topic", "consumergroup"] },
-} as const satisfies Record<string, PresetForm>;
-
-export type PresetKind = keyof typeof PRESET_FORMS;
-
 export interface PresetSource extends OnServer {
   kind: PresetKind;
   labels: Labels;
@@ -85,8 +65,7 @@ export type DemandSource = SqsSource | CloudWatchSource | QuerySource | PresetSo
 
 /** Whether a source also tells of finished and waiting work, from which throughput is measured. */
 export function countsCompletions({ kind }: DemandSource): boolean {
-  // Kafka cannot tell a message that waits from one that is being worked on.
-  return kind === "sqs" || (kind in PRESET_FORMS && kind !== "kafka");
+  return kind === "sqs" || (kind !== "cloudwatch" && kind !== "prometheus" && PRESETS[kind].completed !== undefined);
 }
 
 export function weighsTokens(source: DemandSource | undefined): source is PresetSource {
@@ -194,7 +173,7 @@ function readWeighing({ weigh, prompt, output }: Labels): Pick<PresetSource, "we
   return valid && meanRequest.prompt + meanRequest.output > 0 ? { weigh, meanRequest } : undefined;
 }
 
-function presetForm(kind: PresetKind, { example, needs = [], countsTokens }: PresetForm): Form {
+function presetForm(kind: PresetKind, { example, needs = [], tokens: countsTokens }: Preset): Form {
   const read: Form["read"] = (text, tenant) => {
     const parts = readParts(text, countsTokens ? ["weigh", "prompt", "output"] : []);
     if (!parts || !SERVER_NAME.test(parts.subject)) return undefined;
@@ -251,9 +230,7 @@ const FORMS: Readonly<Record<string, Form>> = {
     syntax: "SERVER QUERY, with balanced brackets",
     example: "main sum(rate(http_requests_total[2m]))",
   },
-  ...Object.fromEntries(
-    Object.entries(PRESET_FORMS).map(([kind, form]) => [kind, presetForm(kind as PresetKind, form)]),
-  ),
+  ...Object.fromEntries(Object.entries(PRESETS).map(([kind, form]) => [kind, presetForm(kind as PresetKind, form)])),
 };
 
 /** Reads the `demand` annotation of a ScaledObject in the namespace `tenant`. Throws `InvalidTarget`. */

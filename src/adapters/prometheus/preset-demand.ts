@@ -1,11 +1,11 @@
 import type { TokenSeries } from "../../measure/token-log.ts";
 import type { PresetSource } from "../../model/demand.ts";
+import { PRESETS } from "../../model/presets.ts";
 import { gapsIn } from "../../series/gaps.ts";
 import { type Series, valueAt } from "../../series/series.ts";
 import { MINUTE, type TimeRange } from "../../series/time.ts";
 import type { QueueDepth } from "../../service/ports.ts";
 import { queriesOf } from "./preset-queries.ts";
-import { PRESETS } from "./presets.ts";
 import type { Prometheus } from "./prometheus.ts";
 
 /** At zero replicas the pods' series vanish. That is no demand, if they were there before and Prometheus was collecting. */
@@ -13,7 +13,7 @@ export async function presetArrivals(server: Prometheus, source: PresetSource, r
   const series = await server.range(queriesOf(source).arrivals, range);
   const vanished = gapsIn(series).filter(({ from }) => from > series.start);
   const [first, last] = [vanished[0], vanished.at(-1)];
-  if (!first || !last || !PRESETS[source.kind].endsWithPods) return series;
+  if (!first || !last || !PRESETS[source.kind].pod) return series;
   const heartbeat = await server.range(server.heartbeat, { from: first.from, to: last.to });
   const collecting = (index: number): boolean => !Number.isNaN(valueAt(heartbeat, series.start + index * MINUTE));
   return {

@@ -1,6 +1,6 @@
 import type { PresetSource } from "../../model/demand.ts";
+import { listNames, type Metric, PRESETS, type Sum } from "../../model/presets.ts";
 import { MINUTE } from "../../series/time.ts";
-import { type Metric, PRESETS, type Sum } from "./presets.ts";
 import { selector } from "./prometheus.ts";
 
 /** Whichever of these a scrape sets tell one pod's series from another's. */
@@ -32,15 +32,14 @@ export interface Queries {
 
 export function queriesOf({ kind, labels }: PresetSource): Queries {
   const { anchor, ownLabels = [], arrived, left, completed, waiting, inFlight, tokens } = PRESETS[kind];
-  const namesOf = ({ name, otherwise }: Metric): string[] => (otherwise ? [name, otherwise] : [name]);
-  const anchors = namesOf(anchor).map((name) => selector(name, labels));
+  const anchors = listNames(anchor).map((name) => selector(name, labels));
   const scraped = `(${anchors.join(" or ")})`;
   const scrapeLabels = Object.fromEntries(Object.entries(labels).filter(([label]) => !ownLabels.includes(label)));
 
   /** Has no value where the metric is absent. */
   function read(metric: Metric, form = metric.isCounter ? rateOf : levelOf): string {
     const { isCounter, where, unlabelled, times } = metric;
-    const sums = namesOf(metric).map((name) => {
+    const sums = listNames(metric).map((name) => {
       const series = spellingsOf(name, isCounter)
         .map((spelling) => form(selector(spelling, unlabelled ? scrapeLabels : labels, ...(where ? [where] : []))))
         .join(" or ");

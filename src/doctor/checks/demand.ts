@@ -4,6 +4,7 @@ import { SQS_TRIGGER } from "../../kinds/sqs-trigger.ts";
 import { WORKLOAD_KINDS } from "../../kinds/workload.ts";
 import { PREFIX } from "../../model/annotations.ts";
 import { countsCompletions, type DemandSource } from "../../model/demand.ts";
+import { PRESETS } from "../../model/presets.ts";
 import { parseQueue } from "../../model/sqs-queue.ts";
 import type { Problem } from "../finding.ts";
 import { cloudWatchSlips, labelSlips, querySlips, type Slip, servedName } from "../names.ts";
@@ -15,7 +16,7 @@ const DEMAND = `${PREFIX}demand`;
 const AT = ["metadata", "annotations", DEMAND];
 const BROKER = /queue|kafka|rabbit|redis|stream|pubsub|servicebus|eventhub|pulsar|mq$|nsq|beanstalk|tasks|temporal/;
 
-const PRESETS: readonly [RegExp, string][] = [
+const BROKER_EXAMPLES: readonly [RegExp, string][] = [
   [/rabbitmq/, "rabbitmq:main{queue=NAME}"],
   [/kafka/, "kafka:main{topic=NAME,consumergroup=NAME}"],
   [/redis.*streams/, "redis-streams:main{stream=NAME,group=NAME}"],
@@ -28,7 +29,7 @@ const unreadWork: Check = ({ object, annotations, triggers }) => {
   if (DEMAND in object.metadata.annotations) return [];
   const other = triggers.find(isOtherBroker);
   const isOptedIn = annotations.mode !== undefined;
-  const preset = triggers.some(isSqs) ? undefined : PRESETS.find(([type]) => type.test(other?.type ?? ""))?.[1];
+  const preset = triggers.some(isSqs) ? undefined : BROKER_EXAMPLES.find(([type]) => type.test(other?.type ?? ""))?.[1];
   const fix = `Name the source of all arrivals in ${DEMAND}${preset ? `, as in ${preset}` : ""}.`;
   if (triggers.some(isSqs)) {
     if (!other || !isOptedIn) return [];
@@ -79,7 +80,7 @@ function slipsIn(demand: DemandSource, { scaled, triggers }: Subject): Slip[] {
   const [served, named] = [demand.kind === "vllm" && servedName(scaled), demand.labels.model_name];
   if (served && named && served !== named)
     return [{ what: `the container serves ${served}, and not ${named}`, fix: `Write model_name=${served}.` }];
-  return labelSlips(demand.kind, Object.keys(demand.labels));
+  return labelSlips(PRESETS[demand.kind], Object.keys(demand.labels));
 }
 
 const matchesNothing: Check = (subject) =>

@@ -1,3 +1,4 @@
+import { listMetrics, listNames, normalizeName, PRESETS } from "../../model/presets.ts";
 import type { MetricTrigger, Signal } from "../../model/trigger.ts";
 
 /**
@@ -25,29 +26,26 @@ const counter = { isCounter: true };
 const percent = { unit: 0.01 };
 const mean = { aggregation: "mean" } as const;
 
-/** The first row that matches wins. Names are matched with `_` for `:` and `.`, and with no `_total`. */
+const PRESET_METRICS = new Map<string, Metric>(
+  Object.values(PRESETS).flatMap((preset) =>
+    listMetrics(preset).flatMap(({ signal, ...metric }) => {
+      const known = signal && { quantity: signal, reads: preset.reads, ...(metric.isCounter && counter) };
+      return known ? listNames(metric).map((name) => [normalizeName(name), known] as const) : [];
+    }),
+  ),
+);
+
+/** Metrics that only triggers read, by their normalized names. The first row that matches wins. */
 const ROWS: readonly Row[] = [
-  // Model servers.
-  [/^(vllm_num_requests_waiting|sglang_num_queue_reqs|tgi_queue_size)$/, "waiting", "pods"],
-  [/^nv_inference_pending_request_count$/, "waiting", "pods"],
-  [/^(vllm_num_requests_running|sglang_num_running_reqs|tgi_batch_current_size)$/, "running", "pods"],
-  [/^(vllm_(kv|gpu)_cache_usage_perc|sglang_token_usage)$/, "utilization", "pods"],
-  [/^(tgi_request_count|sglang_http_requests)$/, "arrivals", "pods", counter],
-  [
-    /^((vllm|tgi|nv_inference)_request_success|sglang_num_requests|nv_inference_count)$/,
-    "completions",
-    "pods",
-    counter,
-  ],
+  // Triton.
+  [/^nv_inference_count$/, "completions", "pods", counter],
   [/^nv_inference_queue_duration_us$/, "time-spent", "pods", { ...counter, unit: 1e-6, includesService: false }],
   [/^nv_inference_request_duration_us$/, "time-spent", "pods", { ...counter, unit: 1e-6, includesService: true }],
   // llm-d's endpoint picker, under its new and its old names, and vLLM's router.
   [/^(llm_d_epp|inference_pool)_average_queue_size$/, "waiting", "pods", mean],
   [/^(llm_d_epp|inference_pool)_average_kv_cache_utilization$/, "utilization", "pods", mean],
-  [/^(llm_d_epp|inference_extension)_flow_control_queue_size$/, "waiting", "gateway"],
-  [/^(llm_d_epp_request_running|inference_(objective|model)_running_requests)$/, "inside", "gateway"],
-  [/^(llm_d_epp|inference_objective|inference_model)_request$/, "arrivals", "gateway", counter],
-  [/^vllm_num_incoming_requests$/, "arrivals", "gateway", counter],
+  [/^inference_model_running_requests$/, "inside", "gateway"],
+  [/^(inference_model_request|vllm_num_incoming_requests)$/, "arrivals", "gateway", counter],
   // GPUs, containers and the cluster.
   [/^DCGM_FI_DEV_GPU_UTIL$/, "utilization", "pods", percent],
   [/^(DCGM_FI_PROF_(GR_ENGINE|SM)_ACTIVE|nv_gpu_utilization)$/, "utilization", "pods"],
@@ -55,16 +53,12 @@ const ROWS: readonly Row[] = [
   [/^kube_pod_container_resource_requests(_cpu_cores)?$/, "cpu-request", "pods"],
   [/^(up|kube_(deployment|statefulset)_(spec|status)_replicas(_ready|_available)?)$/, "pods", "pods"],
   // Queues' exporters.
-  [/^(rabbitmq(_detailed)?_queue_messages_ready|redis_key_size|redis_stream_group_lag)$/, "waiting", "queue"],
+  [/^(rabbitmq_queue_messages_ready|redis_key_size)$/, "waiting", "queue"],
   [/^(celery_queue_length|aws_sqs_approximate_number_of_messages_visible_\w+)$/, "waiting", "queue"],
   [/^rabbitmq(_detailed)?_queue_messages_unack(nowledg)?ed$/, "running", "queue"],
-  [
-    /^(redis_stream_group_messages_pending|aws_sqs_approximate_number_of_messages_not_visible_\w+)$/,
-    "running",
-    "queue",
-  ],
+  [/^aws_sqs_approximate_number_of_messages_not_visible_\w+$/, "running", "queue"],
   [/^(rabbitmq(_detailed)?_queue_messages|kafka_consumergroup_(group_)?lag(_sum)?)$/, "inside", "queue"],
-  [/_(published|enqueued|entries_added)$|^kafka_topic_partition_current_offset$/, "arrivals", "queue", counter],
+  [/_(published|enqueued|entries_added)$/, "arrivals", "queue", counter],
   [/(^|_)(oldest|age)(_|$)/, "age", "queue"],
   // Gateways and meshes.
   [/^envoy_(cluster_upstream|http_downstream)_rq_active$/, "inside", "gateway"],
@@ -93,7 +87,8 @@ function durationMetric(name: string): Metric | undefined {
 
 /** What a metric measures, if its name tells. */
 export function metricNamed(name: string): Metric | undefined {
-  const plain = name.replace(/[:.]/g, "_").replace(/_total$/, "");
+  const plain = normalizeName(name);
+  if (PRESET_METRICS.has(plain)) return PRESET_METRICS.get(plain);
   const row = ROWS.find(([pattern]) => pattern.test(plain));
   return row ? { quantity: row[1], reads: row[2], ...row[3] } : durationMetric(plain);
 }
