@@ -1,4 +1,4 @@
-import { throughputOf } from "../model/replica.ts";
+import { readFleet } from "../model/fleet.ts";
 import { requestSizeOf } from "../model/request-size.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Series } from "../series/series.ts";
@@ -153,7 +153,7 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
   };
   const basis = basisOf(settings, assumed ?? false, check);
   const fixedFloors: Point[] = [...keda.all, fixed];
-  const inReplicas = (rates: Float64Array): Float64Array => rates.map((rate) => rate / throughputOf(settings));
+  const inReplicas = (rates: Float64Array): Float64Array => rates.map((rate) => rate / readFleet(settings).throughput);
   return {
     ...periods,
     ...{ kind, assumed, assumedTrigger, assumedColdStart, active, lacksDemand, refusal },

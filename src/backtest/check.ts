@@ -1,4 +1,4 @@
-import { throughputOf } from "../model/replica.ts";
+import { readFleet } from "../model/fleet.ts";
 import { MAX_COLD_START, type Settings } from "../model/settings.ts";
 import { HOUR, MINUTE, type Seconds, WEEK } from "../series/time.ts";
 import { Simulation } from "../simulate/simulate.ts";
@@ -55,10 +55,10 @@ export function withColdStartTimes(settings: Settings, factor: number): Settings
 
 /** What may have been given wrongly. A replica that serves more takes more requests at once, or ends each sooner. */
 const SUSPECTS = {
-  throughput: (settings, factor) => ({ ...settings, throughput: twoDigits(throughputOf(settings) * factor) }),
+  throughput: (settings, factor) => ({ ...settings, throughput: twoDigits(readFleet(settings).throughput * factor) }),
   speed: (settings, factor) => ({
     ...settings,
-    throughput: twoDigits(throughputOf(settings) * factor),
+    throughput: twoDigits(readFleet(settings).throughput * factor),
     serviceTime: settings.serviceTime && twoDigits(settings.serviceTime / factor),
   }),
   "cold-start": withColdStartTimes,

@@ -1,5 +1,5 @@
 import { SATURDAY } from "../forecast/past.ts";
-import { throughputOf } from "../model/replica.ts";
+import { readFleet } from "../model/fleet.ts";
 import { triggersOf } from "../model/scaling.ts";
 import type { Settings } from "../model/settings.ts";
 import type { CronTrigger } from "../model/trigger.ts";
@@ -37,7 +37,9 @@ function usualWeek({ history, range }: Period, settings: Settings): Float64Array
     seen.set(window, peaks);
     previous = window;
   }
-  const usual = new Map([...seen].map(([window, peaks]) => [window, quantile(peaks, 0.5) / throughputOf(settings)]));
+  const usual = new Map(
+    [...seen].map(([window, peaks]) => [window, quantile(peaks, 0.5) / readFleet(settings).throughput]),
+  );
   return new Float64Array(MINUTES_A_WEEK).map(
     (_, minute) => usual.get(windowOf(Math.floor((minute * MINUTE) / DAY), (minute * MINUTE) % DAY)) ?? 0,
   );

@@ -1,4 +1,4 @@
-import { throughputOf } from "../model/replica.ts";
+import { readFleet } from "../model/fleet.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Series } from "../series/series.ts";
 import { HOUR, type Instant, MINUTE, type TimeRange } from "../series/time.ts";
@@ -58,7 +58,7 @@ export function policyFrom({ settings, floors }: Policy, origin: Instant, time: 
 
 /** Demand in replicas' worth, for each minute. 1 keeps one warm replica exactly busy. */
 export function loadOf({ history, range }: Period, settings: Settings): Float64Array {
-  const throughput = throughputOf(settings);
+  const throughput = readFleet(settings).throughput;
   return ratesOf(history, range, MINUTE).map((rate) => rate / throughput);
 }
 

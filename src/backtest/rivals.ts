@@ -1,10 +1,10 @@
-import { concurrencyOf } from "../model/replica.ts";
+import { chooseRouter, readFleet } from "../model/fleet.ts";
 import { DEFAULT_SCALING, triggersOf } from "../model/scaling.ts";
 import type { Settings } from "../model/settings.ts";
 import { isMetric, type MetricTrigger, type Signal } from "../model/trigger.ts";
 import { MINUTE, type Seconds } from "../series/time.ts";
-import { metricTriggersOf, sharesQueue, unmodelled } from "../simulate/modelled.ts";
-import { staffingOf } from "../simulate/staffing.ts";
+import { simulateStaffing } from "../simulate/capacity.ts";
+import { metricTriggersOf, unmodelled } from "../simulate/modelled.ts";
 import { kedaAlone, type Policy, totalOf } from "./policy.ts";
 import { LATE_AT_PEAK, withScaleDownWindow, withScaling, withTriggers } from "./tuning.ts";
 
@@ -51,7 +51,7 @@ function withoutReaction(settings: Settings): Settings {
 
 /** A fleet for `peak`, in replicas' worth, with the headroom that random arrivals need, all the time. */
 export function staticFleet(settings: Settings, peak: number): Policy {
-  const replicas = replicasFor(staffingOf(settings, LATE_AT_PEAK)(peak));
+  const replicas = replicasFor(simulateStaffing(settings, LATE_AT_PEAK)(peak));
   const maxReplicas = Math.min(replicas, settings.scaling.maxReplicas);
   return kedaAlone({ ...withScaling(withoutReaction(settings), { maxReplicas }), base: maxReplicas });
 }
@@ -60,7 +60,7 @@ export function staticFleet(settings: Settings, peak: number): Policy {
 export function perfectForesight(settings: Settings, load: Float64Array): Policy[] {
   const unaided = withScaleDownWindow({ ...withoutReaction(settings), base: 0 }, 0);
   const sized = (busy: Float64Array, lateShare: number): Policy => {
-    const staffing = staffingOf(settings, lateShare);
+    const staffing = simulateStaffing(settings, lateShare);
     const coming = highestAhead(busy, SYNC + settings.coldStart + settings.warmUp);
     return { settings: unaided, floors: Int32Array.from(coming, (each) => replicasFor(staffing(each))) };
   };
@@ -72,7 +72,7 @@ export function perfectForesight(settings: Settings, load: Float64Array): Policy
 /** The replicas of `settings` under another manifest. Workers on one queue stay on it, whatever scales them. */
 export function scaledBy(settings: Settings, { base, scaling, busyCpu }: Other): Policy {
   const other = { ...settings, base, scaling, busyCpu: settings.busyCpu ?? busyCpu };
-  if (sharesQueue(other) || !sharesQueue(settings)) return kedaAlone(other);
+  if (chooseRouter(other) === "shared-queue" || chooseRouter(settings) !== "shared-queue") return kedaAlone(other);
   const queue = triggersOf(DEFAULT_SCALING).map((each) => ({
     ...each,
     label: "",
@@ -96,7 +96,7 @@ export function withTrackingSignal(settings: Settings): Settings | undefined {
     signal: "inside",
     metricType: "AverageValue",
     aggregation: "sum",
-    threshold: Math.max(1, Math.round(concurrencyOf(settings))),
+    threshold: Math.max(1, Math.round(readFleet(settings).concurrency)),
     unit: 1,
     window: 0,
   };

@@ -63,7 +63,8 @@ export async function searchForSlo(run: Runner, search: SloSearch): Promise<SloR
   const { earlier, later } = halvesOf(range);
   const on = async (half: TimeRange, policy: Policy): Promise<Outcome> => {
     const result = await simulateOne(run, { history, range: half }, policyFrom(policy, range.from, half.from));
-    return { replicaHours: result.replicaHours, lateShare: result.lateShare, coldStarts: result.coldStarts };
+    const { replicaHours, billedHours, lateShare, coldStarts } = result;
+    return { replicaHours, billedHours, lateShare, coldStarts };
   };
   const best = async (policies: readonly Policy[]): Promise<SloChoice> => {
     const tried = policies.map(async (policy) => {

@@ -1,10 +1,10 @@
-import { concurrencyOf, serviceRateOf, serviceTimeOf } from "../model/replica.ts";
+import { readFleet } from "../model/fleet.ts";
 import { DEFAULT_BEHAVIOR, type Scaling, triggersOf } from "../model/scaling.ts";
 import type { Settings } from "../model/settings.ts";
 import { isMetric, type MetricTrigger } from "../model/trigger.ts";
 import { MINUTE, type Seconds } from "../series/time.ts";
+import { simulateStaffing } from "../simulate/capacity.ts";
 import { unmodelled } from "../simulate/modelled.ts";
-import { staffingOf } from "../simulate/staffing.ts";
 import { type KindFacts, SCALED_OBJECT_FACTS } from "./facts.ts";
 
 /** Thresholds to try, as multiples of what one busy replica shows. Below 1 leaves headroom. */
@@ -67,8 +67,8 @@ const times = (shares: readonly number[], value: number): number[] => shares.map
 /** In the signal's unit: thresholds that follow from what one replica can do, and the highest at which it is not late. */
 function thresholdScale(trigger: MetricTrigger, settings: Settings): { natural: number[]; sound: number } {
   const { signal, metricType, aggregation, includesService } = trigger;
-  const slots = concurrencyOf(settings);
-  const line = serviceRateOf(settings) * settings.maxWait;
+  const slots = readFleet(settings).concurrency;
+  const line = readFleet(settings).requestRate * settings.maxWait;
   const below = (full: number): { natural: number[]; sound: number } => ({
     natural: times(WITH_HEADROOM, full),
     sound: full,
@@ -84,13 +84,15 @@ function thresholdScale(trigger: MetricTrigger, settings: Settings): { natural: 
       return below(slots);
     case "arrivals":
     case "completions":
-      return below(serviceRateOf(settings));
+      return below(readFleet(settings).requestRate);
     case "utilization":
       return below(1);
     case "cpu":
       return below(settings.busyCpu ?? 1);
+    case "token-time":
+      return { natural: [], sound: settings.maxTokenTime ?? trigger.threshold };
     case "latency":
-      return { natural: [], sound: settings.maxWait + (includesService ? serviceTimeOf(settings) : 0) };
+      return { natural: [], sound: settings.maxWait + (includesService ? readFleet(settings).replica.soloTime : 0) };
   }
 }
 
@@ -180,7 +182,7 @@ export function fixedFloorsFor(
   kind = SCALED_OBJECT_FACTS,
   lateShare = LATE_AT_PEAK,
 ): number[] {
-  const staffing = staffingOf(settings, lateShare);
+  const staffing = simulateStaffing(settings, lateShare);
   const sorted = load.toSorted();
   const needs = LOAD_QUANTILES.map((share) => Math.ceil(staffing(sorted[Math.floor(share * (load.length - 1))] ?? 0)));
   const most = Math.min(Math.max(...needs), settings.scaling.maxReplicas);

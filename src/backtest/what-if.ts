@@ -1,4 +1,4 @@
-import { serviceRateOf } from "../model/replica.ts";
+import { readFleet } from "../model/fleet.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Series } from "../series/series.ts";
 import { MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
@@ -130,7 +130,7 @@ async function rehearseTrouble(name: TroubleName, stage: Stage): Promise<Rehears
   ]);
 
   const load = loadOf(troubled, settings);
-  const requests = load.map((busy) => busy * serviceRateOf(settings) * MINUTE);
+  const requests = load.map((busy) => busy * readFleet(settings).requestRate * MINUTE);
   const minutes = { from: (during.from - range.from) / MINUTE, to: (during.to - range.from) / MINUTE };
   const [keda = 0, forewarm = 0] = BOTH.map((policy) =>
     recoveryOf(results[policy].timeline.late, usual[policy].timeline.late, requests, minutes),

@@ -1,4 +1,4 @@
-import { dot, sum } from "../series/statistics.ts";
+import { dot, studentShareBelow, sum } from "../series/statistics.ts";
 import type { Features, PointForecast } from "./features.ts";
 
 /** No point is sharper than these shares of the level and of a typical move, however often it was exactly right. */
@@ -61,11 +61,7 @@ export function deviationAt(share: number): number {
 
 function shareBelow(mixture: Mixture, root: number): number {
   let share = 0;
-  for (const { weight, peak, width } of mixture) {
-    const gap = root - peak;
-    const bounded = gap / Math.sqrt(width * width + (gap * gap) / 4);
-    share += weight * (0.5 + 0.375 * bounded * (1 - (bounded * bounded) / 12));
-  }
+  for (const { weight, peak, width } of mixture) share += weight * studentShareBelow(root - peak, width);
   return share;
 }
 

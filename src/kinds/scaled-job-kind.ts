@@ -11,6 +11,9 @@ import { templateSchema, type Workload } from "./workload.ts";
 
 const NAME = "ScaledJob";
 
+/** How many seconds a Job is assumed to wait for another message before it exits. No manifest tells. */
+const JOB_IDLE_TIME = 60;
+
 const specSchema = z.object({
   jobTargetRef: z.object({ parallelism: z.int().positive().catch(1), template: templateSchema }),
   envSourceContainerName: z.string().optional(),
@@ -27,7 +30,7 @@ export const SCALED_JOB: Kind = {
   plural: "scaledjobs",
   tag: "sj",
   minimum: { path: ["minReplicaCount"], absent: 0 },
-  caveat: "its Jobs are simulated as workers that take one message after another, and not as one start for each",
+  caveat: "its Jobs are simulated as workers that take one message after another, and exit after a minute without one",
   workload(object): WorkloadRef {
     return { kind: NAME, name: object.metadata.name, container: parseSpec(specSchema, object).envSourceContainerName };
   },
@@ -40,11 +43,13 @@ export const SCALED_JOB: Kind = {
   triggers: (object): TriggerSpec[] => parseSpec(specSchema, object).triggers,
   read(object, annotations, workload): Scaler {
     const { scalingStrategy, ...spec } = parseSpec(specSchema, object);
-    // There is no HPA: a poll makes all the Jobs that are missing, and each ends with its work.
+    // There is no HPA: a poll makes all the Jobs that are missing, and each exits by itself.
     const policies = [{ type: "Pods" as const, value: spec.maxReplicaCount, periodSeconds: 1 }];
     const atOnce = { stabilizationWindowSeconds: 0, tolerance: 0, policies };
-    const advanced = { horizontalPodAutoscalerConfig: { behavior: { scaleUp: atOnce, scaleDown: atOnce } } };
-    const scaler = scalerOf({ ...spec, cooldownPeriod: 0, advanced }, annotations, workload);
+    const scaleDown = { ...atOnce, stabilizationWindowSeconds: JOB_IDLE_TIME };
+    const advanced = { horizontalPodAutoscalerConfig: { behavior: { scaleUp: atOnce, scaleDown } } };
+    const polled = scalerOf({ ...spec, cooldownPeriod: JOB_IDLE_TIME, advanced }, annotations, workload);
+    const scaler = { ...polled, scaling: { ...polled.scaling, runsJobs: true } };
     const calculation = scalingStrategy?.multipleScalersCalculation || "max";
     if (calculation === "max" || spec.triggers.length === 1) return scaler;
     const why = "its multipleScalersCalculation is not max";

@@ -1,7 +1,14 @@
 import { Temporal } from "temporal-polyfill";
 import { formatDuration, parseDuration } from "../series/duration.ts";
-import { DAY, HOUR, type Seconds } from "../series/time.ts";
-import { type ColdStartRange, DEFAULT_SETTINGS, LEAD_QUANTILE, MAX_COLD_START, type Settings } from "./settings.ts";
+import { DAY, HOUR, MINUTE, type Seconds } from "../series/time.ts";
+import {
+  type ColdStartRange,
+  DEFAULT_SETTINGS,
+  LEAD_QUANTILE,
+  MAX_COLD_START,
+  ROUTERS,
+  type Settings,
+} from "./settings.ts";
 import { splitId } from "./target-id.ts";
 import { SIGNALS, type Signal } from "./trigger.ts";
 
@@ -66,17 +73,14 @@ function unlessRefused<T>(read: () => T): T | undefined {
   }
 }
 
-const mode: ValueReader<Mode> = {
-  read: (text) => (text === "observe" || text === "active" ? text : undefined),
-  expects: '"observe" or "active"',
-  example: "observe",
-};
-
-const actuator: ValueReader<NonNullable<Settings["actuator"]>> = {
-  read: (text) => (text === "patch" || text === "metric" ? text : undefined),
-  expects: '"patch" or "metric"',
-  example: "metric",
-};
+function oneOf<const T extends string>(choices: readonly T[], example: T): ValueReader<T> {
+  const quoted = choices.map((choice) => `"${choice}"`);
+  return {
+    read: (text) => choices.find((choice) => choice === text),
+    expects: [quoted.slice(0, -1).join(", "), quoted.at(-1)].filter(Boolean).join(" or "),
+    example,
+  };
+}
 
 /** Temporal is asked because the calendar runs on it. Intl also takes names such as PST, which Temporal refuses. */
 const timezone: ValueReader<string> = {
@@ -137,15 +141,23 @@ const signals: ValueReader<ReadonlyMap<string, Signal>> = {
 
 /** Every annotation that users write, without its prefix. `demand` has a grammar of its own, in demand.ts. */
 export const ANNOTATIONS = {
-  mode,
-  actuator,
+  mode: oneOf<Mode>(["observe", "active"], "observe"),
+  actuator: oneOf(["patch", "metric"], "metric"),
   throughput: numberBetween(0.000001, 1_000_000_000, "0.5"),
   "service-time": durationBetween(0.001, DAY, "10s"),
+  "max-batch": numberBetween(1, 100_000, "64"),
+  "token-time": durationBetween(0.0001, MINUTE, "17ms"),
+  "first-token-time": durationBetween(0, HOUR, "300ms"),
+  routing: oneOf(ROUTERS, "least-request"),
   "request-size": numberBetween(0.000001, 1_000_000_000, "900"),
   "cold-start": coldStart,
+  "model-load": durationBetween(0, MAX_COLD_START, "2m"),
+  "pods-per-node": wholeNumberBetween(1, 1000, "4"),
+  "node-linger": durationBetween(0, DAY, "10m"),
   "warm-up": durationBetween(0, HOUR / 2, "30s"),
   "late-cost": numberBetween(0, 1_000_000, "10"),
   "max-wait": durationBetween(0, DAY, "30s"),
+  "max-token-time": durationBetween(0.0001, MINUTE, "50ms"),
   timeout: durationBetween(1, DAY, "4m"),
   signals,
   "busy-cpu": numberBetween(1, 10_000, "35"),
@@ -204,26 +216,42 @@ function coldStartsIn(range: ColdStartRange): Pick<Settings, "coldStart" | "cold
   };
 }
 
+/** The annotations whose value is that of a setting. */
+const SETTING_NAMES = {
+  actuator: "actuator",
+  throughput: "throughput",
+  "service-time": "serviceTime",
+  "max-batch": "maxBatch",
+  "token-time": "tokenTime",
+  "first-token-time": "firstTokenTime",
+  routing: "routing",
+  "request-size": "requestSize",
+  "model-load": "modelLoad",
+  "pods-per-node": "podsPerNode",
+  "node-linger": "nodeLinger",
+  "warm-up": "warmUp",
+  "late-cost": "lateCost",
+  "max-wait": "maxWait",
+  "max-token-time": "maxTokenTime",
+  timeout: "timeout",
+  "idle-budget": "idleBudget",
+  "quiet-window": "quietWindow",
+  "base-replicas": "base",
+  "max-floor": "maxFloor",
+  buffer: "buffer",
+  timezone: "timezone",
+  holidays: "holidays",
+} as const satisfies Partial<Record<AnnotationName, keyof Settings>>;
+
 /** `settings`, with every annotation that is set laid over it. */
 export function withAnnotations(annotations: Annotations, settings: Settings = DEFAULT_SETTINGS): Settings {
+  const annotated = Object.entries(SETTING_NAMES)
+    .map(([name, setting]) => [setting, annotations[name as AnnotationName]])
+    .filter(([, value]) => value !== undefined);
   return {
     ...settings,
-    actuator: annotations.actuator ?? settings.actuator,
-    throughput: annotations.throughput ?? settings.throughput,
-    serviceTime: annotations["service-time"] ?? settings.serviceTime,
-    requestSize: annotations["request-size"] ?? settings.requestSize,
+    ...Object.fromEntries(annotated),
     ...(annotations["cold-start"] && coldStartsIn(annotations["cold-start"])),
-    timeout: annotations.timeout ?? settings.timeout,
-    busyCpu: annotations["busy-cpu"] === undefined ? settings.busyCpu : annotations["busy-cpu"] / 100,
-    idleBudget: annotations["idle-budget"] ?? settings.idleBudget,
-    warmUp: annotations["warm-up"] ?? settings.warmUp,
-    lateCost: annotations["late-cost"] ?? settings.lateCost,
-    maxWait: annotations["max-wait"] ?? settings.maxWait,
-    quietWindow: annotations["quiet-window"] ?? settings.quietWindow,
-    base: annotations["base-replicas"] ?? settings.base,
-    maxFloor: annotations["max-floor"] ?? settings.maxFloor,
-    buffer: annotations.buffer ?? settings.buffer,
-    timezone: annotations.timezone ?? settings.timezone,
-    holidays: annotations.holidays ?? settings.holidays,
+    ...(annotations["busy-cpu"] && { busyCpu: annotations["busy-cpu"] / 100 }),
   };
 }

@@ -41,6 +41,8 @@ export interface Scaling {
   fallback?: Fallback | undefined;
   /** Each pod is created once the one before it is Ready, as in an `OrderedReady` StatefulSet. */
   startsInOrder?: boolean | undefined;
+  /** A ScaledJob. It runs its minimum on top of what its triggers ask for, and a Job stays until it has no work. */
+  runsJobs?: boolean | undefined;
 }
 
 /** What Kubernetes fills in when a `behavior` block leaves something out. */

@@ -13,28 +13,54 @@ export interface ColdStartRange {
   slowest: Seconds;
 }
 
-/** Everything about a target, other than its demand, that a fit or a decision depends on. */
-export interface Settings {
+export const ROUTERS = ["shared-queue", "random", "least-request"] as const;
+
+export type Router = (typeof ROUTERS)[number];
+
+/** The replicas, the router and the nodes, as they are annotated or measured. `readFleet` makes a `Fleet` of them. */
+export interface FleetSettings {
   /** Messages a second that one warm replica sustains. Undefined until it is annotated or measured. */
   throughput: number | undefined;
-  /** How long one message takes. Undefined until it is annotated or measured. */
+  /** How long one message takes on a replica that has no other. Undefined until it is annotated or measured. */
   serviceTime: Seconds | undefined;
+  /** The requests that run at once in a full replica. Absent when a fuller replica is no slower. */
+  maxBatch?: number | undefined;
+  /** For a request alone: the time between its tokens, and the time to its first. */
+  tokenTime?: Seconds | undefined;
+  firstTokenTime?: Seconds | undefined;
   /** The units of demand in a mean request, where demand and `throughput` count tokens. Read it through `requestSizeOf`. */
   requestSize?: number | undefined;
+  /** The share of its CPU request that a saturated replica uses. It may be above 1. */
+  busyCpu?: number | undefined;
+  routing?: Router | undefined;
   /** From a pod's creation to Ready. Where starts vary, this is their `LEAD_QUANTILE`. */
   coldStart: Seconds;
   /** Absent when every start takes `coldStart`. */
   coldStartRange?: ColdStartRange | undefined;
+  /** The part of a cold start that remains on a node that is already there. */
+  modelLoad?: Seconds | undefined;
   /** From Ready to full speed. */
   warmUp: Seconds;
-  /** How many times its own GPU time it is worth to keep a request from being late. */
-  lateCost: number;
-  /** A request that waits longer than this is late. */
+  podsPerNode?: number | undefined;
+  /** How long an empty node stays. */
+  nodeLinger?: Seconds | undefined;
+  scaleIn?: "emptiest-node" | undefined;
+}
+
+/** When a request is late. */
+export interface LatencyLimits {
+  /** The longest wait, which for a model server is the time to the first token. */
   maxWait: Seconds;
+  /** The longest mean time between a request's tokens. */
+  maxTokenTime?: Seconds | undefined;
   /** How long a request waits before its client leaves. Absent when it never does. */
   timeout?: Seconds | undefined;
-  /** The share of its CPU request that a saturated replica uses. It may be above 1. */
-  busyCpu?: number | undefined;
+}
+
+/** What the owner wants of the floor. */
+export interface FloorSettings {
+  /** How many times its own GPU time it is worth to keep a request from being late. */
+  lateCost: number;
   /** The replica-hours a day that forecast floors may keep idle. Absent for the target's own default. */
   idleBudget?: number | undefined;
   /** How a floor reaches the workload: as the minimum, which is the default, or as one more metric of its HPA. */
@@ -49,6 +75,10 @@ export interface Settings {
   timezone: string;
   /** Local dates, as in `2026-12-25`. */
   holidays: readonly string[];
+}
+
+/** Everything about a target, other than its demand, that a fit or a decision depends on. */
+export interface Settings extends FleetSettings, LatencyLimits, FloorSettings {
   /** A bucket of demand is visible from its end plus this. */
   metricDelay: Seconds;
   scaling: Scaling;

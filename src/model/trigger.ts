@@ -4,7 +4,7 @@ import type { Seconds } from "../series/time.ts";
  * What a trigger measures, and in which unit.
  * - `waiting`, `running` and `inside`, which is both: requests.
  * - `arrivals` and `completions`: requests a second.
- * - `latency`: seconds.
+ * - `latency`: seconds. `token-time`: the seconds between two tokens of a request.
  * - `utilization`: the share of a replica's capacity that is in use, as a GPU's or a KV cache's gauge tells it.
  * - `cpu`: the share of a pod's CPU request that it uses.
  */
@@ -15,6 +15,7 @@ export const SIGNALS = [
   "arrivals",
   "completions",
   "latency",
+  "token-time",
   "utilization",
   "cpu",
 ] as const;

@@ -1,5 +1,5 @@
 import type { Decision } from "../model/decision.ts";
-import { concurrencyOf, serviceTimeOf } from "../model/replica.ts";
+import { readFleet } from "../model/fleet.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Series } from "../series/series.ts";
 import { weightedMedian } from "../series/statistics.ts";
@@ -39,7 +39,7 @@ export interface DecideInput {
 function workInFlight(queue: Queue | undefined, settings: Settings): { busy: number; busyLimit: Seconds } {
   if (!queue) return { busy: 0, busyLimit: 0 };
   const [slots, time] = isSized(settings)
-    ? [concurrencyOf(settings), serviceTimeOf(settings)]
+    ? [readFleet(settings).concurrency, readFleet(settings).replica.soloTime]
     : [1, settings.serviceTime ?? 0];
   return {
     busy: Math.ceil((queue.waiting + queue.inFlight) / Math.max(1, slots)),

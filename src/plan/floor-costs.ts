@@ -1,11 +1,10 @@
 import type { Forecast } from "../forecast/forecast.ts";
 import { EARLY_SHARE } from "../forecast/forecasters.ts";
 import { deviationAt } from "../forecast/mixture.ts";
-import { serviceTimeOf } from "../model/replica.ts";
+import { chooseRouter, readFleet } from "../model/fleet.ts";
 import { requestSizeOf } from "../model/request-size.ts";
 import { leadTimeOf, TICK } from "../model/settings.ts";
 import { type Instant, MINUTE, type Seconds } from "../series/time.ts";
-import { sharesQueue } from "../simulate/modelled.ts";
 import { type Staffing, staffingOf } from "../simulate/staffing.ts";
 import { isCarried } from "./load.ts";
 import { type ReactiveScaling, reactiveScalingOf, type Sized } from "./reactive.ts";
@@ -113,7 +112,7 @@ function accumulate(values: number[]): void {
  * on one queue little hangs on it. With a queue at each pod, routing alone makes them so.
  */
 export function plansForChance(settings: Sized, step: Seconds): boolean {
-  return step <= TICK || !sharesQueue(settings);
+  return step <= TICK || chooseRouter(settings) !== "shared-queue";
 }
 
 /** Weighs every floor against what one target's triggers would do alone. Nothing here depends on the late cost. */
@@ -134,7 +133,7 @@ class CostModel {
     this.knee = staffingOf(settings, KNEE);
     this.tail = staffingOf(settings, TAIL);
     this.leadTime = leadTimeOf(settings);
-    this.serviceTime = serviceTimeOf(settings);
+    this.serviceTime = readFleet(settings).replica.soloTime;
     this.requestSize = requestSizeOf(settings);
     const { headroom, backlogGain, reaction } = this.reactive;
     // With a high threshold, the backlog that holds KEDA's replicas up is itself a late one.

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { serviceRateOf } from "../model/replica.ts";
+import { readFleet } from "../model/fleet.ts";
 import { type Settings, TICK } from "../model/settings.ts";
 import type { Series } from "../series/series.ts";
 import { DAY, HOUR, type Instant, MINUTE, type Seconds } from "../series/time.ts";
@@ -116,5 +116,5 @@ export function busyReplicasOf(input: LoadInput): number {
   const byDemand = Number.isNaN(rate) ? usual : rate / settings.throughput;
   // Some sources never tell what is in flight.
   const working = queue?.inFlight ? Math.min(byDemand, queue.inFlight) : byDemand;
-  return Math.ceil(working + (queue?.waiting ?? 0) / (serviceRateOf(settings) * TICK) - 1e-9);
+  return Math.ceil(working + (queue?.waiting ?? 0) / (readFleet(settings).requestRate * TICK) - 1e-9);
 }

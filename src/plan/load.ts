@@ -1,5 +1,5 @@
 import { highest } from "../forecast/sqrt-demand.ts";
-import { serviceTimeOf } from "../model/replica.ts";
+import { isSized, readFleet } from "../model/fleet.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Series } from "../series/series.ts";
 import { DAY, MINUTE, type Seconds } from "../series/time.ts";
@@ -23,9 +23,9 @@ export function isCarried(serviceTime: Seconds, step: Seconds): boolean {
  * replicas' worth for half an hour, and not three hundred for a minute. It is still a rate, and a gap is still a gap.
  */
 export function offeredLoad(arrivals: Series, settings: Settings): Series {
-  const isKnown = settings.serviceTime !== undefined || settings.throughput !== undefined;
-  if (!isKnown || !isCarried(serviceTimeOf(settings), arrivals.step)) return arrivals;
-  const span = Math.round(serviceTimeOf(settings) / arrivals.step);
+  const serviceTime = isSized(settings) ? readFleet(settings).replica.soloTime : (settings.serviceTime ?? 0);
+  if (!isCarried(serviceTime, arrivals.step)) return arrivals;
+  const span = Math.round(serviceTime / arrivals.step);
   const rates = arrivals.values;
   const values = new Float64Array(rates.length);
   let sum = 0;
@@ -76,7 +76,7 @@ export function sustainedPeak(series: Series): number {
 export function sustainedArrivals(arrivals: Series, settings: Settings): number {
   if (settings.throughput === undefined) return sustainedPeak(arrivals);
   const fleet = Math.min(MOST_FLEET, Math.max(LEAST_FLEET, settings.scaling.maxReplicas));
-  const most = (fleet * settings.throughput * (DAY + serviceTimeOf(settings))) / MINUTE;
+  const most = (fleet * settings.throughput * (DAY + readFleet(settings).replica.soloTime)) / MINUTE;
   if (clipped(arrivals, most) === arrivals) return sustainedPeak(arrivals);
   return sustainedPeak({ ...arrivals, values: arrivals.values.map((rate) => (rate > most ? Number.NaN : rate)) });
 }

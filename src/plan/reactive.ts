@@ -1,4 +1,4 @@
-import { concurrencyOf, serviceRateOf, serviceTimeOf } from "../model/replica.ts";
+import { readFleet } from "../model/fleet.ts";
 import { DEFAULT_BEHAVIOR, type ScalingRules } from "../model/scaling.ts";
 import type { Settings } from "../model/settings.ts";
 import type { MetricTrigger } from "../model/trigger.ts";
@@ -42,8 +42,8 @@ const NONE: Response = { headroom: 0, backlogGain: 0, scatter: 0 };
 
 /** Against a target of 1 for each replica, in the signal's unit. */
 function responseTo({ signal, window }: MetricTrigger, settings: Sized): Response {
-  const [slots, rate] = [concurrencyOf(settings), serviceRateOf(settings)];
-  const noise = Math.sqrt(slots / Math.max(1, window / serviceTimeOf(settings)));
+  const [slots, rate] = [readFleet(settings).concurrency, readFleet(settings).requestRate];
+  const noise = Math.sqrt(slots / Math.max(1, window / readFleet(settings).replica.soloTime));
   const counted = (each: number, backlogGain = 0): Response => ({
     headroom: each * slots,
     backlogGain,
@@ -61,6 +61,7 @@ function responseTo({ signal, window }: MetricTrigger, settings: Sized): Respons
     case "arrivals":
     case "completions":
       return counted(rate / slots);
+    case "token-time":
     case "utilization":
       return counted(1 / slots);
     case "cpu":

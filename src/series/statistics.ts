@@ -68,3 +68,9 @@ export function weightedMedian<T extends Weighted>(items: readonly T[], sizeOf: 
   const middle = sorted[indexAtShare(sorted, 0.5)];
   return middle ? sizeOf(middle) : Number.NaN;
 }
+
+/** The share of Student's t distribution with four degrees of freedom, scaled by `width`, that lies below `gap`. */
+export function studentShareBelow(gap: number, width: number): number {
+  const bounded = gap / Math.sqrt(width * width + (gap * gap) / 4);
+  return 0.5 + 0.375 * bounded * (1 - (bounded * bounded) / 12);
+}

@@ -1,10 +1,12 @@
-import type { Instant } from "../series/time.ts";
+import { slowness } from "../model/fleet.ts";
+import type { Instant, Seconds } from "../series/time.ts";
 import { NEGLIGIBLE, type Queue, type Service, STEP } from "./queue.ts";
+import { slowShare } from "./slow-tokens.ts";
 import type { Waits } from "./waits.ts";
 
-/** How much of the luck that ends requests early is shared by a full replica and one with room. Set on `RequestQueue`. */
-const SHARED_LUCK = 0.6;
-const OWN_LUCK = Math.sqrt(1 - SHARED_LUCK ** 2);
+/** How much of the noise that ends requests early is shared by a full replica and one with room. Set on `RequestQueue`. */
+const SHARED_NOISE = 0.6;
+const OWN_NOISE = Math.sqrt(1 - SHARED_NOISE ** 2);
 
 /**
  * Follows only the number of requests, so a step costs the same at any rate. With room for all, it is an M/G/∞ queue,
@@ -32,37 +34,57 @@ export class AggregateQueue implements Queue {
   step(start: Instant, arrivals: number, replicas: number, copies: number): void {
     const { waiting, running } = this;
     if (arrivals + waiting + running === 0) return;
-    const { time, stages, random } = this.service;
-    if (time !== this.timed) this.timeService();
-    const slots = replicas * this.service.slots;
-    const capacity = (slots * STEP) / time;
-
+    const { fleet, stages, random, waits } = this.service;
+    const { replica } = fleet;
+    const slots = replicas * replica.maxBatch;
+    const fullTime = replica.soloTime * slowness(replica, replica.maxBatch);
+    const capacity = (slots * STEP) / fullTime;
     const starting = Math.min(waiting, capacity + slots);
-    let roomy = (running + starting) * this.stays + arrivals * this.newStays;
+
+    // A fuller batch finishes less for each request in it. Near its present size, it acts as a batch with no slowdown
+    // that holds `extra` more requests, each of which takes `time`.
+    const batch = replica.slowdown > 0 ? Math.min(replica.maxBatch, (running + starting) / Math.max(1, replicas)) : 0;
+    const stretch = batch > 1 ? slowness(replica, batch) / (1 - replica.slowdown) : 1;
+    const time = replica.soloTime * slowness(replica, batch) * stretch;
+    const extra = replicas * batch * (stretch - 1);
+    if (time !== this.timed) this.timeService(time);
+
+    const exposed = running + starting + extra;
+    let roomy = exposed * this.stays + arrivals * this.newStays - extra;
     let full = Math.min(running, slots) + waiting + arrivals - capacity;
     if (random) {
-      const luck = random.normal();
-      const variance =
-        (running + starting) * this.stays * (1 - this.stays) + arrivals * this.newStays * (1 - this.newStays);
-      roomy += Math.sqrt(variance) * luck;
-      full += Math.sqrt(capacity / stages) * (SHARED_LUCK * luck + OWN_LUCK * random.normal());
+      const noise = random.normal();
+      const variance = exposed * this.stays * (1 - this.stays) + arrivals * this.newStays * (1 - this.newStays);
+      roomy += Math.sqrt(variance) * noise;
+      full += Math.sqrt(capacity / stages) * (SHARED_NOISE * noise + OWN_NOISE * random.normal());
     }
     const stopping = Math.max(0, running - slots) * this.stays;
     const inside = Math.min(running + waiting + arrivals, Math.max(0, roomy - stopping, full));
-    const least = random ? Math.min(0.5, this.service.slots / 2) : NEGLIGIBLE;
+    const least = random ? Math.min(0.5, replica.maxBatch / 2) : NEGLIGIBLE;
     this.waiting = Math.min(waiting + arrivals, Math.max(0, inside - slots));
     this.running = arrivals === 0 && inside + stopping < least ? 0 : Math.min(inside, slots) + stopping;
-    this.draining = this.running > 0 ? stopping / this.service.slots : 0;
+    this.draining = this.running > 0 ? stopping / replica.maxBatch : 0;
     if (this.waiting < NEGLIGIBLE) this.waiting = 0;
-    if (waiting + this.waiting === 0) return;
 
+    const { late, abandoned } = waits;
+    const started = waiting + arrivals - this.waiting;
+    if (waiting + this.waiting > 0) this.moveQueue(start, waiting, arrivals, capacity, copies);
+    if (fleet.slowBatch === Number.POSITIVE_INFINITY || replicas === 0) return;
+    const meanBatch = Math.min(replica.maxBatch, (running + this.running) / 2 / replicas);
+    const served = Math.max(0, running + started - this.running) * copies;
+    const waitedTooLong = waits.late - late - (waits.abandoned - abandoned);
+    waits.recordLate(start, Math.max(0, served - waitedTooLong) * slowShare(fleet, meanBatch));
+  }
+
+  /** Records the waits of a step in which some requests waited. `before` waited at its start. */
+  private moveQueue(start: Instant, before: number, arrivals: number, capacity: number, copies: number): void {
     if (this.head > 256) {
       this.cohorts.splice(0, this.head);
       this.head = 0;
     }
-    if (waiting === 0) this.taken = 0;
+    if (before === 0) this.taken = 0;
     this.cohorts.push(arrivals);
-    const started = waiting + arrivals - this.waiting;
+    const started = before + arrivals - this.waiting;
     if (started > 0) this.start(start, started, Math.max(started, capacity), arrivals, copies);
     this.abandon(start, copies);
     if (this.waiting === 0) this.head = this.cohorts.length;
@@ -76,8 +98,8 @@ export class AggregateQueue implements Queue {
     }
   }
 
-  private timeService(): void {
-    const { time, stages } = this.service;
+  private timeService(time: Seconds): void {
+    const { stages } = this.service;
     const steps = STEP / time;
     this.stays = stages === 1 ? Math.exp(-steps) : Math.exp(-2 * steps) * (1 + steps);
     // This keeps Little's law.

@@ -1,3 +1,4 @@
+import { slowness } from "../model/fleet.ts";
 import type { MetricTrigger } from "../model/trigger.ts";
 import { HOUR, type Seconds } from "../series/time.ts";
 import { type Service, STEP } from "./queue.ts";
@@ -59,6 +60,7 @@ export class Gauge {
 
   private sample({ waiting, running, arrived, completed, ready }: Reading): number {
     const { signal, aggregation } = this.trigger;
+    const { replica } = this.service.fleet;
     const pods = aggregation === "sum" ? 1 : Math.max(1, ready);
     switch (signal) {
       case "waiting":
@@ -71,8 +73,10 @@ export class Gauge {
         return arrived / STEP / pods;
       case "completions":
         return completed / STEP / pods;
+      case "token-time":
+        return running > 0 ? (replica.tokenTime ?? 0) * slowness(replica, running / Math.max(1, ready)) : 0;
       default:
-        return ((signal === "cpu" ? this.busyCpu : 1) * Math.min(ready, running / this.service.slots)) / pods;
+        return ((signal === "cpu" ? this.busyCpu : 1) * Math.min(ready, running / replica.maxBatch)) / pods;
     }
   }
 
@@ -86,13 +90,15 @@ export class Gauge {
   }
 
   /** Old waits fade, with the mean age of those in the query's window. */
-  private latency(latencies: WaitHistogram, { completed }: Reading): number {
+  private latency(latencies: WaitHistogram, { completed, running, ready }: Reading): number {
     const { quantile } = this.trigger;
+    const { replica } = this.service.fleet;
+    const requestTime = replica.soloTime * slowness(replica, running / Math.max(1, ready));
     const requests = this.requests + completed;
     const wait = quantile === undefined ? latencies.mean(requests) : latencies.quantile(quantile, requests);
     const kept = 1 - 2 / (this.samples.length + 1);
     latencies.fade(kept);
     this.requests = requests * kept;
-    return this.averaged(completed) * this.samples.length < 0.5 ? 0 : wait + this.ownWork * this.service.time;
+    return this.averaged(completed) * this.samples.length < 0.5 ? 0 : wait + this.ownWork * requestTime;
   }
 }

@@ -68,7 +68,8 @@ export class Keda {
     }
     if (replicas === 0) return 0;
 
-    const usage = Math.max(scalers.usage, published.replicas, scalers.isFailing ? replicas : 0);
+    const asked = scalers.usage + (this.scaling.runsJobs ? this.minimum : 0);
+    const usage = Math.max(asked, published.replicas, scalers.isFailing ? replicas : 0);
     let next = this.hpa.sync(now, replicas, Math.max(1, this.minimum), usage);
     if (pause === "scale-out") next = Math.min(next, Math.max(replicas, this.minimum));
     if (pause === "scale-in") next = Math.max(next, replicas);

@@ -1,4 +1,4 @@
-import { concurrencyOf } from "../model/replica.ts";
+import { readFleet } from "../model/fleet.ts";
 import { triggersOf } from "../model/scaling.ts";
 import type { Settings } from "../model/settings.ts";
 import { type CronTrigger, isMetric, type MetricTrigger, type Trigger } from "../model/trigger.ts";
@@ -13,8 +13,11 @@ export interface Unmodelled {
   why: string;
 }
 
-function obstacleTo(trigger: Trigger, { busyCpu }: Settings): string | undefined {
+function obstacleTo(trigger: Trigger, { busyCpu, tokenTime }: Settings): string | undefined {
   if (trigger.signal === "unknown") return trigger.why;
+  if (trigger.signal === "token-time" && tokenTime === undefined) {
+    return "the time between a replica's tokens is not known; forewarm calibrate measures it";
+  }
   if (trigger.signal !== "cpu" || busyCpu !== undefined) return undefined;
   return "busy-cpu does not say how much of its CPU request a saturated replica uses";
 }
@@ -42,7 +45,7 @@ export function metricTriggersOf(settings: Settings): MetricTrigger[] {
       reads: "queue",
       metricType: "AverageValue",
       aggregation: "sum",
-      threshold: ASSUMED_UTILIZATION * concurrencyOf(settings),
+      threshold: ASSUMED_UTILIZATION * readFleet(settings).concurrency,
       activation: 0,
       field: "threshold",
       unit: 1,
@@ -53,10 +56,4 @@ export function metricTriggersOf(settings: Settings): MetricTrigger[] {
 
 export function cronTriggersOf({ scaling }: Settings): CronTrigger[] {
   return triggersOf(scaling).filter((trigger) => trigger.signal === "cron");
-}
-
-/** Whether all replicas take from one queue. Otherwise each has its own, behind a Service. */
-export function sharesQueue(settings: Settings): boolean {
-  const triggers = metricTriggersOf(settings);
-  return triggers.length === 0 || triggers.some(({ reads }) => reads === "queue");
 }

@@ -1,5 +1,7 @@
-import { coldStartsOf, type Settings } from "../model/settings.ts";
+import { type Replica, readFleet } from "../model/fleet.ts";
+import type { Settings } from "../model/settings.ts";
 import type { Instant, Seconds } from "../series/time.ts";
+import { type Node, Nodes } from "./nodes.ts";
 import type { Random } from "./random.ts";
 
 /** A larger scale-up starts in this many batches, so that time and memory do not grow with it. */
@@ -15,9 +17,18 @@ export interface SimulatedPod {
 /** Pods with serials from `serial` on. */
 interface Batch extends SimulatedPod {
   count: number;
+  node?: Node | undefined;
 }
 
-/** The pods of a Deployment or StatefulSet. Those that are not warm are removed first, and then the youngest. */
+/** A server that streams tokens keeps its pod until the longest answer of its batch has ended. */
+function timeToDrain({ soloTime, slowdown, maxBatch }: Replica, batch: number): Seconds {
+  return slowdown > 0 ? soloTime * Math.log1p(Math.E * Math.min(batch, maxBatch)) : 0;
+}
+
+/**
+ * A workload's pods. A scale-in removes those that are not warm first, then those on the nodes with most pods, and then
+ * the youngest. Nothing removes a Job: it exits once it has started and has no work.
+ */
 export class Pods {
   /** `spec.replicas`. */
   desired: number;
@@ -25,29 +36,41 @@ export class Pods {
   ready: number;
   warm: number;
   coldStarts = 0;
+  /** The replica-seconds that removed pods took to finish their answers. */
+  drainTime: Seconds = 0;
+  readonly nodes: Nodes | undefined;
   /** For the pods created from now on: how long each takes, and when the first node is free. */
   fastest: Seconds;
   slowest: Seconds;
   nodesFrom: Instant = Number.NEGATIVE_INFINITY;
 
   private readonly warmUp: Seconds;
+  private readonly replica: Replica;
   private readonly inOrder: boolean;
+  private readonly areJobs: boolean;
   private readonly random: Random | undefined;
   private readonly warmed: Batch[] = [];
   private starting: Batch[] = [];
-  private serials: number;
+  private serials = 0;
 
   /** The first `replicas` are warm. With no `random`, each start takes the settings' `coldStart`. */
   constructor(settings: Settings, now: Instant, replicas: number, random: Random | undefined) {
     const { coldStart, warmUp, scaling } = settings;
-    const { fastest, slowest } = coldStartsOf(random ? settings : { coldStart });
-    this.fastest = fastest;
-    this.slowest = slowest;
+    const { replica, start, nodes } = readFleet(settings);
+    this.fastest = random ? start.fastest : coldStart;
+    this.slowest = random ? start.slowest : coldStart;
+    this.replica = replica;
+    this.nodes = nodes && new Nodes(nodes);
+    this.areJobs = scaling.runsJobs ?? false;
     this.warmUp = warmUp;
     this.inOrder = scaling.startsInOrder ?? false;
     this.random = random;
-    this.desired = this.existing = this.ready = this.warm = this.serials = replicas;
-    this.warmed.push({ serial: 1, count: replicas, createdAt: now - warmUp - coldStart, readyAt: now - warmUp });
+    this.desired = this.existing = this.ready = this.warm = replicas;
+    const times = { createdAt: now - warmUp - coldStart, readyAt: now - warmUp };
+    for (const placed of this.nodes?.place(replicas, () => times.createdAt) ?? [{ count: replicas }]) {
+      this.warmed.push({ serial: this.serials + 1, ...placed, ...times });
+      this.serials += placed.count;
+    }
   }
 
   list(): SimulatedPod[] {
@@ -57,10 +80,9 @@ export class Pods {
   }
 
   /** Creates and removes pods to match `desired`, and counts those that are Ready and warm by `now`. */
-  update(now: Instant): void {
+  update(now: Instant, requests: number): void {
     if (this.existing === this.desired && this.warm === this.desired) return;
-    this.removeFrom(this.starting);
-    this.warm -= this.removeFrom(this.warmed);
+    if (this.existing > this.desired) this.scaleIn(now, requests);
     const missing = this.desired - this.existing;
     if (missing > 0 && !this.inOrder) this.create(missing, now);
     else if (missing > 0 && this.starting.every(({ readyAt }) => readyAt <= now)) this.create(1, now);
@@ -79,25 +101,52 @@ export class Pods {
   }
 
   private create(pods: number, now: Instant): void {
-    const { fastest, slowest, random } = this;
+    const { fastest, slowest, random, nodes } = this;
+    const from = Math.max(now, this.nodesFrom);
+    const drawStart = (): Seconds => fastest + (slowest - fastest) * (random?.uniform() ?? 0);
+    // The model's load and a node's start each vary as much as the whole.
+    const loadShare = nodes ? Math.min(1, nodes.pool.modelLoad / ((fastest + slowest) / 2)) || 0 : 1;
     const size = fastest === slowest ? pods : Math.ceil(pods / MAX_BATCHES);
-    for (let left = pods; left > 0; left -= size) {
-      const count = Math.min(left, size);
-      const readyAt = Math.max(now, this.nodesFrom) + fastest + (slowest - fastest) * (random?.uniform() ?? 0);
-      this.starting.push({ serial: this.serials + 1, count, createdAt: now, readyAt });
-      this.serials += count;
+    const placed = nodes?.place(pods, () => from + (1 - loadShare) * drawStart()) ?? [{ count: pods, node: undefined }];
+    for (const { node, count } of placed) {
+      for (let left = count; left > 0; left -= size) {
+        const readyAt = Math.max(now, node?.readyAt ?? from) + loadShare * drawStart();
+        this.starting.push({ serial: this.serials + 1, count: Math.min(left, size), createdAt: now, readyAt, node });
+        this.serials += Math.min(left, size);
+      }
     }
     this.existing += pods;
     this.coldStarts += pods;
   }
 
-  /** Returns how many went. */
-  private removeFrom(batches: Batch[]): number {
+  private scaleIn(now: Instant, requests: number): void {
+    const { nodes, replica, warmed, starting } = this;
+    if (this.areJobs) {
+      const idle = Math.max(0, this.warm - Math.ceil(requests / replica.maxBatch));
+      this.desired = Math.max(this.desired, this.existing - idle);
+    }
+    if (nodes) {
+      const sign = nodes.pool.emptiesNodes ? -1 : 1;
+      const byNode = (a: Batch, b: Batch): number => sign * ((a.node?.pods ?? 0) - (b.node?.pods ?? 0));
+      // Deletion costs keep the pods of equally full nodes apart, so that one node empties before the next.
+      const byAge = ({ node, readyAt }: Batch): Instant => (sign < 0 && node ? node.readyAt : readyAt);
+      for (const batches of [starting, warmed]) batches.sort((a, b) => byNode(a, b) || byAge(a) - byAge(b));
+    }
+    if (!this.areJobs) this.removeFrom(starting, now);
+    const drain = timeToDrain(replica, requests / Math.max(1, this.warm));
+    const removed = this.removeFrom(warmed, now + drain);
+    this.warm -= removed;
+    this.drainTime += removed * drain;
+  }
+
+  /** Takes pods from the end until there are no more than `desired`, and returns how many went. */
+  private removeFrom(batches: Batch[], drainedAt: Instant): number {
     const before = this.existing;
     for (let last = batches.at(-1); last && this.existing > this.desired; last = batches.at(-1)) {
       const count = Math.min(last.count, this.existing - this.desired);
       last.count -= count;
       this.existing -= count;
+      if (last.node) this.nodes?.vacate(last.node, count, drainedAt);
       if (last.count === 0) batches.pop();
     }
     return before - this.existing;

@@ -1,3 +1,4 @@
+import type { Fleet } from "../model/fleet.ts";
 import type { Instant, Seconds } from "../series/time.ts";
 import type { Random } from "./random.ts";
 import type { Waits } from "./waits.ts";
@@ -10,9 +11,7 @@ export const NEGLIGIBLE = 1e-6;
 
 /** How replicas serve requests. All the queues of a workload share one. */
 export interface Service {
-  /** The requests that one replica works on at once, and how long each takes on average. */
-  slots: number;
-  time: Seconds;
+  fleet: Fleet;
   /** Service times follow Erlang's distribution of this many stages. 1 is exponential. */
   stages: 1 | 2;
   timeout: Seconds;

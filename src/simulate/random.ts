@@ -44,6 +44,12 @@ export class Random {
     return successes;
   }
 
+  poisson(mean: number): number {
+    // A binomial of many unlikely trials.
+    const trials = Math.ceil(1000 * mean) + 1000;
+    return this.binomial(trials, mean / trials);
+  }
+
   private bits(): number {
     let { state } = this;
     state ^= state << 13;

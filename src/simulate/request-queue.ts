@@ -29,7 +29,7 @@ function removeLeast(heap: number[]): void {
   if (heap.length > 0) replaceLeast(heap, last);
 }
 
-/** Follows each request from its arrival to its end. It takes whole arrivals, and its time grows with them. */
+/** Follows each request to its end, on replicas with no slowdown. It takes whole arrivals, and its time grows with them. */
 export class RequestQueue implements Queue {
   private readonly service: Service;
   private readonly random: Random;
@@ -45,7 +45,7 @@ export class RequestQueue implements Queue {
   constructor(service: Service, random: Random) {
     this.service = service;
     this.random = random;
-    this.slots = Math.max(1, Math.round(service.slots));
+    this.slots = Math.max(1, Math.round(service.fleet.replica.maxBatch));
   }
 
   get waiting(): number {
@@ -53,7 +53,7 @@ export class RequestQueue implements Queue {
   }
 
   get running(): number {
-    return ((this.ends.length + this.lastEnds.length) * this.service.slots) / this.slots;
+    return ((this.ends.length + this.lastEnds.length) * this.service.fleet.replica.maxBatch) / this.slots;
   }
 
   get draining(): number {
@@ -83,10 +83,10 @@ export class RequestQueue implements Queue {
 
   private serve(start: Instant, end: Instant, copies: number): void {
     const { arrivals, ends } = this;
-    const { slots, time, stages, timeout, waits } = this.service;
+    const { fleet, stages, timeout, waits } = this.service;
     const room = this.replicas * this.slots;
     // Whole slots must give the replica's true throughput.
-    const mean = (time * this.slots) / slots;
+    const mean = (fleet.replica.soloTime * this.slots) / fleet.replica.maxBatch;
     for (; this.head < arrivals.length; this.head++) {
       const arrivedAt = arrivals[this.head] ?? 0;
       const isFull = ends.length >= room;

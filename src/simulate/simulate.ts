@@ -1,11 +1,10 @@
-import { throughputOf } from "../model/replica.ts";
+import { readFleet } from "../model/fleet.ts";
 import { requestSizeOf } from "../model/request-size.ts";
-import { coldStartsOf, type Settings } from "../model/settings.ts";
+import type { Settings } from "../model/settings.ts";
 import type { Series } from "../series/series.ts";
 import { MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
 import { drawArrivals, ratesOf } from "./arrivals.ts";
 import { MAX_QUEUES } from "./dispatch.ts";
-import { sharesQueue } from "./modelled.ts";
 import { STEP } from "./queue.ts";
 import { Random } from "./random.ts";
 import { WaitHistogram } from "./waits.ts";
@@ -54,7 +53,7 @@ function suffer(workload: ScaledWorkload, incidents: readonly Incident[], settin
   const { now, replicaSet, scalers } = workload;
   const during = (kind: Incident["kind"]): Incident | undefined =>
     incidents.find((incident) => incident.kind === kind && incident.from <= now && now < incident.to);
-  const { fastest, slowest } = coldStartsOf(settings);
+  const { fastest, slowest } = readFleet(settings).start;
   const factor = during("slow-start")?.factor ?? 1;
   scalers.isSourceDown = during("metrics-down") !== undefined;
   replicaSet.nodesFrom = during("no-nodes")?.to ?? now;
@@ -133,10 +132,12 @@ export class Simulation {
 
   private open(floors: ArrayLike<number>, settings: Settings): ScaledWorkload {
     const { base, scaling } = settings;
-    const needed = Math.ceil((OPENING_HEADROOM * this.openingRate) / throughputOf(settings));
+    const { replica, router, slowBatch, throughput } = readFleet(settings);
+    const needed = Math.ceil((OPENING_HEADROOM * this.openingRate) / throughput);
     const least = Math.max(floors[0] ?? 0, scaling.idleReplicas ?? base);
-    const hasFewQueues = sharesQueue(settings) || scaling.maxReplicas <= 4 * MAX_QUEUES;
-    const eachRequest = hasFewQueues && this.requestsFor(settings).mean <= FEW_ARRIVALS;
+    const hasFewQueues = router !== "random" || scaling.maxReplicas <= 4 * MAX_QUEUES;
+    const hasFixedSlots = replica.slowdown === 0 && slowBatch > 0;
+    const eachRequest = hasFewQueues && hasFixedSlots && this.requestsFor(settings).mean <= FEW_ARRIVALS;
     const chance = this.seed === "average" ? undefined : { seed: this.seed, eachRequest };
     return new ScaledWorkload(settings, this.range.from, Math.max(needed, least), chance);
   }

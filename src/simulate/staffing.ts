@@ -1,6 +1,5 @@
-import { concurrencyOf, serviceTimeOf } from "../model/replica.ts";
+import { chooseRouter, readFleet } from "../model/fleet.ts";
 import type { Settings } from "../model/settings.ts";
-import { sharesQueue } from "./modelled.ts";
 
 /** Halfin and Whitt's chance to wait, with β spare slots for each root of the load, is near exp(-1.2β - 0.31β²). */
 const [LINEAR, SQUARE] = [1.2, 0.31];
@@ -16,15 +15,15 @@ export type Staffing = (load: number) => number;
  * queue, a large fleet needs next to no headroom. With a queue at each pod, every pod needs that of a fleet of one.
  */
 export function staffingOf(settings: Settings, lateShare: number): Staffing {
-  const slots = Math.max(1, concurrencyOf(settings));
-  const patience = settings.maxWait / (VARIABILITY * serviceTimeOf(settings));
+  const slots = Math.max(1, readFleet(settings).concurrency);
+  const patience = settings.maxWait / (VARIABILITY * readFleet(settings).replica.soloTime);
   const goal = -Math.log(lateShare);
   const spareSlots = (busy: number): number => {
     const root = Math.sqrt(busy);
     const slope = LINEAR + root * patience;
     return (root * 2 * goal) / (slope + Math.sqrt(slope * slope + 4 * SQUARE * goal));
   };
-  if (sharesQueue(settings)) return (load) => load + spareSlots(load * slots) / slots;
+  if (chooseRouter(settings) === "shared-queue") return (load) => load + spareSlots(load * slots) / slots;
   let busy = slots;
   for (let round = 0; round < 20; round++) busy = (busy * slots) / (busy + spareSlots(busy));
   return (load) => (load * slots) / busy;

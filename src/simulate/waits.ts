@@ -44,7 +44,7 @@ export class WaitHistogram {
   }
 }
 
-/** What became of the requests that had to wait. */
+/** Counts the requests that were late, by their wait or by their tokens. */
 export class Waits {
   late = 0;
   /** Those whose clients left. They are late too. */
@@ -61,12 +61,15 @@ export class Waits {
 
   record(arrivedAt: Instant, wait: Seconds, count: number, lateShare = wait > this.maxWait ? 1 : 0): void {
     for (const histogram of this.histograms) histogram.add(wait, count);
-    if (lateShare === 0) return;
-    this.late += count * lateShare;
-    if (!this.timeline) return;
+    this.recordLate(arrivedAt, count * lateShare);
+  }
+
+  recordLate(arrivedAt: Instant, count: number): void {
+    this.late += count;
+    if (!this.timeline || count === 0) return;
     const { start, late } = this.timeline;
     const minute = Math.floor((arrivedAt - start) / MINUTE);
-    late[minute] = (late[minute] ?? 0) + count * lateShare;
+    late[minute] = (late[minute] ?? 0) + count;
   }
 
   /** For requests whose waits are spread evenly from `first` to `last`. */

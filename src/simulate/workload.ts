@@ -1,11 +1,10 @@
-import { concurrencyOf, serviceTimeOf } from "../model/replica.ts";
+import { readFleet } from "../model/fleet.ts";
 import type { Settings } from "../model/settings.ts";
 import { HOUR, type Instant, type Seconds } from "../series/time.ts";
 import { AggregateQueue } from "./aggregate-queue.ts";
 import { type Dispatch, QueueAtEachPod, SharedQueue } from "./dispatch.ts";
 import type { Reading } from "./gauge.ts";
 import { Keda, type Pause } from "./keda.ts";
-import { sharesQueue } from "./modelled.ts";
 import { Pods, type SimulatedPod } from "./pods.ts";
 import { type Queue, type Service, STEP } from "./queue.ts";
 import { Random } from "./random.ts";
@@ -16,7 +15,9 @@ import { Waits } from "./waits.ts";
 export interface Outcome {
   /** Billed from each pod's creation until it has drained. */
   replicaHours: number;
-  /** The share of requests that waited longer than `maxWait`, or whose clients left. */
+  /** What is paid for, in replica-hours: the empty places on nodes too. */
+  billedHours: number;
+  /** The share of requests that missed a limit, or whose clients left. */
   lateShare: number;
   /** Pods created. */
   coldStarts: number;
@@ -45,6 +46,7 @@ export class ScaledWorkload {
   private readonly settings: Settings;
   private readonly reading: Reading = { waiting: 0, running: 0, arrived: 0, completed: 0, ready: 0 };
   private replicaSteps = 0;
+  private placeSteps = 0;
 
   /** Starts with no requests, the base as its minimum, and `replicas` warm pods. With no `chance`, all goes as on average. */
   constructor(
@@ -56,10 +58,10 @@ export class ScaledWorkload {
     const random = chance && new Random(chance.seed);
     this.now = start;
     this.settings = settings;
-    this.waits = new Waits(settings.maxWait);
+    const fleet = readFleet(settings);
+    this.waits = new Waits(Math.max(0, settings.maxWait - fleet.replica.firstTokenTime));
     this.service = {
-      slots: concurrencyOf(settings),
-      time: serviceTimeOf(settings),
+      fleet,
       stages: chance?.stages ?? 2,
       timeout: settings.timeout ?? Number.POSITIVE_INFINITY,
       random,
@@ -68,7 +70,9 @@ export class ScaledWorkload {
     const isWhole = chance?.eachRequest ?? false;
     const newQueue = (): Queue =>
       random && isWhole ? new RequestQueue(this.service, random) : new AggregateQueue(this.service);
-    this.dispatch = sharesQueue(settings) ? new SharedQueue(newQueue()) : new QueueAtEachPod(newQueue, random, isWhole);
+    // A router that picks the least loaded pod keeps them all about as busy as one queue would.
+    this.dispatch =
+      fleet.router === "random" ? new QueueAtEachPod(newQueue, random, isWhole) : new SharedQueue(newQueue());
     // A stream of its own, so that policies which are compared meet the same starts for as long as they can.
     const starts = chance && new Random(chance.seed + 1);
     this.replicaSet = new Pods(settings, start, Math.min(replicas, settings.scaling.maxReplicas), starts);
@@ -108,12 +112,11 @@ export class ScaledWorkload {
 
   /** Requests a second for each warm replica. */
   get throughput(): number {
-    return this.service.slots / this.service.time;
+    return this.service.fleet.requestRate;
   }
 
   set throughput(throughput: number) {
-    this.service.slots = concurrencyOf({ ...this.settings, throughput });
-    this.service.time = serviceTimeOf({ ...this.settings, throughput });
+    this.service.fleet = readFleet({ ...this.settings, throughput });
   }
 
   pods(): SimulatedPod[] {
@@ -124,8 +127,10 @@ export class ScaledWorkload {
   outcome(): Outcome {
     const unserved = new Waits(this.waits.maxWait);
     this.recordWaiting(unserved);
+    const replicaHours = (this.replicaSteps * STEP + this.replicaSet.drainTime) / HOUR;
     return {
-      replicaHours: (this.replicaSteps * STEP) / HOUR,
+      replicaHours,
+      billedHours: this.replicaSet.nodes ? (this.placeSteps * STEP) / HOUR : replicaHours,
       lateShare: this.arrived > 0 ? Math.min(1, (this.waits.late + unserved.late) / this.arrived) : 0,
       coldStarts: this.replicaSet.coldStarts,
     };
@@ -159,6 +164,7 @@ export class ScaledWorkload {
     this.now += STEP;
     this.arrived += reading.arrived;
     this.replicaSteps += replicaSet.existing + dispatch.draining;
+    this.placeSteps += replicaSet.nodes?.placesAt(this.now) ?? 0;
 
     reading.waiting = dispatch.waiting;
     reading.running = dispatch.running;
@@ -166,6 +172,6 @@ export class ScaledWorkload {
     reading.ready = replicaSet.ready;
     this.scalers.read(this.now, reading, replicaSet.desired);
     replicaSet.desired = this.keda.scale(this.now, replicaSet.desired, this.scalers);
-    replicaSet.update(this.now);
+    replicaSet.update(this.now, reading.running + reading.waiting);
   }
 }

@@ -1,15 +1,15 @@
 import type { Backtest } from "../../backtest/backtest.ts";
 import { CRON_WINDOW, MAX_CRON_TRIGGERS } from "../../backtest/cron.ts";
 import { scaleDownWindowOf } from "../../backtest/tuning.ts";
+import { chooseRouter, readFleet } from "../../model/fleet.ts";
 import { printable } from "../../model/printable.ts";
-import { concurrencyOf, serviceRateOf } from "../../model/replica.ts";
 import { assumedRequestSize } from "../../model/request-size.ts";
 import { triggersOf } from "../../model/scaling.ts";
 import type { Settings } from "../../model/settings.ts";
 import { isMetric, type MetricTrigger, type Signal } from "../../model/trigger.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { MINUTE } from "../../series/time.ts";
-import { ASSUMED_UTILIZATION, cronTriggersOf, sharesQueue, unmodelled } from "../../simulate/modelled.ts";
+import { ASSUMED_UTILIZATION, cronTriggersOf, unmodelled } from "../../simulate/modelled.ts";
 import { formatColdStart, formatList, formatNumber, formatRange, formatShare } from "../format.ts";
 import { unmodelledTriggers } from "./basis.ts";
 import type { ReportOptions } from "./options.ts";
@@ -30,13 +30,13 @@ function aboutReplicas(settings: Settings): string {
   const atOnce =
     serviceTime === undefined
       ? "one at a time (set the service time if it takes several)"
-      : `${formatNumber(concurrencyOf(settings))} at a time`;
+      : `${formatNumber(readFleet(settings).concurrency)} at a time`;
   const warm = warmUp > 0 ? `, and takes requests ${formatDuration(warmUp)} after that` : "";
   const size = assumedRequestSize(settings);
   return [
-    `A replica serves requests at ${formatNumber(serviceRateOf(settings))} a second, ${atOnce}.`,
+    `A replica serves requests at ${formatNumber(readFleet(settings).requestRate)} a second, ${atOnce}.`,
     `It is billed from its creation and is Ready in ${formatColdStart(settings)}${warm}.`,
-    sharesQueue(settings) ? "All replicas take from one queue." : "Each pod has a line of its own.",
+    chooseRouter(settings) === "shared-queue" ? "All replicas take from one queue." : "Each pod has a line of its own.",
     ...(timeout === undefined ? [] : [`A client leaves after ${formatDuration(timeout)}.`]),
     ...(size === undefined
       ? []
@@ -51,6 +51,7 @@ const AIMS: Record<Signal, (threshold: number) => string> = {
   arrivals: (threshold) => `${formatNumber(threshold)} arrivals a second`,
   completions: (threshold) => `${formatNumber(threshold)} completions a second`,
   latency: (threshold) => `a latency of ${formatDuration(threshold)}`,
+  "token-time": (threshold) => `${formatDuration(threshold)} between tokens`,
   utilization: (threshold) => `${formatShare(threshold)} utilization`,
   cpu: (threshold) => `${formatShare(threshold)} of the CPU request`,
 };

@@ -1,7 +1,7 @@
 import type { Backtest } from "../../backtest/backtest.ts";
 import { largestPeaks, type Peak } from "../../backtest/peaks.ts";
 import { hoursOf, type PolicyName, type PolicyResult, totalOf } from "../../backtest/policy.ts";
-import { serviceRateOf } from "../../model/replica.ts";
+import { readFleet } from "../../model/fleet.ts";
 import { localDateTime } from "../../series/calendar.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { MINUTE } from "../../series/time.ts";
@@ -95,7 +95,7 @@ ${chart("timeline", "Demand, forecast, floor and ready replicas over time")}
 
 function peakFigure(backtest: Backtest, { now, after }: Summary, { at, from, to }: Peak): string {
   const { load, scored, settings } = backtest;
-  const requests = totalOf(load.subarray(from, to)) * MINUTE * serviceRateOf(settings);
+  const requests = totalOf(load.subarray(from, to)) * MINUTE * readFleet(settings).requestRate;
   const lines = [now, after].map(({ policy }) => {
     const { late, replicas } = resultOf(backtest, policy).timeline;
     const share = formatShare(Math.min(1, totalOf(late.subarray(from, to)) / requests));

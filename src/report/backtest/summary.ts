@@ -5,7 +5,7 @@ import type { SloChoice, SloResult } from "../../backtest/slo.ts";
 import { changesBetween } from "../../backtest/tuning.ts";
 import { NEGLIGIBLE_LATENESS, WORTHWHILE_GAIN } from "../../backtest/verdict.ts";
 import { PREFIX } from "../../model/annotations.ts";
-import { serviceRateOf } from "../../model/replica.ts";
+import { readFleet } from "../../model/fleet.ts";
 import type { Settings } from "../../model/settings.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { MINUTE, WEEK } from "../../series/time.ts";
@@ -147,7 +147,7 @@ function aboutSlo({ settings }: Backtest, slo: SloResult): string[] {
 
 /** What the extra money buys. */
 function priceOfPunctuality(backtest: Backtest, { advised, now, after, monthlySaving = 0 }: Figures): string[] {
-  const requests = monthly(backtest, totalOf(backtest.load) * serviceRateOf(backtest.settings) * MINUTE);
+  const requests = monthly(backtest, totalOf(backtest.load) * readFleet(backtest.settings).requestRate * MINUTE);
   const spared = Math.round(requests * (now.lateShare - after.lateShare));
   if (!advised || after.monthlyHours <= now.monthlyHours || spared <= 0) return [];
   const extra =

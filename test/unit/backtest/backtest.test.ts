@@ -14,9 +14,9 @@ import { tune } from "../../../src/backtest/search.ts";
 import { searchForSlo } from "../../../src/backtest/slo.ts";
 import { changesBetween, fixedFloorsFor, knobsOf } from "../../../src/backtest/tuning.ts";
 import { judge } from "../../../src/backtest/verdict.ts";
+import { chooseRouter } from "../../../src/model/fleet.ts";
 import { DAY, HOUR } from "../../../src/series/time.ts";
 import { cronAt } from "../../../src/simulate/cron.ts";
-import { sharesQueue } from "../../../src/simulate/modelled.ts";
 import { Simulation } from "../../../src/simulate/simulate.ts";
 import { batchBacktest, START, settingsOf } from "../../support/backtests.ts";
 
@@ -160,7 +160,9 @@ describe("tuning", () => {
 
   test("workers on one queue stay on it under a manifest that reads only their pods", () => {
     const other = scaledBy(trigger({ signal: "utilization", threshold: 0.7 }));
-    expect([settingsOf(), other].map((own) => sharesQueue(underManifest(own, other).settings))).toEqual([true, false]);
+    expect(
+      [settingsOf(), other].map((own) => chooseRouter(underManifest(own, other).settings) === "shared-queue"),
+    ).toEqual([true, false]);
   });
 
   test("a few days stand for a period whose days differ", () => {

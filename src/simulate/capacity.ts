@@ -1,0 +1,67 @@
+import { readFleet } from "../model/fleet.ts";
+import { DEFAULT_SCALING } from "../model/scaling.ts";
+import type { Settings } from "../model/settings.ts";
+import { STEP } from "./queue.ts";
+import { Random } from "./random.ts";
+import { ScaledWorkload } from "./workload.ts";
+
+/** A trial lasts this many request times, and within these numbers of steps. */
+const TRIAL = { requestTimes: 600, leastSteps: 3000, mostSteps: 20_000 } as const;
+const HALVINGS = 8;
+
+/** The share of requests that are late when `replicas` meet random arrivals of `load` for each of them. */
+function simulateLevelLoad(settings: Settings, replicas: number, load: number): number {
+  const { replica, requestRate, slowBatch } = readFleet(settings);
+  const mean = load * replicas * requestRate * STEP;
+  const steps = Math.min(TRIAL.mostSteps, Math.max(TRIAL.leastSteps, (TRIAL.requestTimes * replica.soloTime) / STEP));
+  const eachRequest = replica.slowdown === 0 && slowBatch > 0 && replicas * requestRate * STEP <= 8;
+  const workload = new ScaledWorkload(settings, 0, replicas, { seed: 1, eachRequest });
+  const random = new Random(0);
+  for (let step = 0; step < steps; step++) workload.step(random.poisson(mean) / STEP);
+  return workload.outcome().lateShare;
+}
+
+/**
+ * The offered load that each of `replicas` carries with `lateShare` of random arrivals late, from 0 to 1. Times the
+ * fleet's `requestRate`, it is the rate at which a replica keeps both limits. It takes some milliseconds.
+ */
+export function safeUtilization(settings: Settings, lateShare: number, replicas = 1): number {
+  const { router, slowBatch } = readFleet(settings);
+  // Behind a random router, each pod fares as it would alone.
+  const size = router === "random" ? 1 : Math.max(1, Math.round(replicas));
+  const scaling = { ...DEFAULT_SCALING, maxReplicas: size, triggers: [] };
+  // Where a request alone misses the limit on tokens, only the waits can tell one load from another.
+  const fixed = {
+    ...settings,
+    base: size,
+    scaling,
+    routing: router,
+    ...(slowBatch < 1 && { maxTokenTime: undefined }),
+  };
+  let [low, high] = [0, 1];
+  for (let halving = 0; halving < HALVINGS; halving++) {
+    const load = (low + high) / 2;
+    if (simulateLevelLoad(fixed, size, load) > lateShare) high = load;
+    else low = load;
+  }
+  return (low + high) / 2;
+}
+
+/** Past this size a fleet needs no less headroom, as far as a trial can tell. */
+const LARGEST_TRIAL = 256;
+
+/**
+ * From an offered load to the replicas that serve it with `lateShare` late. Not rounded. On one queue a large fleet
+ * needs next to no headroom, so sizes that double are tried as they come up, and the others lie between them.
+ */
+export function simulateStaffing(settings: Settings, lateShare: number): (load: number) => number {
+  const tried: number[] = [];
+  const utilizationAt = (doublings: number): number =>
+    (tried[doublings] ??= safeUtilization(settings, lateShare, 2 ** doublings));
+  return (load) => {
+    const isPooled = readFleet(settings).router !== "random";
+    const doublings = isPooled ? Math.log2(Math.min(LARGEST_TRIAL, load + 1)) : 0;
+    const [below, share] = [Math.floor(doublings), doublings % 1];
+    return load / ((1 - share) * utilizationAt(below) + (share && share * utilizationAt(below + 1)));
+  };
+}

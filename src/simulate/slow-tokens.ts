@@ -1,0 +1,17 @@
+import type { Fleet } from "../model/fleet.ts";
+import { studentShareBelow } from "../series/statistics.ts";
+
+/**
+ * Requests differ in length, so the load that n of them put on a replica scatters by a multiple of the root of n. One
+ * part comes of the tokens that they hold in the cache, and one of their prompts, each of which stalls the whole batch.
+ */
+const SCATTER = { cache: 0.1, prompts: 1.22 } as const;
+
+/** The share of requests whose tokens come too slowly, while a replica runs `batch` requests on average. */
+export function slowShare({ replica, slowBatch }: Fleet, batch: number): number {
+  if (slowBatch < 1) return 1;
+  const promptShare = Math.min(1, replica.firstTokenTime / (replica.soloTime * replica.slowdown));
+  const scatter = Math.sqrt(batch * (SCATTER.cache ** 2 + (SCATTER.prompts * promptShare) ** 2));
+  // The tail is heavy, because a short answer that meets one long prompt is slow at any load.
+  return studentShareBelow(batch - slowBatch, scatter);
+}
