@@ -65,3 +65,15 @@ export function simulateStaffing(settings: Settings, lateShare: number): (load: 
     return load / ((1 - share) * utilizationAt(below) + (share && share * utilizationAt(below + 1)));
   };
 }
+
+/** A replica keeps its limits while no more than this share of its requests are late. */
+export const TOLERATED_LATENESS = 0.05;
+
+/**
+ * The replica-hours that `loadHours` of offered load are worth when they are late. A batching server's GPU time for a
+ * request is taken at the rate at which it keeps its limits, since no owner can run it faster.
+ */
+export function gpuHours(settings: Settings, loadHours: number): number {
+  const isBatching = readFleet(settings).replica.slowdown > 0;
+  return isBatching ? loadHours / safeUtilization(settings, TOLERATED_LATENESS) : loadHours;
+}

@@ -1,13 +1,7 @@
 import { type Command, Option } from "commander";
 import { WHAT_IF_NAMES } from "../../backtest/what-if-names.ts";
-import {
-  ANNOTATIONS,
-  durationBetween,
-  MAX_REPLICAS,
-  numberBetween,
-  wholeNumberBetween,
-} from "../../model/annotations.ts";
-import { DEFAULT_SETTINGS, MAX_COLD_START } from "../../model/settings.ts";
+import { ANNOTATIONS, MAX_REPLICAS, numberBetween, wholeNumberBetween } from "../../model/annotations.ts";
+import { DEFAULT_SETTINGS } from "../../model/settings.ts";
 import { addClusterFlags } from "../shared/cluster-flags.ts";
 import { UsageError } from "../shared/errors.ts";
 import { addSettingsFlags, flag } from "../shared/flags.ts";
@@ -31,7 +25,6 @@ const FOR_ONE_TARGET = [
   "replicas",
   "compare",
   "whatIf",
-  "modelLoad",
   "queueLength",
   "maxReplicas",
 ];
@@ -76,13 +69,6 @@ export function addBacktestCommand(program: Command): void {
     .option("--replicas-column <name>", "the column or series of that file, by name or number")
     .option("--compare <files...>", "set these other manifests beside this one")
     .addOption(new Option("--what-if <names...>", "replay the busiest day with one thing wrong").choices(WHAT_IF_NAMES))
-    .addOption(
-      flag(
-        "--model-load <duration>",
-        "for cached-weights, the part of a cold start that loads the model (default: measured with --target)",
-        durationBetween(0, MAX_COLD_START, "3m"),
-      ),
-    )
     .option("--report <file>", "also write the result as one HTML page")
     .option("--json", "print JSON instead of text")
     .addOption(new Option("--csv", "with --all, print CSV instead of text").conflicts("json"))
