@@ -1,5 +1,6 @@
 import { InvalidTarget, PREFIX, readAnnotations, withAnnotations } from "../model/annotations.ts";
-import { readDemand } from "../model/demand.ts";
+import { type DemandSource, readDemand } from "../model/demand.ts";
+import { PRESETS } from "../model/presets.ts";
 import { DEFAULT_SETTINGS } from "../model/settings.ts";
 import type { Pause, Target } from "../model/target.ts";
 import type { TargetObject } from "./kind.ts";
@@ -47,6 +48,10 @@ export function pauseOf(object: TargetObject): Pause {
   return kindOf(object).pause?.(object) ?? {};
 }
 
+function isQueue({ kind }: DemandSource): boolean {
+  return kind === "sqs" || (kind !== "cloudwatch" && kind !== "prometheus" && PRESETS[kind].reads === "queue");
+}
+
 /** Reads an object of any kind, opted in or not. Throws `InvalidTarget`, with a message for its owner. */
 export function readTarget(object: TargetObject, workload?: Workload): Target {
   const { namespace, annotations: texts = {} } = object.metadata;
@@ -54,7 +59,11 @@ export function readTarget(object: TargetObject, workload?: Workload): Target {
   const kind = kindOf(object);
   const { scaling, sqsTriggers } = kind.read(object, annotations, workload);
   const minimum = readMinimum(object);
-  const settings = withAnnotations(annotations, { ...DEFAULT_SETTINGS, base: minimum.base, scaling });
+  const demandText = texts[`${PREFIX}demand`];
+  const demand = demandText === undefined ? undefined : readDemand(demandText.trim(), namespace);
+  // Workers take from their queue, whatever they are scaled on.
+  const routing = demand && isQueue(demand) && ({ routing: "shared-queue" } as const);
+  const settings = withAnnotations(annotations, { ...DEFAULT_SETTINGS, ...routing, base: minimum.base, scaling });
   if (settings.base > scaling.maxReplicas) {
     const field = annotations["base-replicas"] === undefined ? minimumField(object) : `${PREFIX}base-replicas`;
     const maximum = minimumField(object).replace("min", "max");
@@ -67,12 +76,11 @@ export function readTarget(object: TargetObject, workload?: Workload): Target {
       `${PREFIX}base-replicas is ${settings.base}, but a ${kind.name} needs at least ${kind.minimum.least}`,
     );
   }
-  const demand = texts[`${PREFIX}demand`];
   return {
     id: idOf(object),
     namespace,
     annotations,
-    demand: demand === undefined ? undefined : readDemand(demand.trim(), namespace),
+    demand,
     sqsTriggers,
     workload: kind.workload(object),
     minimum,

@@ -18,6 +18,8 @@ export interface Metric {
   /** Its exporter has already joined the pods' values. */
   aggregation?: MetricTrigger["aggregation"] | undefined;
   includesService?: boolean | undefined;
+  /** It is part of a histogram of the time between tokens. */
+  isPerToken?: boolean | undefined;
 }
 
 type Row = readonly [RegExp, Metric["quantity"], Metric["reads"], Partial<Metric>?];
@@ -69,8 +71,9 @@ const ROWS: readonly Row[] = [
 /** What vLLM, SGLang, TGI and Triton export, which ends with their last pod. */
 export const MODEL_SERVER = /^(vllm|sglang|tgi|nv)[:_]/;
 const DURATION = /latency|duration|ttft|(^|_)time(_|$)/;
-/** The time to one token or to one stage of the work says nothing of how long a request waits. */
-const PART_OF_SERVICE = /per_output_token|inter_token|per_token|prefill|decode|inference_(time|duration)|compute/;
+const PER_TOKEN = /per_output_token|inter_token|per_token/;
+/** The time of one stage of the work says nothing of how long a request waits. */
+const PART_OF_SERVICE = /prefill|decode|inference_(time|duration)|compute/;
 const BEFORE_SERVICE = /queue|wait|first_token|ttft|first_response/;
 const PARTS: Readonly<Record<string, Quantity>> = { bucket: "buckets", sum: "time-spent", count: "completions" };
 
@@ -79,10 +82,20 @@ function durationMetric(name: string): Metric | undefined {
   if (!DURATION.test(name) || PART_OF_SERVICE.test(name)) return undefined;
   const quantity = PARTS[/_(bucket|sum|count)$/.exec(name)?.[1] ?? ""] ?? "latency";
   const reads = MODEL_SERVER.test(name) ? "pods" : "gateway";
-  if (quantity === "completions") return { quantity: reads === "pods" ? quantity : "arrivals", reads, ...counter };
+  const isPerToken = PER_TOKEN.test(name) || undefined;
+  if (quantity === "completions") {
+    return { quantity: reads === "pods" ? quantity : "arrivals", reads, isPerToken, ...counter };
+  }
   const isMilliseconds = /_(ms|milliseconds)(_|$)|^envoy_/.test(name);
   const unit = isMilliseconds ? 1e-3 : /_(us|microseconds)(_|$)/.test(name) ? 1e-6 : 1;
-  return { quantity, reads, unit, isCounter: quantity !== "latency", includesService: !BEFORE_SERVICE.test(name) };
+  return {
+    quantity,
+    reads,
+    unit,
+    isPerToken,
+    isCounter: quantity !== "latency",
+    includesService: !BEFORE_SERVICE.test(name),
+  };
 }
 
 /** What a metric measures, if its name tells. */

@@ -22,6 +22,8 @@ function meaningOf(reading: Reading, cpuRequest: number | undefined): Meaning {
   const { quantity, reads, unit, window, quantile, includesService } = reading;
   const aggregation = reading.aggregation ?? (quantity === "latency" ? "mean" : "sum");
   const common = { reads, aggregation, unit, window };
+  if (reading.isPerToken && quantity !== "latency") throw new NotModelled("its query counts tokens, and not requests");
+  if (reading.isPerToken) return { ...common, signal: "token-time", quantile };
   if (quantity === "cores") return { ...common, signal: "cpu", unit: unit / requestedCores(cpuRequest) };
   if (quantity === "latency") return { ...common, signal: quantity, quantile, includesService };
   // The oldest message has waited longer than all the others.
@@ -38,7 +40,7 @@ export function plainMeaning(signal: Signal, name: string): Meaning {
   const plain = { signal, aggregation: "sum", unit: 1, window: 0 } as const;
   if (signal === "arrivals") return { ...plain, reads: "gateway" };
   if (signal === "latency") return { ...plain, reads: "pods", aggregation: "mean", includesService: true };
-  if (signal === "utilization" || signal === "cpu") return { ...plain, reads: "pods", aggregation: "mean" };
+  if (["token-time", "utilization", "cpu"].includes(signal)) return { ...plain, reads: "pods", aggregation: "mean" };
   return { ...plain, reads: /queue|backlog|lag|message|job|task|stream|pubsub|bus/i.test(name) ? "queue" : "pods" };
 }
 

@@ -4,6 +4,7 @@ import { floorPatch } from "../../../src/kinds/patch.ts";
 import { readTarget } from "../../../src/kinds/target.ts";
 import { workloadSchema } from "../../../src/kinds/workload.ts";
 import { ANNOTATIONS } from "../../../src/model/annotations.ts";
+import { chooseRouter } from "../../../src/model/fleet.ts";
 import { formatDuration, parseDuration } from "../../../src/series/duration.ts";
 import { backlogOf, sourceOf } from "../../../src/service/signals.ts";
 import { objectOf } from "../../support/scenario.ts";
@@ -19,6 +20,17 @@ async function queuesOf(target, containers = []) {
   const workload = workloadSchema.parse({ kind: "Deployment", metadata: { name: "render" }, spec });
   return (await sourceOf(cluster, target, workload)).queues;
 }
+
+test.each([
+  [{ demand: "sqs:jobs" }, "shared-queue"],
+  [{ demand: "rabbitmq:main{queue=jobs}" }, "shared-queue"],
+  [{ demand: "sqs:jobs", routing: "random" }, "random"],
+  [{ demand: "vllm:main{model_name=chat}" }, "random"],
+])("a workload that is scaled on CPU, with %o, is routed by %s", (annotations, router) => {
+  const triggers = [{ type: "cpu", metricType: "Utilization", metadata: { value: "60" } }];
+  const object = objectOf({ annotations: { ...annotations, "busy-cpu": "100" }, spec: { triggers } });
+  expect(chooseRouter(readTarget(object).settings)).toBe(router);
+});
 
 describe("the SQS trigger", () => {
   test("has KEDA's defaults", () => {

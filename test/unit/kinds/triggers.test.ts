@@ -68,6 +68,14 @@ describe("a Prometheus trigger", () => {
       'sum(rate(container_cpu_usage_seconds_total[1m])) / sum(kube_pod_container_resource_requests{resource="cpu"})',
       { signal: "cpu", aggregation: "mean" },
     ],
+    [
+      "sum(rate(vllm:inter_token_latency_seconds_sum[1m])) / sum(rate(vllm:inter_token_latency_seconds_count[1m]))",
+      { signal: "token-time", reads: "pods", aggregation: "mean", window: 60 },
+    ],
+    [
+      "1000 * histogram_quantile(0.9, sum by (le) (rate(sglang:time_per_output_token_seconds_bucket[2m])))",
+      { signal: "token-time", quantile: 0.9, threshold: 0.01 },
+    ],
   ])("%s", (query, expected) => {
     expect(read(prometheus(query))).toMatchObject(expected);
   });
@@ -82,7 +90,8 @@ describe("a Prometheus trigger", () => {
     [`sum(${WAITING}) + avg(vllm:num_requests_running)`, "on another scale"],
     ["sum(rate(http_requests_total[1m] offset 1w))", "another time"],
     ["sum(rate(container_cpu_usage_seconds_total[1m]))", "CPU request"],
-    ["histogram_quantile(0.9, sum by (le) (rate(vllm:inter_token_latency_seconds_bucket[1m])))", "not known"],
+    ["sum(rate(vllm:inter_token_latency_seconds_count[1m]))", "counts tokens"],
+    ["histogram_quantile(0.9, sum by (le) (rate(vllm:request_prefill_time_seconds_bucket[1m])))", "not known"],
     [`${"(".repeat(4000)}up${")".repeat(4000)}`, "over 250 operators"],
     [`up${"+up".repeat(200)}`, "nested more than 100 deep"],
     ["x".repeat(10_001), "over 10000 characters"],
