@@ -26,6 +26,8 @@ export class AggregateQueue implements Queue {
   private stays = 0;
   private newStays = 0;
   private timed = Number.NaN;
+  /** Slow answers that end after the last arrival count in its step. */
+  private lastArrival: Instant = 0;
 
   constructor(service: Service) {
     this.service = service;
@@ -34,6 +36,7 @@ export class AggregateQueue implements Queue {
   step(start: Instant, arrivals: number, replicas: number, copies: number): void {
     const { waiting, running } = this;
     if (arrivals + waiting + running === 0) return;
+    if (arrivals > 0) this.lastArrival = start;
     const { fleet, stages, random, waits } = this.service;
     const { replica } = fleet;
     const slots = replicas * replica.maxBatch;
@@ -73,7 +76,7 @@ export class AggregateQueue implements Queue {
     const meanBatch = Math.min(replica.maxBatch, (running + this.running) / 2 / replicas);
     const served = Math.max(0, running + started - this.running) * copies;
     const waitedTooLong = waits.late - late - (waits.abandoned - abandoned);
-    waits.recordLate(start, Math.max(0, served - waitedTooLong) * slowShare(fleet, meanBatch));
+    waits.recordLate(this.lastArrival, Math.max(0, served - waitedTooLong) * slowShare(fleet, meanBatch));
   }
 
   /** Records the waits of a step in which some requests waited. `before` waited at its start. */

@@ -1,8 +1,8 @@
 import { readFleet } from "../model/fleet.ts";
-import { DEFAULT_SCALING } from "../model/scaling.ts";
 import type { Settings } from "../model/settings.ts";
 import { STEP } from "./queue.ts";
 import { Random } from "./random.ts";
+import { withoutAutoscaler } from "./simulate.ts";
 import { ScaledWorkload } from "./workload.ts";
 
 /** A trial lasts this many request times, and within these numbers of steps. */
@@ -29,15 +29,9 @@ export function safeUtilization(settings: Settings, lateShare: number, replicas 
   const { router, slowBatch } = readFleet(settings);
   // Behind a random router, each pod fares as it would alone.
   const size = router === "random" ? 1 : Math.max(1, Math.round(replicas));
-  const scaling = { ...DEFAULT_SCALING, maxReplicas: size, triggers: [] };
+  const fixed = { ...withoutAutoscaler(settings, size), base: size };
   // Where a request alone misses the limit on tokens, only the waits can tell one load from another.
-  const fixed = {
-    ...settings,
-    base: size,
-    scaling,
-    routing: router,
-    ...(slowBatch < 1 && { maxTokenTime: undefined }),
-  };
+  if (slowBatch < 1) fixed.maxTokenTime = undefined;
   let [low, high] = [0, 1];
   for (let halving = 0; halving < HALVINGS; halving++) {
     const load = (low + high) / 2;

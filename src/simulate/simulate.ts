@@ -1,5 +1,6 @@
 import { readFleet } from "../model/fleet.ts";
 import { requestSizeOf } from "../model/request-size.ts";
+import { DEFAULT_BEHAVIOR, DEFAULT_SCALING } from "../model/scaling.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Series } from "../series/series.ts";
 import { MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
@@ -38,8 +39,11 @@ export interface Incident extends TimeRange {
 export interface Timeline {
   replicas: Int32Array;
   ready: Int32Array;
+  /** The replicas that are paid for: the empty places on nodes too. */
+  billed: Int32Array;
   waiting: Float64Array;
-  /** Requests that arrived in the minute, and were late. */
+  /** The requests that arrived in the minute, and those of them that were late. */
+  arrived: Float64Array;
   late: Float64Array;
 }
 
@@ -76,6 +80,16 @@ export function aboveBase(floors: ArrayLike<number>, { base }: Settings): Int32A
   return Int32Array.from(floors, (floor) => (floor > base ? floor : 0));
 }
 
+/** The same fleet with no trigger, so that it has as many pods as its floor. */
+export function withoutAutoscaler(settings: Settings, maxReplicas: number): Settings {
+  const behavior = {
+    ...DEFAULT_BEHAVIOR,
+    scaleDown: { ...DEFAULT_BEHAVIOR.scaleDown, stabilizationWindow: 0, tolerance: 0 },
+  };
+  const scaling = { ...DEFAULT_SCALING, maxReplicas, behavior, triggers: [] };
+  return { ...settings, base: 0, actuator: "patch", routing: readFleet(settings).router, scaling };
+}
+
 /**
  * Runs one demand under many floors and settings. All meet the same arrivals, and a run repeats exactly.
  * With `idleReplicas`, any floor above that count keeps the workload awake, even one that is no more than the base.
@@ -103,8 +117,9 @@ export class Simulation {
 
   runInDetail(floors: ArrayLike<number>, settings: Settings, incidents: readonly Incident[] = []): DetailedOutcome {
     const minutes = Math.max(0, Math.ceil((this.range.to - this.range.from) / MINUTE));
-    const [replicas, ready] = [new Int32Array(minutes), new Int32Array(minutes)];
-    const [waiting, late] = [new Float64Array(minutes), new Float64Array(minutes)];
+    const [replicas, ready, billed] = [new Int32Array(minutes), new Int32Array(minutes), new Int32Array(minutes)];
+    const [waiting, arrived, late] = [new Float64Array(minutes), new Float64Array(minutes), new Float64Array(minutes)];
+    let arrivedBefore = 0;
     const workload = this.open(floors, settings);
     const histogram = new WaitHistogram();
     workload.waits.histograms.push(histogram);
@@ -112,12 +127,16 @@ export class Simulation {
     this.runThrough(workload, floors, settings, incidents, (minute) => {
       replicas[minute] = workload.replicas;
       ready[minute] = workload.ready;
+      billed[minute] = workload.replicaSet.nodes?.placesAt(workload.now) ?? workload.replicas;
       waiting[minute] = workload.waiting;
+      arrived[minute] = workload.arrived - arrivedBefore;
+      arrivedBefore = workload.arrived;
     });
     const outcome = workload.outcome();
     workload.recordWaiting(workload.waits);
     const waitAt = (share: number): Seconds => Math.round(histogram.quantile(share, workload.arrived));
-    return { ...outcome, p95Wait: waitAt(0.95), p99Wait: waitAt(0.99), timeline: { replicas, ready, waiting, late } };
+    const timeline = { replicas, ready, billed, waiting, arrived, late };
+    return { ...outcome, p95Wait: waitAt(0.95), p99Wait: waitAt(0.99), timeline };
   }
 
   private requestsFor(settings: Settings): { arrivals: Float64Array; mean: number } {

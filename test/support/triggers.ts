@@ -26,5 +26,15 @@ export const modelServer = (triggers = [triggerOn("waiting", 3)], scaling = {}) 
   scaling: { ...DEFAULT_SCALING, maxReplicas: 40, triggers, ...scaling },
 });
 
+/** A request alone takes 8 s, at 20 ms a token. A full batch of 64 is four times as slow, and 50 ms is late. */
+export const batchingServer = (triggers, scaling) => ({
+  ...modelServer(triggers, scaling),
+  throughput: 2,
+  serviceTime: 8,
+  maxBatch: 64,
+  tokenTime: 0.02,
+  maxTokenTime: 0.05,
+});
+
 /** One rate, for ever. */
 export const level = (rate) => ({ start: 0, step: 60, values: Float64Array.of(rate) });

@@ -1,7 +1,9 @@
+import { readFleet } from "../../model/fleet.ts";
 import { requestSizeOf } from "../../model/request-size.ts";
 import { leadTimeOf } from "../../model/settings.ts";
 import { type Instant, MINUTE, type Seconds } from "../../series/time.ts";
-import { lateNeedOf, type Span, spansWhere, throughEachMinute } from "./peaks.ts";
+import { lateShareIn, MAX_LATE_SHARE, type Span, spansWhere } from "./peaks.ts";
+import { type Requests, simulateLateness } from "./recorded-pods.ts";
 import { highest, type Stretch } from "./stretches.ts";
 
 /** How far either side of the time that was asked about a shortage or a peak is looked for. */
@@ -22,7 +24,7 @@ export type Fault =
   | "pods-missing"
   /** They had been created, but were not Ready. */
   | "pods-slow"
-  /** Demand needed more than maxReplicaCount. */
+  /** maxReplicaCount was too few for the demand. */
   | "maximum"
   /** Enough pods were Ready, and requests waited all the same. */
   | "throughput";
@@ -46,21 +48,23 @@ export interface Moment {
   readyAt: Instant | undefined;
   /** The most requests that waited. */
   backlog: number | undefined;
-  /** The minutes in which requests waited too long. */
+  /** The minutes in which requests were late. */
   late: { from: Instant; to: Instant } | undefined;
   faults: Fault[];
 }
 
 const known = (value: number | undefined): number | undefined => (Number.isNaN(value) ? undefined : value);
 
-/** By the backlog where one was recorded, and else by the pods that were Ready. */
-function lateSpans({ need, ready, backlog, settings }: Stretch): Span[] {
-  const lateNeed = lateNeedOf(need, throughEachMinute(ready), settings.maxWait);
-  const clearedInTime = (settings.throughput / requestSizeOf(settings)) * settings.maxWait;
-  return spansWhere(need.length, 2, (minute) => {
+/** The simulator judges each minute by its Ready pods, and a recorded backlog overrules it where that is proof. */
+function lateSpans({ ready, backlog, settings }: Stretch, requests: Requests): Span[] {
+  const { requestRate, replica, slowBatch } = readFleet(settings);
+  const fullRate = Math.max(requestRate, settings.throughput / requestSizeOf(settings));
+  return spansWhere(ready.length, 2, (minute) => {
     // A tick sees what the minute before it left.
-    const waiting = known(backlog[minute + 1]);
-    return waiting === undefined ? (lateNeed[minute] ?? 0) > 0 : waiting > (ready[minute + 1] ?? 0) * clearedInTime;
+    const [before, after = Number.NaN] = backlog.subarray(minute, minute + 2);
+    if (after > (ready[minute + 1] ?? 0) * fullRate * settings.maxWait) return true;
+    const wasInTime = before === 0 && after === 0 && slowBatch >= replica.maxBatch;
+    return !wasInTime && lateShareIn({ from: minute, to: minute + 1 }, requests) > MAX_LATE_SHARE;
   });
 }
 
@@ -79,9 +83,10 @@ function firstHigh(values: Float64Array, { from, to }: Span): number {
 function faultsOf(
   { needed, expected, floor = 0, replicas = 0, ready = 0 }: Omit<Moment, "faults">,
   { mode, settings }: Stretch,
+  simulatedLateShare: number,
 ): Fault[] {
   const isShort = (count: number, of: number): boolean => count < ENOUGH * of;
-  if (ready >= needed) return ["throughput"];
+  if (ready >= needed && simulatedLateShare <= MAX_LATE_SHARE) return ["throughput"];
   const { maxReplicas } = settings.scaling;
   const possible = Math.min(needed, maxReplicas);
   const asked = Math.min(floor, possible);
@@ -91,7 +96,7 @@ function faultsOf(
     mode: mode !== "active" && ready < asked,
     "pods-missing": mode === "active" && replicas < asked,
     "pods-slow": mode === "active" && ready < Math.min(asked, replicas),
-    maximum: needed > maxReplicas,
+    maximum: needed > maxReplicas || ready >= maxReplicas,
   };
   const faults = (Object.keys(found) as (keyof typeof found)[]).filter((fault) => found[fault]);
   return faults.length > 0 ? faults : [(expected?.p90 ?? 0) < needed ? "forecast" : "floor"];
@@ -100,13 +105,15 @@ function faultsOf(
 /** What happened around `time`. Undefined when no demand was recorded near it. */
 export function momentOf(stretch: Stretch, time: Instant): Moment | undefined {
   const { start, need, settings, demand, floor: floors, ready } = stretch;
+  const { throughput } = readFleet(settings);
   const timeOf = (minute: number): Instant => start + minute * MINUTE;
   const asked = Math.floor((time - start) / MINUTE);
   const near = { from: Math.max(0, asked - REACH / MINUTE), to: asked + REACH / MINUTE + 1 };
   if (demand.subarray(near.from, near.to).every(Number.isNaN)) return undefined;
 
   const distance = ({ from, to }: Span): number => Math.max(0, from - asked, asked - to + 1);
-  const [late] = lateSpans(stretch)
+  const requests = simulateLateness(stretch);
+  const [late] = lateSpans(stretch, requests)
     .filter((span) => distance(span) <= REACH / MINUTE)
     .sort((a, b) => distance(a) - distance(b));
   const lacking = need.map((wanted, minute) => wanted - (ready[minute] ?? 0));
@@ -133,10 +140,7 @@ export function momentOf(stretch: Stretch, time: Instant): Moment | undefined {
     needed,
     decidedAt: timeOf(decided),
     leadTime: leadAt(decided),
-    expected:
-      p50 === undefined || p90 === undefined
-        ? undefined
-        : { p50: p50 / settings.throughput, p90: p90 / settings.throughput },
+    expected: p50 === undefined || p90 === undefined ? undefined : { p50: p50 / throughput, p90: p90 / throughput },
     floor,
     raisedAt: lower < 0 ? undefined : timeOf(lower + 1),
     replicas: known(stretch.replicas[minute]),
@@ -146,5 +150,5 @@ export function momentOf(stretch: Stretch, time: Instant): Moment | undefined {
       known(stretch.backlog[minute]) === undefined ? undefined : highest(stretch.backlog, late?.from ?? minute, until),
     late: late && { from: timeOf(late.from), to: timeOf(late.to) },
   };
-  return { ...moment, faults: late ? faultsOf(moment, stretch) : [] };
+  return { ...moment, faults: late ? faultsOf(moment, stretch, lateShareIn(late, requests)) : [] };
 }

@@ -1,5 +1,6 @@
 import { quantile, sum } from "../../series/statistics.ts";
-import { DAY, MINUTE, type Seconds } from "../../series/time.ts";
+import { DAY, MINUTE } from "../../series/time.ts";
+import type { Requests } from "./recorded-pods.ts";
 import { highest, type Stretch } from "./stretches.ts";
 
 const DAY_MINUTES = DAY / MINUTE;
@@ -10,7 +11,7 @@ const RISE = { overMedian: 0.5, towardHighest: 0.25 } as const;
 /** In minutes. A shorter dip does not end a peak. */
 const MAX_DIP = 15;
 
-/** A peak is missed when more than this share of its demand waits too long. */
+/** A peak is missed when more than this share of its requests are late. */
 export const MAX_LATE_SHARE = 0.05;
 
 /** Minutes of a stretch, from `from` up to `to`. */
@@ -50,28 +51,6 @@ export function peaksOf({ need, settings }: Stretch): Span[] {
   );
 }
 
-/** The Ready pods through each minute, from those at the start of each. */
-export function throughEachMinute(ready: ArrayLike<number>): Float64Array {
-  return Float64Array.from(ready, (count, minute) => {
-    const next = ready[minute + 1] ?? Number.NaN;
-    return Number.isNaN(next) ? count : (count + next) / 2;
-  });
-}
-
-/**
- * The demand of each minute that waited longer than `maxWait`, if the Ready pods took it in order at full speed.
- * It needs no backlog, so real and simulated pods are judged alike.
- */
-export function lateNeedOf(need: Float64Array, ready: Float64Array, maxWait: Seconds): Float64Array {
-  let left = 0;
-  return need.map((wanted, minute) => {
-    const pods = ready[minute] ?? Number.NaN;
-    const before = left;
-    left = Number.isNaN(pods) ? 0 : Math.max(0, left + wanted - pods);
-    return (before + left) / 2 > (pods * maxWait) / MINUTE ? wanted : 0;
-  });
-}
-
-export function lateShareIn({ from, to }: Span, need: Float64Array, lateNeed: Float64Array): number {
-  return sum([...lateNeed.subarray(from, to)]) / sum([...need.subarray(from, to)]);
+export function lateShareIn({ from, to }: Span, { arrived, late }: Requests): number {
+  return Math.min(1, sum([...late.subarray(from, to)]) / sum([...arrived.subarray(from, to)]) || 0);
 }

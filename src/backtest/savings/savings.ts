@@ -7,7 +7,8 @@ import { DAY, HOUR, type Instant, isoTime, MINUTE, type Seconds } from "../../se
 import { unmodelled } from "../../simulate/modelled.ts";
 import { aboveBase, Simulation } from "../../simulate/simulate.ts";
 import { HOURS_TOLERANCE } from "../check.ts";
-import { lateNeedOf, lateShareIn, MAX_LATE_SHARE, peaksOf, type Span, throughEachMinute } from "./peaks.ts";
+import { lateShareIn, MAX_LATE_SHARE, peaksOf, type Span } from "./peaks.ts";
+import { type Requests, simulateBill, simulateLateness } from "./recorded-pods.ts";
 import { highest, type Stretch, stretchesOf } from "./stretches.ts";
 
 /** Less says nothing of a fleet whose pods take minutes to start. */
@@ -15,6 +16,7 @@ const MIN_RECORDED: Seconds = HOUR;
 
 /** KEDA alone, or with forewarm's floors. */
 export interface Side {
+  /** As billed: the empty places on nodes count too. */
   replicaHours: number;
   /** Simulated on both sides, since nothing records each request's wait. */
   lateShare: number;
@@ -28,7 +30,7 @@ export interface RecordedPeak {
   needed: number;
   /** The Ready pods when it began. */
   ready: number;
-  /** The share of its demand that those pods left waiting too long. */
+  /** The share of its requests that those pods served late. */
   lateShare: number;
 }
 
@@ -51,7 +53,7 @@ export interface Savings {
   /** `unclear` when the difference is within the simulator's error, or the basis is not `checked`. */
   outcome: "gain" | "loss" | "unclear";
   basis: "assumed" | "checked" | "contradicted";
-  /** What really ran, and the simulator's figure for the same floors. */
+  /** The pods that really ran, and the simulator's figure for the same floors. */
   check: { observedHours: number; simulatedHours: number };
   /** The triggers that the simulator cannot model. */
   unmodelled: string[];
@@ -65,9 +67,12 @@ export interface Savings {
 
 /** Sums over one stretch's recorded minutes, for real pods or for a simulation's. */
 interface Tally {
+  podHours: number;
+  /** What is billed, in all and for each minute. */
   hours: number;
-  /** One a minute. */
-  pods: ArrayLike<number>;
+  billed: ArrayLike<number>;
+  /** Requests. */
+  arrived: number;
   late: number;
   /** For each peak. */
   lateShares: number[];
@@ -77,7 +82,6 @@ interface Account {
   stretch: Stretch;
   minutes: number[];
   peaks: Span[];
-  arrived: number;
   idleHours: number;
   real: Tally;
   keda: Tally;
@@ -93,7 +97,7 @@ function idleAt({ floor, replicas, need, mode, settings }: Stretch, minute: numb
 }
 
 function accountOf(stretch: Stretch): Account[] {
-  const { start, settings, need, demand, floor, replicas, ready } = stretch;
+  const { start, settings, need, demand, floor, replicas } = stretch;
   const isRecorded = (minute: number): boolean =>
     [demand, floor, replicas].every((column) => !Number.isNaN(column[minute] ?? Number.NaN));
   const minutes = [...need.keys()].filter(isRecorded);
@@ -101,15 +105,14 @@ function accountOf(stretch: Stretch): Account[] {
   if (last === undefined) return [];
   const total = (values: ArrayLike<number>): number => sum(minutes.map((minute) => values[minute] ?? 0));
   const peaks = peaksOf(stretch).filter(({ from, to }) => isRecorded(from) && isRecorded(to - 1));
-  const tally = (pods: ArrayLike<number>, readyAtStart: ArrayLike<number>, late: number): Tally => {
-    const lateNeed = lateNeedOf(need, throughEachMinute(readyAtStart), settings.maxWait);
-    return {
-      hours: hoursOf(total(pods)),
-      pods,
-      late,
-      lateShares: peaks.map((peak) => lateShareIn(peak, need, lateNeed)),
-    };
-  };
+  const tally = (pods: ArrayLike<number>, billed: ArrayLike<number>, requests: Requests): Tally => ({
+    podHours: hoursOf(total(pods)),
+    hours: hoursOf(total(billed)),
+    billed,
+    arrived: total(requests.arrived),
+    late: total(requests.late),
+    lateShares: peaks.map((peak) => lateShareIn(peak, requests)),
+  });
 
   const range = { from: start, to: start + (last + 1) * MINUTE };
   const simulation = new Simulation({ start, step: MINUTE, values: demand }, range);
@@ -118,16 +121,15 @@ function accountOf(stretch: Stretch): Account[] {
     // A tick sees a minute's start, and a timeline its end.
     const atStart = (values: ArrayLike<number>): Float64Array =>
       Float64Array.from(values, (_, minute) => values[Math.max(0, minute - 1)] ?? 0);
-    return tally(atStart(timeline.replicas), atStart(timeline.ready), total(timeline.late));
+    return tally(atStart(timeline.replicas), atStart(timeline.billed), timeline);
   };
   return [
     {
       stretch,
       minutes,
       peaks,
-      arrived: total(demand) * MINUTE,
       idleHours: hoursOf(sum(minutes.map((minute) => idleAt(stretch, minute)))),
-      real: tally(replicas, ready, 0),
+      real: tally(replicas, simulateBill(stretch), simulateLateness(stretch)),
       keda: simulated([]),
       forewarm: simulated(aboveBase(floor, settings)),
     },
@@ -152,8 +154,8 @@ function daysOf(accounts: readonly Account[], mode: Mode): Savings["days"] {
     for (const minute of minutes) {
       const number = Math.floor(wallTime(stretch.start + minute * MINUTE, stretch.settings.timezone) / DAY);
       const day = days.get(number) ?? { date: isoTime(number * DAY).slice(0, 10), keda: 0, forewarm: 0 };
-      day.keda += hoursOf(alone.pods[minute] ?? 0);
-      day.forewarm += hoursOf(withFloors.pods[minute] ?? 0);
+      day.keda += hoursOf(alone.billed[minute] ?? 0);
+      day.forewarm += hoursOf(withFloors.billed[minute] ?? 0);
       days.set(number, day);
     }
   }
@@ -176,13 +178,17 @@ function savingsIn(mode: Mode, accounts: readonly Account[], price: number | und
     const peaksMissed = lateShares.filter((share) => share > MAX_LATE_SHARE).length;
     return {
       replicaHours: total((account) => account[pods].hours),
-      lateShare: Math.min(1, total((account) => account[name].late) / total(({ arrived }) => arrived) || 0),
+      lateShare: Math.min(1, total((account) => account[name].late) / total((account) => account[name].arrived) || 0),
       peaksMet: lateShares.length - peaksMissed,
       peaksMissed,
     };
   };
   const [keda, forewarm] = [sideOf("keda"), sideOf("forewarm")];
-  const check = { observedHours: total(({ real }) => real.hours), simulatedHours: total((each) => each[ran].hours) };
+  const check = {
+    observedHours: total(({ real }) => real.podHours),
+    simulatedHours: total((each) => each[ran].podHours),
+  };
+  const billError = total((account) => account[ran].hours - account.real.hours);
   const unknown = [
     ...new Set(
       accounts.flatMap(({ stretch }) => unmodelled(stretch.settings).map(({ label, type }) => `${label} (${type})`)),
@@ -192,8 +198,7 @@ function savingsIn(mode: Mode, accounts: readonly Account[], price: number | und
     unknown.length > 0 ? "assumed" : Math.abs(errorOf(check)) <= HOURS_TOLERANCE ? "checked" : "contradicted";
   const savedHours = keda.replicaHours - forewarm.replicaHours;
   // In observe mode with no floor, the two differ by exactly the error, which rounding must not tip.
-  const isClear =
-    basis === "checked" && Math.abs(savedHours) > Math.abs(check.simulatedHours - check.observedHours) + 1e-6;
+  const isClear = basis === "checked" && Math.abs(savedHours) > Math.abs(billError) + 1e-6;
   const times = accounts.flatMap(({ stretch, minutes }) =>
     [minutes[0] ?? 0, (minutes.at(-1) ?? 0) + 1].map((minute) => stretch.start + minute * MINUTE),
   );

@@ -1,5 +1,6 @@
+import { readFleet, type Sized } from "../../model/fleet.ts";
 import { byColumn, type Column, minuteOf, type Setup, type TargetRecord, timeOf } from "../../model/record.ts";
-import type { Settings } from "../../model/settings.ts";
+import { offeredLoad } from "../../plan/load.ts";
 import { type Instant, MINUTE } from "../../series/time.ts";
 
 /** In minutes. A tick that is late or skipped leaves a gap, across which the last value holds. */
@@ -9,8 +10,8 @@ const MAX_BRIDGE = 5;
 export interface Stretch extends Record<Column, Float64Array> {
   start: Instant;
   mode: Setup["mode"];
-  settings: Settings & { throughput: number };
-  /** The replicas that demand kept busy: arrivals, carried over their service time. 0 in a gap. */
+  settings: Sized;
+  /** The offered load, in replicas. 0 in a gap. */
   need: Float64Array;
 }
 
@@ -23,15 +24,6 @@ function bridged(values: Float64Array): Float64Array {
     known = minute;
   });
   return result;
-}
-
-function needOf(demand: Float64Array, { throughput, serviceTime }: Stretch["settings"]): Float64Array {
-  const minutes = Math.max(1, Math.round((serviceTime ?? 1 / throughput) / MINUTE));
-  let arrived = 0;
-  return demand.map((rate, minute) => {
-    arrived += (rate || 0) - (demand[minute - minutes] || 0);
-    return arrived > 1e-9 ? arrived / minutes / throughput : 0;
-  });
 }
 
 /** A setup from before the throughput was measured takes the first that was. With none at all, there is no stretch. */
@@ -48,7 +40,8 @@ export function stretchesOf(record: TargetRecord): Stretch[] {
     const end = Math.min(record.floor.length, minuteOf(record, setups[index + 1]?.from ?? Number.POSITIVE_INFINITY));
     if (!throughput || end <= first) return [];
     const settings = { ...recorded, throughput };
-    const need = needOf(columns.demand, settings).subarray(first, end);
+    const load = offeredLoad({ start: record.start, step: MINUTE, values: columns.demand }, settings);
+    const need = load.values.subarray(first, end).map((rate) => rate / readFleet(settings).throughput || 0);
     return {
       start: timeOf(record, first),
       mode,

@@ -1,5 +1,6 @@
 import type { Fault, Moment } from "../../backtest/savings/moment.ts";
 import type { Stretch } from "../../backtest/savings/stretches.ts";
+import { readFleet } from "../../model/fleet.ts";
 import type { TargetId } from "../../model/target-id.ts";
 import { localClock, localDateTime } from "../../series/calendar.ts";
 import { formatDuration } from "../../series/duration.ts";
@@ -45,7 +46,7 @@ function faultLine(fault: Fault, { moment, stretch: { settings, mode }, decision
     case "pods-slow":
       return `The pods fell short: ${replicas} had been created, but ${ready} were Ready at ${localClock(moment.at, timezone)}. They took longer than the lead time of ${formatDuration(moment.leadTime)}.`;
     case "maximum":
-      return `The maximum fell short: maxReplicaCount is ${settings.scaling.maxReplicas}, and demand needed ${worth(needed)}.`;
+      return `The maximum fell short: maxReplicaCount is ${settings.scaling.maxReplicas}, and demand was ${worth(needed)} replicas' worth.`;
     case "throughput":
       return `The throughput fell short: ${ready} Ready pods should carry ${worth(needed)} replicas' worth, at ${formatNumber(settings.throughput)} a second each, and requests waited all the same.`;
   }
@@ -54,11 +55,13 @@ function faultLine(fault: Fault, { moment, stretch: { settings, mode }, decision
 function verdictLines(account: MomentAccount): string[] {
   const { moment, stretch, timezone } = account;
   const { late, faults, floor = 0, needed, ready } = moment;
-  const { base, maxWait } = stretch.settings;
+  const { base, maxWait, maxTokenTime } = stretch.settings;
   if (late) {
     const [from, to] = [late.from, late.to].map((time) => localClock(time, timezone));
+    const slow =
+      maxTokenTime === undefined ? "" : `, or got tokens over ${formatNumber(1000 * maxTokenTime)} ms apart,`;
     return [
-      `Requests waited longer than ${formatDuration(maxWait)} from ${from} to ${to}.`,
+      `Requests waited longer than ${formatDuration(maxWait)}${slow} from ${from} to ${to}.`,
       ...faults.map((fault) => faultLine(fault, account)),
     ];
   }
@@ -107,7 +110,7 @@ function minuteRows({ moment: { at, decidedAt, late }, stretch, timezone }: Mome
   const step = Math.ceil((end - first) / MAX_ROWS);
   const cell = (value: number | undefined, format: (value: number) => string): string =>
     value === undefined || Number.isNaN(value) ? "-" : format(value);
-  const inReplicas = (rate: number): string => worth(rate / stretch.settings.throughput);
+  const inReplicas = (rate: number): string => worth(rate / readFleet(stretch.settings).throughput);
   const rows = Array.from({ length: end - first }, (_, index) => first + index)
     .filter((minute) => (minute - focus) % step === 0)
     .map((minute) => [

@@ -1,3 +1,4 @@
+import { chooseRouter } from "../../model/fleet.ts";
 import type { Setup } from "../../model/record.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../../model/settings.ts";
 
@@ -23,14 +24,27 @@ export function openSettings(recorded: Record<string, unknown>): Settings {
 const isNear = (a: number | undefined, b: number | undefined): boolean =>
   a === undefined || b === undefined || Math.max(a, b) <= MAX_DRIFT * Math.min(a, b);
 
-const configurationOf = ({ mode, settings: { base, maxWait, scaling } }: Setup): string =>
-  JSON.stringify([mode, base, maxWait, scaling]);
+const MEASURED = [
+  "throughput",
+  "serviceTime",
+  "maxBatch",
+  "tokenTime",
+  "firstTokenTime",
+  "requestSize",
+  "coldStart",
+  "modelLoad",
+] as const;
+
+function describeConfiguration({ mode, settings }: Setup): string {
+  const { base, maxWait, maxTokenTime, timeout, podsPerNode = 1, nodeLinger = 0, scaleIn, scaling } = settings;
+  const fleet = [chooseRouter(settings), podsPerNode, nodeLinger, scaleIn];
+  return JSON.stringify([mode, base, maxWait, maxTokenTime, timeout, fleet, scaling]);
+}
 
 function isAlike(before: Setup, after: Setup): boolean {
   return (
-    isNear(before.settings.throughput, after.settings.throughput) &&
-    isNear(before.settings.coldStart, after.settings.coldStart) &&
-    configurationOf(before) === configurationOf(after)
+    MEASURED.every((name) => isNear(before.settings[name], after.settings[name])) &&
+    describeConfiguration(before) === describeConfiguration(after)
   );
 }
 
