@@ -14,13 +14,14 @@ const {
   FOREWARM_POOLS: pools,
   FOREWARM_PRIORITIES: priorities,
   FOREWARM_SHARES: shares,
+  FOREWARM_GRANTS: grants,
   FOREWARM_METRIC_DELAY: metricDelay,
 } = readEnvironment(operatorVariables);
 const prometheus = parsePrometheusServers(process.env[PROMETHEUS_VARIABLE]);
 
 const events = kubernetesEvents(kubernetes, { cluster, clock: systemClock, log }, stack.name);
 
-export const config: OperatorConfig = { pools, priorities, shares, metricDelay };
+export const config: OperatorConfig = { pools, priorities, shares, grants, metricDelay };
 
 /** What fit and reconcile share. */
 export const ports: Omit<Ports, "fits"> = {

@@ -24,10 +24,12 @@ configMaps: {}
 
 # The GPUs of each pool, as in {a100: 16}.
 pools: {}
-# Each namespace's highest priority in a pool, as in {search: 10, "*": 0}.
+# Each namespace's highest priority in a pool, as in {search: 10}. The default is 0.
 priorities: {}
 # The percent of each pool that a namespace may take, as in {search: 75, "*": 25}.
 shares: {}
+# What a namespace may read beside its own, as in {shop: ["prometheus:rabbitmq", "sqs:jobs-*"]}.
+grants: {}
 # How long after its end a minute of demand is visible, as in 30s. The default of 2m suits CloudWatch.
 metricDelay: ""
 

@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { ValueReader } from "../model/annotations.ts";
 import { DEFAULT_SETTINGS } from "../model/settings.ts";
 import { NAMESPACE_FORM } from "../model/target-id.ts";
-import { METRIC_DELAY, POOLS, PRIORITIES, SHARES } from "./operator-values.ts";
+import { GRANTS, METRIC_DELAY, POOLS, PRIORITIES, SHARES } from "./operator-values.ts";
 
 function readAs<T>({ read, expects, example }: ValueReader<T>): z.ZodType<T, string> {
   return z.string().transform((text, context) => {
@@ -43,6 +43,7 @@ export const operatorVariables = z.object({
   FOREWARM_POOLS: readAs(POOLS).default(new Map()),
   FOREWARM_PRIORITIES: readAs(PRIORITIES).optional(),
   FOREWARM_SHARES: readAs(SHARES).optional(),
+  FOREWARM_GRANTS: readAs(GRANTS).optional(),
   FOREWARM_METRIC_DELAY: readAs(METRIC_DELAY).default(DEFAULT_SETTINGS.metricDelay),
 });
 

@@ -6,6 +6,7 @@ import {
   type ValueReader,
   wholeNumberBetween,
 } from "../model/annotations.ts";
+import { GRANT_FORM, type Grants } from "../model/grants.ts";
 import { NAMESPACE_FORM } from "../model/target-id.ts";
 import { HOUR, type Seconds } from "../series/time.ts";
 
@@ -44,6 +45,20 @@ export const SHARES: ValueReader<Map<string, number>> = {
   }),
   expects: "each namespace, or *, and its percent of a pool, once, separated by commas",
   example: "search=75%,*=25%",
+};
+
+export const GRANTS: ValueReader<Grants> = {
+  read(text): Grants | undefined {
+    const grants = new Map<string, string[]>();
+    for (const pair of text.split(",")) {
+      const [name = "", grant = "", ...rest] = pair.split("=").map((part) => part.trim());
+      if (!isTenant(name) || !GRANT_FORM.test(grant) || rest.length > 0) return undefined;
+      grants.set(name, [...(grants.get(name) ?? []), grant]);
+    }
+    return grants;
+  },
+  expects: "pairs of a namespace, or *, and prometheus:NAMESPACE, sqs:QUEUE, cloudwatch:PATH or *, separated by commas",
+  example: "shop=prometheus:rabbitmq,shop=sqs:jobs-*",
 };
 
 export const POOLS: ValueReader<Map<string, number>> = {

@@ -44,6 +44,8 @@ interface OnServer {
   server: string;
   /** The ScaledObject's namespace, which the operator may or may not let read that server. */
   tenant: string | undefined;
+  /** Set by the service: only series of these namespaces may be read. */
+  namespaces?: readonly string[];
 }
 
 export interface QuerySource extends OnServer {
@@ -54,6 +56,10 @@ export interface QuerySource extends OnServer {
 export interface PresetSource extends OnServer {
   kind: PresetKind;
   labels: Labels;
+  /** A model server's preset then reads every pod that the labels match. */
+  pods?: "all";
+  /** Otherwise it reads only the pods of the target's workload. */
+  workload?: { kind: string; name: string };
   /** Demand is then work, in mean requests. */
   weigh?: "tokens";
   /** The tokens of the request that counts as one. Measured, when absent. */
@@ -173,20 +179,24 @@ function readWeighing({ weigh, prompt, output }: Labels): Pick<PresetSource, "we
   return valid && meanRequest.prompt + meanRequest.output > 0 ? { weigh, meanRequest } : undefined;
 }
 
-function presetForm(kind: PresetKind, { example, needs = [], tokens: countsTokens }: Preset): Form {
+function presetForm(kind: PresetKind, { example, needs = [], tokens, pod }: Preset): Form {
   const read: Form["read"] = (text, tenant) => {
-    const parts = readParts(text, countsTokens ? ["weigh", "prompt", "output"] : []);
+    const parts = readParts(text, [...(tokens ? ["weigh", "prompt", "output"] : []), ...(pod ? ["pods"] : [])]);
     if (!parts || !SERVER_NAME.test(parts.subject)) return undefined;
     const names = Object.keys(parts.labels);
     const weighing = readWeighing(parts.options);
+    const { pods } = parts.options;
+    if (pods !== undefined && pods !== "all") return undefined;
     const valid =
       names.length > 0 &&
       names.every((name) => /^(?!__)[a-z_]\w*$/i.test(name)) &&
       needs.every((name) => names.includes(name));
-    return valid && weighing ? { kind, server: parts.subject, tenant, labels: parts.labels, ...weighing } : undefined;
+    return valid && weighing
+      ? { kind, server: parts.subject, tenant, labels: parts.labels, ...(pods && { pods }), ...weighing }
+      : undefined;
   };
   const labels = [...needs.map((name) => `${name}=NAME`), "LABEL=VALUE,..."].join(",");
-  const options = countsTokens ? " [weigh=tokens [prompt=TOKENS output=TOKENS]]" : "";
+  const options = `${tokens ? " [weigh=tokens [prompt=TOKENS output=TOKENS]]" : ""}${pod ? " [pods=all]" : ""}`;
   return { read, syntax: `SERVER{${labels}}${options}`, example: `main{${example}}` };
 }
 

@@ -1,5 +1,6 @@
 import { NO_TOKENS, observeTokens, type TokenLog, weighed, weightsOf } from "../measure/token-log.ts";
 import { type DemandSource, type PresetSource, weighsTokens } from "../model/demand.ts";
+import { askForGrant } from "../model/grants.ts";
 import { formatDuration } from "../series/duration.ts";
 import { endOf, type Series } from "../series/series.ts";
 import { DAY, type Instant, type Seconds, type TimeRange, WEEK } from "../series/time.ts";
@@ -44,5 +45,19 @@ export function shortRetention(source: DemandSource, history: Series): string | 
     `Prometheus "${source.server}" has only ${formatDuration(Math.floor(span / DAY) * DAY)} of this demand, and a ` +
     `weekly pattern takes ${formatDuration(WEEKLY_PATTERN)} to learn. Unless the workload is that new, raise the ` +
     "server's retention to 30d or more"
+  );
+}
+
+/** Undefined unless a history has no demand at all, and the source's series may lie outside those that were read. */
+export function explainNoDemand(source: DemandSource, history: Series): string | undefined {
+  if (!("server" in source) || history.values.some((rate) => rate > 0)) return undefined;
+  const { tenant = "*", namespaces } = source;
+  if (source.kind !== "prometheus" && source.workload) {
+    const { kind, name } = source.workload;
+    return `No demand was found on the pods of ${kind} ${name} in ${tenant}. If other pods serve it, add pods=all to the source`;
+  }
+  return (
+    namespaces &&
+    `No demand was found among the series of ${namespaces.join(", ")}. An exporter in another NAMESPACE needs a grant. ${askForGrant(tenant, "prometheus:NAMESPACE")}`
   );
 }

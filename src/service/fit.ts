@@ -10,8 +10,9 @@ import { HISTORY_SPAN, warningsOf } from "../plan/model.ts";
 import { exclusionsOf, type Override } from "../plan/override.ts";
 import { without } from "../series/series.ts";
 import { alignDown, type Instant, MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
-import { readArrivals, shortRetention } from "./arrivals.ts";
+import { explainNoDemand, readArrivals, shortRetention } from "./arrivals.ts";
 import { type Computations, IN_PROCESS } from "./computations.ts";
+import { confine } from "./confine.ts";
 import { withMeasurements } from "./measure.ts";
 import type { OperatorConfig, Ports } from "./ports.ts";
 import { sourceOf } from "./signals.ts";
@@ -42,12 +43,18 @@ export function fitIdentity(
   };
 }
 
-async function fitObject(ports: FitPorts, { metricDelay }: OperatorConfig, object: TargetObject): Promise<void> {
+async function fitObject(
+  ports: FitPorts,
+  { metricDelay, grants }: OperatorConfig,
+  object: TargetObject,
+): Promise<void> {
   const { cluster, demand, table, clock, log, compute = IN_PROCESS } = ports;
   const now = clock.now();
   const workload = await workloadOf(cluster, object);
   const target = readTarget(object, workload);
-  const source = await sourceOf(cluster, target, workload);
+  const named = await sourceOf(cluster, target, workload);
+  const { source, withheld } = await confine(cluster, { object, target, workload, grants }, named);
+  if (withheld) return;
   const [notes, overrides, stored] = await Promise.all([
     getNotes(table, object),
     getOverrides(table, target.id),
@@ -64,7 +71,13 @@ async function fitObject(ports: FitPorts, { metricDelay }: OperatorConfig, objec
     settings,
     previous,
   });
-  await putFit(table, target.id, { version: 1, ...identity, model, plan, warning: shortRetention(source, arrivals) });
+  await putFit(table, target.id, {
+    version: 1,
+    ...identity,
+    model,
+    plan,
+    warning: explainNoDemand(source, arrivals) ?? shortRetention(source, arrivals),
+  });
   for (const warning of warningsOf(model)) log.warn(warning, { target: target.id });
 }
 

@@ -3,6 +3,7 @@ import type { Patch } from "../kinds/patch.ts";
 import type { Workload } from "../kinds/workload.ts";
 import type { TokenSeries } from "../measure/token-log.ts";
 import type { DemandSource, PresetSource } from "../model/demand.ts";
+import type { Grants } from "../model/grants.ts";
 import type { Pod } from "../model/pod.ts";
 import type { TargetId } from "../model/target-id.ts";
 import type { TenantLimits } from "../plan/pool.ts";
@@ -127,5 +128,6 @@ export interface Ports {
 export interface OperatorConfig extends TenantLimits {
   /** The GPUs that each pool's floors may take, above their bases. */
   pools: ReadonlyMap<string, number>;
+  grants?: Grants | undefined;
   metricDelay: Seconds;
 }

@@ -3,9 +3,10 @@ import { queueVariable, readSqsQueue, readSqsThresholds, SQS_TRIGGER } from "../
 import type { Workload } from "../kinds/workload.ts";
 import { InvalidTarget, PREFIX } from "../model/annotations.ts";
 import type { DemandSource } from "../model/demand.ts";
+import { PRESETS } from "../model/presets.ts";
 import type { Queue } from "../model/sqs-queue.ts";
 import type { Target, WorkloadRef } from "../model/target.ts";
-import type { Cluster, Demand, QueueDepth } from "./ports.ts";
+import type { Cluster, QueueDepth } from "./ports.ts";
 
 export function findWorkload(wanted: WorkloadRef, workloads: readonly Workload[]): Workload | undefined {
   return workloads.find(({ kind, metadata }) => kind === wanted.kind && metadata.name === wanted.name);
@@ -13,7 +14,7 @@ export function findWorkload(wanted: WorkloadRef, workloads: readonly Workload[]
 
 type ConfigMaps = Pick<Cluster, "configMap">;
 
-async function queueOf(
+export async function resolveQueue(
   cluster: ConfigMaps,
   target: Target,
   metadata: Target["sqsTriggers"][number],
@@ -33,30 +34,36 @@ async function queueOf(
 }
 
 /** Two triggers may watch one queue, whose messages must count once. */
-function sqsSource(queues: readonly Queue[]): DemandSource {
+export function joinQueues(queues: readonly Queue[]): DemandSource {
   const distinct = new Map(queues.map((queue) => [`${queue.region}/${queue.name}/${queue.account}`, queue]));
   return { kind: "sqs", queues: [...distinct.values()] };
 }
 
+/** Other workloads may serve a model of the same name. Labels that name a pod or another namespace mean other pods. */
+function withOwnPods(source: DemandSource, { namespace, workload: { kind, name } }: Target): DemandSource {
+  if (!("labels" in source) || !PRESETS[source.kind].pod || source.pods === "all") return source;
+  const namesOthers = "pod" in source.labels || (source.labels.namespace ?? namespace) !== namespace;
+  return namesOthers ? source : { ...source, workload: { kind, name } };
+}
+
 /** Where a target's arrivals are counted: its `demand` annotation, or else the queues of its triggers. */
 export async function sourceOf(cluster: ConfigMaps, target: Target, workload?: Workload): Promise<DemandSource> {
-  if (target.demand) return target.demand;
-  const queues = await Promise.all(target.sqsTriggers.map((trigger) => queueOf(cluster, target, trigger, workload)));
+  if (target.demand) return withOwnPods(target.demand, target);
+  const queues = await Promise.all(
+    target.sqsTriggers.map((trigger) => resolveQueue(cluster, target, trigger, workload)),
+  );
   if (queues.length === 0) {
     throw new InvalidTarget(
       `There is no ${SQS_TRIGGER} trigger, so ${PREFIX}demand must say where arrivals are counted, such as "sqs:render-jobs"`,
     );
   }
-  return sqsSource(queues);
+  return joinQueues(queues);
 }
 
-/** The live queue: the source's own, or else that of the triggers which name theirs. */
-export async function depthOf(demand: Demand, target: Target, source: DemandSource): Promise<QueueDepth | undefined> {
-  const own = await demand.depth(source);
-  if (own) return own;
-  const named = target.sqsTriggers.filter((metadata) => metadata.queueURL);
-  if (named.length === 0) return undefined;
-  return demand.depth(sqsSource(named.map((metadata) => readSqsQueue(metadata))));
+/** The queues of the triggers which name theirs. Undefined when there are none. */
+export function findTriggerQueues({ sqsTriggers }: Target): DemandSource | undefined {
+  const named = sqsTriggers.filter((metadata) => metadata.queueURL);
+  return named.length > 0 ? joinQueues(named.map((metadata) => readSqsQueue(metadata))) : undefined;
 }
 
 /** The messages that KEDA counts as waiting. */

@@ -40,11 +40,18 @@ beforeAll(async () => {
   cluster = await startCluster();
   prometheus = await startPrometheus({
     up: scraped(() => 1),
-    'vllm:request_success_total{model_name="chat"}': scraped(served),
-    'vllm:num_requests_waiting{model_name="chat"}': scraped(() => 0),
-    'vllm:num_requests_running{model_name="chat"}': scraped(() => 0),
-    'nv_inference_request_success{model="embed"}': scraped(served),
-    'nv_inference_pending_request_count{model="embed"}': scraped(() => 0),
+    ...Object.fromEntries(
+      ["default", "ml"].flatMap((namespace) => {
+        const labels = `{model_name="chat",namespace="${namespace}",pod="chat-7d9f8b6c5-x2k4p"}`;
+        return [
+          [`vllm:request_success_total${labels}`, scraped(served)],
+          [`vllm:num_requests_waiting${labels}`, scraped(() => 0)],
+          [`vllm:num_requests_running${labels}`, scraped(() => 0)],
+        ];
+      }),
+    ),
+    'nv_inference_request_success{model="embed",namespace="default"}': scraped(served),
+    'nv_inference_pending_request_count{model="embed",namespace="default"}': scraped(() => 0),
   });
 });
 afterAll(() => Promise.all([cluster?.stop(), prometheus?.stop()]));
@@ -96,6 +103,8 @@ test.each([
   expect(await specAfter(-20)).toEqual(spec);
   const warmed = await specAfter(-4);
   expect(warmed.minReplicaCount).toBeGreaterThanOrEqual(6);
+  // The namespace ml serves as much of the same model.
+  expect(warmed.minReplicaCount).toBeLessThan(12);
   expect({ ...warmed, minReplicaCount: spec.minReplicaCount }).toEqual(spec);
   await specAfter(50);
   expect(await specAfter(59)).toEqual(spec);

@@ -4,12 +4,17 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 
 import { awsSigner } from "../../src/adapters/aws/sign.ts";
 import { kubernetesApi } from "../../src/adapters/kubernetes/api.ts";
 import { type DemandOptions, liveDemand } from "../../src/adapters/live/demand.ts";
+import { GRANTS } from "../../src/adapters/operator-values.ts";
 import { prometheusServersSchema } from "../../src/adapters/prometheus/servers.ts";
+import { readTarget } from "../../src/kinds/target.ts";
 import { readDemand } from "../../src/model/demand.ts";
 import { alignDown, DAY, HOUR, MINUTE } from "../../src/series/time.ts";
 import { readArrivals } from "../../src/service/arrivals.ts";
+import { confine } from "../../src/service/confine.ts";
+import { sourceOf } from "../../src/service/signals.ts";
 import { type Received, startLoopback } from "../support/loopback.ts";
 import { type History, startPrometheus } from "../support/rig/prometheus.ts";
+import { objectOf } from "../support/scenario.ts";
 
 const NOW = alignDown(Date.now() / 1000, MINUTE);
 /** When the model servers' story begins. */
@@ -153,7 +158,35 @@ const overloaded: History = {
   'kafka_topic_partition_current_offset{topic="other"}': counting(700),
 };
 
+const LONG_NAME = "l".repeat(60);
+const serving = (namespace: string, pod: string, rate: number) =>
+  on(`namespace="${namespace}",pod="${pod}",model_name="shared"`, {
+    "vllm:request_success_total": counting(rate),
+    "vllm:num_requests_waiting": holding(0),
+    "vllm:num_requests_running": holding(rate),
+  });
+
+/** Several workloads serve one model, and the rates tell which were read. */
+const tenants: History = {
+  ...serving("media", "render-7d9f8b6c5-x2k4p", 1),
+  ...serving("media", "render-canary-5c8d7f9b4-q7w2z", 2),
+  ...serving("media", "ordered-0", 4),
+  ...serving("media", `${LONG_NAME.slice(0, 58)}x2k4p`, 8),
+  ...serving("bank", "render-6b7c8d9f4-m5n6b", 16),
+  'orders_total{namespace="media"}': counting(1),
+  'orders_total{namespace="bank",customer="secret"}': counting(16),
+  'renamed_total{kubernetes_namespace="media"}': counting(1),
+  'renamed_total{kubernetes_namespace="bank"}': counting(16),
+  relabelled: scraped(T, T + 4 * MINUTE, () => 3),
+  'relabelled{namespace="media"}': scraped(T + 12 * MINUTE, T + 20 * MINUTE, () => 3),
+  ...on('namespace="brokers",queue="orders"', {
+    rabbitmq_detailed_queue_exchange_messages_published_total: counting(7),
+    rabbitmq_detailed_queue_messages_ready: holding(0),
+  }),
+};
+
 const history: History = {
+  ...tenants,
   ...overloaded,
   minute_of_hour: scraped(NOW - 28 * DAY, NOW, (t) => ((T + t) / MINUTE) % 60, MINUTE),
   odd: [3, Number.NaN, "+Inf" as const, -1, 0].map((value, index) => [T + (index + 1) * MINUTE, value]),
@@ -315,6 +348,74 @@ describe("the presets", () => {
 
   test("keep a label's value as text", async () => {
     expect(await arrivals(`vllm:main{model_name=${JSON.stringify(ODD_NAME)}}`)).toEqual([2, 2]);
+  });
+});
+
+describe("a target in the namespace media", () => {
+  const SHARED = "vllm:main{model_name=shared}";
+  const cluster = { configMap: async () => undefined };
+  async function sourceFor(demand: string, { name = "render", grants = "" } = {}) {
+    const object = objectOf({ name, annotations: { demand } });
+    const target = readTarget(object);
+    const tenant = { object, target, workload: undefined, grants: GRANTS.read(grants) };
+    return (await confine(cluster, tenant, await sourceOf(cluster, target))).source;
+  }
+  const read = async (demand: string, { range = minutes(5, 6), server = {}, ...options } = {}) =>
+    rounded(await demandOn({ url: prometheus.url, ...server }).arrivals(await sourceFor(demand, options), range));
+
+  test.each([
+    [SHARED, {}, 1],
+    [SHARED, { grants: "*=*" }, 1],
+    ["vllm:main{namespace=media, model_name=shared}", {}, 1],
+    [SHARED, { name: "render-canary" }, 2],
+    [SHARED, { name: "ordered" }, 4],
+    [SHARED, { name: LONG_NAME }, 8],
+    [`${SHARED} pods=all`, {}, 15],
+    [`${SHARED} pods=all`, { grants: "media=prometheus:bank" }, 31],
+    ["vllm:main{namespace=bank, model_name=shared}", { grants: "media=prometheus:bank" }, 16],
+    ["rabbitmq:main{queue=orders}", {}, Number.NaN],
+    ["rabbitmq:main{queue=orders}", { grants: "media=prometheus:brokers" }, 7],
+    ["vllm:main{model_name=llama}", { grants: "media=prometheus:*" }, 2],
+    ["prometheus:main sum(rate(renamed_total[2m]))", { server: { namespaceLabel: "kubernetes_namespace" } }, 1],
+  ])("reads %s, given %j, as %d", async (demand, options, rate) => {
+    expect(await read(demand, options)).toEqual([rate]);
+  });
+
+  test("counts only its own pods' work in flight and completions", async () => {
+    const source = await sourceFor(SHARED);
+    expect(await demandOn().depth(source)).toEqual({ waiting: 0, inFlight: 1, delayed: 0 });
+    expect(rounded(await demandOn().completions(source, minutes(5, 6)))).toEqual([1]);
+  });
+
+  test.each([
+    "sum(rate(orders_total[2m]))",
+    'sum(rate(orders_total{namespace=~".+",}[2m] offset 1m))',
+    'sum(rate({__name__=~"orders_.+"}[2m]))',
+    "sum(rate(orders_total { # a comment, with a } in it\n}[2m]))",
+    "max_over_time(sum(rate(orders_total[2m]))[2m:1m])",
+    'sum(rate(orders_total{customer!=`},"`}[2m])) + (sum(rate(orders_total{namespace!="media"}[2m])) or vector(0))',
+    "sum(rate(orders_total[2m])) # Prometheus ends a comment here:\r+ sum(rate(orders_total[2m]))",
+  ])("sees only its own series through %j, where a command sees more", async (query) => {
+    expect(await read(`prometheus:main ${query}`)).toEqual([1]);
+    expect((await arrivals(`prometheus:main ${query}`))[0]).toBeGreaterThanOrEqual(17);
+  });
+
+  test("is not told another's labels by a query that gives several series", async () => {
+    expect(await read("prometheus:main rate(orders_total[2m])")).toEqual([1]);
+  });
+
+  test.each([
+    "vllm:main{model_name=llama}",
+    "rabbitmq:main{queue=jobs}",
+    `${TOTAL} or vector(0)`,
+    "prometheus:main sum(rate(orders_total[2m])) + (sum(rate(requests_total[2m])) or vector(0))",
+  ])("is told that the series of %s have no namespace, and reads no zero", async (demand) => {
+    await expect(read(demand)).rejects.toThrow(/no namespace label.*media=prometheus:\* in FOREWARM_GRANTS/);
+  });
+
+  test("has gaps for the time before its scrape set the namespace", async () => {
+    const values = await read("prometheus:main sum(relabelled) or vector(0)", { range: minutes(0, 15) });
+    expect([values[2], values[14]]).toEqual([Number.NaN, 3]);
   });
 });
 

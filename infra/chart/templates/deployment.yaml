@@ -61,6 +61,11 @@ spec:
             - {{ printf "--%s=%s" $flag (join "," $pairs) | quote }}
             {{- end }}
             {{- end }}
+            {{- $grants := list }}
+            {{- range $name, $all := .Values.grants }}{{ range $all }}{{ $grants = append $grants (printf "%s=%s" $name .) }}{{ end }}{{ end }}
+            {{- with $grants }}
+            - {{ printf "--grants=%s" (join "," .) | quote }}
+            {{- end }}
             {{- with .Values.metricDelay }}
             - --metric-delay={{ . }}
             {{- end }}

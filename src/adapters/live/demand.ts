@@ -9,6 +9,7 @@ import { DEADLINES, type Deadlines } from "../http/deadline.ts";
 import type { KubernetesApi } from "../kubernetes/api.ts";
 import { presetArrivals, presetCompletions, presetDepth, presetTokens } from "../prometheus/preset-demand.ts";
 import { type Prometheus, prometheus } from "../prometheus/prometheus.ts";
+import { queryArrivals } from "../prometheus/scope.ts";
 import { PROMETHEUS_VARIABLE, type PrometheusServers } from "../prometheus/servers.ts";
 import { systemClock } from "../system-clock.ts";
 
@@ -76,7 +77,7 @@ export function liveDemand(options: DemandOptions = {}): Demand {
         case "cloudwatch":
           return cloudWatchArrivals(read, source, range, now());
         case "prometheus":
-          return serverOf(source).range(source.query, range);
+          return queryArrivals(serverOf(source), source, range);
         default:
           return presetArrivals(serverOf(source), source, range);
       }

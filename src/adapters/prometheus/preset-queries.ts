@@ -1,7 +1,8 @@
 import type { PresetSource } from "../../model/demand.ts";
 import { listNames, type Metric, PRESETS, type Sum } from "../../model/presets.ts";
 import { MINUTE } from "../../series/time.ts";
-import { selector } from "./prometheus.ts";
+import { type Prometheus, selector } from "./prometheus.ts";
+import { matchNamespaces, matchOwnPods } from "./scope.ts";
 
 /** Whichever of these a scrape sets tell one pod's series from another's. */
 const POD_LABELS = "job, instance, namespace, pod";
@@ -23,6 +24,8 @@ const spellingsOf = (name: string, isCounter: boolean): string[] =>
 
 /** Each has a value only while the server is scraped. */
 export interface Queries {
+  /** Its anchor, in whichever namespace. */
+  unconfined: string;
   arrivals: string;
   completions: string | undefined;
   waiting: string;
@@ -30,10 +33,16 @@ export interface Queries {
   tokens: { prompt: string; output: string } | undefined;
 }
 
-export function queriesOf({ kind, labels }: PresetSource): Queries {
+export function buildQueries(server: Prometheus, source: PresetSource): Queries {
+  const { kind, labels } = source;
   const { anchor, ownLabels = [], arrived, left, completed, waiting, inFlight, tokens } = PRESETS[kind];
-  const anchors = listNames(anchor).map((name) => selector(name, labels));
-  const scraped = `(${anchors.join(" or ")})`;
+  const ownPods = matchOwnPods(server, source);
+  const scope = [...ownPods, ...matchNamespaces(server, source)];
+  const selectAnchor = (matchers: string[]): string =>
+    listNames(anchor)
+      .map((name) => selector(name, labels, ...matchers))
+      .join(" or ");
+  const scraped = `(${selectAnchor(scope)})`;
   const scrapeLabels = Object.fromEntries(Object.entries(labels).filter(([label]) => !ownLabels.includes(label)));
 
   /** Has no value where the metric is absent. */
@@ -41,7 +50,9 @@ export function queriesOf({ kind, labels }: PresetSource): Queries {
     const { isCounter, where, unlabelled, times } = metric;
     const sums = listNames(metric).map((name) => {
       const series = spellingsOf(name, isCounter)
-        .map((spelling) => form(selector(spelling, unlabelled ? scrapeLabels : labels, ...(where ? [where] : []))))
+        .map((spelling) =>
+          form(selector(spelling, unlabelled ? scrapeLabels : labels, ...scope, ...(where ? [where] : []))),
+        )
         .join(" or ");
       return unlabelled ? `sum((${series}) and on(${POD_LABELS}) ${scraped})` : `sum(${series})`;
     });
@@ -59,6 +70,7 @@ export function queriesOf({ kind, labels }: PresetSource): Queries {
     left && whileScraped(`${highest(left.ways)} + ${add(left.held, growthOf)}`),
   ];
   return {
+    unconfined: selectAnchor(ownPods),
     arrivals: counted.filter((query) => query !== undefined).join(" or "),
     completions: completed && whileScraped(add([completed])),
     waiting: whileScraped(add(waiting)),

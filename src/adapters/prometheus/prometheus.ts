@@ -44,6 +44,7 @@ export interface Prometheus {
   /** The present value of a query that gives one series at most. */
   value(query: string): Promise<number | undefined>;
   heartbeat: string;
+  namespaceLabel: string;
 }
 
 /** A series as PromQL writes it. */
@@ -106,6 +107,7 @@ function client(name: string, server: PrometheusServer, transport: Transport, de
       withDeadline(patienceFor(range, deadlines).total, (signal) => readRange(query, range, signal)).catch(failed),
     value: (query) => withDeadline(deadlines.recent.total, (signal) => readValue(query, signal)).catch(failed),
     heartbeat: server.heartbeat,
+    namespaceLabel: server.namespaceLabel,
   };
 }
 

@@ -35,6 +35,11 @@ const serverSchema = z
       .optional(),
     /** The namespaces whose ScaledObjects may name this server. All of them when absent. */
     namespaces: z.array(z.string()).optional(),
+    /** The label that holds the namespace of a series' pod. */
+    namespaceLabel: z
+      .string()
+      .regex(/^[a-z_]\w*$/i, "must be the name of a label")
+      .default("namespace"),
     /** A query that has a value whenever the server is collecting. */
     heartbeat: z.string().default("count(up)"),
   })

@@ -8,7 +8,7 @@ import { formatShare } from "../../report/format.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { endOf, type Series, within } from "../../series/series.ts";
 import { DAY, isoTime, type Seconds } from "../../series/time.ts";
-import { readArrivals, shortRetention } from "../../service/arrivals.ts";
+import { explainNoDemand, readArrivals, shortRetention } from "../../service/arrivals.ts";
 import { visibleRange } from "../../service/fit.ts";
 import { findWorkload, sourceOf } from "../../service/signals.ts";
 import { connectCluster } from "../shared/cluster-flags.ts";
@@ -54,9 +54,8 @@ export async function loadLiveHistory(command: Command, { name, source }: LiveSo
 
   const { start, step, values } = series;
   if (!values.some((rate) => rate > 0)) {
-    throw new UsageError(
-      `${name} has no arrivals in the last ${formatDuration(LIVE_SPAN)}. Check its name, the region and the account`,
-    );
+    const advice = explainNoDemand(source, series) ?? "Check its name, the region and the account";
+    throw new UsageError(`${name} has no arrivals in the last ${formatDuration(LIVE_SPAN)}. ${advice}`);
   }
   const isKnown = (rate: number): boolean => !Number.isNaN(rate);
   const range = {

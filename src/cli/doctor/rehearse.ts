@@ -12,6 +12,7 @@ import type { ReadConfigMap } from "../../kinds/environment.ts";
 import { PREFIX } from "../../model/annotations.ts";
 import type { DemandSource } from "../../model/demand.ts";
 import { messageOf } from "../../model/failure.ts";
+import { GRANT_EVERYTHING } from "../../model/grants.ts";
 import type { PublishingConfig } from "../../service/tick/actuator.ts";
 import { deadlinesOf } from "../../service/tick/deadline.ts";
 import { gather, type Obstacle } from "../../service/tick/gather.ts";
@@ -26,12 +27,19 @@ export interface Rehearsal {
   source: DemandSource | undefined;
 }
 
-/** Without the operator's FOREWARM_POOLS, any pool is taken to exist. A floor may be a metric, as under the chart. */
+/**
+ * Without the operator's FOREWARM_POOLS, any pool is taken to exist, and without FOREWARM_GRANTS any source to be
+ * granted. A floor may be a metric, as under the chart.
+ */
 function configFor({ metadata }: KubernetesObject): PublishingConfig {
   try {
-    const { FOREWARM_POOLS: pools, FOREWARM_METRIC_DELAY: metricDelay } = readEnvironment(operatorVariables);
+    const {
+      FOREWARM_POOLS: pools,
+      FOREWARM_GRANTS: grants = GRANT_EVERYTHING,
+      FOREWARM_METRIC_DELAY: metricDelay,
+    } = readEnvironment(operatorVariables);
     const own = metadata.annotations[`${PREFIX}pool`]?.trim() ?? "";
-    return { pools: pools.size > 0 ? pools : new Map([[own, 0]]), metricDelay, publishesFloors: true };
+    return { pools: pools.size > 0 ? pools : new Map([[own, 0]]), grants, metricDelay, publishesFloors: true };
   } catch (error) {
     throw new UsageError(messageOf(error));
   }
@@ -49,7 +57,7 @@ function problemOf({ reason, message }: Obstacle): Problem {
       at,
     };
   }
-  if (setting === `${PREFIX}demand`)
+  if (setting === `${PREFIX}demand` && !message.includes("FOREWARM_GRANTS"))
     return { code: "no-demand", severity: "warning", message: `${message}.`, fix: `Name the queue in ${setting}.`, at };
   const fix = `Correct ${setting ?? "it"}.`;
   return { code: "set-aside", severity: "error", message: `${message}. Until then, forewarm sets it aside.`, fix, at };

@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
 import { type Command, Option } from "commander";
-import { POOLS, PRIORITIES, SHARES } from "../../adapters/operator-values.ts";
+import { GRANTS, POOLS, PRIORITIES, SHARES } from "../../adapters/operator-values.ts";
 import { type ValueReader, wholeNumberBetween } from "../../model/annotations.ts";
 import { OBJECT_NAME } from "../shared/api-flags.ts";
 import { addClusterFlags } from "../shared/cluster-flags.ts";
@@ -40,9 +40,14 @@ export function addRunCommand(program: Command): void {
     .description("run the service in this process, from a terminal or in a pod")
     .option("--once", "fit every target, run one tick, and exit with 1 if any target had an error")
     .addOption(flag("--pools <budgets>", "the GPUs of each pool, such as a100=16,l4=8", POOLS))
-    .addOption(flag("--priorities <limits>", "each namespace's highest priority, such as search=10,*=0", PRIORITIES))
+    .addOption(
+      flag("--priorities <limits>", "each namespace's highest priority, such as search=10 (default: 0)", PRIORITIES),
+    )
     .addOption(
       flag("--shares <limits>", "the most of a pool that each namespace may take, such as search=75%,*=25%", SHARES),
+    )
+    .addOption(
+      flag("--grants <grants>", "what a namespace may read beside its own, such as shop=prometheus:rabbitmq", GRANTS),
     )
     .addOption(metricDelayFlag())
     .addOption(

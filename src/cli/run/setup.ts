@@ -50,7 +50,7 @@ export async function setUp(command: Command, output: Output): Promise<Run> {
   return {
     flags,
     ports: { cluster, demand: connectDemand(api), publisher, clock: systemClock, log },
-    config: { pools, priorities: flags.priorities, shares: flags.shares, metricDelay },
+    config: { pools, priorities: flags.priorities, shares: flags.shares, grants: flags.grants, metricDelay },
     store: await chooseStore(flags, [server, namespace?.toSorted(), selector], log),
     output,
     connect,

@@ -66,7 +66,7 @@ async function factsOf(
   checkActuator(config, object, target);
   checkWritable(object, target, workload);
   const [seen, stored] = await Promise.all([
-    observe(ports, { target, workload, previous: notes.measurements, metricDelay, now }),
+    observe(ports, { object, target, workload, grants: config.grants, previous: notes.measurements, metricDelay, now }),
     getFit(ports.table, target.id),
   ]);
   if (target.annotations.pool !== undefined && !workload) {

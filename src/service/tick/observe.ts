@@ -7,11 +7,12 @@ import { RECENT_SPAN } from "../../plan/decide.ts";
 import { latest, type Series } from "../../series/series.ts";
 import { type Instant, MINUTE, type Seconds } from "../../series/time.ts";
 import { readArrivals } from "../arrivals.ts";
+import { confine, type Tenant } from "../confine.ts";
 import { visibleRange } from "../fit.ts";
 import { type Measurements, measure } from "../measure.ts";
 import type { Metric, TARGET_METRICS } from "../metrics.ts";
-import type { Ports } from "../ports.ts";
-import { backlogOf, depthOf, sourceOf } from "../signals.ts";
+import type { Ports, QueueDepth } from "../ports.ts";
+import { backlogOf, findTriggerQueues, sourceOf } from "../signals.ts";
 
 /** Looking further back would report the age of a backlog that is long gone. */
 const AGE_SPAN: Seconds = 5 * MINUTE;
@@ -23,6 +24,8 @@ export interface Observation {
   workload: Workload | undefined;
   /** Undefined for a target that only holds raise. */
   source: DemandSource | undefined;
+  /** The source may not be read for now, so no fit can be expected either. */
+  isWithheld: boolean;
   recent: Series | undefined;
   queue: { waiting: number; inFlight: number } | undefined;
   measurements: Measurements;
@@ -45,9 +48,21 @@ function demandMetric(target: Target, recent: Series | undefined): Metric[] {
   return targetMetric(target, "Demand", latest(recent), recent.start + newest * recent.step);
 }
 
-interface ObserveInput {
-  target: Target;
-  workload: Workload | undefined;
+/** The live queue: the source's own, or else that of the triggers. */
+async function readDepth(
+  { cluster, demand }: Pick<Ports, "cluster" | "demand">,
+  tenant: Tenant,
+  source: DemandSource,
+): Promise<QueueDepth | undefined> {
+  const own = await demand.depth(source);
+  const queues = own ? undefined : findTriggerQueues(tenant.target);
+  if (!queues) return own;
+  const confined = await confine(cluster, tenant, queues);
+  if (confined.withheld) throw new Error(confined.withheld);
+  return demand.depth(confined.source);
+}
+
+interface ObserveInput extends Tenant {
   previous: Measurements;
   metricDelay: Seconds;
   now: Instant;
@@ -56,9 +71,10 @@ interface ObserveInput {
 /** Reads a target's demand, queue and pods. A decision can do without them, so their failures only warn. */
 export async function observe(
   ports: Pick<Ports, "cluster" | "demand">,
-  { target, workload, previous, metricDelay, now }: ObserveInput,
+  { previous, metricDelay, now, ...tenant }: ObserveInput,
 ): Promise<Observation> {
   const { cluster, demand } = ports;
+  const { target, workload } = tenant;
   const warnings: string[] = [];
   const ifReadable = <T>(what: string, read: Promise<T>): Promise<T | undefined> =>
     read.catch((error) => void warnings.push(`${what} could not be read: ${messageOf(error)}`));
@@ -67,14 +83,20 @@ export async function observe(
     const { kind, name } = target.workload;
     warnings.push(`${kind} ${name} is not a Deployment or StatefulSet that exists, so nothing is measured or checked`);
   }
-  const source = hasDemand(target) ? await sourceOf(cluster, target, workload) : undefined;
+  const confined = hasDemand(target)
+    ? await confine(cluster, tenant, await sourceOf(cluster, target, workload))
+    : undefined;
+  if (confined?.withheld) warnings.push(confined.withheld);
+  const source = confined?.withheld ? undefined : confined?.source;
   const [recent, depth] = await Promise.all([
     source &&
       ifReadable("Recent demand", readArrivals(demand, source, visibleRange(RECENT_SPAN, metricDelay, now), previous)),
-    source && ifReadable("The live queue", depthOf(demand, target, source)),
+    source && ifReadable("The live queue", readDepth(ports, tenant, source)),
   ]);
   const [measured, oldestAge] = await Promise.all([
-    workload && measure(ports, { target, workload, source: source ?? NO_QUEUES, depth, previous, metricDelay, now }),
+    workload && !confined?.withheld
+      ? measure(ports, { target, workload, source: source ?? NO_QUEUES, depth, previous, metricDelay, now })
+      : undefined,
     // Each read is billed, and an empty queue has no oldest message.
     source && depth?.waiting
       ? ifReadable("The oldest message's age", demand.oldestAge(source, visibleRange(AGE_SPAN, 0, now)))
@@ -84,7 +106,8 @@ export async function observe(
   const queue = depth && { waiting: backlogOf(target, depth), inFlight: depth.inFlight };
   return {
     workload,
-    source,
+    source: confined?.source,
+    isWithheld: confined?.withheld !== undefined,
     recent,
     queue,
     measurements: measured?.measurements ?? previous,

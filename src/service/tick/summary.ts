@@ -159,7 +159,7 @@ export function summarize(result: Written, previous: Status | undefined): Summar
     changed: status.floor !== previous?.floor || status.reason !== previous.reason,
     notes: nextNotes(result, notes),
     concerns,
-    staleModel: result.basis?.fit.stale ?? false,
+    staleModel: result.basis?.fit.stale === true && !result.basis.seen.isWithheld,
     events: [
       ...(result.notes?.unsent ?? []),
       ...changesOf(result, status, previous),

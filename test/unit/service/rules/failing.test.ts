@@ -86,7 +86,8 @@ describe("11. only the operator names endpoints", () => {
       awsEndpoint: "https://tenant.example",
       awsRegion: "eu-west-1",
     };
-    const s = scenario({ spec: { triggers: [{ type: "aws-sqs-queue", metadata }] } });
+    const config = { grants: new Map([["media", ["sqs:*"]]]) };
+    const s = scenario({ config, spec: { triggers: [{ type: "aws-sqs-queue", metadata }] } });
     const spies = ["arrivals", "depth"].map((method) => vi.spyOn(s.world.demand, method));
     await s.runTo("08:41");
     const sources = spies.flatMap((spy) => spy.mock.calls.map(([source]) => source));
