@@ -375,7 +375,7 @@ describe("a target in the namespace media", () => {
     ["vllm:main{namespace=bank, model_name=shared}", { grants: "media=prometheus:bank" }, 16],
     ["rabbitmq:main{queue=orders}", {}, Number.NaN],
     ["rabbitmq:main{queue=orders}", { grants: "media=prometheus:brokers" }, 7],
-    ["vllm:main{model_name=llama}", { grants: "media=prometheus:*" }, 2],
+    ["vllm:main{model_name=slow-scrape}", { grants: "media=prometheus:*" }, 2],
     ["prometheus:main sum(rate(renamed_total[2m]))", { server: { namespaceLabel: "kubernetes_namespace" } }, 1],
   ])("reads %s, given %j, as %d", async (demand, options, rate) => {
     expect(await read(demand, options)).toEqual([rate]);

@@ -24,7 +24,7 @@ const spellingsOf = (name: string, isCounter: boolean): string[] =>
 
 /** Each has a value only while the server is scraped. */
 export interface Queries {
-  /** Its anchor, in whichever namespace. */
+  /** Its anchor, on any pod of any namespace. */
   unconfined: string;
   arrivals: string;
   completions: string | undefined;
@@ -36,8 +36,7 @@ export interface Queries {
 export function buildQueries(server: Prometheus, source: PresetSource): Queries {
   const { kind, labels } = source;
   const { anchor, ownLabels = [], arrived, left, completed, waiting, inFlight, tokens } = PRESETS[kind];
-  const ownPods = matchOwnPods(server, source);
-  const scope = [...ownPods, ...matchNamespaces(server, source)];
+  const scope = [...matchOwnPods(server, source), ...matchNamespaces(server, source)];
   const selectAnchor = (matchers: string[]): string =>
     listNames(anchor)
       .map((name) => selector(name, labels, ...matchers))
@@ -70,7 +69,7 @@ export function buildQueries(server: Prometheus, source: PresetSource): Queries 
     left && whileScraped(`${highest(left.ways)} + ${add(left.held, growthOf)}`),
   ];
   return {
-    unconfined: selectAnchor(ownPods),
+    unconfined: selectAnchor([]),
     arrivals: counted.filter((query) => query !== undefined).join(" or "),
     completions: completed && whileScraped(add([completed])),
     waiting: whileScraped(add(waiting)),

@@ -1,4 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
+import { GRANT_EVERYTHING } from "../../../src/model/grants.ts";
 import { fromIsoTime, MINUTE } from "../../../src/series/time.ts";
 import { dispatch } from "../../../src/service/dispatch.ts";
 import { fit } from "../../../src/service/fit.ts";
@@ -36,7 +37,7 @@ describe("fits", () => {
   });
 
   test("the model of one queue is not used for another", async () => {
-    const s = scenario();
+    const s = scenario({ config: { grants: GRANT_EVERYTHING } });
     s.world.add(workerOf({ name: "quiet", usual: daily({}) }));
     await s.runTo("08:50");
     s.edit({ annotations: { "forewarm.dev/demand": "sqs:quiet" } });
@@ -112,7 +113,11 @@ describe("reports", () => {
 
   test("a queue that two triggers watch is counted once, whatever the source of demand", async () => {
     const trigger = { type: "aws-sqs-queue", metadata: { queueURL: "render", awsRegion: "us-east-1" } };
-    const s = scenario({ spec: { triggers: [trigger, trigger] }, annotations: { demand: "alb:app/render/0123abcd" } });
+    const s = scenario({
+      config: { grants: GRANT_EVERYTHING },
+      spec: { triggers: [trigger, trigger] },
+      annotations: { demand: "alb:app/render/0123abcd" },
+    });
     s.world.demand.depth = async ({ queues }) => queues && { waiting: 7 * queues.length, inFlight: 0, delayed: 0 };
     await s.runTo("08:40");
     expect(s.metrics("Backlog")).toMatchObject([{ value: 7 }]);

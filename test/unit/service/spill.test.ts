@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { DAY, MINUTE } from "../../../src/series/time.ts";
 import { reconcile } from "../../../src/service/tick/reconcile.ts";
 import { gatewayTo, RENDER } from "../../support/api.ts";
-import { daily, ID, scenario, workerOf } from "../../support/scenario.ts";
+import { daily, ID, objectOf, scenario, workerOf } from "../../support/scenario.ts";
 
 const usual = daily({ "09:00": 20, "09:12": 0 });
 const CLOUD = { throughput: "2", "cold-start": "8m", demand: "sqs:render" };
@@ -13,7 +13,13 @@ function spilling({ annotations, cloud, ...options }) {
   const spills = { demand: "sqs:render", "spill-to": "cloud", ...annotations };
   const s = scenario({ from: "08:49", usual, annotations: spills, ...options });
   s.world.add(
-    workerOf({ name: "cloud", usual: daily({}), coldStart: 8 * MINUTE, annotations: { ...CLOUD, ...cloud } }),
+    workerOf({
+      name: "cloud",
+      usual: daily({}),
+      coldStart: 8 * MINUTE,
+      spec: { triggers: objectOf().spec.triggers },
+      annotations: { ...CLOUD, ...cloud },
+    }),
   );
   return { ...s, cloudAt: (clock) => s.minimumAt(clock, "cloud") ?? 0 };
 }
