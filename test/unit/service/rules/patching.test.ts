@@ -167,13 +167,17 @@ describe("8. a 200 is not a pod", () => {
   test("a floor that creates no pods is reported within minutes, with KEDA's own complaint", async () => {
     const s = scenario();
     s.worker.work = () => {};
+    await s.runTo("08:41");
     const conditions = [{ type: "Ready", status: "False", message: "triggers are failing" }];
     s.world.cluster.put({ ...s.world.cluster.get(ID), status: { conditions } });
     await s.runTo("09:05");
     expect(s.events("FloorWithoutPods")).toMatchObject([
       { target: ID, readyReplicas: 0, at: expect.stringMatching(/T08:5/) },
     ]);
-    expect(s.statusAt("09:05").warnings).toEqual([expect.stringContaining("triggers are failing")]);
+    expect(s.statusAt("09:05").warnings).toEqual([
+      expect.stringContaining("only while its own trigger works"),
+      expect.stringContaining("triggers are failing"),
+    ]);
     expect(s.metrics("FloorsWithoutPods").at(-1).value).toBe(1);
   });
 
