@@ -11,6 +11,8 @@ export interface Replica {
   patience?: number;
   /** For this long it takes four times as long. */
   warmUp?: number;
+  /** A request takes the service time, give or take up to this share of it. */
+  spread?: number;
 }
 
 export interface Sent {
@@ -19,13 +21,13 @@ export interface Sent {
   outcome: "ok" | "refused" | "dropped";
 }
 
-function serverOf({ slots, serviceTime, patience = Infinity, warmUp = 0 }: Replica) {
+function serverOf({ slots, serviceTime, patience = Infinity, warmUp = 0, spread = 0.4 }: Replica) {
   const random = seededRandom(1);
   const freeAt: number[] = Array(slots).fill(0);
   return (at: number): Sent => {
     const free = Math.min(...freeAt);
     if (free - at > patience) return { at, latency: 0.002, outcome: "refused" };
-    const end = Math.max(at, free) + serviceTime * (0.6 + 0.8 * random()) * (at < warmUp ? 4 : 1);
+    const end = Math.max(at, free) + serviceTime * (1 - spread + 2 * spread * random()) * (at < warmUp ? 4 : 1);
     freeAt[freeAt.indexOf(free)] = end;
     return { at, latency: end - at, outcome: "ok" };
   };
@@ -44,6 +46,13 @@ export function atRate(replica: Replica, rateAt: (at: number) => number, seconds
     ends.push(at + request.latency);
     sent.push(request);
   }
+  return sent;
+}
+
+export function atRandom(replica: Replica, rate: number, seconds: number): Sent[] {
+  const [serve, random] = [serverOf(replica), seededRandom(2)];
+  const sent: Sent[] = [];
+  for (let at = 0; at < seconds; at += -Math.log(1 - random()) / rate) sent.push(serve(at));
   return sent;
 }
 
@@ -96,19 +105,23 @@ export function k6Csv(sent: Sent[], clientsAt?: (at: number) => number): string 
   return `metric_name,timestamp,metric_value,expected_response,scenario,status\n${rows.join("\n")}\n`;
 }
 
-export function locustHistory(sent: Sent[], clientsAt: (at: number) => number, { fullHistory = false } = {}): string {
+export function locustHistory(
+  sent: Sent[],
+  clientsAt: (at: number) => number,
+  { fullHistory = false, reportEvery = 1 } = {},
+): string {
   const rows = Array.from({ length: Math.floor(sent.at(-1).at) }, (_, second) => {
-    const ended = sent.filter(({ at, latency }) => at + latency <= second);
+    const ended = sent.filter(({ at, latency }) => at + latency <= second - (second % reportEvery));
     const shown = ended.filter(({ at, latency }) => !fullHistory || at + latency > second - 10);
     const [all, recent] = [ended, shown].map((some) => some.map(({ latency }) => 1000 * latency));
     const p95 = Math.round(quantile(recent, 0.95)) || "N/A";
     const failures = ended.filter(({ outcome }) => outcome !== "ok").length;
     const names = fullHistory ? ['POST,"/v1/chat,completions"', ",Aggregated"] : [",Aggregated"];
-    const totals = [p95, ended.length, failures, sum(all) / all.length || 0];
+    const totals = [p95, ended.length, failures, sum(all) / all.length || 0, all.length > 0 ? Math.min(...all) : 0];
     return names.map((name) => [Math.floor(BEGAN) + second, clientsAt(second), name, ...totals].join());
   });
   const header =
-    "Timestamp,User Count,Type,Name,95%,Total Request Count,Total Failure Count,Total Average Response Time";
+    "Timestamp,User Count,Type,Name,95%,Total Request Count,Total Failure Count,Total Average Response Time,Total Min Response Time";
   return [header, ...rows.flat(), ""].join("\n");
 }
 

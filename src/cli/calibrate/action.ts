@@ -8,6 +8,10 @@ import { blaming, UsageError, warn } from "../shared/errors.ts";
 import { settingsFromFlags } from "../shared/flags.ts";
 import { K6_SCRIPT } from "./script.ts";
 
+const NO_TOKEN_TIMES =
+  "these results have no token times, so --max-token-time cannot be checked. Test with vllm bench serve, GuideLLM or " +
+  "the k6 script from --script";
+
 export async function printCalibration(files: readonly string[], command: Command): Promise<void> {
   const { script, json } = command.opts<{ script?: boolean; json?: boolean }>();
   if (script && (files.length > 0 || json)) throw new UsageError("--script takes no file and no --json");
@@ -16,8 +20,9 @@ export async function printCalibration(files: readonly string[], command: Comman
 
   const tests: LoadTest[] = [];
   for (const file of new Set(files)) tests.push(await blaming(inputName(file), () => readLoadTest(file)));
-  const calibration = calibrate(tests, settingsFromFlags(command).maxWait);
+  const calibration = calibrate(tests, settingsFromFlags(command));
   if (!calibration) throw new UsageError("no request succeeded. Check the test's URL, model name and key");
+  if (calibration.settings.maxTokenTime && !calibration.curve.tokenTime) throw new UsageError(NO_TOKEN_TIMES);
   calibration.warnings.forEach(warn);
   console.log(json ? JSON.stringify(calibrationJson(calibration), null, 2) : calibrationText(calibration));
 }

@@ -4,6 +4,7 @@ export const K6_SCRIPT = `// A stepped load test of ONE replica behind an OpenAI
 //   forewarm calibrate results.json
 import { sleep } from "k6";
 import http from "k6/http";
+import { Trend } from "k6/metrics";
 
 const BASE_URL = (__ENV.URL || "http://localhost:8000").replace(/(\\/v1(\\/chat\\/completions)?)?\\/?$/, "");
 // Each step is a number of clients, so the ladder needs no guess at the capacity. The top must pass the batch size.
@@ -16,7 +17,6 @@ const PROMPT_WORDS = Number(__ENV.PROMPT_WORDS || 400);
 const OUTPUT_TOKENS = Number(__ENV.OUTPUT_TOKENS || 200);
 
 export const options = {
-  discardResponseBodies: true,
   scenarios: {
     warm_up: { executor: "constant-vus", vus: CLIENTS[0], duration: WARM_UP_SECONDS + "s", gracefulStop: "0s" },
     steps: {
@@ -37,6 +37,9 @@ const WORDS = (
   "harbor window silver planet builds carries finds hides opens follows old quiet bright heavy early strange"
 ).split(" ");
 
+// From this, calibrate works out the time between tokens.
+const outputTokens = new Trend("output_tokens");
+
 const around = (mean) => Math.max(1, Math.round(mean * (0.5 + Math.random())));
 
 export default function () {
@@ -49,7 +52,9 @@ export default function () {
   };
   const headers = { "Content-Type": "application/json" };
   if (__ENV.API_KEY) headers.Authorization = "Bearer " + __ENV.API_KEY;
-  const { status } = http.post(BASE_URL + "/v1/chat/completions", JSON.stringify(body), { headers, timeout: "5m" });
+  const response = http.post(BASE_URL + "/v1/chat/completions", JSON.stringify(body), { headers, timeout: "5m" });
   // A refusal comes back at once, and a client that did not pause would flood the replica.
-  if (status !== 200) sleep(1);
+  if (response.status !== 200) return sleep(1);
+  const tokens = response.json("usage.completion_tokens");
+  if (tokens) outputTokens.add(tokens);
 }`;

@@ -13,6 +13,11 @@ export interface Step {
   /** The mean, of those that succeeded. */
   latency: Seconds | undefined;
   p95: Seconds | undefined;
+  /** Means, from a tool that reads the answers as a stream. */
+  firstTokenTime?: Seconds | undefined;
+  tokenTime?: Seconds | undefined;
+  /** What a request took before the queue had formed, in a test whose clients already waited in its first step. */
+  soloTime?: Seconds | undefined;
 }
 
 export interface LoadTest {

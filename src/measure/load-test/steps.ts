@@ -13,6 +13,8 @@ const AMPLE_LENGTH: Seconds = 30;
 const COLD = 1.5;
 /** What the cold requests must have lost in all, in usual latencies, for it to be more than a long prompt. */
 const COLD_EVIDENCE = 2;
+/** Times within this factor are nearly the same. */
+const ALIKE = 1.25;
 
 /** What a tool says of how its test was laid out. */
 export interface Layout {
@@ -101,6 +103,14 @@ function stepOf(timeline: Timeline, level: Level, closed: boolean, quickest: Sec
   };
 }
 
+/**
+ * Where requests take nearly the same time, one that was far quicker was not shorter: it came before the queue.
+ * One that was quicker than the time between two completions was another kind of request, such as a health check.
+ */
+function waitedFromStart({ latency = 0, p95 = Number.NaN, throughput }: Step, fastest: Seconds): boolean {
+  return p95 < ALIKE * latency && fastest < latency / ALIKE ** 2 && fastest * throughput * ALIKE > 1;
+}
+
 /** Finds the steps of a test from its load, since no tool records the load that it meant to offer. */
 export function stepsOf(timeline: Timeline, { closed, parts }: Layout): Omit<LoadTest, "warnings"> {
   const span = spanOf(timeline);
@@ -119,5 +129,7 @@ export function stepsOf(timeline: Timeline, { closed, parts }: Layout): Omit<Loa
   const warmLevels = levels.map((level) => ({ ...level, from: Math.max(level.from, warm) })).filter(hasRequests);
   const latencies = warmLevels.map((level) => timeline.meanLatency(level)).filter((latency) => latency > 0);
   const quickest = latencies.length > 0 ? Math.min(...latencies) : 0;
-  return { steps: warmLevels.map((level) => stepOf(timeline, level, closed, quickest)), warmUp: warm - span.from };
+  const steps = warmLevels.map((level) => stepOf(timeline, level, closed, quickest));
+  if (closed && steps[0] && waitedFromStart(steps[0], timeline.fastest)) steps[0].soloTime = timeline.fastest;
+  return { steps, warmUp: warm - span.from };
 }

@@ -24,6 +24,8 @@ export class Timeline {
   readonly #moments = new Map<Instant, Moment>();
   first = Number.POSITIVE_INFINITY;
   last = Number.NEGATIVE_INFINITY;
+  /** The lowest latency of a request that succeeded. */
+  fastest: Seconds = Number.POSITIVE_INFINITY;
 
   at(time: Instant): Moment {
     const second = Math.floor(time);
@@ -40,6 +42,7 @@ export class Timeline {
   addSuccess(began: Instant, latency: Seconds): void {
     const moment = this.at(began);
     const bucket = Math.round(Math.log(Math.max(SHORTEST_LATENCY, latency)) / Math.log(BUCKET_RATIO));
+    this.fastest = Math.min(this.fastest, latency);
     moment.succeeded++;
     moment.latency += latency;
     moment.buckets ??= new Map();

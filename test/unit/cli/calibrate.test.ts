@@ -5,7 +5,16 @@ import { describe, expect, test } from "vitest";
 import { UsageError } from "../../../src/cli/shared/errors.ts";
 import { readAnnotations } from "../../../src/model/annotations.ts";
 import { forewarm, scratchFolder } from "../../support/cli.ts";
-import { atRate, k6Csv, k6Json, ladder, locustHistory, summaryOf, withClients } from "../../support/load-tests.ts";
+import {
+  atRandom,
+  atRate,
+  k6Csv,
+  k6Json,
+  ladder,
+  locustHistory,
+  summaryOf,
+  withClients,
+} from "../../support/load-tests.ts";
 
 const { folder } = scratchFolder();
 let serial = 0;
@@ -106,6 +115,22 @@ test("Locust's totals are differenced, and its percentiles are believed only in 
   const result = await calibrated(full);
   expect(result).toMatchObject({ ...FOUND, warnings: [] });
   expect(result.steps.at(-1)).toMatchObject({ clients: 32, p95Seconds: near(4.5) });
+  expect(await calibrated(full.replace(/^\d{10}/gm, "$&000"))).toEqual(result);
+});
+
+test("Locust's users that all start within seconds do not turn waiting into service time", async () => {
+  const usersAt = (at) => Math.min(20, 5 + 5 * Math.floor(at));
+  const sent = withClients({ slots: 4, serviceTime: 0.1, spread: 0.05 }, usersAt, 30);
+  for (const file of [locustHistory(sent, usersAt), k6Json(sent, usersAt)]) {
+    expect(await calibrated(file)).toMatchObject({ throughput: near(40), serviceTimeSeconds: near(0.1) });
+  }
+});
+
+test("the totals of Locust's workers, which come every 3 s, are spread over those seconds", async () => {
+  const usersAt = ladder([1, 2, 4, 8, 16], 10);
+  const sent = withClients({ slots: 4, serviceTime: 0.1 }, usersAt, 50);
+  const result = await calibrated(locustHistory(sent, usersAt, { reportEvery: 3 }));
+  expect(result).toMatchObject({ throughput: near(40, 0.03), serviceTimeSeconds: near(0.1), lowerBound: false });
 });
 
 const atRates = (rates) => rates.map((rate) => ({ rate, ...summaryOf(atRate(REPLICA, () => rate, 40)) }));
@@ -140,10 +165,95 @@ describe("vllm bench serve", () => {
     expect(result).toMatchObject({ ...FOUND, warnings: [expect.stringContaining("--metric-percentiles 95")] });
   });
 
+  test("at random rates on one slot does not take the waits for service time", async () => {
+    const sent = [0.3, 0.5, 0.6, 0.8, 1.3].map((rate) => [rate, atRandom({ slots: 1, serviceTime: 1 }, rate, 3000)]);
+    const result = await calibrated(...sent.map(([rate, each]) => JSON.stringify(runOf({ rate, ...summaryOf(each) }))));
+    expect(result).toMatchObject({ throughput: near(1, 0.03), serviceTimeSeconds: near(1, 0.05), maxBatch: near(1) });
+  });
+
+  test("in one run of everything at once counts the time before the first token as waiting", async () => {
+    const whole = { request_rate: "inf", completed: 1000, request_throughput: 10, mean_e2el_ms: 57_000 };
+    const result = await calibrated(JSON.stringify({ ...whole, mean_ttft_ms: 45_000, mean_tpot_ms: 60 }));
+    expect(result).toMatchObject({ throughput: 10, serviceTimeSeconds: near(12, 0.02), lowerBound: false });
+    expect(await calibrated(JSON.stringify(whole))).toMatchObject({ serviceTimeSeconds: null });
+  });
+
+  test("may hold Python's Infinity and NaN", async () => {
+    const text = JSON.stringify({ ...runOf(byClients[2]), mean_tpot_ms: null }, null, 1);
+    const python = text.replace('"inf"', "Infinity").replace("null", "NaN");
+    expect(await calibrated(python)).toEqual(await calibrated(text));
+  });
+
   test("in short runs, whose last answers lower the rate, is not taken to be full", async () => {
     const runs = [2, 4, 6].map((rate) => runOf({ rate, ...summaryOf(atRate(REPLICA, () => rate, 3)) }));
     expect(await calibrated(...runs.map((each) => JSON.stringify(each)))).toMatchObject({ lowerBound: true });
   });
+});
+
+describe("a server that batches", () => {
+  // Alone, a request takes 0.2 s and then 500 tokens of 20 ms. Each other request adds 4%, and 50 fit.
+  const slowness = (running) => 1 + 0.04 * (running - 1);
+  function benchmark(clients) {
+    const [running, completed] = [Math.min(clients, 50), 10 * clients];
+    const work = 10.2 * slowness(running);
+    // The clients stop one by one, so fewer are inside at the end, and the run's rate is below the steady one.
+    const latency = Math.max(work, (0.95 * work * clients) / running);
+    return JSON.stringify({
+      request_rate: "inf",
+      max_concurrency: clients,
+      completed,
+      request_throughput: (clients === 1 ? 1 : 0.88 * clients) / latency,
+      mean_e2el_ms: 1000 * latency,
+      p95_e2el_ms: 1500 * latency,
+      mean_ttft_ms: 1000 * (latency - 10 * slowness(running)),
+      mean_tpot_ms: 20 * slowness(running),
+    });
+  }
+  const sweep = (clients = [1, 4, 16, 32, 64, 128]) => saved(clients.map(benchmark).join("\n"));
+
+  test("has its curve in the annotations, whatever waited and however the runs ended", async () => {
+    const { annotations, warnings } = await run(sweep());
+    expect(warnings).toEqual([]);
+    expect(readAnnotations(annotations)).toEqual({
+      throughput: near(50 / (10.2 * slowness(50)), 0.02),
+      "service-time": near(10.2, 0.03),
+      "max-batch": near(50, 0.02),
+      "token-time": near(0.02, 0.03),
+      "first-token-time": near(0.2, 0.03),
+    });
+  });
+
+  test("that never queued is a lower bound, however little its last step gained", async () => {
+    expect(await run(sweep([1, 16, 32, 48]))).toMatchObject({ lowerBound: true, maxBatch: near(48, 0.06) });
+  });
+
+  test("gets thresholds at which tokens are on time, and none that waits for a queue", async () => {
+    const { rateWithinLimits, triggers } = await run(sweep(), "--max-token-time", "40ms");
+    // Tokens take 40 ms in a batch of 26, which finishes 1.27 a second. Random arrivals need room below that.
+    expect(rateWithinLimits).toSatisfy((rate) => rate > 0.7 && rate < 1.1);
+    expect(triggers).toMatchObject([
+      { signal: "inside", threshold: expect.toSatisfy((inside) => inside > 10 && inside < 20) },
+      { signal: "arrivals", threshold: expect.toSatisfy((rate) => rate < rateWithinLimits / 1.09) },
+      { signal: "token-time", threshold: expect.toSatisfy((time) => time > 0.025 && time < 0.04 / 1.1) },
+    ]);
+    const { stdout } = await forewarm("calibrate", sweep(), "--max-token-time", "40ms");
+    expect(stdout).toMatch(/\n32 clients .* 44.8ms +<- tokens late\n64 clients .*<- full, tokens late\n/);
+  });
+
+  test.each([
+    ["--max-token-time", "15ms"],
+    ["--max-wait", "100ms"],
+  ])("gets no threshold under %s %s, which a request alone misses", async (...limit) => {
+    const warnings = [expect.stringContaining("misses the limits")];
+    expect(await run(sweep(), ...limit)).toMatchObject({ rateWithinLimits: 0, triggers: [], warnings });
+  });
+});
+
+test("k6 has token times only if its script counted the tokens", async () => {
+  const plain = k6Csv(CLOSED, clientsAt);
+  await expect(run(saved(plain), "--max-token-time", "40ms")).rejects.toThrow(/no token times/);
+  const counted = plain + [90, 110].map((tokens) => `output_tokens,1780000010,${tokens},,test,\n`).join("");
+  expect(await run(saved(counted), "--max-token-time", "40ms")).toMatchObject({ tokenTimeSeconds: near(0.01) });
 });
 
 test("GuideLLM's sweep is put in order of load", async () => {
@@ -177,6 +287,15 @@ describe("perf_analyzer", () => {
     expect(result.steps.map(({ clients }) => clients)).toEqual(CLIENTS);
   });
 
+  test("is read whole with mixed line ends, other capitals, or its columns in another order", async () => {
+    const lines = csvOf(byClients).split("\n");
+    const clean = await calibrated(lines.join("\n"));
+    expect(await calibrated(`${lines.slice(0, 4).join("\r\n")}\r\n${lines.slice(4).join("\n")}`)).toEqual(clean);
+    expect(await calibrated(lines.join("\r"))).toEqual(clean);
+    expect(await calibrated(lines.join("\n").toUpperCase())).toEqual(clean);
+    expect(await calibrated(lines.map((line) => line.split(",").reverse()).join("\n"))).toEqual(clean);
+  });
+
   test("counts inferences, which is pointed out when requests held several", async () => {
     expect((await calibrated(csvOf(byClients, 4))).warnings).toEqual([expect.stringContaining("held 4")]);
   });
@@ -186,7 +305,11 @@ describe("perf_analyzer", () => {
       const throughput = Math.min(clients, 64) / (1 + Math.min(clients, 64) / 32);
       return { clients, throughput, mean: clients / throughput, p95: (1.3 * clients) / throughput };
     });
-    expect(await calibrated(csvOf(steps))).toMatchObject({ throughput: near(64 / 3, 0.01), lowerBound: false });
+    expect(await calibrated(csvOf(steps))).toMatchObject({
+      throughput: near(64 / 3, 0.01),
+      maxBatch: near(64, 0.02),
+      lowerBound: false,
+    });
     expect(await calibrated(csvOf(steps.slice(0, 4)))).toMatchObject({ lowerBound: true });
   });
 });
@@ -203,7 +326,14 @@ test("the annotations are valid, and the thresholds tighten with --max-wait", as
     latency: near(11.4),
   });
   // By Erlang C, 4.6 requests a second on eight slots of a second leave 5% waiting over 0.2 s.
-  expect(thresholds(strict)).toEqual({ inside: near(4.6), arrivals: near(4.6), waiting: 1, latency: near(1.7) });
+  expect(strict.rateWithinLimits).toEqual(near(4.6));
+  // The HPA lets a metric pass its threshold by a tenth.
+  expect(thresholds(strict)).toEqual({
+    inside: near(4.6 / 1.1),
+    arrivals: near(4.6 / 1.1),
+    waiting: 1,
+    latency: near(1.7),
+  });
 
   const { stdout } = await forewarm("calibrate", file);
   expect(stdout).toMatch(/^load +served\/s +p95/);
@@ -230,6 +360,7 @@ test.each([
   ['{\n "metrics": {"http_reqs": {"count": 9, "rate": 3}}\n}', /k6 summary.*--out json=/],
   ["  HTTP\n  http_req_duration.......: avg=1s", /k6 summary.*--out json=/],
   ["Type,Name,Request Count,Failure Count\n", /_stats_history.csv/],
+  ["Timestamp,User Count,Name\n1780000000,1,/chat\n", /no row whose Name is "Aggregated"/],
   ["", /empty/],
   ["timestamp,value\n2026-03-01T00:00:00Z,4", /not a load test's results/],
   ['{"benchmarks": [{"metrics": {}}]}', /GuideLLM.*benchmarks.0.metrics.requests_per_second/],

@@ -6,15 +6,15 @@ import { readK6Csv, readK6Json, readLocust } from "./timelines.ts";
 
 const refuse = (message: string) => (): Promise<never> => Promise.reject(new InvalidInput(message));
 
-/** Each is told by how its file begins. The first that matches reads it. */
+/** Each is told by how its file begins, and a table by one of its columns. The first that matches reads it. */
 const FORMATS: readonly [RegExp, (text: Text) => Promise<LoadTest>][] = [
   [/^\{.*"type": ?"(Metric|Point)"/, readK6Json],
-  [/^"?metric_name\W/, readK6Csv],
-  [/^"?Timestamp\W+User Count/, readLocust],
-  [/^"?(Concurrency|Request Rate)\W+Inferences\/Second/, readPerfAnalyzer],
   [/^[{[]/, readDocuments],
+  [/^.*\bmetric_name\b/i, readK6Csv],
+  [/^.*\bUser Count\b/i, readLocust],
+  [/^.*\bInferences\/Second\b/i, readPerfAnalyzer],
   [/http_req_duration\.{3}/, refuse(K6_SUMMARY)],
-  [/^"?Type\W+Name\W+Request Count/, refuse("it is Locust's summary, which has no steps. Give the _stats_history.csv")],
+  [/^.*\bRequest Count\b/i, refuse("it is Locust's summary, which has no steps. Give the _stats_history.csv")],
   [/^$/, refuse("it is empty")],
 ];
 

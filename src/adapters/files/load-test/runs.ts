@@ -16,6 +16,7 @@ export const K6_SUMMARY =
   "place of --summary-export, and give that file";
 
 const amount = z.number().nonnegative();
+const anyRate = z.union([amount, z.enum(["inf", "Infinity"]).transform(() => Number.POSITIVE_INFINITY)]);
 const fromMilliseconds = (value: number | null | undefined): Seconds | undefined => (value ? value / 1000 : undefined);
 
 function checked<T>(schema: z.ZodType<T>, value: unknown, tool: string): T {
@@ -26,7 +27,7 @@ function checked<T>(schema: z.ZodType<T>, value: unknown, tool: string): T {
 }
 
 const vllmSchema = z.object({
-  request_rate: z.union([amount, z.literal("inf").transform(() => Number.POSITIVE_INFINITY)]),
+  request_rate: anyRate,
   max_concurrency: amount.nullish(),
   num_prompts: amount.optional(),
   completed: amount,
@@ -53,11 +54,16 @@ function readVllm(document: unknown): LoadTest {
   const latency = fromMilliseconds(run.mean_e2el_ms ?? pieced);
   // A limit on concurrency is the load only when it is reached.
   const limited = limit && (rate === Number.POSITIVE_INFINITY || throughput * (latency ?? 0) > 0.85 * limit);
+  const lost = Math.max(0, 1 - completed / sent) || 0;
+  // The run's own throughput is lowered by its end, when the clients stop one by one. Each then misses about half a turn.
+  const steady = limited && latency && !lost ? (limit * (1 - limit / (2 * sent))) / latency : 0;
   const step = {
     ...(limited ? { clients: limit } : { offered: rate }),
-    throughput,
-    lost: Math.max(0, 1 - completed / sent) || 0,
+    throughput: Math.max(throughput, Math.min(rate, steady)),
+    lost,
     latency,
+    firstTokenTime: fromMilliseconds(run.mean_ttft_ms),
+    tokenTime: fromMilliseconds(run.mean_tpot_ms),
     p95: fromMilliseconds(run.p95_e2el_ms ?? run.p99_e2el_ms),
   };
   const lack = run.p99_e2el_ms ? "Their p99 stands in for it" : "There is no latency threshold without it";
@@ -66,7 +72,7 @@ function readVllm(document: unknown): LoadTest {
 
 const distribution = z.object({ mean: amount, percentiles: z.object({ p95: amount.nullish() }).nullish() });
 const byOutcome = z.object({ successful: distribution, errored: distribution.nullish() });
-const strategySchema = z.object({ type_: z.string(), rate: amount.nullish(), streams: amount.nullish() });
+const strategySchema = z.object({ type_: z.string(), rate: anyRate.nullish(), streams: amount.nullish() });
 
 const guideLlmSchema = z.object({
   benchmarks: z
@@ -79,6 +85,8 @@ const guideLlmSchema = z.object({
           requests_per_second: byOutcome,
           request_latency: byOutcome.nullish(),
           request_concurrency: byOutcome.nullish(),
+          time_to_first_token_ms: byOutcome.nullish(),
+          inter_token_latency_ms: byOutcome.nullish(),
           request_totals: z.object({ successful: amount, errored: amount }).nullish(),
         }),
       }),
@@ -102,14 +110,22 @@ function readGuideLlm(document: unknown): LoadTest {
       lost: errored / (successful + errored) || 0,
       latency: latencies?.successful.mean || (inside?.successful.mean ?? 0) / throughput || undefined,
       p95: latencies?.successful.percentiles?.p95 || undefined,
+      firstTokenTime: fromMilliseconds(metrics.time_to_first_token_ms?.successful.mean),
+      tokenTime: fromMilliseconds(metrics.inter_token_latency_ms?.successful.mean),
     };
   });
   return { steps, warnings: [] };
 }
 
+/** Python's JSON has these bare words for values. */
+const PYTHON_NUMBER = /(?<=[^\\]": ?)(?:Infinity|NaN)(?=\s*[,}])/g;
+
 /** One document, or several that each begin a line, as `--append-result` leaves them. */
 function documentsIn(text: string): unknown[] {
-  const pieces = text.trim().split(/(?<=[}\]])\s*\n(?=\{)/, MAX_STEPS + 1);
+  const pieces = text
+    .trim()
+    .replace(PYTHON_NUMBER, (word) => (word === "NaN" ? "null" : `"${word}"`))
+    .split(/(?<=[}\]])\s*\n(?=\{)/, MAX_STEPS + 1);
   try {
     return pieces.flatMap((piece) => JSON.parse(piece));
   } catch (error) {

@@ -47,7 +47,8 @@ export async function openText(file: string): Promise<{ head: string; text: Text
 /** The same text in pieces that end with a line. What follows the last line break is the last piece. */
 async function* wholeLines(text: Text): AsyncGenerator<string> {
   let rest = "";
-  for await (const piece of text) {
+  for await (const raw of text) {
+    const piece = raw.replace(/\r(?!\n)/g, "\n");
     const end = piece.lastIndexOf("\n") + 1;
     if (end > 0) yield rest + piece.slice(0, end);
     rest = end > 0 ? piece.slice(end) : rest + piece;
@@ -76,7 +77,7 @@ export async function eachLine(text: Text, take: (line: string, ended: boolean) 
   }
 }
 
-/** One row of a table, by the names in its header. */
+/** One row of a table, by the names in its header, in any order and case. */
 export interface Row {
   /** Empty where the table has no such column. */
   text(column: string): string;
@@ -94,7 +95,7 @@ export function eachRow(text: Text, take: (row: Row) => void): Promise<void> {
     throw new InvalidInput(`${column} is "${printable(row.text(column).slice(0, 40))}", which is not a number`);
   };
   const row: Row = {
-    text: (column) => cells[header.indexOf(column)]?.trim() ?? "",
+    text: (column) => cells[header.indexOf(column.toLowerCase())]?.trim() ?? "",
     optional(column): number | undefined {
       const cell = row.text(column);
       if (cell === "" || cell === "N/A") return undefined;
@@ -106,12 +107,18 @@ export function eachRow(text: Text, take: (row: Row) => void): Promise<void> {
   return new Promise<void>((resolve, reject) => {
     Papa.parse<string[]>(source, {
       delimitersToGuess: [",", ";", "\t"],
+      // Cells are trimmed, so this reads CRLF too, and a file that mixes the two.
+      newline: "\n",
       skipEmptyLines: "greedy",
       step({ data }): void {
         number++;
         cells = data;
-        if (number === 1) header = data.map((name) => name.trim());
-        else if (data.length >= header.length && data[0] !== header[0]) take(row);
+        if (number === 1) header = data.map((name) => name.trim().toLowerCase());
+        else if (
+          data.length >= header.length &&
+          data.some((cell, index) => cell.trim().toLowerCase() !== header[index])
+        )
+          take(row);
       },
       complete: () => resolve(),
       error: (error) => reject(atLine(number, error)),

@@ -18,7 +18,7 @@ function checkSpan({ first, last }: Timeline): void {
   throw new InvalidInput(`the test spans more than ${formatDuration(LONGEST_TEST)}. Give each run as its own file`);
 }
 
-const K6_METRICS = ["http_req_duration", "dropped_iterations", "vus", "vus_max"];
+const K6_METRICS = ["http_req_duration", "dropped_iterations", "vus", "vus_max", "output_tokens"];
 const K6_LINE = new RegExp(`"metric": ?"(${K6_METRICS.join("|")})"`);
 
 interface K6Point {
@@ -32,6 +32,7 @@ class K6Run {
   readonly #timeline = new Timeline();
   readonly #scenarios = new Map<string, Instant>();
   readonly #most: Record<string, number> = {};
+  readonly #answers = { count: 0, tokens: 0 };
 
   add({ metric, time, value, tag }: K6Point): void {
     if (!Number.isFinite(time)) throw new InvalidInput("its time cannot be read");
@@ -41,6 +42,10 @@ class K6Run {
     if (metric === "vus") timeline.at(time).clients = value;
     if (metric === "dropped_iterations") timeline.at(time).lost += value;
     if (metric === "http_req_duration") this.#addRequest(time - value / 1000, value / 1000, tag);
+    if (metric === "output_tokens") {
+      this.#answers.count++;
+      this.#answers.tokens += value;
+    }
     checkSpan(timeline);
   }
 
@@ -61,7 +66,11 @@ class K6Run {
     const closed = vus >= 0.9 * vus_max && dropped_iterations === 0;
     const several = this.#scenarios.size > 1;
     const parts = [...this.#scenarios].map(([name, from]) => ({ from, warms: several && /warm/i.test(name) }));
-    return { ...stepsOf(this.#timeline, { closed, parts }), warnings: [] };
+    const { steps, warmUp } = stepsOf(this.#timeline, { closed, parts });
+    // k6 does not see the first token, so a token time includes its share of that wait.
+    const tokens = this.#answers.tokens / this.#answers.count;
+    for (const step of steps) step.tokenTime = tokens && step.latency ? step.latency / tokens : undefined;
+    return { steps, warmUp, warnings: [] };
   }
 }
 
@@ -93,7 +102,7 @@ export async function readK6Json(text: Text): Promise<LoadTest> {
 }
 
 /** k6's `timeFormat` is whole seconds by default, and may be a finer unit or RFC 3339. */
-function k6Time(text: string): Instant {
+function readTime(text: string): Instant {
   if (text.includes(":")) return fromIsoTime(text);
   if (!/^\d{10,19}(\.\d+)?$/.test(text)) return Number.NaN;
   // The middle of a whole second is the best guess.
@@ -105,7 +114,7 @@ export async function readK6Csv(text: Text): Promise<LoadTest> {
   await eachRow(text, (row) => {
     const metric = row.text("metric_name");
     if (!K6_METRICS.includes(metric)) return;
-    run.add({ metric, time: k6Time(row.text("timestamp")), value: row.number("metric_value"), tag: row.text });
+    run.add({ metric, time: readTime(row.text("timestamp")), value: row.number("metric_value"), tag: row.text });
   });
   return run.result();
 }
@@ -113,32 +122,43 @@ export async function readK6Csv(text: Text): Promise<LoadTest> {
 const LOCUST_CUMULATIVE =
   "Locust's percentiles run from the start of the test, so there is no p95 for a step. Run it with --csv-full-history.";
 
+/** Locust's workers report every 3 s, so the totals of a distributed run can stand still for this long. */
+const LONGEST_REPORT: Seconds = 4;
+
 /** Locust's own rates trail by ten seconds, so its totals are differenced. */
 export async function readLocust(text: Text): Promise<LoadTest> {
   const timeline = new Timeline();
-  let before = { requests: 0, failures: 0, time: 0 };
-  const reported: [Instant, Seconds][] = [];
+  const zero = { requests: 0, failures: 0, time: 0 };
+  let before = { ...zero, at: 0 };
   let fullHistory = false;
   await eachRow(text, (row) => {
     fullHistory ||= row.text("Name") !== "Aggregated";
     if (row.text("Name") !== "Aggregated") return;
-    const [at, requests] = [row.number("Timestamp"), row.number("Total Request Count")];
-    const time = (requests * (row.optional("Total Average Response Time") ?? 0)) / 1000;
-    const totals = { requests, failures: row.number("Total Failure Count"), time };
-    // As after --reset-stats.
-    if (requests < before.requests) before = { requests: 0, failures: 0, time: 0 };
-    const [ended, lost] = [requests - before.requests, totals.failures - before.failures];
-    const moment = timeline.at(at);
+    const at = Math.floor(readTime(row.text("Timestamp")));
+    if (Number.isNaN(at)) throw new InvalidInput("its time cannot be read");
+    const [requests, failures] = [row.number("Total Request Count"), row.number("Total Failure Count")];
+    const inSeconds = (column: string): Seconds | undefined => (row.optional(column) ?? 0) / 1000 || undefined;
+    const time = requests * (inSeconds("Total Average Response Time") ?? 0);
+    Object.assign(timeline.at(at), { clients: row.number("User Count"), p95: inSeconds("95%") });
     checkSpan(timeline);
-    moment.clients = row.number("User Count");
-    moment.lost += lost;
-    moment.succeeded += ended - lost;
-    moment.completed += ended - lost;
-    moment.latency += ((time - before.time) * (ended - lost)) / ended || 0;
-    before = totals;
-    const p95 = row.optional("95%");
-    if (p95) reported.push([at, p95 / 1000]);
+    // The minimum counts failures too, and a refusal is quick.
+    if (failures === 0) timeline.fastest = inSeconds("Total Min Response Time") ?? timeline.fastest;
+    // As after --reset-stats.
+    if (requests < before.requests) before = { ...before, ...zero };
+    const [ended, lost] = [requests - before.requests, failures - before.failures];
+    if (ended === 0) return;
+    const seconds = Math.ceil(Math.max(1, Math.min(LONGEST_REPORT, at - before.at, at - timeline.first)));
+    for (let ago = 0; ago < seconds; ago++) {
+      const moment = timeline.at(at - ago);
+      moment.lost += lost / seconds;
+      moment.succeeded += (ended - lost) / seconds;
+      moment.completed += (ended - lost) / seconds;
+      moment.latency += ((time - before.time) * (1 - lost / ended)) / seconds;
+    }
+    before = { requests, failures, time, at };
   });
-  if (fullHistory) for (const [at, p95] of reported) timeline.at(at).p95 = p95;
-  return { ...stepsOf(timeline, { closed: true, parts: [] }), warnings: fullHistory ? [] : [LOCUST_CUMULATIVE] };
+  if (timeline.first > timeline.last) throw new InvalidInput('it has no row whose Name is "Aggregated"');
+  const { steps, warmUp } = stepsOf(timeline, { closed: true, parts: [] });
+  if (fullHistory) return { steps, warmUp, warnings: [] };
+  return { steps: steps.map((step) => ({ ...step, p95: undefined })), warmUp, warnings: [LOCUST_CUMULATIVE] };
 }
