@@ -81,8 +81,9 @@ export class Pods {
 
   /** Creates and removes pods to match `desired`, and counts those that are Ready and warm by `now`. */
   update(now: Instant, requests: number): void {
-    if (this.existing === this.desired && this.warm === this.desired) return;
     if (this.existing > this.desired) this.scaleIn(now, requests);
+    this.nodes?.update(now);
+    if (this.existing === this.desired && this.warm === this.desired && this.ready === this.warm) return;
     const missing = this.desired - this.existing;
     if (missing > 0 && !this.inOrder) this.create(missing, now);
     else if (missing > 0 && this.starting.every(({ readyAt }) => readyAt <= now)) this.create(1, now);

@@ -127,7 +127,7 @@ export class Simulation {
     this.runThrough(workload, floors, settings, incidents, (minute) => {
       replicas[minute] = workload.replicas;
       ready[minute] = workload.ready;
-      billed[minute] = workload.replicaSet.nodes?.placesAt(workload.now) ?? workload.replicas;
+      billed[minute] = workload.replicaSet.nodes?.places ?? workload.replicas;
       waiting[minute] = workload.waiting;
       arrived[minute] = workload.arrived - arrivedBefore;
       arrivedBefore = workload.arrived;

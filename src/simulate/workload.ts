@@ -163,8 +163,9 @@ export class ScaledWorkload {
     dispatch.step(this.now, reading.arrived, replicaSet.warm);
     this.now += STEP;
     this.arrived += reading.arrived;
-    this.replicaSteps += replicaSet.existing + dispatch.draining;
-    this.placeSteps += replicaSet.nodes?.placesAt(this.now) ?? 0;
+    // `Pods` bills the drain of a batching server.
+    this.replicaSteps += replicaSet.existing + (this.service.fleet.replica.slowdown > 0 ? 0 : dispatch.draining);
+    this.placeSteps += replicaSet.nodes?.places ?? 0;
 
     reading.waiting = dispatch.waiting;
     reading.running = dispatch.running;
