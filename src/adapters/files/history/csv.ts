@@ -1,5 +1,6 @@
 import Papa from "papaparse";
 import { InvalidInput } from "../text-input.ts";
+import { checkCellCount } from "./limits.ts";
 import { isNumber } from "./numbers.ts";
 import { countTimed, SAMPLE_ROWS, type Table } from "./rows.ts";
 
@@ -18,6 +19,7 @@ export function parseCsv(text: string): Table {
   }
   const sample = text.slice(0, SAMPLE_LENGTH).split("\n", SAMPLE_ROWS);
   const delimiter = findDelimiter(sample.join("\n"));
+  checkCellCount(text, delimiter);
   const { data: rows, errors } = split(text, delimiter);
   const locate = (index: number): string => {
     const breaksInCells = rows.slice(0, index).join().split("\n").length - 1;

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { InvalidInput } from "../text-input.ts";
 import { type Exported, labelled, readExports, textOf } from "./exports.ts";
-import { checkJsonSize, MAX_JSON_VALUES, tooManyValues } from "./limits.ts";
+import { checkJsonSize, MAX_COLUMNS, MAX_JSON_VALUES, tooManyColumns, tooManyValues } from "./limits.ts";
 import { type HistoryOptions, quote, type Readings, type Warn } from "./readings.ts";
 import type { Table } from "./rows.ts";
 import { readTable } from "./table.ts";
@@ -131,9 +131,12 @@ const FORMATS: Readonly<Record<string, Format>> = {
   promtool: format("metric values.0", matrix, (series) => [fromMatrix(series)]),
 };
 
+/** As in `[1, 2]` or `["a", "b"]`. A line of a log that starts with a date in brackets is not one. */
+const BARE_LIST = /^\s*\[\s*(-?[\d.]+|"[^"]{0,500}"|null)\s*,/;
+
 /** A selector of promtool starts with a brace too, but then has a bare label or an arrow. */
 export function isJson(source: string): boolean {
-  return /^\s*(\{(?!\w+="|\} =>)|\[\s*[{[\]])/.test(source);
+  return /^\s*(\{(?!\w+="|\} =>)|\[\s*[{[\]])/.test(source) || BARE_LIST.test(source);
 }
 
 export function readJson(source: string, options: HistoryOptions, warn: Warn): Readings[] {
@@ -158,6 +161,11 @@ export function readJson(source: string, options: HistoryOptions, warn: Warn): R
 
 /** One document, or JSON Lines as a list. `source` starts with a bracket. */
 function parseJson(source: string): unknown {
+  if (BARE_LIST.test(source)) {
+    throw new InvalidInput(
+      'it is a list of single values. Give each row a time, as in [["2026-03-01T09:00:00Z", 120]]',
+    );
+  }
   checkJsonSize(source);
   const isLines = /^\{.*\}[^\S\n]*\n\s*\{/.test(source);
   try {
@@ -181,6 +189,7 @@ function tableOf(items: unknown[], { weigh }: HistoryOptions): Table {
   // OpenAI's replies keep their token counts under `usage`.
   const objects = parse(records, items).map((record) => (weigh ? { ...Object(record.usage), ...record } : record));
   const header = Object.keys(objects[0] ?? {});
+  if (header.length > MAX_COLUMNS) throw tooManyColumns();
   if (header.length * objects.length > MAX_JSON_VALUES) throw tooManyValues();
   const rows = objects.map((record) => header.map((key) => textOf(record[key])));
   return { rows: [header, ...rows], delimiter: ",", locate: (index) => `record ${index}` };

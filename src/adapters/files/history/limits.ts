@@ -14,6 +14,8 @@ export function tooManyRows(): InvalidInput {
 
 /** A year of minutes with every CloudWatch statistic has 4 million. */
 export const MAX_JSON_VALUES = 10_000_000;
+/** No export goes ten levels down. The rest is for logs whose strings hold brackets that are never closed. */
+const MAX_JSON_DEPTH = 1_000_000;
 /** More than the pods that a fleet goes through in a month. */
 export const MAX_SERIES = 20_000;
 
@@ -28,6 +30,26 @@ function exceeds(text: string, pattern: RegExp, limit: number): boolean {
   return count > limit;
 }
 
+/** Far above a dashboard's export. */
+export const MAX_COLUMNS = 1000;
+/** The most rows, at ten cells each. */
+const MAX_CELLS = 10 * MAX_ROWS;
+
+export function tooManyColumns(): InvalidInput {
+  return new InvalidInput(`more than the limit of ${MAX_COLUMNS} columns`);
+}
+
+/** Counts before parsing, as for JSON. A row may be as long as a column, since a table may run sideways. */
+export function checkCellCount(text: string, delimiter: string): void {
+  let [cells, inRow] = [0, 0];
+  for (let index = 0; index < text.length; index++) {
+    if (text[index] === "\n") inRow = 0;
+    if (text[index] !== delimiter) continue;
+    if (++inRow > MAX_ROWS) throw new InvalidInput(`one line has more than the limit of ${MAX_ROWS} cells`);
+    if (++cells > MAX_CELLS) throw new InvalidInput(`more than the limit of ${MAX_CELLS} cells. Export fewer columns`);
+  }
+}
+
 export function checkLineCount(text: string): void {
   if (exceeds(text, /\n/g, MAX_ROWS)) throw tooManyRows();
 }
@@ -36,5 +58,15 @@ export function checkLineCount(text: string): void {
 export function checkJsonSize(text: string): void {
   // The seam between two rows: objects, pairs, or the dates of a list.
   if (exceeds(text, /[}\]][\s,]*[{[]|",\s*"\d{4}-/g, MAX_ROWS)) throw tooManyRows();
-  if (exceeds(text, /[,[{]/g, MAX_JSON_VALUES)) throw tooManyValues();
+  let [values, inList, depth] = [0, 0, 0];
+  for (const mark = /[,[\]{}]/g; mark.test(text); ) {
+    const character = text[mark.lastIndex - 1];
+    inList = character === "," ? inList + 1 : 0;
+    if (inList > MAX_ROWS) throw tooManyRows();
+    if (character === "]" || character === "}") depth = Math.max(0, depth - 1);
+    else if (++values > MAX_JSON_VALUES) throw tooManyValues();
+    else if (character !== "," && ++depth > MAX_JSON_DEPTH) {
+      throw new InvalidInput(`nested deeper than the limit of ${MAX_JSON_DEPTH} levels`);
+    }
+  }
 }

@@ -19,8 +19,6 @@ export interface Body extends Table {
 
 /** Reaches well past any header block. */
 export const SAMPLE_ROWS = 200;
-/** Far above a dashboard's export. */
-const MAX_COLUMNS = 1000;
 /** No time, number or name that is worth reading is longer. */
 const MAX_CELL_LENGTH = 500;
 const TIME_NAME = /^(time|timestamp|date|datetime)$/i;
@@ -42,7 +40,6 @@ export function countTimed(sample: readonly Row[]): number {
 /** The columns that are mostly times. Large counts look like epochs, so written dates are believed first. */
 export function findTimeColumns(sample: readonly Row[]): number[] {
   const width = Math.max(0, ...sample.map((row) => row.length));
-  if (width > MAX_COLUMNS) throw new InvalidInput(`more than the limit of ${MAX_COLUMNS} columns`);
   const numbers = Array.from({ length: width }, (_, index) => index + 1);
   const count = (test: (text: string) => boolean): number[] =>
     numbers.map((number) => sample.filter((row) => test(cell(row, number))).length);

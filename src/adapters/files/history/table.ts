@@ -2,6 +2,7 @@ import type { Instant } from "../../../series/time.ts";
 import { InvalidInput } from "../text-input.ts";
 import { readExports } from "./exports.ts";
 import { sideways, withTimes } from "./layouts.ts";
+import { MAX_COLUMNS, tooManyColumns } from "./limits.ts";
 import { isNumber, parseNumbers, unitAfter } from "./numbers.ts";
 import {
   type Column,
@@ -26,6 +27,7 @@ const METRIC_LABEL = /^(query|expression|metric(.?name)?|__name__|units?|stat(is
 export function readTable(table: Table, options: HistoryOptions, warn: Warn): Readings[] {
   const pages = sideways(table);
   if (pages) return readExports(pages, options);
+  if (table.rows.slice(0, SAMPLE_ROWS).some((row) => row.length > MAX_COLUMNS)) throw tooManyColumns();
   const hasOffsets = countTimed(table.rows.slice(0, SAMPLE_ROWS)) === 0;
   if (!hasOffsets && options.start) warn("The file has times of its own, so --start was not used.");
   const { body, times, others } = readTimes(hasOffsets ? withTimes(table, options, warn) : table, options, warn);
