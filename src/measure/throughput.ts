@@ -95,12 +95,12 @@ function tellsServiceTime(log: WorkLog, { at, warm, inFlight, backlog }: Snapsho
 
 /** Notes one tick's view of the queue. A repeated tick changes nothing. */
 export function observeQueue(log: WorkLog, { waiting, inFlight, warmReplicas, now }: QueueObservation): WorkLog {
-  if (now - (log.snapshots.at(-1)?.at ?? 0) < TICK / 2) return log;
+  if (Math.abs(now - (log.snapshots.at(-1)?.at ?? 0)) < TICK / 2) return log;
   const warm = warmReplicas({ from: now - COUNT_LAG, to: now });
   // Messages can also wait beside idle replicas, as in a FIFO queue with few groups. That is no measure of speed.
   const backlog = waiting >= Math.max(1, warm) && inFlight >= warm / 2;
   const snapshot = { at: now, warm: rounded(warm), inFlight: rounded(inFlight), backlog };
-  const snapshots = [...log.snapshots, snapshot].slice(-KEPT_SNAPSHOTS);
+  const snapshots = [...log.snapshots.filter(({ at }) => at < now), snapshot].slice(-KEPT_SNAPSHOTS);
   const ended = endedMinutes(snapshots, warmReplicas, (before) => tellsServiceTime(log, before));
   return {
     ...log,
@@ -115,7 +115,8 @@ export function observeQueue(log: WorkLog, { waiting, inFlight, warmReplicas, no
 export function dueCompletions(log: WorkLog, metricDelay: Seconds, now: Instant): TimeRange | undefined {
   const from = log.unread[0]?.start;
   const to = alignDown(now - metricDelay, MINUTE);
-  return from !== undefined && to - from >= READ_EVERY && now - log.readAt >= READ_EVERY ? { from, to } : undefined;
+  const isDue = Math.abs(now - log.readAt) >= READ_EVERY;
+  return from !== undefined && to - from >= READ_EVERY && isDue ? { from, to } : undefined;
 }
 
 function pooled(pool: Pool, completed: number, occupied: number): Pool {

@@ -48,7 +48,9 @@ export const NO_TOKENS: TokenLog = {
 /** The minutes that are worth a read now, if any. */
 export function dueTokens({ readTo }: TokenLog, metricDelay: Seconds, now: Instant): TimeRange | undefined {
   const to = alignDown(now - metricDelay, MINUTE);
-  return to - readTo >= READ_EVERY ? { from: Math.max(readTo, to - DAY), to } : undefined;
+  // One that is far ahead was written by a wrong clock.
+  const from = readTo > to + READ_EVERY ? to - READ_EVERY : Math.max(readTo, to - DAY);
+  return to - from >= READ_EVERY ? { from, to } : undefined;
 }
 
 /** The sums of the minutes from `first` up to `end` in which every series has a value. */
