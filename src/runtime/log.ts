@@ -1,5 +1,5 @@
 import { messageOf } from "../model/failure.ts";
-import { printable } from "../model/printable.ts";
+import { printable, printableJson } from "../model/printable.ts";
 import type { Seconds } from "../series/time.ts";
 import type { Log } from "../service/ports.ts";
 import { elapsed } from "./election.ts";
@@ -18,7 +18,7 @@ export function logTo(write: Write): Log {
 
 export function jsonLine(level: Level, message: string, fields: Fields): string {
   const error = fields.error === undefined ? undefined : messageOf(fields.error);
-  return JSON.stringify({ time: new Date().toISOString(), level, message, ...fields, error });
+  return printableJson({ time: new Date().toISOString(), level, message, ...fields, error });
 }
 
 export function textLine(level: Level, message: string, { target, error }: Fields): string {

@@ -1,5 +1,6 @@
 import { CloudWatchClient, type MetricDatum, PutMetricDataCommand } from "@aws-sdk/client-cloudwatch";
 import { EventBridgeClient, PutEventsCommand, type PutEventsRequestEntry } from "@aws-sdk/client-eventbridge";
+import { printableJson } from "../../model/printable.ts";
 import { EVENT_SOURCE, EVENT_VERSION, type ServiceEvent } from "../../service/events.ts";
 import { METRIC_NAMESPACE, METRIC_UNITS, type Metric } from "../../service/metrics.ts";
 import type { Publisher } from "../../service/ports.ts";
@@ -24,7 +25,7 @@ function toEntry(stack: string, { type, detail }: ServiceEvent): PutEventsReques
   return {
     Source: EVENT_SOURCE,
     DetailType: type,
-    Detail: JSON.stringify({ version: EVENT_VERSION, stack, ...detail }),
+    Detail: printableJson({ version: EVENT_VERSION, stack, ...detail }),
   };
 }
 

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import PQueue from "p-queue";
 import { kindOf } from "../../kinds/registry.ts";
 import { messageOf } from "../../model/failure.ts";
+import { printable } from "../../model/printable.ts";
 import { splitId } from "../../model/target-id.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
 import type { ServiceEvent } from "../../service/events.ts";
@@ -61,7 +62,7 @@ export function kubernetesEvents(
       type: ROUTINE.includes(event.type) ? "Normal" : "Warning",
       reason: event.type,
       action: "Reconcile",
-      note: clipped(noteOf(event)),
+      note: clipped(printable(noteOf(event))),
       regarding: { apiVersion, kind, namespace, name, uid },
       reportingController: CONTROLLER,
       reportingInstance: instance.slice(0, 128),
