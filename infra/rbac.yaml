@@ -1,5 +1,6 @@
 # What forewarm may do in the cluster. The EKS access entries put its functions' roles in the group "forewarm".
 # To confine it to some namespaces, replace the ClusterRoleBinding with a RoleBinding in each: see docs/deployment.md.
+# It reads no Secret, and only the ConfigMaps that you grant by name, as that page shows.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -31,9 +32,6 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]
-  # Only for a queueURLFromEnv that comes from a ConfigMap. docs/deployment.md leaves this line out, and grants each
-  # such ConfigMap by name. Secrets are never read.
-  - { apiGroups: [""], resources: [configmaps], verbs: [get] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -45,7 +45,11 @@ const stackVariables = z
     FOREWARM_TAGS: tags.optional(),
     FOREWARM_SUBNETS: listOf(/^subnet-\w+$/, "subnet IDs", "subnet-0a1b2c3d").optional(),
     FOREWARM_SECURITY_GROUPS: listOf(/^sg-\w+$/, "security group IDs", "sg-0a1b2c3d").optional(),
-    FOREWARM_ALARM_EMAIL: z.email({ error: "must be an e-mail address" }).optional(),
+    FOREWARM_ALARM_EMAIL: z
+      .string()
+      .refine((text) => text === "none" || z.email().safeParse(text).success, "must be an e-mail address, or none")
+      .transform((text) => (text === "none" ? undefined : text))
+      .optional(),
     FOREWARM_OLDEST_MESSAGE_SECONDS: matching(/^[1-9]\d{0,6}$/, "a whole number of seconds", "900").optional(),
   })
   .refine((given) => !given.FOREWARM_SUBNETS === !given.FOREWARM_SECURITY_GROUPS, {

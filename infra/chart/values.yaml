@@ -60,11 +60,13 @@ api:
 
 metrics:
   port: 9090
-  podMonitor: { enabled: false, interval: 15s, labels: {} }
-  alerts: { enabled: false, labels: {} }
+  # With auto, both are installed if the cluster has the Prometheus Operator. They get the labels that its Prometheus
+  # selects by, unless the chart is rendered with no cluster, as by Argo CD: then give those labels here.
+  podMonitor: { enabled: auto, interval: 15s, labels: {} }
+  alerts: { enabled: auto, labels: {} }
   dashboard: { enabled: false, labels: { grafana_dashboard: "1" } }
 
-# Narrows forewarm's patches to the floor. It needs Kubernetes 1.30 or later.
+# Narrows forewarm's patches to the floor, and lets the command line prove who calls. It needs Kubernetes 1.30 or later.
 admissionPolicy:
   enabled: true
 

@@ -4,12 +4,10 @@ import type { KubernetesApi } from "../adapters/kubernetes/api.ts";
 import { messageOf } from "../model/failure.ts";
 import { Refusal } from "../service/refusal.ts";
 import type { Access, Authorizer } from "./access.ts";
+import { AUDIENCE, identifyCaller, type User, userSchema } from "./caller-token.ts";
 
 /** No CRD is needed: RBAC answers for any group. */
 const GROUP = "forewarm.dev";
-
-/** A token for this audience is good for nothing else in the cluster. */
-export const AUDIENCE = "forewarm";
 
 /** The API server's proxy takes the Authorization header for itself, so a caller who comes through it uses this. */
 export const TOKEN_HEADER = "x-forewarm-token";
@@ -17,14 +15,6 @@ export const TOKEN_HEADER = "x-forewarm-token";
 /** Anyone who can reach the port can make forewarm ask, so the API server is asked only this much at once. */
 const REVIEWS_AT_ONCE = 8;
 const MAX_AWAITING_REVIEW = 200;
-
-const userSchema = z.object({
-  username: z.string(),
-  uid: z.string().optional(),
-  groups: z.array(z.string()).optional(),
-  extra: z.record(z.string(), z.array(z.string())).optional(),
-});
-type User = z.infer<typeof userSchema>;
 
 /** The review of a bad token succeeds, and only lacks `authenticated`. */
 const acceptedSchema = z.object({ status: z.object({ authenticated: z.literal(true), user: userSchema }) });
@@ -37,12 +27,12 @@ function review(api: KubernetesApi, group: string, kind: string, spec: object): 
   });
 }
 
-/** A person's token is for the API server's own audience, which is the one that a review with none asks about. */
+/** A pod's ordinary token is for the API server's own audience, which is the one that a review with none asks about. */
 async function userOf(api: KubernetesApi, token: string): Promise<User> {
   for (const audiences of [[AUDIENCE], undefined]) {
     const reply = await review(api, "authentication.k8s.io", "TokenReview", { token, audiences });
     const user = acceptedSchema.safeParse(reply).data?.status.user;
-    if (user) return user;
+    if (user) return identifyCaller(api, token, user);
   }
   throw new Refusal("unauthorized", "The cluster does not accept this token. It may have expired");
 }

@@ -8,6 +8,7 @@ import { kubernetesCluster } from "../../src/adapters/kubernetes/cluster.ts";
 import { kubernetesEvents } from "../../src/adapters/kubernetes/events.ts";
 import { loadKubeConfig } from "../../src/adapters/kubernetes/kubeconfig.ts";
 import { systemClock } from "../../src/adapters/system-clock.ts";
+import { toAudiences } from "../../src/api/caller-token.ts";
 import { liveMinimum } from "../../src/kinds/minimum.ts";
 import { floorTrigger } from "../../src/model/floor-trigger.ts";
 import { leaseElection } from "../../src/runtime/lease-election.ts";
@@ -49,7 +50,11 @@ const awsCalls = vi.fn(() => ({}));
 const pods = [];
 
 beforeAll(async () => {
-  [cluster, aws] = await Promise.all([startCluster(), startLoopback(awsCalls)]);
+  const tokenController = {
+    controllers: ["serviceaccount-token"],
+    controllerFlags: ["--service-account-private-key-file=service-account.key"],
+  };
+  [cluster, aws] = await Promise.all([startCluster(tokenController), startLoopback(awsCalls)]);
   ports = { a: await freePort(), b: await freePort() };
   prometheus = await startScraper(cluster.directory, Object.values(ports));
   proxy = await startServiceProxy(cluster, () => serving.url);
@@ -62,7 +67,7 @@ beforeAll(async () => {
   await cluster.apply(
     looseCrd("ScaledJob", "keda.sh/v1alpha1"),
     looseCrd("InferenceService", "serving.kserve.io/v1beta1"),
-    ...["PodMonitor", "PrometheusRule"].map((kind) => looseCrd(kind, "monitoring.coreos.com/v1")),
+    ...["PodMonitor", "PrometheusRule", "Prometheus"].map((kind) => looseCrd(kind, "monitoring.coreos.com/v1")),
   );
   chart = await renderChart(cluster, {
     replicas: 2,
@@ -76,6 +81,11 @@ beforeAll(async () => {
     metrics: { podMonitor: ENABLED, alerts: ENABLED, dashboard: ENABLED },
   });
   await applyChart(cluster, chart.text);
+  const { credentials } = chart.find("PodMonitor").spec.podMetricsEndpoints[0].authorization;
+  await until(async () => {
+    const { data } = await cluster.get(`/api/v1/namespaces/forewarm/secrets/${credentials.name}`);
+    writeFileSync(prometheus.tokenFile, Buffer.from(data[credentials.key], "base64"));
+  });
   // What the endpoints controller makes of a Service with no pods.
   await cluster.apply({ apiVersion: "v1", kind: "Endpoints", metadata: { namespace: "forewarm", name: "forewarm" } });
 
@@ -203,6 +213,24 @@ describe("the chart", () => {
     }
   });
 
+  test("has a monitor and alerts wherever the Operator is, with the labels that its Prometheus selects", async () => {
+    const monitoring = ({ find }) => ["PodMonitor", "PrometheusRule"].map((kind) => find(kind)?.metadata.labels);
+    expect(monitoring(await renderChart(cluster, {}))).toEqual([undefined, undefined]);
+    const selecting = (release) => ({ matchLabels: { release } });
+    const main = JSON.stringify({
+      apiVersion: "monitoring.coreos.com/v1",
+      kind: "Prometheus",
+      metadata: { namespace: "media", name: "main" },
+      spec: { podMonitorSelector: selecting("monitors"), ruleSelector: selecting("rules") },
+    });
+    await applyChart(cluster, main);
+    const live = (values) =>
+      renderChart(cluster, values, "forewarm", "--dry-run=server", "--take-ownership");
+    expect(monitoring(await live({}))).toMatchObject([{ release: "monitors" }, { release: "rules" }]);
+    const metrics = { podMonitor: { labels: { release: "mine" } }, alerts: { enabled: false } };
+    expect(monitoring(await live({ metrics }))).toMatchObject([{ release: "mine" }, undefined]);
+  });
+
   test("has alerts that fire when they should, and a dashboard whose queries run", async () => {
     const rules = join(cluster.directory, "alerts.json");
     writeFileSync(rules, JSON.stringify(chart.find("PrometheusRule").spec));
@@ -238,10 +266,14 @@ describe("its pods", () => {
 
   test("raise a floor on each kind, from a kubeconfig alone, and say why on the object", async () => {
     const before = await cluster.get(pathOf(objects.published));
-    const kubeconfig = `--kubeconfig=${await proxy.kubeconfig(await tokenOf(cluster, "shop", "edit"))}`;
+    const own = await tokenOf(cluster, "shop", "edit");
+    const kubeconfig = `--kubeconfig=${await proxy.kubeconfig(own)}`;
     expect(
       await cli.run("override", "hold", "shop/patched", "7", "--for=1h", "--reason=launch", kubeconfig),
     ).toMatchObject({ code: 0, stderr: "" });
+    expect(proxy.passed.join()).not.toContain(own);
+    const sent = JSON.parse(proxy.passed[0])["x-forewarm-token"];
+    expect((await apiClient(cluster.server, cluster.ca, sent).send("GET", "/api")).status).toBe(401);
     for (const name of Object.keys(objects).slice(1)) {
       await call(cluster.tokens.admin, "POST", `/namespaces/shop/targets/${name}/overrides`, { ...HOLD, replicas: 7 });
     }
@@ -257,6 +289,49 @@ describe("its pods", () => {
     expect(described).toMatch(
       /FloorChanged .*Moved the floor from 2 to 7 \(hold\).*launch \(asked by system:serviceaccount:shop:edit\)/,
     );
+  });
+
+  test("take a caller's token only for whoever asked for it, and only under the policy", async () => {
+    const stranger = cluster.as("stranger");
+    const issue = async (audiences, expirationSeconds = 600) => {
+      const path = "/api/v1/namespaces/forewarm/serviceaccounts/forewarm-caller/token";
+      return (await stranger.post(path, { spec: { audiences, expirationSeconds } })).status.token;
+    };
+    const { userInfo } = (await stranger.post("/apis/authentication.k8s.io/v1/selfsubjectreviews", {})).status;
+    const own = toAudiences(userInfo);
+    expect((await call(await issue(own), "GET", "/targets")).detail).toContain("stranger may not list");
+    for (const wrong of [
+      [],
+      toAudiences({ ...userInfo, username: "admin" }),
+      [...own, "forewarm:group:system:masters"],
+    ]) {
+      await expect(issue(wrong)).rejects.toThrow("must name whoever asks");
+    }
+    await expect(issue(own, 3600)).rejects.toThrow("may last 10 minutes");
+
+    const admin = toAudiences({ username: "admin", groups: ["system:masters"] });
+    expect((await call(await tokenOf(cluster, "shop", "view", admin), "GET", "/targets")).status).toBe(401);
+    const binding = chart.find("ValidatingAdmissionPolicyBinding", "forewarm-callers.forewarm.forewarm-caller");
+    await cluster.send(
+      "DELETE",
+      `/apis/${binding.apiVersion}/validatingadmissionpolicybindings/${binding.metadata.name}`,
+    );
+    const unchecked = await until(() => issue(admin));
+    expect((await call(unchecked, "GET", "/targets")).status).toBe(401);
+    await applyChart(cluster, chart.text);
+    expect((await call(unchecked, "GET", "/targets")).status).toBe(401);
+  });
+
+  test("show each target's series only to a scraper that may list every target", async () => {
+    const scrape = async (token) => {
+      const headers = token ? { authorization: `Bearer ${token}` } : {};
+      return (await fetch(`http://127.0.0.1:${ports.a}/metrics`, { headers })).text();
+    };
+    for (const token of [undefined, "not-a-token", await tokenOf(cluster, "shop", "view")]) {
+      const text = await scrape(token);
+      expect([text.includes("shop/"), text.includes("\nforewarm_leader 1\n")]).toEqual([false, true]);
+    }
+    expect(await scrape(readFileSync(prometheus.tokenFile))).toContain('forewarm_floor{target="shop/patched"} 7');
   });
 
   test("fit in a process of their own", () =>
@@ -339,14 +414,14 @@ test("an Event is written once and within the limit, and RBAC that refuses them 
   const ports = { cluster: kubernetesCluster(api), clock: systemClock, log };
   const event = {
     type: "TargetSetAside",
-    detail: { target: "shop/hpa_other", at: "2026-03-12T08:00:00Z", message: "é".repeat(900) },
+    detail: { target: "shop/hpa_other", at: "2026-03-12T08:00:00Z", message: `\u202E\n${"é".repeat(900)}` },
   };
   await kubernetesEvents(api, ports, "test")([event, event]);
   const { items } = await cluster.get(
     "/apis/events.k8s.io/v1/namespaces/shop/events?fieldSelector=reason=TargetSetAside",
   );
   expect(items).toMatchObject([
-    { type: "Warning", note: "é".repeat(512), regarding: { kind: "HorizontalPodAutoscaler" } },
+    { type: "Warning", note: `??${"é".repeat(511)}`, regarding: { kind: "HorizontalPodAutoscaler" } },
   ]);
 
   const refused = kubernetesEvents(await apiAs("stranger"), ports, "test");

@@ -4,7 +4,7 @@ import { DEFAULT_SETTINGS, leadTimeOf } from "../../src/model/settings.ts";
 import { DAY, fromIsoTime, HOUR, MINUTE, WEEK } from "../../src/series/time.ts";
 import { scaledObjectPath } from "../support/rig/api-client.ts";
 import { deployStack, STACK_NAME } from "../support/rig/deployed-stack.ts";
-import { scaledObjectManifest, workloadManifest } from "../support/rig/manifests.ts";
+import { configMapGrant, scaledObjectManifest, workloadManifest } from "../support/rig/manifests.ts";
 import { statementsOf } from "../support/rig/package.ts";
 
 // One story, in order: from Monday to Friday, a batch of ten replicas' worth arrives from 09:00 to 09:30.
@@ -133,6 +133,7 @@ test("a new target, whose queue is named in a ConfigMap, gets its first fit at o
   const triggers = [{ type: "aws-sqs-queue", metadata: { queueURLFromEnv: "QUEUE", awsRegion: "us-east-1" } }];
   await addTarget("media/fresh", ACTIVE, { triggers });
   const metadata = { namespace: "media", name: "queues" };
+  await aws.cluster.apply(...configMapGrant("media", "queues"));
   await aws.cluster.apply(workload, { apiVersion: "v1", kind: "ConfigMap", metadata, data: { QUEUE: "fresh" } });
   await tick(LATER + MINUTE);
   expect(await aws.moto.drain(aws.queues.fits.url)).toContainEqual({ version: 1, target: "media/fresh" });

@@ -7,7 +7,7 @@ import type { Workload } from "../../src/kinds/workload.ts";
 import { clusterContract } from "../contract/cluster.ts";
 import { scaledObjectPath } from "../support/rig/api-client.ts";
 import { type PodStage, type RigCluster, startCluster } from "../support/rig/cluster.ts";
-import { scaledObjectManifest, workloadManifest } from "../support/rig/manifests.ts";
+import { configMapGrant, scaledObjectManifest, workloadManifest } from "../support/rig/manifests.ts";
 
 let rig: RigCluster;
 let kubeconfig: string;
@@ -32,12 +32,20 @@ clusterContract(() => ({
   createNamespace: rig.createNamespace,
   putScaledObject: rig.apply,
   putConfigMap: (namespace, name, data) =>
-    rig.apply({ apiVersion: "v1", kind: "ConfigMap", metadata: { namespace, name }, data }),
+    rig.apply(...configMapGrant(namespace, name, "absent"), {
+      apiVersion: "v1",
+      kind: "ConfigMap",
+      metadata: { namespace, name },
+      data,
+    }),
   async putWorkload(manifest, readyAt) {
     await rig.apply(manifest);
     await putPod(manifest.metadata.namespace, manifest.metadata.name, manifest.spec.selector.matchLabels, { readyAt });
   },
 }));
+
+test("infra/rbac.yaml alone opens no ConfigMap", () =>
+  expect(open().configMap("kube-system", "any")).rejects.toThrow("may not get the ConfigMap any"));
 
 describe("a scope", () => {
   const objects = { "east/video": "media", "east/index": "search", "west/audio": "media" };

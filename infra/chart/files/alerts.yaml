@@ -17,6 +17,13 @@ groups:
         annotations:
           summary: Writes to the store are failing. It may be full
           runbook: docs/cluster.md#when-something-fails
+      - alert: ForewarmScrapeNotAllowed
+        expr: sum(forewarm_targets{namespace="forewarm"}) > 0 unless count(forewarm_floor{namespace="forewarm"})
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Prometheus sends no token that may list targets, so it gets none of their series, and no floor that is a metric
+          runbook: docs/cluster.md#watching-it
       - alert: ForewarmTargetsFailing
         expr: max(forewarm_targets{namespace="forewarm", state="failing"}) > 0
         for: 5m

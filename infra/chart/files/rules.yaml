@@ -48,12 +48,6 @@ service:
       - events
     verbs:
       - create
-  - apiGroups:
-      - ""
-    resources:
-      - configmaps
-    verbs:
-      - get
 release:
   - apiGroups:
       - keda.sh

@@ -55,7 +55,7 @@ securityContext: {{ toJson .Values.podSecurityContext }}
 {{- define "forewarm.grant" -}}
 {{- $root := .root }}
 {{- $name := printf "%s%s" (include "forewarm.global" $root) .suffix }}
-{{- $unwanted := list "configmaps" }}
+{{- $unwanted := list }}
 {{- range list "scaledjobs" "horizontalpodautoscalers" "inferenceservices" }}
 {{- if not (has . $root.Values.kinds) }}{{ $unwanted = append $unwanted . }}{{ end }}
 {{- end -}}

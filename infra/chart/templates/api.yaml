@@ -24,7 +24,7 @@ rules:
   {{- end }}
 {{- end }}
 ---
-# A kubeconfig with a client certificate has no token to show, so the command line asks for one of this account's.
+# Where callers.yaml is not installed, the command line asks for a token of this account, which an administrator may.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "forewarm.metadata" (dict "root" . "name" (printf "%s-cli" $name)) | nindent 2 }}

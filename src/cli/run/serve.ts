@@ -10,6 +10,7 @@ import { Fitter } from "../../runtime/fitter.ts";
 import { leaseElection } from "../../runtime/lease-election.ts";
 import { PrometheusMetrics } from "../../runtime/metrics.ts";
 import { Replica } from "../../runtime/replica.ts";
+import { guardScrapes } from "../../runtime/scrape-access.ts";
 import type { Run } from "./setup.ts";
 
 /** For the last Events to be written. A read that a fit had begun is not waited for. */
@@ -54,10 +55,13 @@ export async function serve({ flags, ports, config, store, output, connect }: Ru
     onTick: output.print,
   });
 
+  const guard = takesTokens ? guardScrapes(() => kubernetesCaller(api)) : undefined;
+  const probe = (event: ApiEvent): Promise<Reply | undefined> =>
+    replica.observe(event).then((reply) => (reply && guard ? guard(event, reply) : reply));
   const observe = async (event: ApiEvent): Promise<Reply> =>
-    (await replica.observe(event)) ?? problem("unknown-route", "This port has /metrics, /healthz and /readyz");
+    (await probe(event)) ?? problem("unknown-route", "This port has /metrics, /healthz and /readyz");
   const answer = async (event: ApiEvent): Promise<Reply> =>
-    (metricsPort === undefined && (await replica.observe(event))) || replica.answer(event);
+    (metricsPort === undefined && (await probe(event))) || replica.answer(event);
   try {
     const main = await listen(answer, port, host);
     listeners.push(main);

@@ -1,10 +1,9 @@
-import type { RequestOptions } from "node:https";
-import type { KubeConfig } from "@kubernetes/client-node";
 import * as z from "zod";
-import { type KubernetesApi, KubernetesError, kubernetesApi } from "../../adapters/kubernetes/api.ts";
+import { hasStatus, type KubernetesApi, KubernetesError, kubernetesApi } from "../../adapters/kubernetes/api.ts";
 import { loadKubeConfig } from "../../adapters/kubernetes/kubeconfig.ts";
+import { AUDIENCE, toAudiences, userSchema } from "../../api/caller-token.ts";
 import { ApiError, type Transport } from "../../api/client.ts";
-import { AUDIENCE, TOKEN_HEADER } from "../../api/kubernetes-access.ts";
+import { TOKEN_HEADER } from "../../api/kubernetes-access.ts";
 import { problemSchema } from "../../api/shapes.ts";
 import { messageOf } from "../../model/failure.ts";
 import { parseStored } from "../../model/stored.ts";
@@ -18,23 +17,37 @@ const TOKEN_SECONDS = 600;
 
 const OTHERWISE = "Give --api URL, or set FOREWARM_API, to the stack's API or the address that run or demo prints";
 
-/** Undefined for a kubeconfig that holds a client certificate, which proves nothing to anyone but the API server. */
-async function ownToken(config: KubeConfig): Promise<string | undefined> {
-  const options: RequestOptions = {};
-  await config.applyToHTTPSOptions(options);
-  return /^Bearer (\S+)/.exec(Object(options.headers).Authorization ?? "")?.[1];
+async function issueToken(api: KubernetesApi, { namespace, name }: ObjectName, audiences: string[]): Promise<string> {
+  const path = `/api/v1/namespaces/${namespace}/serviceaccounts/${name}/token`;
+  const reply = await api({ method: "POST", path, body: { spec: { audiences, expirationSeconds: TOKEN_SECONDS } } });
+  return z.object({ status: z.object({ token: z.string() }) }).parse(reply).status.token;
 }
 
-async function issueToken(api: KubernetesApi, { namespace, name }: ObjectName): Promise<string> {
-  const path = `/api/v1/namespaces/${namespace}/serviceaccounts/${name}/token`;
-  const body = { spec: { audiences: [AUDIENCE], expirationSeconds: TOKEN_SECONDS } };
-  const reply = await api({ method: "POST", path, body }).catch((error) => {
-    const remedy = "Name one that you may use with --service-account, or a stack's API with --api";
+/** A token that names the kubeconfig's user. Undefined where the chart has no account for that, or it is not allowed. */
+async function issueCallerToken(api: KubernetesApi, { namespace, name }: ObjectName): Promise<string | undefined> {
+  const body = { apiVersion: "authentication.k8s.io/v1", kind: "SelfSubjectReview" };
+  try {
+    const reply = await api({ method: "POST", path: "/apis/authentication.k8s.io/v1/selfsubjectreviews", body });
+    const user = z.object({ status: z.object({ userInfo: userSchema }) }).parse(reply).status.userInfo;
+    return await issueToken(api, { namespace, name: `${name}-caller` }, toAudiences(user));
+  } catch (error) {
+    if (hasStatus(error, 403) || hasStatus(error, 404)) return undefined;
+    throw error;
+  }
+}
+
+/** It opens forewarm's API and nothing else. The kubeconfig's own credentials go only to the API server. */
+async function obtainToken(api: KubernetesApi, service: ObjectName, named: ObjectName | undefined): Promise<string> {
+  const own = named ? undefined : await issueCallerToken(api, service);
+  if (own) return own;
+  const account = named ?? { ...service, name: `${service.name}-cli` };
+  return issueToken(api, account, [AUDIENCE]).catch((error) => {
     throw new Error(
-      `No token could be had for the ServiceAccount ${namespace}/${name}. ${remedy}. ${messageOf(error)}`,
+      `No token could be had for the ServiceAccount ${account.namespace}/${account.name}. If forewarm's Service is not ` +
+        `${service.namespace}/${service.name}, name it with --service. If its chart is older or has no admission policy, ` +
+        `or api.reachableBy leaves you out, name an account that you may use with --service-account. ${OTHERWISE}. ${messageOf(error)}`,
     );
   });
-  return z.object({ status: z.object({ token: z.string() }) }).parse(reply).status.token;
 }
 
 function errorOf(error: unknown, service: string): ApiError {
@@ -59,8 +72,7 @@ export async function clusterTransport(flags: ApiFlags): Promise<Transport> {
       throw new UsageError(`${OTHERWISE}. For a forewarm in a cluster, a kubeconfig will do. ${messageOf(error)}`);
     });
   const api = kubernetesApi(config);
-  const own = serviceAccount ? undefined : await ownToken(config);
-  const token = own ?? (await issueToken(api, serviceAccount ?? { namespace, name: `${name}-cli` }));
+  const token = await obtainToken(api, { namespace, name }, serviceAccount);
   const proxy = `/api/v1/namespaces/${namespace}/services/${name}:api/proxy`;
   return ({ path, headers, ...request }) =>
     api({ ...request, path: proxy + path, headers: { ...headers, [TOKEN_HEADER]: token } }).catch((error) => {

@@ -31,7 +31,7 @@ export interface ApiFlags {
 /** The flags of every command that calls the API. */
 export function addApiFlags(command: Command): Command {
   const service = "with no --api, the chart's Service, reached by the kubeconfig (default: forewarm/forewarm)";
-  const account = "with no --api, call as this ServiceAccount, and keep the kubeconfig's own token to yourself";
+  const account = "with no --api, call as this ServiceAccount and not as yourself";
   return addKubeconfigFlags(command)
     .addOption(flag("--service <namespace/name>", service, OBJECT_NAME).env("FOREWARM_SERVICE"))
     .addOption(flag("--service-account <namespace/name>", account, OBJECT_NAME))

@@ -18,8 +18,8 @@ export async function tool(cluster: RigCluster, program: string, args: string[],
   return (await call).stdout;
 }
 
-export async function renderChart(cluster: RigCluster, values: object, release = "forewarm") {
-  const args = ["template", release, "infra/chart", "--namespace=forewarm", "--values=-"];
+export async function renderChart(cluster: RigCluster, values: object, release = "forewarm", ...flags: string[]) {
+  const args = ["template", release, "infra/chart", "--namespace=forewarm", "--values=-", ...flags];
   const text = await tool(cluster, "helm", args, JSON.stringify({ image: { repository: "forewarm" }, ...values }));
   const objects = parseAllDocuments(text).map((document) => document.toJS());
   const find = (kind: string, name = release) =>
@@ -71,6 +71,8 @@ export async function podOf(
  * hop: once the server has let a call through to the Service, and found no pod there.
  */
 export async function startServiceProxy(cluster: RigCluster, podUrl: () => string) {
+  /** The headers of each request that reached the pod. */
+  const passed: string[] = [];
   const { url, stop } = await startLoopback(async ({ request, response, url, body }) => {
     const { authorization = "", host: _, connection: __, "content-length": ___, ...headers } = request.headers;
     const method = request.method ?? "GET";
@@ -78,6 +80,7 @@ export async function startServiceProxy(cluster: RigCluster, podUrl: () => strin
     const reply = await caller.send(method, request.url ?? "", body ? JSON.parse(body) : undefined);
     response.statusCode = reply.status;
     if (!/no endpoints available/.test(reply.body.message)) return reply.body;
+    passed.push(JSON.stringify(headers));
     const answer = await fetch(podUrl() + url.pathname.split("/proxy")[1] + url.search, {
       method,
       headers,
@@ -97,14 +100,20 @@ export async function startServiceProxy(cluster: RigCluster, podUrl: () => strin
     await writeFile(path, JSON.stringify(config));
     return path;
   }
-  return { kubeconfig, stop };
+  return { kubeconfig, passed, stop };
 }
 
-/** A real Prometheus that scrapes these loopback ports, with the label that a PodMonitor would add. */
+/** A real Prometheus that scrapes these loopback ports as a PodMonitor would, with the token in `tokenFile`. */
 export async function startScraper(directory: string, ports: number[]) {
   const cwd = await mkdtemp(join(directory, "prometheus-"));
+  const tokenFile = join(cwd, "token");
+  await writeFile(tokenFile, "none");
   const targets = ports.map((port) => `127.0.0.1:${port}`);
-  const job = { job_name: "forewarm", static_configs: [{ targets, labels: { namespace: "forewarm" } }] };
+  const job = {
+    job_name: "forewarm",
+    authorization: { credentials_file: tokenFile },
+    static_configs: [{ targets, labels: { namespace: "forewarm" } }],
+  };
   await writeFile(
     join(cwd, "prometheus.yml"),
     JSON.stringify({ global: { scrape_interval: "1s" }, scrape_configs: [job] }),
@@ -120,5 +129,5 @@ export async function startScraper(directory: string, ports: number[]) {
     if (error) throw new Error(`${query}: ${error}`);
     return data.result.map(({ value }) => Number(value[1]));
   }
-  return { url, query, stop };
+  return { url, query, tokenFile, stop };
 }

@@ -79,3 +79,18 @@ export function otherKinds(id: string, annotations: Record<string, string> = {})
     },
   };
 }
+
+/** Lets the stack read these ConfigMaps, as docs/deployment.md does. */
+export function configMapGrant(namespace: string, ...resourceNames: string[]) {
+  const apiGroup = "rbac.authorization.k8s.io";
+  const common = { apiVersion: `${apiGroup}/v1`, metadata: { namespace, name: "forewarm-queue" } };
+  return [
+    { ...common, kind: "Role", rules: [{ apiGroups: [""], resources: ["configmaps"], resourceNames, verbs: ["get"] }] },
+    {
+      ...common,
+      kind: "RoleBinding",
+      roleRef: { apiGroup, kind: "Role", name: "forewarm-queue" },
+      subjects: [{ apiGroup, kind: "Group", name: "forewarm" }],
+    },
+  ];
+}

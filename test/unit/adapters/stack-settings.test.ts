@@ -1,5 +1,6 @@
+import { execFile } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { parseEnv } from "node:util";
+import { parseEnv, promisify } from "node:util";
 import { expect, test } from "vitest";
 import { readSettings, SETTING_NAMES } from "../../../infra/settings.ts";
 import { stack } from "../../../infra/stack.ts";
@@ -46,6 +47,15 @@ test.each([
   ["FOREWARM_PROMETHEUS", server({ headers: { Authorization: "Basic c2VjcmV0" } }), "Keep it in Secrets Manager"],
 ])("a bad %s stops the deployment (case %#)", (name, value, message) => {
   expect(() => readSettings({ FOREWARM_CLUSTER: "prod", [name]: value })).toThrow(message);
+});
+
+test("the stack deploys only with a receiver of its alarms, or once told that none is wanted", async () => {
+  const script = 'console.log(Object.keys(require("./infra/stack.cjs").stack.resources.Resources).join())';
+  const deploy = (settings) =>
+    promisify(execFile)(process.execPath, ["-e", script, "deploy"], { env: { FOREWARM_CLUSTER: "prod", ...settings } });
+  await expect(deploy({})).rejects.toThrow("FOREWARM_ALARM_EMAIL is not set, so no one would hear the alarms");
+  const { stdout } = await deploy({ FOREWARM_ALARM_EMAIL: "none" });
+  expect([stdout.includes("ApiRole"), stdout.includes("AlarmEmail")]).toEqual([true, false]);
 });
 
 test("the deployment page lists every setting, and no other", () => {

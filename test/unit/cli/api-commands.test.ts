@@ -191,11 +191,15 @@ describe("with a kubeconfig alone", () => {
   const { fileOf } = scratchFolder();
   const PROXY = "/api/v1/namespaces/forewarm/services/forewarm:api/proxy";
 
-  async function listBy(user, proxyStatus = 200) {
+  async function listBy(user, proxyStatus = 200, accounts = ["caller"]) {
     const calls = [];
     const { url, stop } = await startLoopback(({ request, response, url, body }) => {
+      if (url.pathname.endsWith("/selfsubjectreviews")) return { status: { userInfo: { username: "ana" } } };
       calls.push([url.pathname, request.headers["x-forewarm-token"] ?? JSON.parse(body).spec.audiences]);
-      if (url.pathname.endsWith("/token")) return { status: { token: "issued" } };
+      if (url.pathname.endsWith("/token")) {
+        response.statusCode = accounts.some((name) => url.pathname.endsWith(`-${name}/token`)) ? 201 : 403;
+        return { status: { token: "issued" } };
+      }
       response.statusCode = proxyStatus;
       return { now: "2026-03-12T08:00:00Z", overrides: [] };
     });
@@ -210,12 +214,17 @@ describe("with a kubeconfig alone", () => {
     return calls;
   }
 
-  test("shows its own token, or else one that is issued for forewarm alone", async () => {
-    expect(await listBy({ token: "own" })).toEqual([[`${PROXY}/v1/overrides`, "own"]]);
-    expect(await listBy({})).toEqual([
-      ["/api/v1/namespaces/forewarm/serviceaccounts/forewarm-cli/token", ["forewarm"]],
-      [`${PROXY}/v1/overrides`, "issued"],
+  test("shows a token that is issued for forewarm alone, and never its own", async () => {
+    const accounts = "/api/v1/namespaces/forewarm/serviceaccounts";
+    const asCaller = [`${accounts}/forewarm-caller/token`, ["forewarm", "forewarm:user:ana", "forewarm:uid:"]];
+    const call = [`${PROXY}/v1/overrides`, "issued"];
+    expect(await listBy({ token: "own" })).toEqual([asCaller, call]);
+    expect(await listBy({ token: "own" }, 200, ["cli"])).toEqual([
+      asCaller,
+      [`${accounts}/forewarm-cli/token`, ["forewarm"]],
+      call,
     ]);
+    await expect(listBy({ token: "own" }, 200, [])).rejects.toThrow(/No token could be had.*--service-account/);
   });
 
   test.each([

@@ -51,7 +51,10 @@ test("the permissions that are checked are those that infra/rbac.yaml grants", (
   );
   const asText = (permissions) => permissions.map(({ verb, group, resource }) => `${verb} ${group}/${resource}`).sort();
   // The service reads one object as a list of one.
-  expect(asText(PERMISSIONS)).toEqual(asText(granted).filter((each) => each !== "get keda.sh/scaledobjects"));
+  // A ConfigMap is granted by name, apart from this role.
+  expect(asText(PERMISSIONS.filter(({ name }) => !name))).toEqual(
+    asText(granted).filter((each) => each !== "get keda.sh/scaledobjects"),
+  );
   expect(binding.subjects).toMatchObject([{ kind: "Group", name: SERVICE_GROUP }]);
 });
 
