@@ -224,8 +224,7 @@ describe("the chart", () => {
       spec: { podMonitorSelector: selecting("monitors"), ruleSelector: selecting("rules") },
     });
     await applyChart(cluster, main);
-    const live = (values) =>
-      renderChart(cluster, values, "forewarm", "--dry-run=server", "--take-ownership");
+    const live = (values) => renderChart(cluster, values, "forewarm", "--dry-run=server", "--take-ownership");
     expect(monitoring(await live({}))).toMatchObject([{ release: "monitors" }, { release: "rules" }]);
     const metrics = { podMonitor: { labels: { release: "mine" } }, alerts: { enabled: false } };
     expect(monitoring(await live({ metrics }))).toMatchObject([{ release: "mine" }, undefined]);

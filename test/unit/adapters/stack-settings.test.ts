@@ -49,12 +49,12 @@ test.each([
   expect(() => readSettings({ FOREWARM_CLUSTER: "prod", [name]: value })).toThrow(message);
 });
 
-test("the stack deploys only with a receiver of its alarms, or once told that none is wanted", async () => {
+test("the stack deploys only once it is told who hears its alarms, and which queues it may read", async () => {
   const script = 'console.log(Object.keys(require("./infra/stack.cjs").stack.resources.Resources).join())';
   const deploy = (settings) =>
     promisify(execFile)(process.execPath, ["-e", script, "deploy"], { env: { FOREWARM_CLUSTER: "prod", ...settings } });
-  await expect(deploy({})).rejects.toThrow("FOREWARM_ALARM_EMAIL is not set, so no one would hear the alarms");
-  const { stdout } = await deploy({ FOREWARM_ALARM_EMAIL: "none" });
+  await expect(deploy({})).rejects.toThrow(/FOREWARM_ALARM_EMAIL is not set.*\nFOREWARM_QUEUES is not set/);
+  const { stdout } = await deploy({ FOREWARM_ALARM_EMAIL: "none", FOREWARM_QUEUES: "none" });
   expect([stdout.includes("ApiRole"), stdout.includes("AlarmEmail")]).toEqual([true, false]);
 });
 
