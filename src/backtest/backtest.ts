@@ -11,10 +11,8 @@ import {
   runKeda,
   runOtherSignal,
   runPerfect,
-  tunedForewarm,
   withFixedFloorOf,
 } from "./contenders.ts";
-import { atDial } from "./dial.ts";
 import { type Facts, type KindFacts, SCALED_OBJECT_FACTS } from "./facts.ts";
 import { frontierOf } from "./frontier.ts";
 import { type Runner, runHere, simulateOne } from "./jobs.ts";
@@ -22,7 +20,6 @@ import { CannotBacktest, gapShare, halvesOf, type Periods, periodsOf } from "./p
 import {
   type ByPolicy,
   highestOf,
-  hoursOf,
   loadOf,
   type Point,
   type PolicyName,
@@ -31,6 +28,7 @@ import {
 } from "./policy.ts";
 import { type Other, replicasFor, scaledBy, staticFleet } from "./rivals.ts";
 import { type SloResult, searchForSlo } from "./slo.ts";
+import type { Stressed } from "./stress.ts";
 import { judge, type Verdict } from "./verdict.ts";
 import { type Rehearsal, rehearse } from "./what-if.ts";
 import type { WhatIfName } from "./what-if-names.ts";
@@ -45,8 +43,6 @@ export interface BacktestOptions extends Facts {
   replicas?: Series | undefined;
   compare?: readonly Other[] | undefined;
   whatIf?: readonly WhatIfName[] | undefined;
-  /** The part of a cold start that loads the model. */
-  modelLoad?: Seconds | undefined;
   /** Where the costly parts run. The result is the same wherever they do. */
   run?: Runner | undefined;
   onProgress?: ((share: number) => void) | undefined;
@@ -63,7 +59,7 @@ export interface Backtest extends Periods, Facts {
   peakReplicas: number;
   /** What forewarm expected within a lead time of each minute, in replicas' worth. NaN where it had no forecast. */
   expected: { p50: Float64Array; p90: Float64Array };
-  policies: ByPolicy<PolicyResult>;
+  policies: ByPolicy<Stressed<PolicyResult>>;
   /** forewarm at each late cost, with KEDA as configured. */
   dial: PolicyResult[];
   /** The trade between cost and lateness, for the policies that offer one. */
@@ -92,7 +88,7 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
   const period = { history, range: scored };
   const load = loadOf(period, settings);
   const peakReplicas = replicasFor(highestOf(load));
-  const score = scoreFor(hoursOf(load), settings.lateCost);
+  const score = scoreFor(load, settings);
   const field: Field = { run, period, settings, kind, load, score, onProgress };
 
   // The replay goes first, because it takes longest.
@@ -109,12 +105,11 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
       })),
     ),
   ]);
-  const retuned = tunedForewarm(forewarm, field);
+  const { installed, tuned: retuned } = forewarm;
   const [keda, cron] = await Promise.all([
     withFixedFloorOf(retuned, searched, field),
     runCron(field, training, searched.tuned, retuned),
   ]);
-  const installed = atDial(forewarm.dial, settings.lateCost);
   const ran = [["keda", keda.configured] as const, ...(active ? [["forewarm", installed] as const] : [])];
   const dials = [...forewarm.dial, ...forewarm.tunedDial].map(({ settings, floors }) => ({ settings, floors }));
   const [check, slo, whatIf] = await Promise.all([
@@ -131,11 +126,7 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
         }),
     Promise.all(
       (options.whatIf ?? []).map((name) =>
-        rehearse(name, {
-          ...field,
-          usual: { keda: keda.configured, forewarm: installed },
-          modelLoad: options.modelLoad,
-        }),
+        rehearse(name, { ...field, usual: { keda: keda.configured, forewarm: installed } }),
       ),
     ),
   ]);

@@ -1,4 +1,3 @@
-import { readFleet } from "../model/fleet.ts";
 import { MAX_COLD_START, type Settings } from "../model/settings.ts";
 import { HOUR, MINUTE, type Seconds, WEEK } from "../series/time.ts";
 import { Simulation } from "../simulate/simulate.ts";
@@ -49,16 +48,20 @@ export function withColdStartTimes(settings: Settings, factor: number): Settings
   return {
     ...settings,
     coldStart: scale(settings.coldStart),
+    modelLoad: settings.modelLoad && scale(settings.modelLoad),
     coldStartRange: range && { fastest: scale(range.fastest), slowest: scale(range.slowest) },
   };
 }
 
 /** What may have been given wrongly. A replica that serves more takes more requests at once, or ends each sooner. */
 const SUSPECTS = {
-  throughput: (settings, factor) => ({ ...settings, throughput: twoDigits(readFleet(settings).throughput * factor) }),
+  throughput: (settings, factor) => ({
+    ...settings,
+    throughput: settings.throughput && twoDigits(settings.throughput * factor),
+  }),
   speed: (settings, factor) => ({
     ...settings,
-    throughput: twoDigits(readFleet(settings).throughput * factor),
+    throughput: settings.throughput && twoDigits(settings.throughput * factor),
     serviceTime: settings.serviceTime && twoDigits(settings.serviceTime / factor),
   }),
   "cold-start": withColdStartTimes,

@@ -3,6 +3,7 @@ import { readFleet } from "../model/fleet.ts";
 import { triggersOf } from "../model/scaling.ts";
 import type { Settings } from "../model/settings.ts";
 import type { CronTrigger } from "../model/trigger.ts";
+import { offeredLoad } from "../plan/load.ts";
 import { wallTime, weekdayOf } from "../series/calendar.ts";
 import { valueAt } from "../series/series.ts";
 import { quantile } from "../series/statistics.ts";
@@ -24,10 +25,11 @@ const MINUTES_A_WEEK = WEEK / MINUTE;
 function usualWeek({ history, range }: Period, settings: Settings): Float64Array {
   const windowOf = (weekday: number, timeOfDay: Seconds): number =>
     Math.floor((timeOfDay + (spanOf(range) >= WEEK && weekday >= SATURDAY ? DAY : 0)) / CRON_WINDOW);
+  const load = offeredLoad(history, settings);
   const seen = new Map<number, number[]>();
   let previous: number | undefined;
   for (let time = range.from; time < range.to; time += Math.min(MINUTE, history.step)) {
-    const rate = valueAt(history, time);
+    const rate = valueAt(load, time);
     if (Number.isNaN(rate)) continue;
     const wall = wallTime(time, settings.timezone);
     const day = Math.floor(wall / DAY);

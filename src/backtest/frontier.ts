@@ -3,7 +3,7 @@ import type { Point } from "./policy.ts";
 /** The points that no other beats on both counts, from the cheapest to the most punctual. */
 export function frontierOf<P extends Point>(points: readonly P[]): P[] {
   const frontier: P[] = [];
-  for (const point of points.toSorted((a, b) => a.replicaHours - b.replicaHours || a.lateShare - b.lateShare)) {
+  for (const point of points.toSorted((a, b) => a.billedHours - b.billedHours || a.lateShare - b.lateShare)) {
     if (point.lateShare < (frontier.at(-1)?.lateShare ?? Number.POSITIVE_INFINITY)) frontier.push(point);
   }
   return frontier;
@@ -24,10 +24,10 @@ function least(points: readonly Point[], wanted: keyof Point, limited: keyof Poi
 
 /** Undefined when no point is that punctual. */
 export function hoursAtLateness(points: readonly Point[], lateShare: number): number | undefined {
-  return least(points, "replicaHours", "lateShare", lateShare);
+  return least(points, "billedHours", "lateShare", lateShare);
 }
 
 /** Undefined when no point is that cheap. */
-export function latenessAtHours(points: readonly Point[], replicaHours: number): number | undefined {
-  return least(points, "lateShare", "replicaHours", replicaHours);
+export function latenessAtHours(points: readonly Point[], billedHours: number): number | undefined {
+  return least(points, "lateShare", "billedHours", billedHours);
 }

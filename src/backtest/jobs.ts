@@ -7,6 +7,7 @@ import { spanOf } from "./periods.ts";
 import { NO_FLOORS, type Period, type Policy, type PolicyResult, type Simulating, simulatePolicies } from "./policy.ts";
 import { type Carried, fitHourly, piecesOf } from "./replay.ts";
 import { choose, tune } from "./search.ts";
+import { applyStresses, type Stressed } from "./stress.ts";
 
 /** The costly parts of a backtest. Each takes and gives plain data, so it gives the same on any thread. */
 const JOBS = { models: fitHourly, replay: replayDial, simulate: simulatePolicies, choose, tune, fit: fitSetting };
@@ -30,6 +31,15 @@ export async function simulateOne(
   const [result] = await run("simulate", { ...period, policies: [policy] });
   if (!result) throw new Error("A simulation gave no result");
   return result;
+}
+
+/** `result`, with its outcome under each stress. */
+export async function stressTest(run: Runner, period: Period, result: PolicyResult): Promise<Stressed<PolicyResult>> {
+  const outcomes = applyStresses(result).map(async ([stress, policy]) => {
+    const { billedHours, lateShare } = await simulateOne(run, period, policy);
+    return [stress, { billedHours, lateShare }] as const;
+  });
+  return { ...result, stressed: Object.fromEntries(await Promise.all(outcomes)) };
 }
 
 /** A replay, a day at a time. While one day is decided, the next is fitted on another thread. */

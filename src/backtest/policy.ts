@@ -1,8 +1,10 @@
 import { readFleet } from "../model/fleet.ts";
 import type { Settings } from "../model/settings.ts";
+import { offeredLoad } from "../plan/load.ts";
 import type { Series } from "../series/series.ts";
 import { HOUR, type Instant, MINUTE, type TimeRange } from "../series/time.ts";
 import { ratesOf } from "../simulate/arrivals.ts";
+import { gpuHours } from "../simulate/capacity.ts";
 import { type DetailedOutcome, type Incident, Simulation } from "../simulate/simulate.ts";
 import type { Outcome } from "../simulate/workload.ts";
 
@@ -35,7 +37,7 @@ export interface Policy {
 export type PolicyResult = Policy & DetailedOutcome;
 
 /** A place on the chart of cost against lateness. */
-export type Point = Pick<Outcome, "replicaHours" | "lateShare">;
+export type Point = Pick<Outcome, "billedHours" | "lateShare">;
 
 /** Ranks outcomes. Lower is better. */
 export type Score = (point: Point) => number;
@@ -56,10 +58,10 @@ export function policyFrom({ settings, floors }: Policy, origin: Instant, time: 
   return { settings, floors: floors.subarray((time - origin) / MINUTE) };
 }
 
-/** Demand in replicas' worth, for each minute. 1 keeps one warm replica exactly busy. */
+/** The offered load in replicas, for each minute. 1 keeps one warm replica exactly busy. */
 export function loadOf({ history, range }: Period, settings: Settings): Float64Array {
   const throughput = readFleet(settings).throughput;
-  return ratesOf(history, range, MINUTE).map((rate) => rate / throughput);
+  return ratesOf(offeredLoad(history, settings), range, MINUTE).map((rate) => rate / throughput);
 }
 
 export function totalOf(values: Float64Array | Int32Array): number {
@@ -73,9 +75,10 @@ export const highestOf = (values: Float64Array): number => values.reduce((most, 
 /** The replica-hours of one value a minute. */
 export const hoursOf = (replicas: Float64Array | Int32Array): number => (totalOf(replicas) * MINUTE) / HOUR;
 
-/** The measure that the dial itself uses: replica-hours, plus the late cost times the work that was late. */
-export function scoreFor(workHours: number, lateCost: number): Score {
-  return ({ replicaHours, lateShare }) => replicaHours + lateCost * lateShare * workHours;
+/** The measure that the floor is tuned by: the hours billed, plus the late cost times the GPU time of the late work. */
+export function scoreFor(load: Float64Array, settings: Settings): Score {
+  const weight = settings.lateCost * gpuHours(settings, hoursOf(load));
+  return ({ billedHours, lateShare }) => billedHours + weight * lateShare;
 }
 
 export interface Simulating extends Period {

@@ -41,7 +41,7 @@ export function highestAhead(values: Float64Array, ahead: Seconds): Float64Array
   });
 }
 
-/** Only a floor moves the fleet. The triggers stay, because they tell whether requests wait in one line or at each pod. */
+/** Only a floor moves the fleet. The triggers stay, because they wake it from zero. */
 function withoutReaction(settings: Settings): Settings {
   const metrics = metricTriggersOf(settings);
   const triggers = metrics.length > 0 ? metrics : triggersOf(DEFAULT_SCALING);
@@ -69,17 +69,26 @@ export function perfectForesight(settings: Settings, load: Float64Array): Policy
   return [sized(carried, LOOSEST), ...LATE_SHARES.map((lateShare) => sized(load, lateShare))];
 }
 
-/** The replicas of `settings` under another manifest. Workers on one queue stay on it, whatever scales them. */
+/** The replicas and the router of `settings` under another manifest. */
 export function scaledBy(settings: Settings, { base, scaling, busyCpu }: Other): Policy {
-  const other = { ...settings, base, scaling, busyCpu: settings.busyCpu ?? busyCpu };
-  if (chooseRouter(other) === "shared-queue" || chooseRouter(settings) !== "shared-queue") return kedaAlone(other);
-  const queue = triggersOf(DEFAULT_SCALING).map((each) => ({
-    ...each,
-    label: "",
-    threshold: NEVER,
-    activation: NEVER,
-  }));
-  return kedaAlone(withScaling(other, { triggers: [...triggersOf(scaling), ...queue] }));
+  return kedaAlone({
+    ...settings,
+    base,
+    scaling,
+    busyCpu: settings.busyCpu ?? busyCpu,
+    routing: chooseRouter(settings),
+  });
+}
+
+/** The requests that a replica holds when `trigger` begins to scale out, and at most those that keep its limits. */
+function batchAtThreshold({ signal, threshold }: MetricTrigger, settings: Settings): number {
+  const { concurrency, replica } = readFleet(settings);
+  const batches: Partial<Record<Signal, number>> = {
+    running: threshold,
+    utilization: threshold * replica.maxBatch,
+    cpu: (threshold / (settings.busyCpu ?? 1)) * replica.maxBatch,
+  };
+  return Math.min(concurrency, batches[signal] ?? concurrency);
 }
 
 /** One trigger on the requests that wait or run, in place of the metrics of a target that has none that tracks its load. */
@@ -96,14 +105,14 @@ export function withTrackingSignal(settings: Settings): Settings | undefined {
     signal: "inside",
     metricType: "AverageValue",
     aggregation: "sum",
-    threshold: Math.max(1, Math.round(readFleet(settings).concurrency)),
+    threshold: Math.max(1, Math.round(Math.min(...metrics.map((each) => batchAtThreshold(each, settings))))),
     unit: 1,
     window: 0,
   };
   const schedule = triggers.filter(({ signal }) => signal === "cron");
   const { idleReplicas } = settings.scaling;
   return withScaling(
-    { ...settings, base: isQueue ? settings.base : Math.max(1, settings.base) },
+    { ...settings, routing: chooseRouter(settings), base: isQueue ? settings.base : Math.max(1, settings.base) },
     { triggers: [inside, ...schedule], formula: undefined, idleReplicas: isQueue ? idleReplicas : undefined },
   );
 }

@@ -28,12 +28,6 @@ function partsOf({ history, range }: Period, isWhole: boolean): Part[] {
   return [...days.filter((_, rank) => middles.includes(rank)).map((day) => ({ ...day, weight })), ...days.slice(-1)];
 }
 
-/** The busiest day and a middling one. Undefined where the period is hardly longer than that. */
-export function twoDaysOf(period: Period): TimeRange[] | undefined {
-  const parts = partsOf(period, false);
-  return parts.length > 1 ? parts.filter((_, rank) => rank % 2 === 1).map(({ range }) => range) : undefined;
-}
-
 /** A few days that stand for a period, so that a search costs the same however long that is. No figure comes from it. */
 export class Sample {
   private readonly origin: Instant;
@@ -49,13 +43,13 @@ export class Sample {
 
   /** What `policy` would come to over the whole period. */
   estimate(policy: Policy): Point {
-    let [replicaHours, late, all] = [0, 0, 0];
+    let [billedHours, late, all] = [0, 0, 0];
     for (const { range, arrivals, weight, simulation } of this.parts) {
       const outcome = simulation.run(policyFrom(policy, this.origin, range.from).floors, policy.settings);
-      replicaHours += weight * outcome.replicaHours;
+      billedHours += weight * outcome.billedHours;
       late += weight * arrivals * outcome.lateShare;
       all += weight * arrivals;
     }
-    return { replicaHours, lateShare: all > 0 ? late / all : 0 };
+    return { billedHours, lateShare: all > 0 ? late / all : 0 };
   }
 }

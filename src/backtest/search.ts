@@ -1,7 +1,8 @@
 import type { Settings } from "../model/settings.ts";
 import type { KindFacts } from "./facts.ts";
-import { hoursOf, loadOf, lowest, type Period, type Policy, type Score, scoreFor } from "./policy.ts";
+import { loadOf, lowest, type Period, type Point, type Policy, scoreFor } from "./policy.ts";
 import { Sample } from "./sample.ts";
+import { applyStresses } from "./stress.ts";
 import { changesBetween, type Knob, knobsOf } from "./tuning.ts";
 
 /** A setting is not worth changing for less than this share of the score. */
@@ -18,17 +19,24 @@ export interface Search extends Period {
   configured: Settings;
   /** Find the cheapest that is no later than this, on every day. By default, the lowest score on a sample of days. */
   lateShare?: number | undefined;
+  /** The choice is never advised, so it need not hold under stress. */
+  isYardstick?: boolean | undefined;
 }
 
+/** Settings are ranked by how they do under stress, because the best for an exact model lie at the edge of a cliff. */
 function rankerOf(search: Search): (policy: Policy) => number {
-  const { configured, lateShare: allowed } = search;
+  const { configured, lateShare: allowed, isYardstick } = search;
   const sample = new Sample(search, allowed !== undefined);
-  const score: Score =
-    allowed === undefined
-      ? scoreFor(hoursOf(loadOf(search, configured)), configured.lateCost)
-      : ({ replicaHours, lateShare }) => (lateShare <= allowed ? replicaHours : MISSED * lateShare);
-  return (policy) =>
-    score(sample.estimate(policy)) * (1 + WORTH_A_CHANGE * changesBetween(configured, policy.settings).length);
+  const score = scoreFor(loadOf(search, configured), configured);
+  const rank = (point: Point): number => {
+    if (allowed === undefined) return score(point);
+    return point.lateShare <= allowed ? point.billedHours : MISSED * point.lateShare;
+  };
+  return (policy) => {
+    const cases = isYardstick ? [policy] : applyStresses(policy).map(([, each]) => each);
+    const mean = cases.reduce((sum, each) => sum + rank(sample.estimate(each)), 0) / cases.length;
+    return mean * (1 + WORTH_A_CHANGE * changesBetween(configured, policy.settings).length);
+  };
 }
 
 /** The best of `policies`. */

@@ -1,10 +1,12 @@
+import { slowedBy } from "../model/fleet.ts";
 import type { Settings } from "../model/settings.ts";
 import type { TimeRange } from "../series/time.ts";
 import type { Outcome } from "../simulate/workload.ts";
 import type { KindFacts } from "./facts.ts";
-import { type Runner, simulateOne } from "./jobs.ts";
+import { type Runner, simulateOne, stressTest } from "./jobs.ts";
 import { halvesOf } from "./periods.ts";
-import { kedaAlone, loadOf, lowest, type Period, type Policy, policyFrom } from "./policy.ts";
+import { kedaAlone, loadOf, lowest, type Period, type Point, type Policy, policyFrom } from "./policy.ts";
+import { SLOWER_BY } from "./stress.ts";
 import { fixedFloorsFor } from "./tuning.ts";
 import { NEGLIGIBLE_LATENESS, WORTHWHILE_GAIN } from "./verdict.ts";
 
@@ -15,7 +17,7 @@ const MARGIN = 0.1;
 export interface SloChoice extends Policy {
   earlier: Outcome;
   later: Outcome;
-  /** It met the SLO on both. */
+  /** It met the SLO on both, under each stress too. */
   held: boolean;
   /** A cheaper one met it on the earlier days and then missed, so the later days had a part in this choice. */
   secondChoice: boolean;
@@ -43,13 +45,13 @@ export interface SloSearch extends Period {
   tuned?: Settings | undefined;
 }
 
-type Tried = Omit<SloChoice, "secondChoice">;
+type Tried = Omit<SloChoice, "secondChoice"> & { metEarlier: boolean };
 
-const earlierHours = ({ earlier }: Tried): number => earlier.replicaHours;
+const earlierHours = ({ earlier }: Pick<Tried, "earlier">): number => earlier.billedHours;
 
 /** The cheapest that held. Failing that, the one that the earlier days would have picked. */
-function pick(tried: readonly Tried[], lateShare: number): SloChoice {
-  const promising = tried.filter(({ earlier }) => earlier.lateShare <= lateShare);
+function pick(tried: readonly Tried[]): SloChoice {
+  const promising = tried.filter(({ metEarlier }) => metEarlier);
   const first =
     promising.length > 0 ? lowest(promising, earlierHours) : lowest(tried, ({ earlier }) => earlier.lateShare);
   const holding = tried.filter(({ held }) => held);
@@ -61,31 +63,25 @@ function pick(tried: readonly Tried[], lateShare: number): SloChoice {
 export async function searchForSlo(run: Runner, search: SloSearch): Promise<SloResult> {
   const { history, range, settings, kind, lateShare, dials } = search;
   const { earlier, later } = halvesOf(range);
-  const on = async (half: TimeRange, policy: Policy): Promise<Outcome> => {
-    const result = await simulateOne(run, { history, range: half }, policyFrom(policy, range.from, half.from));
-    const { replicaHours, billedHours, lateShare, coldStarts } = result;
-    return { replicaHours, billedHours, lateShare, coldStarts };
+  const on = async (half: TimeRange, policy: Policy): Promise<[outcome: Outcome, isMet: boolean]> => {
+    const period = { history, range: half };
+    const result = await simulateOne(run, period, policyFrom(policy, range.from, half.from));
+    const meets = (point: Point): boolean => point.lateShare <= lateShare;
+    const isMet = meets(result) && Object.values((await stressTest(run, period, result)).stressed ?? {}).every(meets);
+    const { replicaHours, billedHours, coldStarts } = result;
+    return [{ replicaHours, billedHours, lateShare: result.lateShare, coldStarts }, isMet];
   };
   const best = async (policies: readonly Policy[]): Promise<SloChoice> => {
     const tried = policies.map(async (policy) => {
-      const [first, second] = await Promise.all([on(earlier, policy), on(later, policy)]);
-      return {
-        ...policy,
-        earlier: first,
-        later: second,
-        held: Math.max(first.lateShare, second.lateShare) <= lateShare,
-      };
+      const [[first, metEarlier], [second, metLater]] = await Promise.all([on(earlier, policy), on(later, policy)]);
+      return { ...policy, earlier: first, later: second, metEarlier, held: metEarlier && metLater };
     });
-    return pick(await Promise.all(tried), lateShare);
+    return pick(await Promise.all(tried));
   };
 
   const period = { history, range: earlier };
-  const bases = fixedFloorsFor(
-    settings,
-    loadOf(period, settings),
-    kind,
-    Math.max(lateShare, NEGLIGIBLE_LATENESS) * MARGIN,
-  );
+  const slower = slowedBy(1 + SLOWER_BY, settings);
+  const bases = fixedFloorsFor(slower, loadOf(period, slower), kind, Math.max(lateShare, NEGLIGIBLE_LATENESS) * MARGIN);
   const start = kedaAlone(settings);
   const tuned = (await run("tune", { ...period, configured: settings, lateShare, start, kind, bases })).settings;
   const safer = bases.filter((base) => base > tuned.base).map((base) => ({ ...tuned, base }));

@@ -1,4 +1,3 @@
-import { readFleet } from "../model/fleet.ts";
 import { DEFAULT_BEHAVIOR, type Scaling, triggersOf } from "../model/scaling.ts";
 import type { Settings } from "../model/settings.ts";
 import { isMetric, type MetricTrigger } from "../model/trigger.ts";
@@ -6,14 +5,9 @@ import { MINUTE, type Seconds } from "../series/time.ts";
 import { simulateStaffing } from "../simulate/capacity.ts";
 import { unmodelled } from "../simulate/modelled.ts";
 import { type KindFacts, SCALED_OBJECT_FACTS } from "./facts.ts";
+import { highestOf } from "./policy.ts";
+import { lacksCurve, listTargets, listThresholds } from "./thresholds.ts";
 
-/** Thresholds to try, as multiples of what one busy replica shows. Below 1 leaves headroom. */
-const WITH_HEADROOM = [0.4, 0.55, 0.7, 0.85, 0.95];
-const WITH_A_LINE = [0.4, 0.55, 0.7, 0.85, 1, 2, 4];
-const OF_A_LINE = [0.1, 0.25, 0.5, 1, 2, 4];
-/** And as multiples of the configured one. */
-const NEARBY = [0.5, 2];
-const FURTHER = [0.25, 0.5, 0.75, 1.5, 2, 4];
 const SCALE_DOWN_WINDOWS: readonly Seconds[] = [MINUTE, 5 * MINUTE, 30 * MINUTE];
 /** Fixed floors to try, as shares of the replicas that the peak needs, and as what these quantiles of the load need. */
 const FLOOR_SHARES = [0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 1];
@@ -62,51 +56,13 @@ export function withScaleDownWindow(settings: Settings, stabilizationWindow: Sec
   return withScaling(settings, { behavior: { scaleUp, scaleDown: { ...scaleDown, stabilizationWindow } } });
 }
 
-const times = (shares: readonly number[], value: number): number[] => shares.map((share) => share * value);
-
-/** In the signal's unit: thresholds that follow from what one replica can do, and the highest at which it is not late. */
-function thresholdScale(trigger: MetricTrigger, settings: Settings): { natural: number[]; sound: number } {
-  const { signal, metricType, aggregation, includesService } = trigger;
-  const slots = readFleet(settings).concurrency;
-  const line = readFleet(settings).requestRate * settings.maxWait;
-  const below = (full: number): { natural: number[]; sound: number } => ({
-    natural: times(WITH_HEADROOM, full),
-    sound: full,
-  });
-  const isPerReplica = (metricType === "AverageValue") === (aggregation === "sum");
-  if (!isPerReplica) return { natural: [], sound: Number.POSITIVE_INFINITY };
-  switch (signal) {
-    case "inside":
-      return { natural: [...times(WITH_A_LINE, slots), slots + line / 2], sound: slots + line };
-    case "waiting":
-      return { natural: [...times(OF_A_LINE, slots), line / 2], sound: line };
-    case "running":
-      return below(slots);
-    case "arrivals":
-    case "completions":
-      return below(readFleet(settings).requestRate);
-    case "utilization":
-      return below(1);
-    case "cpu":
-      return below(settings.busyCpu ?? 1);
-    case "token-time":
-      return { natural: [], sound: settings.maxTokenTime ?? trigger.threshold };
-    case "latency":
-      return { natural: [], sound: settings.maxWait + (includesService ? readFleet(settings).replica.soloTime : 0) };
-  }
-}
-
 const toDigits = (value: number, digits: number): number => Number(value.toPrecision(digits));
 
 function thresholdKnob(trigger: MetricTrigger, settings: Settings, kind: KindFacts): Knob {
   const triggers = triggersOf(settings.scaling);
   const { label, type, signal, field, unit } = trigger;
   const value = toDigits(trigger.threshold / unit, 10);
-  const { natural, sound } = thresholdScale(trigger, settings);
-  // Where every setting is late for a burst, the score would otherwise favour one that is late all the time.
-  const thresholds = [...natural, ...times(natural.length > 0 ? NEARBY : FURTHER, trigger.threshold)]
-    .filter((threshold) => threshold > 0 && threshold <= sound)
-    .map((threshold) => threshold / unit);
+  const thresholds = listThresholds(trigger, settings).map((threshold) => threshold / unit);
   // KEDA's queue and CPU triggers take whole numbers, so a fraction is offered only to someone who already has one.
   const isWhole = type !== "prometheus" && Number.isInteger(value);
   const index = triggers.findIndex((each) => each.label === label);
@@ -137,7 +93,7 @@ function thresholdKnobs(settings: Settings, kind: KindFacts): Knob[] {
     field: "spec.advanced.scalingModifiers.target",
     key: "formula",
     value: formula.target,
-    worthTrying: times(FURTHER, formula.target).map((each) => toDigits(each, 2)),
+    worthTrying: listTargets(formula.target, settings).map((each) => toDigits(each, 2)),
     turn: (before, to) => withScaling(before, { formula: { ...formula, target: to } }),
   };
   return [target, ...own];
@@ -166,8 +122,11 @@ export function knobsOf(settings: Settings, kind: KindFacts, bases: readonly num
   ];
 }
 
-/** The lowest minimum that still works. */
-export function lowestBase({ base, scaling }: Settings): number {
+/** The lowest minimum that still works under `load`. */
+export function lowestBase(settings: Settings, load: Float64Array): number {
+  const { base, scaling } = settings;
+  // Where the minimum alone carries the peak, fewer replicas would run fuller than any does today.
+  if (lacksCurve(settings) && base >= highestOf(load)) return base;
   // KEDA refuses a minimum that is not above the idle count.
   if (scaling.idleReplicas !== undefined) return scaling.idleReplicas + 1;
   // The pods' own metrics end with the last pod, so they could never wake the workload.
@@ -187,7 +146,8 @@ export function fixedFloorsFor(
   const needs = LOAD_QUANTILES.map((share) => Math.ceil(staffing(sorted[Math.floor(share * (load.length - 1))] ?? 0)));
   const most = Math.min(Math.max(...needs), settings.scaling.maxReplicas);
   const floors = [1, ...needs, ...FLOOR_SHARES.map((share) => Math.round(share * most))];
-  const allowed = floors.filter((floor) => floor >= Math.max(kind.leastMinimum, lowestBase(settings)) && floor <= most);
+  const least = Math.max(kind.leastMinimum, lowestBase(settings, load));
+  const allowed = floors.filter((floor) => floor >= least && floor <= most);
   return [...new Set([settings.base, ...allowed])].sort((a, b) => a - b);
 }
 

@@ -1,5 +1,6 @@
 import { hoursAtLateness, latenessAtHours } from "./frontier.ts";
 import type { ByPolicy, Point, PolicyName, Score } from "./policy.ts";
+import { holdsAgainst, type Stressed } from "./stress.ts";
 
 /** A smaller gain is within the error of a simulation, and not worth running a service for. */
 export const WORTHWHILE_GAIN = 0.05;
@@ -13,7 +14,7 @@ const OVERLOADED_LATENESS = 0.1;
 export type VerdictCode = "helps" | "tune-keda" | "no-help" | "over-capacity";
 
 export interface Contest {
-  points: Omit<ByPolicy<Point>, "perfect" | "slo">;
+  points: Omit<ByPolicy<Stressed>, "perfect" | "slo">;
   /** Every setting that was run with a fixed floor. */
   kedaAlone: readonly Point[];
   score: Score;
@@ -31,9 +32,9 @@ export interface Verdict extends Pick<Contest, "baseline"> {
   advised: Exclude<PolicyName, "static" | "perfect" | "slo">;
   /** The share by which forewarm lowers the score of tuned KEDA. Negative when it does worse. */
   gain: number;
-  /** The share of replica-hours saved over the best that KEDA alone can do at the same lateness. May be negative. */
+  /** The share of billed hours saved over the best that KEDA alone can do at the same lateness. May be negative. */
   savingAtEqualLateness: number | undefined;
-  /** The least lateness that KEDA alone can reach for the same replica-hours. Undefined if it is never as cheap. */
+  /** The least lateness that KEDA alone can reach for the same bill. Undefined if it is never as cheap. */
   kedaLatenessAtEqualCost: number | undefined;
   /** What a cron schedule gains on tuned KEDA, as a share of what forewarm gains. At most 1. */
   cronShareOfGain: number;
@@ -42,7 +43,9 @@ export interface Verdict extends Pick<Contest, "baseline"> {
 export function judge({ points, kedaAlone, score, baseline, isAtMaximum }: Contest): Verdict {
   type Name = keyof Contest["points"];
   const of = (name: Name): number => (points[name] ? score(points[name]) : Number.POSITIVE_INFINITY);
-  const beats = (a: Name, b: Name): boolean => of(a) <= of(b) * (1 - WORTHWHILE_GAIN);
+  const holds = (name: Name): boolean => !!points[name] && holdsAgainst(points[name], points[baseline], score);
+  // Nothing gains that would leave its user worse off than today under a stress.
+  const beats = (a: Name, b: Name): boolean => of(a) <= of(b) * (1 - WORTHWHILE_GAIN) && holds(a);
   const gain = (name: Name): number => of(baseline) - of(name);
 
   const asInstalledWillDo = beats("forewarm", "keda-tuned") || !beats("forewarm-tuned", "keda-tuned");
@@ -50,12 +53,11 @@ export function judge({ points, kedaAlone, score, baseline, isAtMaximum }: Conte
   const forewarmHelps = beats(forewarm, "keda-tuned");
   const tuningHelps = beats("keda-tuned", baseline);
   const withoutRivals = forewarmHelps ? forewarm : tuningHelps ? "keda-tuned" : baseline;
-  // A schedule must be kept up by hand, so it has to win clearly. Another signal needs no service, so it need only win.
-  const withFloors =
-    beats("keda-cron", withoutRivals) && beats("keda-cron", "keda-tuned") ? "keda-cron" : withoutRivals;
-  const signalWins =
-    beats("keda-signal", "keda-tuned") && of("keda-signal") <= Math.min(of("keda-cron"), of("forewarm-tuned"));
-  const advised = signalWins ? "keda-signal" : withFloors;
+  // A schedule and another signal are picked in hindsight, which flatters them, so each has to win clearly.
+  const advised = (["keda-cron", "keda-signal"] as const).reduce<Verdict["advised"]>(
+    (best, rival) => (beats(rival, best) && beats(rival, "keda-tuned") ? rival : best),
+    withoutRivals,
+  );
 
   const code = ((): VerdictCode => {
     if (isAtMaximum && points.static.lateShare >= OVERLOADED_LATENESS) return "over-capacity";
@@ -65,7 +67,7 @@ export function judge({ points, kedaAlone, score, baseline, isAtMaximum }: Conte
 
   const gainOnTuned = (name: Name): number => of("keda-tuned") - of(name);
   const cronGain = gainOnTuned("keda-cron");
-  const { replicaHours, lateShare } = points[forewarm];
+  const { billedHours, lateShare } = points[forewarm];
   const kedaHours = hoursAtLateness(kedaAlone, Math.max(lateShare, NEGLIGIBLE_LATENESS));
   return {
     code,
@@ -73,8 +75,8 @@ export function judge({ points, kedaAlone, score, baseline, isAtMaximum }: Conte
     forewarm,
     advised: code === "over-capacity" ? baseline : advised,
     gain: gainOnTuned(forewarm) / of("keda-tuned"),
-    savingAtEqualLateness: kedaHours ? 1 - replicaHours / kedaHours : undefined,
-    kedaLatenessAtEqualCost: latenessAtHours(kedaAlone, replicaHours),
+    savingAtEqualLateness: kedaHours ? 1 - billedHours / kedaHours : undefined,
+    kedaLatenessAtEqualCost: latenessAtHours(kedaAlone, billedHours),
     cronShareOfGain: beats("keda-cron", "keda-tuned") ? cronGain / Math.max(cronGain, gainOnTuned(forewarm)) : 0,
   };
 }

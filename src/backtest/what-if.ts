@@ -1,13 +1,13 @@
-import { readFleet } from "../model/fleet.ts";
+import { requestSizeOf } from "../model/request-size.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Series } from "../series/series.ts";
 import { MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
+import { ratesOf } from "../simulate/arrivals.ts";
 import { busiestDay } from "./busiest-day.ts";
 import type { Field } from "./contenders.ts";
 import { replayByDay, simulateOne } from "./jobs.ts";
 import {
   highestOf,
-  hoursOf,
   kedaAlone,
   loadOf,
   lowest,
@@ -62,7 +62,6 @@ export interface Rehearsal {
 export interface Stage extends Field {
   /** Over the whole scored period. */
   usual: Both<PolicyResult>;
-  modelLoad: Seconds | undefined;
 }
 
 async function runBoth(
@@ -130,13 +129,13 @@ async function rehearseTrouble(name: TroubleName, stage: Stage): Promise<Rehears
   ]);
 
   const load = loadOf(troubled, settings);
-  const requests = load.map((busy) => busy * readFleet(settings).requestRate * MINUTE);
+  const requests = ratesOf(arrives, range, MINUTE).map((rate) => (rate * MINUTE) / requestSizeOf(settings));
   const minutes = { from: (during.from - range.from) / MINUTE, to: (during.to - range.from) / MINUTE };
   const [keda = 0, forewarm = 0] = BOTH.map((policy) =>
     recoveryOf(results[policy].timeline.late, usual[policy].timeline.late, requests, minutes),
   );
   const recovery = { keda, forewarm };
-  const score = scoreFor(hoursOf(load), settings.lateCost);
+  const score = scoreFor(load, settings);
   // Where the trouble did no harm, a setting that pays would pay on any day, and is no remedy for it.
   const helps = ({ results: after }: Tried, policy: (typeof BOTH)[number]): boolean =>
     score(after[policy]) < score(results[policy]) * (1 - WORTHWHILE_GAIN) &&
@@ -154,12 +153,13 @@ async function rehearseTrouble(name: TroubleName, stage: Stage): Promise<Rehears
 /** A shorter start pays on every day, so this runs the whole scored period. */
 async function rehearseCache(stage: Stage): Promise<Rehearsal> {
   const { run, period, settings, usual } = stage;
-  const before = Math.min(settings.coldStart, stage.modelLoad ?? ASSUMED_LOAD_SHARE * settings.coldStart);
+  const before = Math.min(settings.coldStart, settings.modelLoad ?? ASSUMED_LOAD_SHARE * settings.coldStart);
   const after = Math.round(CACHED_SHARE * before);
   const shorten = (start: Seconds): Seconds => Math.max(Math.min(start, after), start - before + after);
   const spread = settings.coldStartRange;
   const cached = {
     ...settings,
+    modelLoad: settings.modelLoad && after,
     coldStart: shorten(settings.coldStart),
     coldStartRange: spread && { fastest: shorten(spread.fastest), slowest: shorten(spread.slowest) },
   };
@@ -170,7 +170,7 @@ async function rehearseCache(stage: Stage): Promise<Rehearsal> {
     during: period.range,
     usual,
     results: await runBoth(stage, period, cached, replayed?.floors ?? NO_FLOORS),
-    modelLoad: { before, after, assumed: stage.modelLoad === undefined },
+    modelLoad: { before, after, assumed: settings.modelLoad === undefined },
   };
 }
 

@@ -26,6 +26,9 @@ export function formatInTime(lateShare: number): string {
   return `${Math.floor((1 - lateShare) * 10_000 + 1e-6) / 100}%`;
 }
 
+/** As in `16.7ms`. */
+export const formatTokenTime = (time: number): string => `${Number((1000 * time).toPrecision(4))}ms`;
+
 /** As the annotation takes it: `5m`, or `3m..6m`. */
 export function formatColdStart({ coldStart, coldStartRange: range }: Settings): string {
   return (range ? [range.fastest, range.slowest] : [coldStart]).map(formatDuration).join("..");

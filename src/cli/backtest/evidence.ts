@@ -9,7 +9,7 @@ import type { WhatIfName } from "../../backtest/what-if-names.ts";
 import { MAX_REPLICAS } from "../../model/annotations.ts";
 import type { Settings } from "../../model/settings.ts";
 import { endOf, type Series } from "../../series/series.ts";
-import { isoTime, type Seconds, type TimeRange } from "../../series/time.ts";
+import { isoTime, type TimeRange } from "../../series/time.ts";
 import { blaming, UsageError } from "../shared/errors.ts";
 import type { LoadedTarget } from "../shared/target.ts";
 import { fromManifest } from "../shared/target.ts";
@@ -24,7 +24,6 @@ interface Flags extends Pick<HistoryOptions, "dateOrder" | "decimal"> {
   replicasColumn?: string;
   compare?: string[];
   whatIf?: WhatIfName[];
-  modelLoad?: Seconds;
 }
 
 /** The history reader's flags that reach a file of replicas too. */
@@ -91,12 +90,9 @@ export async function loadEvidence(
     scored,
     isLive,
   }: { target: LoadedTarget | undefined; settings: Settings; scored: TimeRange; isLive: boolean },
-): Promise<Pick<BacktestOptions, "replicas" | "compare" | "whatIf" | "modelLoad">> {
+): Promise<Pick<BacktestOptions, "replicas" | "compare" | "whatIf">> {
   const flags = command.opts<Flags>();
   const { replicas: file, compare = [], whatIf = [] } = flags;
-  if (flags.modelLoad !== undefined && flags.modelLoad > settings.coldStart) {
-    throw new UsageError("--model-load is a part of the cold start, so it cannot be longer. See --cold-start");
-  }
   const inCluster = flags.manifest === undefined ? target : undefined;
   const watched = isLive ? target : inCluster;
   const live = (): Promise<typeof import("./replicas.ts")> => import("./replicas.ts");
@@ -107,10 +103,5 @@ export async function loadEvidence(
         ? watched && (await (await live()).fetchReplicas(command, watched, scored))
         : await blaming(`--replicas ${inputName(file)}`, () => readReplicas(file, flags, settings.timezone)),
     whatIf: [...new Set(whatIf)],
-    modelLoad:
-      flags.modelLoad ??
-      (inCluster && whatIf.includes("cached-weights")
-        ? await (await live()).measureModelLoad(command, inCluster)
-        : undefined),
   };
 }

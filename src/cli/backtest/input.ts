@@ -4,6 +4,7 @@ import { periodsOf } from "../../backtest/periods.ts";
 import { MAX_REPLICAS } from "../../model/annotations.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { Target } from "../../model/target.ts";
+import { offeredLoad } from "../../plan/load.ts";
 import { formatNumber } from "../../report/format.ts";
 import { endOf, type Series } from "../../series/series.ts";
 import { MINUTE, type TimeRange } from "../../series/time.ts";
@@ -37,6 +38,7 @@ interface Flags {
   coldStart?: unknown;
   queueLength?: number;
   price?: number;
+  whatIf?: string[];
 }
 
 const NO_THROUGHPUT = `the throughput of a replica is not known. Give one of:
@@ -44,8 +46,9 @@ const NO_THROUGHPUT = `the throughput of a replica is not known. Give one of:
                       Or, during a backlog, the queue's NumberOfMessagesDeleted a second over the ready replicas.
   --peak-replicas N   the replicas that the highest peak in this history keeps busy`;
 
-function throughputForPeak(history: Series, replicas: number): number {
-  const rates = ratesOf(history, { from: history.start, to: endOf(history) }, Math.max(MINUTE, history.step));
+function throughputForPeak(history: Series, settings: Settings, replicas: number): number {
+  const load = offeredLoad(history, { ...settings, throughput: undefined });
+  const rates = ratesOf(load, { from: history.start, to: endOf(history) }, Math.max(MINUTE, history.step));
   const peak = rates.reduce((most, rate) => Math.max(most, rate), 0);
   if (peak === 0) throw new UsageError("--peak-replicas needs a peak, but the history holds no demand");
   console.error(
@@ -63,6 +66,9 @@ function settingsOf(command: Command, target: Target | undefined): Settings {
   // Each pod is simulated, so a maximum that stands for "no limit" could take hours.
   if (maxReplicas < 1 || maxReplicas > MAX_REPLICAS) {
     throw new UsageError(`the maximum is ${maxReplicas} replicas; set --max-replicas from 1 to ${MAX_REPLICAS}`);
+  }
+  if ((settings.modelLoad ?? 0) > settings.coldStart) {
+    throw new UsageError("--model-load is a part of the cold start, so it cannot be longer. See --cold-start");
   }
   return { ...settings, lateCost };
 }
@@ -104,16 +110,22 @@ export async function loadBacktestInput(file: string | undefined, command: Comma
   if (from !== undefined && to !== undefined && from >= to) throw new UsageError("--from must be before --to");
 
   const { name, series: history } = await historyOf(file, command, target, settings);
-  const throughput = flags.peakReplicas ? throughputForPeak(history, flags.peakReplicas) : settings.throughput;
+  const throughput = flags.peakReplicas
+    ? throughputForPeak(history, settings, flags.peakReplicas)
+    : settings.throughput;
   warnOfGuesses(command, target, settings);
   const { scored } = periodsOf(history, { from, to });
   const evidence = await loadEvidence(command, { target, settings, scored, isLive: file === undefined });
+  const canMeasureLoad = target && flags.manifest === undefined && flags.whatIf?.includes("cached-weights");
+  const modelLoad =
+    settings.modelLoad ??
+    (canMeasureLoad ? await (await import("./replicas.ts")).measureModelLoad(command, target) : undefined);
   const assumedTrigger = !target && flags.queueLength === undefined;
   const assumedColdStart = (flags.coldStart ?? target?.annotations["cold-start"]) === undefined;
   return {
     name: target?.id ?? name,
     history,
-    settings: { ...settings, throughput },
+    settings: { ...settings, throughput, modelLoad },
     scored,
     options: { from, to, ...factsOf(target), assumedTrigger, assumedColdStart, ...evidence },
     price: flags.price ?? target?.annotations.price,

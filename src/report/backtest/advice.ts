@@ -8,7 +8,7 @@ import { triggersOf } from "../../model/scaling.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../../model/settings.ts";
 import { isMetric } from "../../model/trigger.ts";
 import { formatDuration } from "../../series/duration.ts";
-import { formatColdStart, formatList } from "../format.ts";
+import { formatColdStart, formatList, formatTokenTime } from "../format.ts";
 import { choiceOf, resultOf } from "./month.ts";
 
 /** A schedule that gets this share of forewarm's gain is printed, for those who would rather not run a service. */
@@ -51,11 +51,19 @@ function annotationTexts(settings: Settings): Partial<Record<AnnotationName, str
   return {
     throughput: unlessDefault("throughput", rounded),
     "service-time": unlessDefault("serviceTime", formatDuration),
+    "max-batch": unlessDefault("maxBatch", rounded),
+    "token-time": unlessDefault("tokenTime", formatTokenTime),
+    "first-token-time": unlessDefault("firstTokenTime", formatTokenTime),
+    routing: unlessDefault("routing"),
     "request-size": settings.requestSize === 1 ? undefined : unlessDefault("requestSize", rounded),
     "cold-start": formatColdStart(settings),
+    "model-load": unlessDefault("modelLoad", formatDuration),
+    "pods-per-node": unlessDefault("podsPerNode"),
+    "node-linger": unlessDefault("nodeLinger", formatDuration),
     "warm-up": unlessDefault("warmUp", formatDuration),
     "late-cost": String(settings.lateCost),
     "max-wait": formatDuration(settings.maxWait),
+    "max-token-time": unlessDefault("maxTokenTime", formatTokenTime),
     timeout: unlessDefault("timeout", formatDuration),
     "busy-cpu": unlessDefault("busyCpu", (share) => rounded(share * 100)),
     "idle-budget": unlessDefault("idleBudget"),

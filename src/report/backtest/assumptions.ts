@@ -1,16 +1,18 @@
 import type { Backtest } from "../../backtest/backtest.ts";
 import { CRON_WINDOW, MAX_CRON_TRIGGERS } from "../../backtest/cron.ts";
+import { SLOWER_BY } from "../../backtest/stress.ts";
+import { lacksCurve } from "../../backtest/thresholds.ts";
 import { scaleDownWindowOf } from "../../backtest/tuning.ts";
-import { chooseRouter, readFleet } from "../../model/fleet.ts";
+import { type NodePool, readFleet, slowness } from "../../model/fleet.ts";
 import { printable } from "../../model/printable.ts";
 import { assumedRequestSize } from "../../model/request-size.ts";
 import { triggersOf } from "../../model/scaling.ts";
-import type { Settings } from "../../model/settings.ts";
+import type { Router, Settings } from "../../model/settings.ts";
 import { isMetric, type MetricTrigger, type Signal } from "../../model/trigger.ts";
 import { formatDuration } from "../../series/duration.ts";
-import { MINUTE } from "../../series/time.ts";
+import { MINUTE, type Seconds } from "../../series/time.ts";
 import { ASSUMED_UTILIZATION, cronTriggersOf, unmodelled } from "../../simulate/modelled.ts";
-import { formatColdStart, formatList, formatNumber, formatRange, formatShare } from "../format.ts";
+import { formatColdStart, formatList, formatNumber, formatRange, formatShare, formatTokenTime } from "../format.ts";
 import { unmodelledTriggers } from "./basis.ts";
 import type { ReportOptions } from "./options.ts";
 import { labelOf } from "./tables.ts";
@@ -25,22 +27,56 @@ function aboutDemand({ step, gapShare, scored, training, settings }: Backtest): 
   );
 }
 
+function aboutSpeed(settings: Settings): string {
+  const { replica, concurrency, requestRate } = readFleet(settings);
+  const { soloTime, tokenTime, maxBatch, slowdown } = replica;
+  const serves = `serves requests at ${formatNumber(requestRate)} a second`;
+  if (settings.serviceTime === undefined && maxBatch === 1) {
+    return `A replica ${serves}, one at a time (set the service time if it takes several).`;
+  }
+  const atOnce = `${serves}, ${formatNumber(concurrency)} at a time.`;
+  if (slowdown === 0) return `A replica ${atOnce}`;
+  const slowing = (time: Seconds, format: (time: Seconds) => string): string =>
+    `${format(time)} alone and ${format(time * slowness(replica, maxBatch))} in a full batch of ${formatNumber(maxBatch)}`;
+  const tokens =
+    tokenTime === undefined ? "" : ` The time between its tokens is ${slowing(tokenTime, formatTokenTime)}.`;
+  return `A request takes ${slowing(soloTime, formatDuration)}.${tokens} Within its limits, a replica ${atOnce}`;
+}
+
+const ROUTING: Record<Router, string> = {
+  "shared-queue": "All replicas take from one queue.",
+  random: "Each pod has a line of its own, and a request goes to any of them.",
+  "least-request": "Each pod has a line of its own, and a request goes to the pod that has the fewest.",
+};
+
+function describeNodes({ pods, linger, modelLoad }: NodePool): string {
+  const stays = linger > 0 ? `, until it has been empty for ${formatDuration(linger)}` : "";
+  return (
+    `A node holds ${pods} ${pods === 1 ? "pod" : "pods"}, and is billed as that many replicas, full or not${stays}. ` +
+    `On a node that is already there, a pod is Ready in ${formatDuration(modelLoad)}.`
+  );
+}
+
 function aboutReplicas(settings: Settings): string {
-  const { serviceTime, warmUp, timeout } = settings;
-  const atOnce =
-    serviceTime === undefined
-      ? "one at a time (set the service time if it takes several)"
-      : `${formatNumber(readFleet(settings).concurrency)} at a time`;
+  const { warmUp, timeout } = settings;
+  const { router, nodes } = readFleet(settings);
   const warm = warmUp > 0 ? `, and takes requests ${formatDuration(warmUp)} after that` : "";
   const size = assumedRequestSize(settings);
   return [
-    `A replica serves requests at ${formatNumber(readFleet(settings).requestRate)} a second, ${atOnce}.`,
+    aboutSpeed(settings),
     `It is billed from its creation and is Ready in ${formatColdStart(settings)}${warm}.`,
-    chooseRouter(settings) === "shared-queue" ? "All replicas take from one queue." : "Each pod has a line of its own.",
+    ...(nodes ? [describeNodes(nodes)] : []),
+    ROUTING[router],
     ...(timeout === undefined ? [] : [`A client leaves after ${formatDuration(timeout)}.`]),
     ...(size === undefined
       ? []
       : [`Demand seems to be in tokens, and a request is assumed to have ${formatNumber(size)}.`]),
+    ...(lacksCurve(settings)
+      ? [
+          "How a fuller batch slows its answers is not known, so no advice runs a replica fuller than today. " +
+            "forewarm calibrate measures that.",
+        ]
+      : []),
   ].join(" ");
 }
 
@@ -51,7 +87,7 @@ const AIMS: Record<Signal, (threshold: number) => string> = {
   arrivals: (threshold) => `${formatNumber(threshold)} arrivals a second`,
   completions: (threshold) => `${formatNumber(threshold)} completions a second`,
   latency: (threshold) => `a latency of ${formatDuration(threshold)}`,
-  "token-time": (threshold) => `${formatDuration(threshold)} between tokens`,
+  "token-time": (threshold) => `${formatTokenTime(threshold)} between tokens`,
   utilization: (threshold) => `${formatShare(threshold)} utilization`,
   cpu: (threshold) => `${formatShare(threshold)} of the CPU request`,
 };
@@ -97,8 +133,9 @@ export function assumptionsOf(backtest: Backtest, { generated }: ReportOptions):
     ...(kind.hasTriggers ? [] : [`"KEDA" stands here for the ${kind.name}'s own scaling.`]),
     ...(kind.caveat ? [`This is a ${kind.name}: ${kind.caveat}.`] : []),
     `forewarm sees a bucket ${formatDuration(settings.metricDelay)} after its end, and never the future. Policies are ` +
-      `ranked by their replica-hours plus ${settings.lateCost} times the work that was late.`,
-    `Tuned settings are picked in hindsight, with or without forewarm. The cron schedule has up to ${MAX_CRON_TRIGGERS} ` +
+      `ranked by their billed replica-hours plus ${settings.lateCost} times the GPU time of the work that was late.`,
+    `Tuned settings are picked in hindsight, with or without forewarm, for a replica that is ${formatShare(SLOWER_BY)} slower ` +
+      `than this and for floors that are one lower. The cron schedule has up to ${MAX_CRON_TRIGGERS} ` +
       `triggers on ${formatDuration(CRON_WINDOW)} windows, fitted to the training period, and its size is picked in hindsight.`,
   ];
 }

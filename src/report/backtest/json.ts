@@ -19,7 +19,8 @@ const period = ({ from, to }: TimeRange): object => ({ from: isoTime(from), to: 
 function figures(result: PolicyResult, { price }: ReportOptions): object {
   return {
     replicaHours: result.replicaHours,
-    cost: price === undefined ? undefined : result.replicaHours * price,
+    billedHours: result.billedHours,
+    cost: price === undefined ? undefined : result.billedHours * price,
     lateShare: result.lateShare,
     p95WaitSeconds: result.p95Wait,
     p99WaitSeconds: result.p99Wait,

@@ -86,8 +86,8 @@ export function figuresOf(backtest: Backtest, options: ReportOptions): Figures {
   const price = firmPrice(backtest, options);
   const priced = (hours: number): number | undefined => (price === undefined ? undefined : hours * price);
   const monthOf = (policy: PolicyName): Month => {
-    const { replicaHours, lateShare } = resultOf(backtest, policy);
-    const monthlyHours = monthly(backtest, replicaHours);
+    const { billedHours, lateShare } = resultOf(backtest, policy);
+    const monthlyHours = monthly(backtest, billedHours);
     return { policy, monthlyHours, monthlyDollars: priced(monthlyHours), lateShare };
   };
   const [now, after] = [monthOf(verdict.baseline), monthOf(choice.advised ?? verdict.forewarm)];

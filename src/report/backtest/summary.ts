@@ -2,6 +2,7 @@ import type { Backtest } from "../../backtest/backtest.ts";
 import { spanOf } from "../../backtest/periods.ts";
 import { totalOf } from "../../backtest/policy.ts";
 import type { SloChoice, SloResult } from "../../backtest/slo.ts";
+import { SLOWER_BY } from "../../backtest/stress.ts";
 import { changesBetween } from "../../backtest/tuning.ts";
 import { NEGLIGIBLE_LATENESS, WORTHWHILE_GAIN } from "../../backtest/verdict.ts";
 import { PREFIX } from "../../model/annotations.ts";
@@ -9,7 +10,7 @@ import { readFleet } from "../../model/fleet.ts";
 import type { Settings } from "../../model/settings.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { MINUTE, WEEK } from "../../series/time.ts";
-import { formatInTime, formatList, formatMoney, formatNumber, formatShare } from "../format.ts";
+import { formatInTime, formatList, formatMoney, formatNumber, formatShare, formatTokenTime } from "../format.ts";
 import { adviceOf, settingName } from "./advice.ts";
 import { restsOn } from "./basis.ts";
 import { type Figures, figuresOf, type Month, monthly } from "./month.ts";
@@ -69,8 +70,16 @@ function outcome({ now, after }: Figures): string {
   return `${capitalised(against + trade + nowAndAfter(now, after))}.`;
 }
 
-function sloGoal({ maxWait }: Settings, { lateShare }: SloResult): string {
-  return `${Number((100 - lateShare * 100).toFixed(6))}% of requests within ${formatDuration(maxWait)}`;
+const SLOWER = `replicas that are ${formatShare(SLOWER_BY)} slower`;
+
+/** The limit on tokens, where the simulator can tell who misses it. */
+function tokenLimit({ tokenTime, maxTokenTime }: Settings): string | undefined {
+  return tokenTime === undefined || maxTokenTime === undefined ? undefined : formatTokenTime(maxTokenTime);
+}
+
+function sloGoal(settings: Settings, { lateShare }: SloResult): string {
+  const tokens = tokenLimit(settings) ? ` and ${tokenLimit(settings)} a token` : "";
+  return `${Number((100 - lateShare * 100).toFixed(6))}% of requests within ${formatDuration(settings.maxWait)}${tokens}`;
 }
 
 function whyNoHelp({ policies, expected, verdict }: Backtest): string {
@@ -80,6 +89,7 @@ function whyNoHelp({ policies, expected, verdict }: Backtest): string {
 }
 
 function smallGain(gain: number): string {
+  if (gain >= WORTHWHILE_GAIN) return `would do worse than today with ${SLOWER}, or with floors one lower`;
   const verb = gain <= -WORTHWHILE_GAIN ? "does worse than" : `gains under ${formatShare(WORTHWHILE_GAIN)} on`;
   return `${verb} a well-tuned KEDA, counting cost and lateness together`;
 }
@@ -118,7 +128,7 @@ function headlineOf(backtest: Backtest, figures: Figures): string {
         `${settings.scaling.maxReplicas} always on, ${formatShare(policies.static.lateShare)} of requests are late.`
       );
     case "relax-slo":
-      return `Relax the SLO, or add capacity. No setting that was tried serves ${goal} on all of these days.`;
+      return `Relax the SLO, or add capacity. No setting that was tried serves ${goal} on all of these days, with room for ${SLOWER}.`;
     case "correct-settings":
       return "Correct the settings before you trust this backtest. It does not reproduce the replicas that really ran.";
   }
@@ -134,7 +144,7 @@ function aboutSlo({ settings }: Backtest, slo: SloResult): string[] {
   if (!slo.held) return [`The nearest, ${describe(slo.advised)}, ${result(advised)}, so it is not offered.`];
   const otherName = slo.advised === "keda" ? "forewarm" : "keda";
   const other = slo[otherName];
-  const hours = ({ earlier, later }: SloChoice): string => formatNumber(earlier.replicaHours + later.replicaHours);
+  const hours = ({ earlier, later }: SloChoice): string => formatNumber(earlier.billedHours + later.billedHours);
   return [
     advised.secondChoice
       ? `It ${result(advised)}. A cheaper setting met the SLO only on the earlier days, so no days were left to check this one on.`
@@ -155,6 +165,13 @@ function priceOfPunctuality(backtest: Backtest, { advised, now, after, monthlySa
       ? formatMoney(-monthlySaving)
       : `${formatNumber(after.monthlyHours - now.monthlyHours)} replica-hours`;
   return [`The extra ${extra} a month keeps about ${formatNumber(spared)} requests from being late.`];
+}
+
+/** How far the promise hangs on the model. */
+function aboutStress({ policies }: Backtest, { advised }: Figures): string[] {
+  const { slower, lowerFloor } = (advised && policies[advised]?.stressed) ?? {};
+  const lower = lowerFloor ? `, and with floors one lower, ${formatShare(lowerFloor.lateShare)}` : "";
+  return slower ? [`With ${SLOWER}, ${formatShare(slower.lateShare)} of requests would be late${lower}.`] : [];
 }
 
 function aboutOthers(backtest: Backtest, { action, now, after }: Figures): string[] {
@@ -196,7 +213,7 @@ function cautions(backtest: Backtest, { action, basis }: Figures): string[] {
       action !== "raise-maximum" &&
       `The peak needs ${peakReplicas} replicas, but maxReplicaCount is ${maxReplicas}.`,
     basis === "configured" &&
-      policies.keda.replicaHours > policies.static.replicaHours * (1 + WORTHWHILE_GAIN) &&
+      policies.keda.billedHours > policies.static.billedHours * (1 + WORTHWHILE_GAIN) &&
       "KEDA as configured comes out dearer than a static fleet for the peak. Check that with --replicas before you quote a saving.",
     blunted !== undefined && `A higher ${blunted.setting} makes KEDA slower to meet a peak that nobody forecast.`,
     spanOf(training) < WEEK && "forewarm had under a week to learn from. A longer history gives a firmer answer.",
@@ -204,10 +221,13 @@ function cautions(backtest: Backtest, { action, basis }: Figures): string[] {
   ].filter((caution) => typeof caution === "string");
 }
 
-function termsOf({ settings: { maxWait, timeout }, scored }: Backtest): string {
+function termsOf({ settings, scored }: Backtest): string {
+  const { maxWait, timeout, firstTokenTime } = settings;
+  const waits = firstTokenTime === undefined ? "it waits" : "its first token takes";
+  const tokens = tokenLimit(settings) ? `, or its tokens come over ${tokenLimit(settings)} apart on average` : "";
   const leaves = timeout !== undefined && timeout <= maxWait ? ", or its client leaves" : "";
   return (
-    `A request is late when it waits over ${formatDuration(maxWait)}${leaves}. ` +
+    `A request is late when ${waits} over ${formatDuration(maxWait)}${tokens}${leaves}. ` +
     `A month is 30 days like the ${formatDuration(spanOf(scored))} that were scored.`
   );
 }
@@ -222,6 +242,7 @@ export function summaryOf(backtest: Backtest, options: ReportOptions): Summary {
     details: [
       ...priceOfPunctuality(backtest, figures),
       ...(basis === "contradicted" ? [] : support),
+      ...aboutStress(backtest, figures),
       ...cautions(backtest, figures),
     ],
     restsOn: restsOn(backtest, options),

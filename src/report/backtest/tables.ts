@@ -34,13 +34,13 @@ export interface Table {
 /** What a month costs: in dollars where they may be given, and otherwise in replica-hours. */
 export interface CostScale {
   title: string;
-  of: (result: Pick<PolicyResult, "replicaHours">) => number;
+  of: (result: Pick<PolicyResult, "billedHours">) => number;
   format: (cost: number) => string;
 }
 
 export function costScale(backtest: Backtest, options: ReportOptions): CostScale {
   const price = firmPrice(backtest, options);
-  const of: CostScale["of"] = ({ replicaHours }) => monthly(backtest, replicaHours) * (price ?? 1);
+  const of: CostScale["of"] = ({ billedHours }) => monthly(backtest, billedHours) * (price ?? 1);
   return price === undefined
     ? { title: "Hours a month", of, format: formatNumber }
     : { title: "Bill a month", of, format: formatMoney };

@@ -42,8 +42,8 @@ function troubleText(
   const { during, usual, results, recovery, remedy } = rehearsal;
   const { timezone } = backtest.settings;
   const price = firmPrice(backtest, options);
-  const cost = ({ replicaHours }: PolicyResult): string =>
-    price === undefined ? formatNumber(replicaHours) : formatMoney(replicaHours * price);
+  const cost = ({ billedHours }: PolicyResult): string =>
+    price === undefined ? formatNumber(billedHours) : formatMoney(billedHours * price);
   const remedied = (policy: (typeof BOTH)[number]): string => {
     const result = (remedy?.results ?? results)[policy];
     const unit = price === undefined ? " replica-hours" : "";
@@ -89,7 +89,7 @@ export function cacheSaving(
   const price = modelLoad?.assumed === false ? firmPrice(backtest, options) : undefined;
   return price === undefined
     ? undefined
-    : price * monthly(backtest, usual[policy].replicaHours - results[policy].replicaHours);
+    : price * monthly(backtest, usual[policy].billedHours - results[policy].billedHours);
 }
 
 function cacheText(backtest: Backtest, rehearsal: Rehearsal, options: ReportOptions): RehearsalText {

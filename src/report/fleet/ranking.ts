@@ -35,7 +35,7 @@ export interface Ranking {
 
 /** What a reader must know of a figure, even one who never opens its report. */
 function doubtsOf({ basis, policies, settings, assumedColdStart }: Backtest): string[] {
-  const isDearer = policies.keda.replicaHours > policies.static.replicaHours * (1 + WORTHWHILE_GAIN);
+  const isDearer = policies.keda.billedHours > policies.static.billedHours * (1 + WORTHWHILE_GAIN);
   return [
     ...unmodelled(settings).map(
       ({ label, type, why }) => `Trigger ${label} (${type}) is not modelled, because ${why}.`,

@@ -26,7 +26,7 @@ const hourly = (length, rate = () => 1) => ({
   step: HOUR,
   values: Float64Array.from({ length: length * 24 }, (_, hour) => rate(hour)),
 });
-const point = (replicaHours, lateShare = 0) => ({ replicaHours, lateShare });
+const point = (billedHours, lateShare = 0) => ({ billedHours, lateShare });
 
 describe("the periods", () => {
   test.each([
@@ -121,7 +121,7 @@ describe("tuning", () => {
     [{ signal: "arrivals", threshold: 0.1, window: 60 }, 1, 2],
     [{ signal: "utilization", threshold: 0.05, unit: 0.01 }, 40, 90],
   ])("finds a sound threshold from %j, in the manifest's own unit", (fields, least, most) => {
-    const configured = scaledBy(trigger(fields));
+    const configured = { ...scaledBy(trigger(fields)), routing: "shared-queue" };
     const period = { history: hourly(1, (hour) => [4, 8, 6][hour % 3]), range: { from: START, to: START + 6 * HOUR } };
     const { settings } = tune({
       ...period,
@@ -172,7 +172,7 @@ describe("tuning", () => {
     };
     const settings = settingsOf({}, { queueLength: 2 });
     const whole = new Simulation(period.history, period.range).run([], settings);
-    expect(new Sample(period).estimate(kedaAlone(settings)).replicaHours / whole.replicaHours).toBeCloseTo(1, 1);
+    expect(new Sample(period).estimate(kedaAlone(settings)).billedHours / whole.billedHours).toBeCloseTo(1, 1);
   });
 
   test("the minimum stays above 0 where only the pods' own metrics could wake the workload", () => {
@@ -214,7 +214,7 @@ describe("the verdict", () => {
       "forewarm-tuned": point(both),
       ...others,
     };
-    const score = ({ replicaHours }) => replicaHours;
+    const score = ({ billedHours }) => billedHours;
     return judge({ points, kedaAlone: [points["keda-tuned"]], score, baseline: "keda", isAtMaximum: true, ...contest });
   }
 
@@ -231,12 +231,24 @@ describe("the verdict", () => {
   });
 
   test.each([
-    [{ "keda-signal": point(59) }, "keda-signal"],
-    [{ "keda-signal": point(61) }, "forewarm"],
+    [{ "keda-signal": point(55) }, "keda-signal"],
+    [{ "keda-signal": point(59) }, "forewarm"],
     [{ "keda-cron": point(59) }, "forewarm"],
     [{ "keda-cron": point(55) }, "keda-cron"],
   ])("beside forewarm's 60, %j makes the advice %s", (rivals, advised) => {
     expect(verdictOn(100, 60, 60, rivals).advised).toBe(advised);
+  });
+
+  test.each([
+    ["keda-tuned", "slower"],
+    ["keda-signal", "slower"],
+    ["keda-cron", "slower"],
+    ["forewarm-tuned", "slower"],
+    ["forewarm-tuned", "lowerFloor"],
+  ])("%s is not advised when it is worse than today under the stress %s", (name, stress) => {
+    const advice = (cost) =>
+      verdictOn(100, 100, 100, { [name]: { ...point(50), stressed: { [stress]: point(cost) } } });
+    expect([advice(99).advised, advice(101).advised]).toEqual([name, "keda"]);
   });
 
   test("an assumed KEDA is credited with good settings, so tuning it is no gain", () => {
@@ -315,6 +327,12 @@ describe("an SLO", () => {
     const slo = await search(20, [3, 22, 30]);
     expect(slo).toMatchObject({ held: true, advised: "forewarm", keda: { held: false } });
     expect(slo.forewarm).toMatchObject({ settings: { lateCost: 22 }, secondChoice: true });
+  });
+
+  test("does not hold when it is met only while replicas are as fast as believed", async () => {
+    const { held, forewarm } = await search(28.5, [30]);
+    expect(forewarm.later.lateShare).toBeLessThan(0.01);
+    expect(held).toBe(false);
   });
 
   test("does not hold when every setting misses", async () => {

@@ -63,7 +63,7 @@ describe("a rehearsal", () => {
   const preWarm = new Int32Array(7 * 60).fill(13, 174, 240);
   const batching = settingsOf({ throughput: 1, serviceTime: 20, base: 1 }, { queueLength: 16, maxReplicas: 14 });
 
-  async function rehearsed(name, settings = batching, modelLoad = undefined, floors = preWarm) {
+  async function rehearsed(name, settings = batching, floors = preWarm) {
     const [keda, forewarm] = await runHere("simulate", {
       ...period,
       policies: [kedaAlone(settings), { settings, floors }],
@@ -74,7 +74,6 @@ describe("a rehearsal", () => {
       settings,
       load: loadOf(period, settings),
       usual: { keda, forewarm },
-      modelLoad,
     });
   }
 
@@ -117,12 +116,12 @@ describe("a rehearsal", () => {
   test("a trouble that does no harm has no remedy, though a higher minimum would pay on any day", async () => {
     const costly = { ...batching, lateCost: 1000 };
     expect((await rehearsed("forewarm-down", costly)).remedy.setting).toBe("minReplicaCount: 11");
-    const { recovery, remedy } = await rehearsed("forewarm-down", costly, undefined, new Int32Array(7 * 60));
+    const { recovery, remedy } = await rehearsed("forewarm-down", costly, new Int32Array(7 * 60));
     expect([recovery, remedy]).toEqual([{ keda: 0, forewarm: 0 }, undefined]);
   });
 
   test("cached weights shorten every start by most of the load", async () => {
-    const { results, usual, modelLoad } = await rehearsed("cached-weights", batching, 240);
+    const { results, usual, modelLoad } = await rehearsed("cached-weights", { ...batching, modelLoad: 240 });
     expect(modelLoad).toEqual({ before: 240, after: 60, assumed: false });
     expect(results.keda.settings.coldStart).toBe(120);
     expect(results.keda.lateShare).toBeLessThan(usual.keda.lateShare);

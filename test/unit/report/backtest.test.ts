@@ -21,9 +21,9 @@ const settings = settingsOf({
 const real = await batchBacktest();
 const options = { name: "jobs.csv", price: 2 };
 
-const row = (replicaHours, lateShare, changes = {}) => ({
+const row = (billedHours, lateShare, changes = {}) => ({
   ...real.policies.forewarm,
-  replicaHours,
+  billedHours,
   lateShare,
   settings: { ...settings, ...changes },
 });
@@ -143,7 +143,7 @@ describe("dollars", () => {
 
 describe("an SLO", () => {
   function sloBacktest(held) {
-    const outcome = (lateShare) => ({ lateShare, replicaHours: 50 });
+    const outcome = (lateShare) => ({ lateShare, billedHours: 50 });
     const chosen = row(160, 0.006, { lateCost: 100 });
     const choice = { ...chosen, earlier: outcome(0.005), later: outcome(held ? 0.008 : 0.02), held };
     const slo = { lateShare: 0.01, earlier: real.training, later: real.scored, keda: choice, forewarm: choice };
