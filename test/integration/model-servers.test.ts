@@ -147,9 +147,11 @@ test("the manual's commands take a vLLM service from a load test to active, and 
 
   expect(await next()).toContain("forewarm.dev/throughput");
   for (const results of ["results.json", "results.csv"]) {
-    const { throughput, lowerBound } = JSON.parse((await cli.run("calibrate", results, "--json")).stdout);
+    const { stdout } = await cli.run("calibrate", results, "--json");
+    const { throughput, lowerBound, tokenTimeSeconds } = JSON.parse(stdout);
     expect(Math.abs(throughput / 40 - 1)).toBeLessThan(0.15);
     expect(lowerBound).toBe(false);
+    expect(Math.abs(tokenTimeSeconds / 0.0015 - 1)).toBeLessThan(0.3);
   }
   expect(pod.requests[0]).toMatchObject({ path: "/v1/chat/completions", model: "chat" });
   expect(new Set(pod.requests.map(({ messages }) => messages[0].content)).size).toBe(pod.requests.length);

@@ -15,7 +15,10 @@ export async function startModelServer({ slots, secondsPerToken }: { slots: numb
     const end = Math.max(free, performance.now()) + 1000 * secondsPerToken * request.max_tokens;
     freeAt[freeAt.indexOf(free)] = end;
     await setTimeout(end - performance.now());
-    return { choices: [{ message: { content: "Once upon a time" } }] };
+    return {
+      choices: [{ message: { content: "Once upon a time" } }],
+      usage: { completion_tokens: request.max_tokens },
+    };
   });
   return { ...server, requests };
 }

@@ -178,6 +178,13 @@ describe("vllm bench serve", () => {
     expect(await calibrated(JSON.stringify(whole))).toMatchObject({ serviceTimeSeconds: null });
   });
 
+  test("at a rate does not count the time that its last answers took against the throughput", async () => {
+    // Two requests a second for 100 s, and then a last answer of 20 s.
+    const whole = { request_rate: 2, completed: 200, request_throughput: 200 / 120, total_output_tokens: 200_000 };
+    const { throughput } = await calibrated(JSON.stringify({ ...whole, mean_ttft_ms: 100, mean_tpot_ms: 20 }));
+    expect(throughput).toSatisfy((rate) => rate > 1.8 && rate <= 2);
+  });
+
   test("may hold Python's Infinity and NaN", async () => {
     const text = JSON.stringify({ ...runOf(byClients[2]), mean_tpot_ms: null }, null, 1);
     const python = text.replace('"inf"', "Infinity").replace("null", "NaN");

@@ -55,8 +55,10 @@ function readVllm(document: unknown): LoadTest {
   // A limit on concurrency is the load only when it is reached.
   const limited = limit && (rate === Number.POSITIVE_INFINITY || throughput * (latency ?? 0) > 0.85 * limit);
   const lost = Math.max(0, 1 - completed / sent) || 0;
-  // The run's own throughput is lowered by its end, when the clients stop one by one. Each then misses about half a turn.
-  const steady = limited && latency && !lost ? (limit * (1 - limit / (2 * sent))) / latency : 0;
+  // A run's own throughput is lowered by its end, when the replica empties. That costs about half of an answer's time.
+  const halfAnswer = (((run.mean_tpot_ms ?? 0) / 1000) * tokens) / 2 || 0;
+  const withClients = limited && latency && !lost && (limit * (1 - limit / (2 * sent))) / latency;
+  const steady = withClients || completed / (completed / throughput - halfAnswer) || 0;
   const step = {
     ...(limited ? { clients: limit } : { offered: rate }),
     throughput: Math.max(throughput, Math.min(rate, steady)),

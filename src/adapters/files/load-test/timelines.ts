@@ -35,7 +35,6 @@ class K6Run {
   readonly #answers = { count: 0, tokens: 0 };
 
   add({ metric, time, value, tag }: K6Point): void {
-    if (!Number.isFinite(time)) throw new InvalidInput("its time cannot be read");
     if (/^::(setup|teardown)/.test(tag("group"))) return;
     const timeline = this.#timeline;
     this.#most[metric] = Math.max(this.#most[metric] ?? 0, value);
@@ -96,15 +95,16 @@ export async function readK6Json(text: Text): Promise<LoadTest> {
     if (!parsed && ended) throw new InvalidInput("it is not a point as k6 writes them");
     if (parsed?.type !== "Point") return;
     const { time, value, tags } = parsed.data;
-    run.add({ metric: parsed.metric, time: fromIsoTime(time), value, tag: (name) => String(tags?.[name] ?? "") });
+    run.add({ metric: parsed.metric, time: readTime(time), value, tag: (name) => String(tags?.[name] ?? "") });
   });
   return run.result();
 }
 
 /** k6's `timeFormat` is whole seconds by default, and may be a finer unit or RFC 3339. */
 function readTime(text: string): Instant {
-  if (text.includes(":")) return fromIsoTime(text);
-  if (!/^\d{10,19}(\.\d+)?$/.test(text)) return Number.NaN;
+  const written = text.includes(":") ? fromIsoTime(text) : Number.NaN;
+  if (Number.isFinite(written)) return written;
+  if (!/^\d{10,19}(\.\d+)?$/.test(text)) throw new InvalidInput("its time cannot be read");
   // The middle of a whole second is the best guess.
   return text.length === 10 ? Number(text) + 0.5 : Number(text) / 10 ** (text.replace(/\..*/, "").length - 10);
 }
@@ -135,7 +135,6 @@ export async function readLocust(text: Text): Promise<LoadTest> {
     fullHistory ||= row.text("Name") !== "Aggregated";
     if (row.text("Name") !== "Aggregated") return;
     const at = Math.floor(readTime(row.text("Timestamp")));
-    if (Number.isNaN(at)) throw new InvalidInput("its time cannot be read");
     const [requests, failures] = [row.number("Total Request Count"), row.number("Total Failure Count")];
     const inSeconds = (column: string): Seconds | undefined => (row.optional(column) ?? 0) / 1000 || undefined;
     const time = requests * (inSeconds("Total Average Response Time") ?? 0);
