@@ -15,6 +15,7 @@ export interface TargetObject {
     resourceVersion?: string | undefined;
     generation?: number | undefined;
     annotations?: Record<string, string> | undefined;
+    managedFields?: readonly { manager?: string; fieldsV1?: unknown }[] | undefined;
     ownerReferences?: readonly { kind: string; name: string }[] | undefined;
   };
   spec?: unknown;

@@ -8,6 +8,8 @@ import { STATE_ANNOTATION } from "./state.ts";
 
 /** How long a raised floor outlives a dead service. It is renewed halfway, so 15 missed ticks do no harm. */
 export const FLOOR_LIFETIME: Seconds = 30 * MINUTE;
+/** The name under which the API server records forewarm's writes. */
+export const FIELD_MANAGER = "forewarm";
 /** More than two clocks that are kept right can differ by. */
 const CLOCK_SKEW: Seconds = 5 * MINUTE;
 
@@ -69,7 +71,12 @@ function expiry(state: State | undefined, now: Instant): string {
 }
 
 /** Sets the floor and records the base, in one write. Undefined when nothing would change. */
-export function floorPatch(object: TargetObject, { replicas, activate }: Floor, now: Instant): Patch | undefined {
+export function floorPatch(
+  object: TargetObject,
+  { replicas, activate }: Floor,
+  now: Instant,
+  writer?: string,
+): Patch | undefined {
   // NaN would be sent as null, which deletes the field and succeeds.
   if (!Number.isSafeInteger(replicas)) throw new RangeError(`A floor must be a whole number, not ${replicas}`);
   const minimum = readMinimum(object);
@@ -83,21 +90,30 @@ export function floorPatch(object: TargetObject, { replicas, activate }: Floor, 
     version: 1,
     base: own,
     floor: replicas,
-    ...((replicas > base || forced) && { expiresAt: expiry(state, now) }),
+    ...((replicas > base || forced) && { expiresAt: expiry(state, now), writer }),
     ...(forced && { forcedActivation: true }),
   });
 }
 
-/** Undoes all that forewarm did to the object. Undefined when it did nothing. */
-export function releasePatch(object: TargetObject): Patch | undefined {
+/**
+ * Undoes all that forewarm did to the object. Undefined when it did nothing.
+ * A floor that is a metric is in the service's store, out of reach. To `withdraw` it, the patch leaves a state that says
+ * "at the base", and the service drops the floor when it reads that.
+ */
+export function releasePatch(object: TargetObject, withdraw = false): Patch | undefined {
   const minimum = readMinimum(object);
   const { live, own, declared, state } = minimum;
-  if (!state) return undefined;
-  return patchTo(object, minimum, live === state.floor ? (declared ?? own) : live, undefined);
+  const base = live === state?.floor && !isWithdrawal(state) ? (declared ?? own) : live;
+  return patchTo(object, minimum, base, withdraw ? { version: 1, base, floor: base ?? 0 } : undefined);
 }
 
+/** An expiry that cannot be trusted has passed, so that no wrong clock holds a floor. */
 export function hasExpired(state: State | undefined, now: Instant): boolean {
-  return state?.expiresAt !== undefined && fromIsoTime(state.expiresAt) <= now;
+  return state?.expiresAt !== undefined && (trustedExpiry(state, now) ?? now) <= now;
+}
+
+export function isWithdrawal(state: State | undefined): boolean {
+  return state !== undefined && state.expiresAt === undefined && state.floor === (state.base ?? 0);
 }
 
 function merge(old: unknown, changes: Fields): Record<string, unknown> {

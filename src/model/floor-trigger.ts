@@ -15,6 +15,7 @@ export interface FloorTrigger {
 
 /** The entry to add to a ScaledObject's triggers. `serverAddress` is that of the Prometheus that scrapes forewarm. */
 export function floorTrigger(target: TargetId, serverAddress: string): FloorTrigger {
+  const series = `${FLOOR_METRIC}{target=${JSON.stringify(target)}}`;
   return {
     type: "prometheus",
     name: FLOOR_TRIGGER_NAME,
@@ -22,7 +23,8 @@ export function floorTrigger(target: TargetId, serverAddress: string): FloorTrig
     metadata: {
       serverAddress,
       // While one replica takes over from another, both may have a sample. A sum would double the floor.
-      query: `max(${FLOOR_METRIC}{target=${JSON.stringify(target)}})`,
+      // While none has, as during a restart, the last floor stands for ten minutes.
+      query: `max(${series}) or max(last_over_time(${series}[10m]))`,
       threshold: "1",
       // Otherwise an absent series is a failing trigger, and nothing would scale down once forewarm is gone.
       ignoreNullValues: "true",

@@ -13,6 +13,8 @@ export const stateSchema = z.object({
   floor: z.int().nonnegative(),
   /** After this, anyone may restore the base. Absent when the floor only applies `base-replicas`. */
   expiresAt: z.iso.datetime().optional(),
+  /** The deployment that renews `expiresAt`. No other changes the object until then. */
+  writer: z.string().optional(),
   /** Set when forewarm added KEDA's force-activation annotation, and so must remove it. */
   forcedActivation: z.literal(true).optional(),
 });

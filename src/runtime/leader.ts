@@ -1,7 +1,7 @@
 import type { Authorizer } from "../api/access.ts";
 import { type ApiHandler, createApiHandler } from "../api/handler.ts";
-import type { OperatorConfig, Ports, Publisher, Table } from "../service/ports.ts";
-import type { PublishingConfig } from "../service/tick/actuator.ts";
+import type { Ports, Publisher, Table } from "../service/ports.ts";
+import type { TickConfig } from "../service/tick/actuator.ts";
 import { MetricActuator } from "./metric-actuator.ts";
 import type { PrometheusMetrics } from "./metrics.ts";
 import { Schedule, type ScheduleOptions } from "./schedule.ts";
@@ -16,7 +16,7 @@ export interface Store {
 
 export interface LeaderOptions extends Omit<ScheduleOptions, "hourly"> {
   ports: Omit<Ports, "table" | "fits">;
-  config: OperatorConfig;
+  config: TickConfig;
   authorize: Authorizer;
   metrics: PrometheusMetrics;
 }
@@ -67,7 +67,7 @@ export function leaderOf(options: LeaderOptions, store: Store, leads: () => bool
     cluster: { ...cluster, patch: (id, patch) => fenced(() => cluster.patch(id, patch)) },
   };
   const hourly = async (): Promise<void> => store.sweep?.(leads);
-  const publishing: PublishingConfig = { ...config, publishesFloors: true };
+  const publishing: TickConfig = { ...config, publishesFloors: true };
   const schedule = new Schedule(ports, publishing, { ...options, hourly });
   return { schedule, actuator, api: createApiHandler(ports, authorize) };
 }

@@ -2,10 +2,10 @@ import * as z from "zod";
 import { FORCE_ACTIVATION } from "../kinds/keda-annotations.ts";
 import type { TargetObject } from "../kinds/kind.ts";
 import { liveMinimum } from "../kinds/minimum.ts";
-import { applyPatch, hasExpired, type Patch, releasePatch } from "../kinds/patch.ts";
+import { applyPatch, hasExpired, isWithdrawal, type Patch, releasePatch } from "../kinds/patch.ts";
 import { idOf } from "../kinds/registry.ts";
 import { readableState, STATE_ANNOTATION } from "../kinds/state.ts";
-import { isOptedIn, usesMetric } from "../kinds/target.ts";
+import { usesMetric } from "../kinds/target.ts";
 import { type State, stateSchema } from "../model/target.ts";
 import type { TargetId } from "../model/target-id.ts";
 import { DAY, type Instant, MINUTE, type Seconds } from "../series/time.ts";
@@ -75,6 +75,9 @@ export class MetricActuator {
         .filter((object) => usesMetric(object))
         .map((object) => [idOf(object), { object, since: this.#targets.get(idOf(object))?.since ?? clock.now() }]),
     );
+    for (const [id, { object }] of this.#targets) {
+      if (this.#floors.get(id) && isWithdrawal(readableState(object))) await this.#store(id, undefined, undefined);
+    }
     return objects.map((object) => this.#view(object));
   }
 
@@ -100,7 +103,7 @@ export class MetricActuator {
     const patched = applyPatch(this.#view(object), patch);
     const release = releasePatch(object);
     if (release) {
-      const isHandingOver = clock.now() < since + HANDOVER;
+      const isHandingOver = clock.now() < since + HANDOVER && !isWithdrawal(readableState(object));
       const write = isHandingOver
         ? patch
         : { ...release, metadata: { ...release.metadata, resourceVersion: patch.metadata.resourceVersion } };
@@ -118,9 +121,8 @@ export class MetricActuator {
   requested(): Map<TargetId, number> {
     const floorOf = (object: TargetObject): number => {
       const state = readableState(this.#view(object));
-      return state && !hasExpired(state, this.#ports.clock.now()) ? state.floor : 0;
+      return state && !isWithdrawal(state) && !hasExpired(state, this.#ports.clock.now()) ? state.floor : 0;
     };
-    const optedIn = [...this.#targets].filter(([, { object }]) => isOptedIn(object));
-    return new Map(optedIn.map(([id, { object }]) => [id, floorOf(object)]));
+    return new Map([...this.#targets].map(([id, { object }]) => [id, floorOf(object)]));
   }
 }

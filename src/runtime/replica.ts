@@ -3,6 +3,8 @@ import { problem, type Reply } from "../api/problem.ts";
 import type { ApiEvent } from "../api/request.ts";
 import { messageOf } from "../model/failure.ts";
 import { MINUTE, type Seconds } from "../series/time.ts";
+import { release } from "../service/release.ts";
+import { getWriter } from "../service/stores/lease.ts";
 import type { Election, Rival, Term } from "./election.ts";
 import { forward } from "./forward.ts";
 import { type Leader, type LeaderOptions, leaderOf, type Store } from "./leader.ts";
@@ -10,6 +12,9 @@ import { type Leader, type LeaderOptions, leaderOf, type Store } from "./leader.
 const CAMPAIGN_EVERY: Seconds = 2;
 /** Every call of a tick has a deadline, so one that takes this long is stuck, and only a restart ends it. */
 const STUCK_AFTER: Seconds = 5 * MINUTE;
+
+/** The reason to abort `run` with when no successor is expected, so that the leader restores its bases. */
+export const FOR_GOOD = "for good";
 
 export interface ReplicaOptions extends LeaderOptions {
   election: Election;
@@ -56,6 +61,14 @@ export class Replica {
     return problem("unavailable", `This forewarm takes no requests now. ${trouble}`);
   }
 
+  async #releaseFloors({ table }: Store): Promise<void> {
+    const { ports, config } = this.#options;
+    for (const { target, ...result } of await release(ports, { writer: config.writer ?? (await getWriter(table)) })) {
+      if ("error" in result) ports.log.error('Its floor stays raised: run "forewarm release"', { target, ...result });
+      else ports.log.info("Restored the base", { target, ...result });
+    }
+  }
+
   async #lead(term: Term, stop: AbortSignal): Promise<void> {
     const store = await this.#options.openStore().catch(async (error) => {
       await term.release();
@@ -66,6 +79,7 @@ export class Replica {
     this.#role = { leader };
     try {
       await leader.schedule.run(() => term.holds() && !stop.aborted);
+      if (stop.reason === FOR_GOOD && term.holds()) await this.#releaseFloors(store);
     } finally {
       inOffice = false;
       this.#role = { trouble: stop.aborted ? "It is stopping" : "It has lost the lead" };

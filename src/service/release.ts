@@ -22,24 +22,34 @@ export type Released = { target: string } & (
 export interface ReleaseOptions {
   /** Only floors that the service has stopped renewing. */
   expiredOnly?: boolean | undefined;
+  /** Only this deployment's floors. It has stopped, so those that it published have ended with it. */
+  writer?: string | undefined;
   /** Say what would be done, and patch nothing. */
   dryRun?: boolean | undefined;
 }
 
 type ReleasePorts = Pick<Ports, "cluster" | "clock">;
 
+function isPublished(object: TargetObject): boolean {
+  return usesMetric(object) && object.metadata.annotations?.[`${PREFIX}mode`]?.trim() === "active";
+}
+
 async function releaseOne(
   { cluster, clock }: ReleasePorts,
   listed: TargetObject,
-  { expiredOnly, dryRun }: ReleaseOptions,
+  { expiredOnly, writer, dryRun }: ReleaseOptions,
 ): Promise<Released | undefined> {
   const target = idOf(listed);
   let object: TargetObject | undefined = listed;
   for (let attempt = 0; object && attempt < PATCH_ATTEMPTS; attempt++) {
     const { live, state } = readMinimum(object);
-    const patch = expiredOnly && !hasExpired(state, clock.now()) ? undefined : releasePatch(object);
+    if (expiredOnly && !hasExpired(state, clock.now())) return undefined;
+    if (writer && (state?.writer ?? writer) !== writer) return undefined;
+    const withdraws = !expiredOnly && !writer && isPublished(object);
+    const patch = releasePatch(object, withdraws);
     if (!patch) return undefined;
     const result = dryRun ? "patched" : await cluster.patch(target, patch);
+    if (result === "patched" && withdraws && !patch.spec) return { target, published: true };
     if (result === "patched") return { target, from: live, to: liveMinimum(applyPatch(object, patch)) };
     object = await cluster.object(target);
   }
@@ -57,9 +67,5 @@ export async function release(ports: ReleasePorts, options: ReleaseOptions = {})
       releaseOne(ports, object, options).catch((error) => ({ target: idOf(object), error: messageOf(error) })),
   );
   const results = await new PQueue({ concurrency: CONCURRENCY }).addAll<Released | undefined>(tasks);
-  // Such a floor is in the service's store, and not on the object. It expires by itself.
-  const published = (options.expiredOnly ? [] : objects)
-    .filter((object) => usesMetric(object) && object.metadata.annotations?.[`${PREFIX}mode`]?.trim() === "active")
-    .map((object) => ({ target: idOf(object), published: true as const }));
-  return [...results.filter((result) => result !== undefined), ...published, ...unlisted];
+  return [...results.filter((result) => result !== undefined), ...unlisted];
 }

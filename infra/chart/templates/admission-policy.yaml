@@ -7,7 +7,7 @@ metadata: {{- include "forewarm.metadata" (dict "root" . "name" $global "namespa
 spec:
   matchConditions:
     - name: is-forewarm
-      expression: request.userInfo.username in ['{{ $user }}', '{{ $user }}-release']
+      expression: request.userInfo.username in ['{{ $user }}', '{{ $user }}-release', '{{ $user }}-uninstall']
   {{- (.Files.Get "files/rules.yaml" | fromYaml).policy | toYaml | nindent 2 }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

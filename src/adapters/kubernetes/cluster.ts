@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { Kind, TargetObject } from "../../kinds/kind.ts";
+import { FIELD_MANAGER } from "../../kinds/patch.ts";
 import { KINDS, locate } from "../../kinds/registry.ts";
 import { SCALED_OBJECT } from "../../kinds/scaled-object-kind.ts";
 import { withoutCopies } from "../../kinds/target.ts";
@@ -12,7 +13,6 @@ import { podSelector, readPod } from "./pods.ts";
 
 /** kubectl's page size. */
 const PAGE_SIZE = 500;
-const FIELD_MANAGER = "forewarm";
 export const KEDA = "/apis/keda.sh/v1alpha1";
 
 /** Which objects are forewarm's business. Without either, all of them. */

@@ -13,7 +13,7 @@ import { PREFIX } from "../../model/annotations.ts";
 import type { DemandSource } from "../../model/demand.ts";
 import { messageOf } from "../../model/failure.ts";
 import { GRANT_EVERYTHING } from "../../model/grants.ts";
-import type { PublishingConfig } from "../../service/tick/actuator.ts";
+import type { TickConfig } from "../../service/tick/actuator.ts";
 import { deadlinesOf } from "../../service/tick/deadline.ts";
 import { gather, type Obstacle } from "../../service/tick/gather.ts";
 import { UsageError } from "../shared/errors.ts";
@@ -31,7 +31,7 @@ export interface Rehearsal {
  * Without the operator's FOREWARM_POOLS, any pool is taken to exist, and without FOREWARM_GRANTS any source to be
  * granted. A floor may be a metric, as under the chart.
  */
-function configFor({ metadata }: KubernetesObject): PublishingConfig {
+function configFor({ metadata }: KubernetesObject): TickConfig {
   try {
     const {
       FOREWARM_POOLS: pools,

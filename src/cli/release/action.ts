@@ -1,17 +1,16 @@
 import type { Command } from "commander";
 import { systemClock } from "../../adapters/system-clock.ts";
 import { locate } from "../../kinds/registry.ts";
-import { PREFIX } from "../../model/annotations.ts";
 import { printable } from "../../model/printable.ts";
 import { release } from "../../service/release.ts";
 import { connectCluster } from "../shared/cluster-flags.ts";
 import { warn } from "../shared/errors.ts";
 
 export async function releaseFloors(command: Command): Promise<void> {
-  const { expired, dryRun } = command.opts<{ expired?: boolean; dryRun?: boolean }>();
+  const { expired, writer, dryRun } = command.opts<{ expired?: boolean; writer?: string; dryRun?: boolean }>();
   const unread = new Set<string>();
   const { cluster } = await connectCluster(command, ({ plural }) => unread.add(plural));
-  const results = await release({ cluster, clock: systemClock }, { expiredOnly: expired, dryRun });
+  const results = await release({ cluster, clock: systemClock }, { expiredOnly: expired, writer, dryRun });
   if (unread.size > 0) warn(`these credentials may not list ${[...unread].sort().join(", ")}, so none was released.`);
   if (results.length === 0) console.log(expired ? "No floor has expired." : "No floor is raised.");
   for (const result of results) {
@@ -19,10 +18,7 @@ export async function releaseFloors(command: Command): Promise<void> {
       console.error(printable(`error: ${result.target}: ${result.error}`));
       process.exitCode = 1;
     } else if ("published" in result) {
-      warn(
-        `${result.target} takes its floor from a metric, which release does not lower. ` +
-          `Stop forewarm, or set ${PREFIX}mode: observe.`,
-      );
+      console.log(`${result.target}: its published floor ends at the next tick${dryRun ? " (dry run)" : ""}`);
     } else {
       const { target, from, to } = result;
       const field = locate(target)?.kind.minimum.path.join(".");

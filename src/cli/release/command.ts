@@ -14,6 +14,7 @@ export function addReleaseCommand(program: Command): void {
     .command("release")
     .description("restore every base, with nothing but a kubeconfig")
     .option("--expired", "only floors that the service has stopped renewing")
+    .option("--writer <name>", "only the floors of one stopped deployment, which the chart names NAMESPACE/RELEASE")
     .option("--dry-run", "say what would be restored, and change nothing")
     .addHelpText("after", EXAMPLES)
     .action(async () => {

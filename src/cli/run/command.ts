@@ -8,7 +8,7 @@ import { flag, metricDelayFlag, portFlag } from "../shared/flags.ts";
 
 const EXAMPLES = `
 It needs nothing deployed, and AWS credentials only for demand that is in CloudWatch or SQS.
-Floors stay as they are when it stops. "forewarm release" restores the bases.
+Ctrl-C restores the bases. SIGTERM leaves the floors for a restart to take over, as does any stop under --lease or --table.
 
 Examples:
   forewarm run --once --namespace media

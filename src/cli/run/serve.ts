@@ -9,7 +9,7 @@ import { type Listener, listen, urlOf } from "../../api/serve.ts";
 import { Fitter } from "../../runtime/fitter.ts";
 import { leaseElection } from "../../runtime/lease-election.ts";
 import { PrometheusMetrics } from "../../runtime/metrics.ts";
-import { Replica } from "../../runtime/replica.ts";
+import { FOR_GOOD, Replica } from "../../runtime/replica.ts";
 import { guardScrapes } from "../../runtime/scrape-access.ts";
 import type { Run } from "./setup.ts";
 
@@ -17,10 +17,12 @@ import type { Run } from "./setup.ts";
 const LINGER_MS = 1000;
 
 /** Runs until a signal. The tick under way ends first, and a second signal does not wait. */
-function stopSignal(): AbortSignal {
+function stopSignal(isAlone: boolean): AbortSignal {
   const stop = new AbortController();
-  for (const signal of ["SIGINT", "SIGTERM"]) {
-    process.on(signal, () => (stop.signal.aborted ? process.exit(1) : stop.abort()));
+  for (const signal of ["SIGINT", "SIGHUP", "SIGTERM"]) {
+    // A supervisor restarts with SIGTERM. The others come from a terminal, where nothing would lower the floors later.
+    const reason = isAlone && signal !== "SIGTERM" ? FOR_GOOD : undefined;
+    process.on(signal, () => (stop.signal.aborted ? process.exit(1) : stop.abort(reason)));
   }
   // The lock's library would end the process on this one, where a limit on file size should only fail a write.
   process.on("SIGXFSZ", () => {});
@@ -30,7 +32,7 @@ function stopSignal(): AbortSignal {
 export async function serve({ flags, ports, config, store, output, connect }: Run): Promise<void> {
   const { port = 0, metricsPort, host = "127.0.0.1", lease } = flags;
   const { log } = ports;
-  const stop = stopSignal();
+  const stop = stopSignal(!lease && flags.table === undefined);
   const takesTokens = flags.requireTokens || !isLoopback(new URL(urlOf(host, port)));
   const { POD_NAME, POD_IP } = process.env;
   const metrics = new PrometheusMetrics();
@@ -71,7 +73,8 @@ export async function serve({ flags, ports, config, store, output, connect }: Ru
     const metricsUrl = `${listeners.at(-1)?.url}/metrics`;
     log.info(`The metrics are at ${metricsUrl}, and the store is ${store.name}`, { metricsUrl });
     await replica.run(stop);
-    log.info('Stopped. Floors stay as they are: "forewarm release" restores the bases.');
+    const left = ' Floors stay for a restart to take over: "forewarm release" restores the bases.';
+    log.info(`Stopped.${stop.reason === FOR_GOOD ? "" : left}`);
   } finally {
     fitter.stop();
     await Promise.all(listeners.map((listener) => listener.close()));

@@ -5,6 +5,7 @@ import { alsoTo, kubernetesEvents } from "../../adapters/kubernetes/events.ts";
 import { systemClock } from "../../adapters/system-clock.ts";
 import { DEFAULT_SETTINGS } from "../../model/settings.ts";
 import type { OperatorConfig, Ports, Publisher } from "../../service/ports.ts";
+import type { TickConfig } from "../../service/tick/actuator.ts";
 import { connectCluster } from "../shared/cluster-flags.ts";
 import { connectDemand } from "../shared/live-demand.ts";
 import type { Output } from "./output.ts";
@@ -29,7 +30,7 @@ export interface RunFlags extends Partial<OperatorConfig> {
 export interface Run {
   flags: RunFlags;
   ports: Omit<Ports, "table" | "fits">;
-  config: OperatorConfig;
+  config: TickConfig;
   store: StoreChoice;
   output: Output;
   connect(): KubernetesApi;
@@ -42,6 +43,8 @@ export async function setUp(command: Command, output: Output): Promise<Run> {
   const { once, publish, namespace, selector, pools = new Map(), metricDelay = DEFAULT_SETTINGS.metricDelay } = flags;
   const { cluster, api, server, connect } = await connectCluster(command);
   const { log } = output;
+  // The replicas under a Lease are one writer, even after their store is lost or moved.
+  const writer = flags.lease && `${flags.lease.namespace}/${flags.lease.name}`;
   const aws =
     publish === undefined ? UNPUBLISHED : (await import("../../adapters/aws/publisher.ts")).awsPublisher(publish);
   const events = kubernetesEvents(api, { cluster, clock: systemClock, log }, hostname());
@@ -50,7 +53,7 @@ export async function setUp(command: Command, output: Output): Promise<Run> {
   return {
     flags,
     ports: { cluster, demand: connectDemand(api), publisher, clock: systemClock, log },
-    config: { pools, priorities: flags.priorities, shares: flags.shares, grants: flags.grants, metricDelay },
+    config: { pools, priorities: flags.priorities, shares: flags.shares, grants: flags.grants, metricDelay, writer },
     store: await chooseStore(flags, [server, namespace?.toSorted(), selector], log),
     output,
     connect,

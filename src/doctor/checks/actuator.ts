@@ -88,6 +88,7 @@ const floorByMetric: Check = (subject) => {
       "needs a threshold of 1 under AverageValue, or it asks for other replicas than the floor",
     ],
     [parseGoBoolean(ignoreNullValues) === false, "fails once forewarm is gone, and then nothing scales down"],
+    [!query.includes("last_over_time"), "drops that floor whenever forewarm restarts"],
   ];
   const fault = faults.find(([isFound]) => isFound)?.[1];
   if (fault) return problem(`The trigger on forewarm's floor ${fault}.`, `Replace it with: ${entry}`, at);

@@ -59,6 +59,19 @@ export async function withLease<T>(ports: LeasePorts, work: () => Promise<T>): P
   }
 }
 
+const WRITER: Key = { partition: "lease", sort: "writer" };
+const writerSchema = z.object({ version: z.literal(1), name: z.string() });
+
+/** The name under which all who share this table hold floors. Call it under the lease, since the first call makes it up. */
+export async function getWriter(table: Ports["table"]): Promise<string> {
+  const item = await table.get(WRITER);
+  const stored = openItem(writerSchema, item);
+  if (stored) return stored.name;
+  const writer: z.infer<typeof writerSchema> = { version: 1, name: `store-${crypto.randomUUID().slice(0, 8)}` };
+  const named = { ...WRITER, body: JSON.stringify(writer), revision: (item?.revision ?? 0) + 1 };
+  return (await table.putIf(named, item?.revision)) ? writer.name : getWriter(table);
+}
+
 /** For a process that knows it has the table to itself. A lease that is there was left by one that died. */
 export function dropLease(table: Ports["table"]): Promise<void> {
   return table.delete(KEY);

@@ -7,17 +7,15 @@ import type { Settings } from "../../model/settings.ts";
 import type { Target } from "../../model/target.ts";
 import type { OperatorConfig } from "../ports.ts";
 
-export interface PublishingConfig extends OperatorConfig {
+export interface TickConfig extends OperatorConfig {
   /** Set by a deployment whose `Cluster` publishes the floors of such targets, in place of patching them. */
   publishesFloors?: boolean;
+  /** The name under which this deployment holds floors. Its table's, when absent. */
+  writer?: string | undefined;
 }
 
 /** A target that asked not to be patched is never patched, even where its floor cannot be published. */
-export function checkActuator(
-  { publishesFloors }: PublishingConfig,
-  object: TargetObject,
-  { annotations }: Target,
-): void {
+export function checkActuator({ publishesFloors }: TickConfig, object: TargetObject, { annotations }: Target): void {
   if (annotations.actuator !== "metric") return;
   const refusal = (why: string): InvalidTarget => new InvalidTarget(`${PREFIX}actuator is "metric", but ${why}`);
   if (kindOf(object) !== SCALED_OBJECT)

@@ -1,6 +1,8 @@
 // What a tick remembers of an object's minimum, and so can tell of what others have done to it since.
 import type { TargetObject } from "../../kinds/kind.ts";
 import { liveMinimum, readMinimum } from "../../kinds/minimum.ts";
+import { FIELD_MANAGER } from "../../kinds/patch.ts";
+import { kindOf } from "../../kinds/registry.ts";
 import { readableState, STATE_ANNOTATION } from "../../kinds/state.ts";
 import type { State, Target } from "../../model/target.ts";
 import { HOUR, type Instant, type Seconds } from "../../series/time.ts";
@@ -10,23 +12,36 @@ import type { BaseNotes } from "../stores/notes.ts";
 const RAISE_RESPECTED: Seconds = 2 * HOUR;
 
 function withState(object: TargetObject, state: State): TargetObject {
-  // A patch leaves out what is there already. No patch has this mark, so the next one writes the state back, renewed.
-  const text = JSON.stringify({ ...state, expiresAt: undefined, unwritten: true });
+  // A patch leaves out what is there already. No patch has this mark, so the next one writes the state back.
+  const text = JSON.stringify({ ...state, unwritten: true });
   const annotations = { ...object.metadata.annotations, [STATE_ANNOTATION]: text };
   return { ...object, metadata: { ...object.metadata, annotations } };
 }
 
+/** Whether the object still bears what forewarm wrote with `state`. */
+function bears(object: TargetObject, state: State): boolean {
+  const { minimum, activation = "" } = kindOf(object);
+  const { annotations = {}, managedFields = [] } = object.metadata;
+  if (liveMinimum(object) !== state.floor) return state.forcedActivation === true && activation in annotations;
+  // After a release, a person may set the very same number. Only the API server's record of writers tells the two apart.
+  const managers = managedFields.filter(({ fieldsV1 }) =>
+    ["spec", ...minimum.path].reduce((parent, field) => Object(parent)[`f:${field}`], fieldsV1),
+  );
+  return managers.length === 0 || managers.some(({ manager }) => manager === FIELD_MANAGER);
+}
+
 /**
- * The base changes only with the spec. So if a tool strips the state annotation, the raised floor does not pass for the
- * base, and if a tenant writes one, its base buys nothing.
+ * A floor is forewarm's until someone writes another minimum, whatever becomes of the annotations. So a state that was
+ * removed or damaged comes back from the notes, and a base that a tenant forged buys nothing.
  */
 export function withTrueState(object: TargetObject, { backup, own }: BaseNotes): TargetObject {
-  const { generation, annotations } = object.metadata;
-  if (!annotations?.[STATE_ANNOTATION]) {
-    return backup?.generation === (generation ?? 0) ? withState(object, backup.state) : object;
-  }
   const state = readableState(object);
-  if (!state || !own || generation === undefined || own.generation !== generation) return object;
+  const { generation } = object.metadata;
+  if (!state) {
+    const stands = backup && (backup.generation === generation || bears(object, backup.state));
+    return stands ? withState(object, backup.state) : object;
+  }
+  if (!own || generation === undefined || own.generation !== generation) return object;
   if (readMinimum(object).own === own.minimum) return object;
   return withState(object, { ...state, base: own.minimum, floor: liveMinimum(object) ?? state.floor });
 }

@@ -1,6 +1,6 @@
 import type { TargetObject } from "../../kinds/kind.ts";
 import { liveFloor } from "../../kinds/minimum.ts";
-import { type Floor, trustedExpiry } from "../../kinds/patch.ts";
+import { type Floor, hasExpired, trustedExpiry } from "../../kinds/patch.ts";
 import { readableState } from "../../kinds/state.ts";
 import { pauseOf } from "../../kinds/target.ts";
 import type { Decision, Step } from "../../model/decision.ts";
@@ -110,9 +110,7 @@ export function decideFrom({ object, notes }: Pick<Decided, "object" | "notes">,
 function undecided({ object, at, stored }: Gathered, obstacle: Obstacle): Decided {
   const suspension = stored && suspensionAt(stored.overrides, at);
   const why: Obstacle = suspension ? { reason: "suspended", message: explainOverride(suspension, "UTC") } : obstacle;
-  const state = readableState(object);
-  const expired = state?.expiresAt !== undefined && (trustedExpiry(state, at) ?? at) <= at;
-  const due = obstacle.reason === "opted-out" || expired;
+  const due = obstacle.reason === "opted-out" || hasExpired(readableState(object), at);
   const action = stored && !suspension && due && !pauseOf(object).lowering ? "release" : undefined;
   return { object, decision: asItIs(object, why, at), action, notes: stored?.notes, basis: undefined };
 }

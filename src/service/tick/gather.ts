@@ -1,4 +1,5 @@
 import type { TargetObject } from "../../kinds/kind.ts";
+import { hasExpired } from "../../kinds/patch.ts";
 import { idOf } from "../../kinds/registry.ts";
 import { readableState } from "../../kinds/state.ts";
 import { checkWritable, isOptedIn, readTarget } from "../../kinds/target.ts";
@@ -15,7 +16,7 @@ import type { OperatorConfig, Ports } from "../ports.ts";
 import { getFit } from "../stores/fit.ts";
 import { type GatherNotes, getNotes, type Notes } from "../stores/notes.ts";
 import { workloadOf } from "../workload.ts";
-import { checkActuator } from "./actuator.ts";
+import { checkActuator, type TickConfig } from "./actuator.ts";
 import { withTrueState } from "./base.ts";
 import { type CurrentFit, currentFit, NO_FIT } from "./current-fit.ts";
 import type { Deadlines } from "./deadline.ts";
@@ -52,6 +53,16 @@ function checkPool({ pools }: OperatorConfig, { annotations }: Target): void {
   throw new InvalidTarget(`${PREFIX}pool is "${annotations.pool}", but must be a pool that has a budget${valid}`);
 }
 
+/** An object has one writer: whoever raised its floor, until that floor is released or expires. */
+function checkWriter({ writer }: TickConfig, object: TargetObject, now: Instant): void {
+  const state = readableState(object);
+  if (!writer || !state?.writer || !state.expiresAt || state.writer === writer || hasExpired(state, now)) return;
+  throw new InvalidTarget(
+    `Another forewarm (${state.writer}) holds this floor, so this one (${writer}) changes nothing. Give them scopes ` +
+      'that do not overlap. If the other has stopped, run "forewarm release", or wait up to 30 minutes for its floor to expire',
+  );
+}
+
 async function factsOf(
   ports: GatherPorts,
   config: OperatorConfig,
@@ -85,7 +96,7 @@ export function obstacleOf(error: unknown): Obstacle {
 /** Reads all that one object's decision needs. Never throws: what went wrong is found too. */
 export async function gather(
   ports: GatherPorts,
-  config: OperatorConfig,
+  config: TickConfig,
   deadlines: Deadlines,
   listed: TargetObject,
 ): Promise<Gathered> {
@@ -96,6 +107,7 @@ export async function gather(
     if (!deadlines.mayGather()) throw new Error("The tick ran out of time before it reached this target");
     const [notes, overrides] = await Promise.all([getNotes(table, listed), overridesOf(table, idOf(listed))]);
     [object, stored] = [withTrueState(listed, notes), { notes, overrides }];
+    checkWriter(config, object, at);
     if (!isOptedIn(object) && readableState(object)) {
       return { object, at, stored, found: { reason: "opted-out", message: "Opted out, so the base is restored" } };
     }

@@ -5,10 +5,12 @@ import { isOurs } from "../../kinds/target.ts";
 import { messageOf } from "../../model/failure.ts";
 import type { TargetId } from "../../model/target-id.ts";
 import { DAY, type Instant, type Seconds } from "../../series/time.ts";
-import type { Ports } from "../ports.ts";
+import type { Ports, Table } from "../ports.ts";
 import { dueRaise, type Status } from "../status.ts";
+import { getNotes } from "../stores/notes.ts";
 import { EVERYTHING } from "../stores/override.ts";
 import { listStatuses } from "../stores/status.ts";
+import { withTrueState } from "./base.ts";
 import { poolNameOf } from "./pool.ts";
 import { type SpillLink, spillLinksOf, spillTargetOf } from "./spill-links.ts";
 
@@ -22,8 +24,13 @@ export interface Roster {
   previous: ReadonlyMap<TargetId, Status>;
   /** Targets that have a status, and are no longer forewarm's. */
   departed: TargetId[];
-  /** How many the tick cannot take, because a kind could not be listed. */
+  /** How many the tick cannot take, because a kind could not be listed or notes could not be read. */
   unreached: number;
+}
+
+interface Recovered {
+  raised: TargetObject[];
+  unknown: Set<TargetId>;
 }
 
 /** Lower goes first: a raise that the plan says is due, then whoever has waited longest. */
@@ -66,6 +73,20 @@ function waitingFor(missing: readonly Status[], groups: readonly TargetObject[][
   return bearingOn([...members.map(idOf), ...recent.flatMap(({ spillsTo }) => spillsTo ?? [])], groups);
 }
 
+/**
+ * The objects that were targets at the last tick and have lost all of forewarm's annotations since, each with the state
+ * of a floor that it still bears. The `unknown` are those whose notes could not be read.
+ */
+async function recover(table: Table, stripped: readonly TargetObject[]): Promise<Recovered> {
+  const found: Recovered = { raised: [], unknown: new Set() };
+  const read = async (object: TargetObject): Promise<void> => {
+    const restored = withTrueState(object, await getNotes(table, object));
+    if (isOurs(restored)) found.raised.push(restored);
+  };
+  await Promise.all(stripped.map((object) => read(object).catch(() => found.unknown.add(idOf(object)))));
+  return found;
+}
+
 /** Who a tick is for: every target, or `only` one and those that it bears on. */
 export async function listTargets(
   { cluster, table, log }: Pick<Ports, "cluster" | "table" | "log">,
@@ -78,12 +99,14 @@ export async function listTargets(
     listStatuses(table),
   ]);
   const previous = new Map(stored.entries.map((status) => [status.target, status]));
-  const ours = listed.filter(isOurs);
+  const stripped = listed.filter((object) => !isOurs(object) && previous.has(idOf(object)));
+  const { raised, unknown } = await recover(table, stripped);
+  const ours = [...listed.filter(isOurs), ...raised];
   const own = (object: TargetObject): number => urgency(previous.get(idOf(object)), now);
   const groups = grouped(ours.toSorted((a, b) => own(a) - own(b)));
   const present = new Set(ours.map(idOf));
   const absent = stored.entries.filter(({ target }) => !present.has(target));
-  const isMissing = ({ target }: Status): boolean => unlisted.has(locate(target)?.kind);
+  const isMissing = ({ target }: Status): boolean => unknown.has(target) || unlisted.has(locate(target)?.kind);
   const missing = absent.filter(isMissing);
   const waiting = new Set(missing.length > 0 ? waitingFor(missing, groups, now) : []);
   const unreached = missing.length + [...waiting].flat().length;

@@ -1,10 +1,11 @@
 import type { TargetObject } from "../../kinds/kind.ts";
 import { idOf } from "../../kinds/registry.ts";
 import type { TargetId } from "../../model/target-id.ts";
-import type { OperatorConfig, Ports } from "../ports.ts";
+import type { Ports } from "../ports.ts";
 import type { Status } from "../status.ts";
-import { withLease } from "../stores/lease.ts";
+import { getWriter, withLease } from "../stores/lease.ts";
 import { EVERYTHING } from "../stores/override.ts";
+import type { TickConfig } from "./actuator.ts";
 import { type Deadlines, deadlinesOf } from "./deadline.ts";
 import { type Decided, decideFloor, isRaise } from "./decide.ts";
 import { gather } from "./gather.ts";
@@ -16,17 +17,18 @@ import { takingTurns } from "./turns.ts";
 import { type Written, write } from "./write.ts";
 
 /** Gather, decide, write, report. Each target goes its own way to the report, and waits only for its pool and its feeders. */
-async function tick(ports: Ports, config: OperatorConfig, only: TargetId, deadlines: Deadlines): Promise<Status[]> {
+async function tick(ports: Ports, config: TickConfig, only: TargetId, deadlines: Deadlines): Promise<Status[]> {
   const { startedAt } = deadlines;
   const { groups, spills, previous, departed, unreached } = await listTargets(ports, only, startedAt);
+  const writer = config.writer ?? (await getWriter(ports.table));
   const turns = takingTurns();
   const decided = once(async (object: TargetObject): Promise<Decided> => {
     const link = spills.get(idOf(object));
-    const gathered = await turns.toGather(object, () => gather(ports, config, deadlines, object));
+    const gathered = await turns.toGather(object, () => gather(ports, { ...config, writer }, deadlines, object));
     return decideFloor(gathered, { ...link, feeders: await Promise.all(link?.feeders.map(decided) ?? []) });
   });
   const written = (each: Decided, urgent: boolean): Promise<Written> =>
-    turns.toWrite(urgent, () => write(ports, deadlines, each));
+    turns.toWrite(urgent, () => write(ports, deadlines, each, writer));
 
   const results = await Promise.all(
     groups.map((group) => {
@@ -58,7 +60,7 @@ export interface ReconcileOptions {
  */
 export async function reconcile(
   ports: Ports,
-  config: OperatorConfig,
+  config: TickConfig,
   { only = EVERYTHING }: ReconcileOptions = {},
 ): Promise<Status[]> {
   const deadlines = deadlinesOf(ports.clock);

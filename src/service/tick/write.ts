@@ -20,9 +20,9 @@ export interface Written extends Decided {
   unconfirmed?: TargetObject | undefined;
 }
 
-function patchFor({ object, action, decision }: Decided): Patch | undefined {
+function patchFor({ object, action, decision }: Decided, writer: string): Patch | undefined {
   if (action === "release") return releasePatch(object);
-  return action && floorPatch(object, action, decision.at);
+  return action && floorPatch(object, action, decision.at, writer);
 }
 
 /** True when only the status differs, which KEDA writes all the time and no decision depends on. */
@@ -57,11 +57,16 @@ async function send(
 }
 
 /** Carries out a decision, if its object is still as it was read. Never throws. */
-export async function write(ports: WritePorts, deadlines: Deadlines, decided: Decided): Promise<Written> {
+export async function write(
+  ports: WritePorts,
+  deadlines: Deadlines,
+  decided: Decided,
+  writer: string,
+): Promise<Written> {
   const { object, decision } = decided;
   let patch: Patch | undefined;
   try {
-    patch = patchFor(decided);
+    patch = patchFor(decided, writer);
     const putOff = patch && (await send(ports, deadlines, decided, patch));
     return { ...decided, after: patch && !putOff ? applyPatch(object, patch) : object, putOff };
   } catch (error) {

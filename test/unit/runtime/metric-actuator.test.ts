@@ -6,6 +6,7 @@ import { release } from "../../../src/service/release.ts";
 import { gatewayTo, HOLD, RENDER } from "../../support/api.ts";
 import { ID, scenario, timeOf } from "../../support/scenario.ts";
 
+const STATE = "forewarm.dev/state";
 const ACTUATOR = "forewarm.dev/actuator";
 
 /** A target with a base of 2 and no peak near, so that only holds move its floor. */
@@ -65,7 +66,7 @@ test("a floor that no tick renews expires", async () => {
 
 test.each([
   [{ "forewarm.dev/mode": "observe" }, 0, 2],
-  [{ "forewarm.dev/mode": undefined }, undefined, 2],
+  [{ "forewarm.dev/mode": undefined }, 0, 2],
   [{ [ACTUATOR]: "patch" }, undefined, 7],
 ])("after %o the series is %s and the minimum %s", async (annotations, series, minimum) => {
   const { world, edit, tickAt, requested } = await held();
@@ -88,7 +89,7 @@ test("a switch in the middle of a hold publishes first, and then hands the objec
   expect([requested(), world.cluster.get(ID).spec.minReplicaCount]).toEqual([7, 7]);
   await tickAt("08:17");
   const { spec, metadata } = world.cluster.get(ID);
-  expect([requested(), spec.minReplicaCount, metadata.annotations["forewarm.dev/state"]]).toEqual([7, 2, undefined]);
+  expect([requested(), spec.minReplicaCount, metadata.annotations[STATE]]).toEqual([7, 2, undefined]);
 });
 
 test.each([
@@ -119,8 +120,22 @@ test("the sample of a stored floor opens", async () => {
   expect(await table.query({ partition: "floors" })).toHaveLength(1);
 });
 
-test("release names a floor that is a metric, since it cannot lower it", async () => {
-  const { world } = await held();
-  expect(await release(world)).toEqual([{ target: ID, published: true }]);
+test("release withdraws a published floor, and it stays down while forewarm is suspended", async () => {
+  const { world, tickAt, override, requested, restart, edit } = await held();
+  await override({ kind: "suspend", duration: 7200, reason: "incident" });
   expect(await release(world, { expiredOnly: true })).toEqual([]);
+  expect(await release(world)).toEqual([{ target: ID, published: true }]);
+  expect(await release(world)).toEqual([]);
+  expect([(await tickAt("08:02")).floor, requested()]).toEqual([2, 0]);
+  edit({ annotations: { [STATE]: undefined } });
+  restart();
+  expect([(await tickAt("08:03")).floor, requested()]).toEqual([2, 0]);
+});
+
+test("after a release, a service that is not suspended publishes again and leaves no trace on the object", async () => {
+  const { world, tickAt, requested } = await held();
+  await release(world);
+  await tickAt("08:02");
+  const { spec, metadata } = world.cluster.get(ID);
+  expect([requested(), spec.minReplicaCount, metadata.annotations[STATE]]).toEqual([7, 2, undefined]);
 });
