@@ -49,6 +49,15 @@ function readingOnce(real) {
 const GUARDS = {
   "base: the base is read from the state": (service) =>
     [hiding(STATE), forgetting("backup")].map((blind) => blind(service)),
+  "base: the notes restore a lost state": forgetting("backup"),
+  "comes down: the notes outlast the annotations": replacing(
+    "table",
+    "query",
+    (real) => async (query) => (query.partition === "status" ? [] : real(query)),
+  ),
+  "one writer: a floor names its writer": showing((annotations) => {
+    annotations[STATE] &&= annotations[STATE].replace(/,"writer":"[^"]*"/, "");
+  }),
   "base: another writer's value is the base": showing((annotations, { minReplicaCount = 0 }) => {
     if (annotations[STATE]?.endsWith("}")) {
       annotations[STATE] = JSON.stringify({ ...JSON.parse(annotations[STATE]), floor: minReplicaCount });

@@ -10,7 +10,7 @@ import { loadKubeConfig } from "../../src/adapters/kubernetes/kubeconfig.ts";
 import { systemClock } from "../../src/adapters/system-clock.ts";
 import { toAudiences } from "../../src/api/caller-token.ts";
 import { liveMinimum } from "../../src/kinds/minimum.ts";
-import { floorTrigger } from "../../src/model/floor-trigger.ts";
+import { FLOOR_METRIC, floorTrigger } from "../../src/model/floor-trigger.ts";
 import { leaseElection } from "../../src/runtime/lease-election.ts";
 import { HOLD } from "../support/api.ts";
 import { buildCli } from "../support/built-cli.ts";
@@ -339,9 +339,10 @@ describe("its pods", () => {
       expect(fittedAt, leader.output.stderr).toBeDefined();
     }));
 
-  test("lose no hold to kill -9, and the series goes while they are gone", async () => {
+  test("lose no hold to kill -9, and the trigger keeps the floor while they are gone", async () => {
     leader.child.kill("SIGKILL");
-    await until(async () => expect(await published()).toEqual([]));
+    await until(async () => expect(await prometheus.query(FLOOR_METRIC)).toEqual([]));
+    expect(await published()).toEqual([7]);
     await cluster.patch(pathOf(objects.patched), { spec: { minReplicaCount: 2 } });
     // As if the kill had come in the middle of a tick.
     const body = JSON.stringify({ version: 1, holder: "killed", until: Date.now() / 1000 + 55 });
@@ -384,6 +385,34 @@ describe("its pods", () => {
       stdout: "shop/patched: minReplicaCount 7 -> 2\n",
     });
   });
+});
+
+test("helm uninstall restores the bases of its own floors, in its selector or out of it", async () => {
+  const helm = (...args) => tool(cluster, "helm", [...args, "--namespace=forewarm"]);
+  await helm("install", "gone", "infra/chart", "--set=image.repository=forewarm,selector=team=a,namespaces={media}");
+  const expiresAt = new Date(Date.now() + 600_000).toISOString();
+  const raised = ["gone", "other"].map((name) => {
+    const state = JSON.stringify({ version: 1, base: 2, floor: 7, expiresAt, writer: `forewarm/${name}` });
+    const annotations = { ...ACTIVE, "forewarm.dev/state": state };
+    return scaledObjectManifest(`media/${name}`, { annotations, spec: { minReplicaCount: 7 } });
+  });
+  await cluster.apply(...raised);
+  const { spec } = await cluster.get("/apis/batch/v1/namespaces/forewarm/cronjobs/gone-release");
+  expect(spec.jobTemplate.spec.template.spec.containers[0].args).toEqual(["release", "--expired", "--namespace=media"]);
+
+  // The rig has no kubelet and no Job controller, so the test does their part.
+  const uninstalled = helm("uninstall", "gone");
+  const path = "/apis/batch/v1/namespaces/forewarm/jobs/gone-uninstall";
+  const job = await until(() => cluster.get(path));
+  const { args, env } = await podOf(cluster, job.spec.template.spec, "job");
+  expect(await cli.start(args, env).ended).toMatchObject({ code: 0, stdout: "media/gone: minReplicaCount 7 -> 2\n" });
+  const now = new Date().toISOString();
+  const conditions = ["SuccessCriteriaMet", "Complete"].map((type) => ({ type, status: "True" }));
+  await cluster.patch(`${path}/status`, { status: { startTime: now, completionTime: now, succeeded: 1, conditions } });
+  await uninstalled;
+  expect(await tool(cluster, "kubectl", ["get", "clusterroles,rolebindings,serviceaccounts", "-A"])).not.toContain(
+    "gone",
+  );
 });
 
 const apiAs = async (user) => kubernetesApi(loadKubeConfig(await cluster.kubeconfig(user), undefined));

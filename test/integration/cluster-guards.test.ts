@@ -1,10 +1,9 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { parseAllDocuments } from "yaml";
 import { kubernetesApi } from "../../src/adapters/kubernetes/api.ts";
 import { kubernetesCluster } from "../../src/adapters/kubernetes/cluster.ts";
 import { loadKubeConfig } from "../../src/adapters/kubernetes/kubeconfig.ts";
@@ -19,12 +18,13 @@ import { release } from "../../src/service/release.ts";
 import { reconcile } from "../../src/service/tick/reconcile.ts";
 import { gatewayTo } from "../support/api.ts";
 import { apiClient, type Manifest, pathOf, scaledObjectPath } from "../support/rig/api-client.ts";
+import { podOf } from "../support/rig/chart.ts";
 import { type RigCluster, startCluster } from "../support/rig/cluster.ts";
 import { looseCrd, otherKinds, scaledObjectManifest } from "../support/rig/manifests.ts";
 import { eventually } from "../support/rig/server.ts";
 import { TODAY } from "../support/scenario.ts";
 
-const cronJobYaml = await readFile("infra/release-cronjob.yaml", "utf8");
+const cronJobYaml = execFileSync(process.execPath, ["scripts/release-cronjob.mjs"], { encoding: "utf8" });
 const GUARDED = scaledObjectPath("default/guarded");
 
 let rig: RigCluster;
@@ -33,20 +33,16 @@ let cronJobToken: string;
 const tryPatch = (token: string, patch: object) =>
   apiClient(rig.server, rig.ca, token).send("PATCH", `${GUARDED}?dryRun=All`, patch, "application/merge-patch+json");
 
-/** The container's own command and environment, with the paths that a pod would have mounted moved here. */
+/** The container's own command, in a folder that holds what the kubelet would mount from the ConfigMap. */
 async function runCronJob() {
-  const cronJob = parseAllDocuments(cronJobYaml).at(-1)?.toJS();
-  const [{ command, env }] = cronJob.spec.jobTemplate.spec.template.spec.containers;
-  const moved: Record<string, string> = {
-    API_SERVER: rig.server,
-    TOKEN_FILE: join(rig.directory, "token"),
-    NODE_EXTRA_CA_CERTS: join(rig.directory, "api-server.crt"),
-  };
-  expect(env.map(({ name }: { name: string }) => name)).toEqual(Object.keys(moved));
-  // The kubelet would expand these.
-  expect(command.join()).not.toMatch(/\$[($]/);
-  await writeFile(join(rig.directory, "token"), cronJobToken);
-  const child = spawn(command[0], command.slice(1), { env: { PATH: process.env.PATH, ...moved } });
+  const cronJob = await rig.get("/apis/batch/v1/namespaces/forewarm/cronjobs/forewarm-release");
+  const pod = cronJob.spec.jobTemplate.spec.template.spec;
+  const { binaryData } = await rig.get(`/api/v1/namespaces/forewarm/configmaps/${pod.volumes[0].configMap.name}`);
+  const { env } = await podOf(rig, pod, "job");
+  for (const [name, data] of Object.entries<string>(binaryData)) await writeFile(join(env.HOME, name), data, "base64");
+  const [program, ...args] = pod.containers[0].command;
+  const { PATH, AWS_EC2_METADATA_DISABLED } = process.env;
+  const child = spawn(program, args, { cwd: env.HOME, env: { PATH, AWS_EC2_METADATA_DISABLED, ...env } });
   const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")]);
   return { code, stdout, stderr };
 }
@@ -121,7 +117,8 @@ describe("the release CronJob", () => {
   // Name: the minimum and annotations before, then the minimum after.
   const CASES: Record<string, [number | undefined, Record<string, string>, number | undefined, Outcome]> = {
     expired: [9, state(), 2, "released"],
-    renewed: [9, state({ expiresAt: "2999-01-01T00:00:00Z" }), 9, "left"],
+    renewed: [9, state({ expiresAt: isoTime(Date.now() / 1000 + 1800) }), 9, "left"],
+    "a-day-ahead": [9, state({ expiresAt: isoTime(Date.now() / 1000 + 86_400) }), 2, "released"],
     "no-expiry": [9, state({ expiresAt: undefined }), 9, "left"],
     untouched: [9, {}, 9, "left"],
     "base-absent": [9, state({ base: null }), undefined, "released"],
@@ -142,45 +139,28 @@ describe("the release CronJob", () => {
   };
 
   let job: { code: number; stdout: string; stderr: string };
-  let reportedByCommand: string[];
 
   beforeAll(async () => {
-    for (const namespace of ["by-command", "by-job"]) {
-      await rig.createNamespace(namespace);
-      for (const [name, [minReplicaCount, annotations]] of Object.entries(CASES))
-        await rig.apply(scaledObjectManifest(`${namespace}/${name}`, { annotations, spec: { minReplicaCount } }));
-    }
-    const api = kubernetesApi(loadKubeConfig(await rig.kubeconfig("forewarm"), undefined));
-    const cluster = kubernetesCluster(api, { namespaces: ["by-command"] });
-    const results = await release({ cluster, clock: systemClock }, { expiredOnly: true });
-    reportedByCommand = results.filter((result) => "error" in result).map(({ target }) => target);
+    await rig.createNamespace("by-job");
+    for (const [name, [minReplicaCount, annotations]] of Object.entries(CASES))
+      await rig.apply(scaledObjectManifest(`by-job/${name}`, { annotations, spec: { minReplicaCount } }));
     job = await runCronJob();
   });
 
-  test.each(Object.entries(CASES))(
-    "does as `release --expired` does with %s",
-    async (name, [, before, after, outcome]) => {
-      const [byJob, byCommand] = await Promise.all(
-        ["by-job", "by-command"].map(async (namespace) => {
-          const { metadata, spec } = await rig.get(scaledObjectPath(`${namespace}/${name}`));
-          return { annotations: metadata.annotations ?? {}, spec };
-        }),
-      );
-      expect(byJob).toEqual(byCommand);
-      expect(byJob?.spec.minReplicaCount).toBe(after);
-      expect(byJob?.annotations[STATE_ANNOTATION]).toBe(outcome === "released" ? undefined : before[STATE_ANNOTATION]);
-      expect(FORCE_ACTIVATION in (byJob?.annotations ?? {})).toBe(name === "forced-by-user");
-      expect(job.stdout.includes(`by-job/${name}:`)).toBe(outcome === "released");
-      expect(job.stderr.includes(`by-job/${name}:`)).toBe(outcome === "reported");
-      expect(reportedByCommand.includes(`by-command/${name}`)).toBe(outcome === "reported");
-    },
-  );
+  test.each(Object.entries(CASES))("does what is due with %s", async (name, [, before, after, outcome]) => {
+    const { metadata, spec } = await rig.get(scaledObjectPath(`by-job/${name}`));
+    const { annotations = {} } = metadata;
+    expect(spec.minReplicaCount).toBe(after);
+    expect(annotations[STATE_ANNOTATION]).toBe(outcome === "released" ? undefined : before[STATE_ANNOTATION]);
+    expect(FORCE_ACTIVATION in annotations).toBe(name === "forced-by-user");
+    expect(job.stdout.includes(`by-job/${name}:`)).toBe(outcome === "released");
+    expect(job.stderr.includes(`by-job/${name}:`)).toBe(outcome === "reported");
+  });
 
   test("fails while a state cannot be read, and succeeds once none is left", async () => {
     expect(job.code).toBe(1);
-    for (const namespace of ["by-command", "by-job"])
-      await rig.delete(`/apis/keda.sh/v1alpha1/namespaces/${namespace}/scaledobjects`);
-    expect(await runCronJob()).toEqual({ code: 0, stdout: "", stderr: "" });
+    await rig.delete("/apis/keda.sh/v1alpha1/namespaces/by-job/scaledobjects");
+    expect(await runCronJob()).toEqual({ code: 0, stdout: "No floor has expired.\n", stderr: "" });
   });
 });
 
@@ -274,7 +254,7 @@ describe("the other kinds", () => {
     expect(await runCronJob()).toEqual({
       code: 1,
       stdout: "",
-      stderr: expect.stringMatching(/^kinds\/sj_left: .*\n$/),
+      stderr: expect.stringMatching(/^error: kinds\/sj_left: .*\n$/),
     });
     expect((await Promise.all(left.map(read))).map(liveMinimum)).toEqual([2, 2]);
   });

@@ -4,7 +4,9 @@ import { kubernetesApi } from "../../src/adapters/kubernetes/api.ts";
 import { kubernetesCluster } from "../../src/adapters/kubernetes/cluster.ts";
 import { loadKubeConfig } from "../../src/adapters/kubernetes/kubeconfig.ts";
 import { LocalService } from "../../src/runtime/local-service.ts";
+import { release } from "../../src/service/release.ts";
 import { pathOf } from "../support/rig/api-client.ts";
+import { tool } from "../support/rig/chart.ts";
 import { type RigCluster, startCluster } from "../support/rig/cluster.ts";
 import { scaledObjectManifest } from "../support/rig/manifests.ts";
 import { objectOf, scenario, timeOf } from "../support/scenario.ts";
@@ -50,7 +52,7 @@ async function target() {
     return { status, minimum: spec.minReplicaCount, state: JSON.parse(metadata.annotations[STATE] ?? "null") };
   };
   const events = (type) => world.publisher.published.events.filter((event) => event.type === type);
-  return { inGit, path, race, tickAt, events };
+  return { inGit, path, race, tickAt, events, ports: { ...world, cluster: real } };
 }
 
 test("a forced server-side apply is a reset: the floor is raised again, the fight reported, and the base kept", async () => {
@@ -106,4 +108,46 @@ test("a patch that lands although its reply is lost keeps the base, and is annou
   expect(await tickAt("08:56")).toMatchObject({ status: { state: "failing" }, minimum: 16 });
   expect(await tickAt("08:57")).toMatchObject({ status: { state: "raised", base: 2 }, minimum: 16 });
   expect(events("FloorChanged")).toMatchObject([{ detail: { from: 2, to: 16 } }]);
+});
+
+test("a replace that drops the state and changes the maximum keeps the base", async () => {
+  const { inGit, tickAt, ports } = await target();
+  await tickAt("08:56");
+  const replacement = JSON.stringify(inGit({ minReplicaCount: 16, maxReplicaCount: 17 }));
+  await tool(rig, "kubectl", ["replace", "--filename=-"], replacement);
+  expect(await tickAt("08:57")).toMatchObject({ minimum: 17, state: { base: 2 } });
+  expect(await release(ports)).toMatchObject([{ from: 17, to: 2 }]);
+});
+
+test.each([
+  [
+    { "forewarm.dev/mode": null, [STATE]: null },
+    { minimum: 2, state: null },
+  ],
+  [
+    { "forewarm.dev/mode": null, [STATE]: "{" },
+    { minimum: 2, state: null },
+  ],
+  [{ [STATE]: "{" }, { minimum: 16, state: { base: 2, floor: 16 } }],
+])("the base outlives the annotations %j at a peak", async (annotations, after) => {
+  const { path, tickAt } = await target();
+  await tickAt("08:56");
+  await rig.patch(path, { metadata: { annotations } });
+  expect(await tickAt("08:57")).toMatchObject(after);
+});
+
+test("a floor that loses its state while the target is set aside still expires", async () => {
+  const { path, tickAt } = await target();
+  await tickAt("08:56");
+  await rig.patch(path, { metadata: { annotations: { [STATE]: null, "forewarm.dev/cold-start": "five" } } });
+  expect(await tickAt("09:25")).toMatchObject({ minimum: 16 });
+  expect(await tickAt("09:26")).toMatchObject({ minimum: 2 });
+});
+
+test("after a release, a person who sets the number of the last floor has set the base", async () => {
+  const { path, tickAt, ports } = await target();
+  await tickAt("08:56");
+  await release(ports);
+  await rig.patch(path, { spec: { minReplicaCount: 16 } });
+  expect(await tickAt("09:58")).toMatchObject({ status: { base: 16 }, minimum: 16, state: null });
 });

@@ -63,6 +63,27 @@ test("run serves the API and acts on a hold; after it stops, release restores th
   expect(await minimum()).toBe(2);
 });
 
+test("a floor has one writer whatever the scopes, a restart keeps it, and Ctrl-C restores the base", async () => {
+  const { id, minimum } = await createTarget("bank");
+  await cluster.createNamespace("shop");
+  const first = await startRun("-n", "bank,shop");
+  await cli.run("override", "hold", id, "20", "--for", "1h", "--reason", "launch", "--api", first.api);
+  await vi.waitFor(async () => expect(await minimum()).toBe(20), PATIENCE);
+
+  const refused = { code: 1, stdout: expect.stringContaining("Another forewarm") };
+  expect([await cli.run("run", "--once", "-n", "bank"), await minimum()]).toMatchObject([refused, 20]);
+  const other = await startRun("-n", "bank");
+  other.child.kill("SIGINT");
+  expect([await other.ended, await minimum()]).toMatchObject([{ code: 0 }, 20]);
+
+  first.child.kill("SIGTERM");
+  await first.ended;
+  const second = await startRun("-n", "bank,shop");
+  expect([second.output.stdout, await minimum()]).toEqual([expect.stringMatching(/floor 20 +hold/), 20]);
+  second.child.kill("SIGINT");
+  expect([await second.ended, await minimum()]).toMatchObject([{ code: 0 }, 2]);
+});
+
 test("run --once exits with 1 and names the annotation when a target is set aside", async () => {
   await createTarget("mistyped", { "forewarm.dev/cold-start": "five" });
   expect(await cli.run("run", "--once", "-n", "mistyped")).toMatchObject({

@@ -16,13 +16,20 @@ import type { Run } from "./setup.ts";
 /** For the last Events to be written. A read that a fit had begun is not waited for. */
 const LINGER_MS = 1000;
 
+/** A terminal and a shell, or npm, may each pass on the same signal. Within this, a second is not a person's. */
+const ECHO_MS = 500;
+
 /** Runs until a signal. The tick under way ends first, and a second signal does not wait. */
 function stopSignal(isAlone: boolean): AbortSignal {
   const stop = new AbortController();
   for (const signal of ["SIGINT", "SIGHUP", "SIGTERM"]) {
     // A supervisor restarts with SIGTERM. The others come from a terminal, where nothing would lower the floors later.
     const reason = isAlone && signal !== "SIGTERM" ? FOR_GOOD : undefined;
-    process.on(signal, () => (stop.signal.aborted ? process.exit(1) : stop.abort(reason)));
+    process.on(signal, () => {
+      if (stop.signal.aborted) return;
+      stop.abort(reason);
+      setTimeout(() => process.on(signal, () => process.exit(1)), ECHO_MS).unref();
+    });
   }
   // The lock's library would end the process on this one, where a limit on file size should only fail a write.
   process.on("SIGXFSZ", () => {});

@@ -6,6 +6,7 @@ import { HOSTILE } from "./hostile.ts";
 
 export const PAUSED = "autoscaling.keda.sh/paused";
 export const STATE = "forewarm.dev/state";
+export const DAMAGED = "{";
 /** The GPUs of the pool that are this namespace's share, and those that are the hostile tenant's. */
 export const POOL_BUDGET = 20;
 export const HOSTILE_SHARE = 4;
@@ -25,6 +26,9 @@ export const TARGETS = [
 ];
 
 const liveOf = (object) => object.spec.minReplicaCount ?? null;
+export function stateOf({ metadata: { annotations } }) {
+  return annotations[STATE]?.endsWith("}") ? JSON.parse(annotations[STATE]) : undefined;
+}
 const isPutOff = (warning) => warning.includes("was not written");
 const covers = ({ from, to }, now, early = 0) => from - early <= now && now < to;
 
@@ -112,10 +116,17 @@ export class Ledger {
     return result;
   }
 
+  /** Whether a floor still stands whose state was taken from the object. */
+  isUnrecorded(target) {
+    const object = this.world.cluster.get(target.id);
+    if (stateOf(object) || liveOf(object) !== target.unrecorded) target.unrecorded = undefined;
+    return target.unrecorded !== undefined;
+  }
+
   checkBases() {
-    for (const { id, own } of this.targets) {
+    for (const { id, own } of this.targets.filter((target) => !this.isUnrecorded(target))) {
       const object = this.world.cluster.get(id);
-      const state = JSON.parse(object.metadata.annotations[STATE] ?? "null");
+      const state = stateOf(object);
       const recorded = state && state.floor === liveOf(object) ? state.base : liveOf(object);
       this.check("base", () =>
         assert(recorded === own, `the base of ${id} is ${own}, but the object says ${recorded}`),

@@ -1,9 +1,13 @@
 // Everyone else who writes to the cluster and the table while forewarm runs.
+import assert from "node:assert/strict";
+import { MemoryTable } from "../../../src/adapters/memory/table.ts";
 import { HOUR, MINUTE } from "../../../src/series/time.ts";
 import { createOverride } from "../../../src/service/overrides/override.ts";
+import { getNotes } from "../../../src/service/stores/notes.ts";
+import { reconcile } from "../../../src/service/tick/reconcile.ts";
 import { objectOf } from "../scenario.ts";
 import { faultyService } from "./faulty-ports.ts";
-import { PAUSED } from "./ledger.ts";
+import { DAMAGED, PAUSED, STATE, stateOf } from "./ledger.ts";
 
 /** The target as Git has it. */
 export function manifestOf({ name, own, max, observe, gpus, priority, idleBudget, declared }) {
@@ -21,6 +25,8 @@ export function manifestOf({ name, own, max, observe, gpus, priority, idleBudget
 export function edit({ world }, { id }, { spec = {}, annotations = {} }) {
   const object = world.cluster.get(id);
   const metadata = { ...object.metadata, annotations: { ...object.metadata.annotations, ...annotations } };
+  // Whoever sets the minimum under a damaged state removes that too, as forewarm's message asks.
+  if ("minReplicaCount" in spec && metadata.annotations[STATE] === DAMAGED) delete metadata.annotations[STATE];
   world.cluster.put(JSON.parse(JSON.stringify({ ...object, metadata, spec: { ...object.spec, ...spec } })));
 }
 
@@ -49,12 +55,13 @@ async function override(run, scope, request, ports = () => faultyService(run).po
 
 /** Changes to one object. Each can come between ticks, or between a tick's read and its write. */
 export const EDITS = {
-  "a person edits the minimum": (run, target) => {
+  "a person edits the minimum": async (run, target) => {
+    const { backup } = await getNotes(run.world.table, run.world.cluster.get(target.id));
     const object = run.world.cluster.get(target.id);
     // Writing the very number that forewarm wrote is no edit that anyone could see.
-    const { floor } = JSON.parse(object.metadata.annotations["forewarm.dev/state"] ?? "{}");
+    const floors = [stateOf(object)?.floor, backup?.state.floor];
     const before = target.own;
-    target.own = run.pick([0, 1, 2, 3, 4].filter((minimum) => minimum !== floor));
+    target.own = run.pick([0, 1, 2, 3, 4].filter((minimum) => !floors.includes(minimum)));
     // With no notes of the object, a raise cannot be told from the minimum that it came with.
     const isRaise = target.own > target.declared && target.own !== before && target.noted === before;
     target.raised = isRaise && !run.ledger.confused ? target.own : undefined;
@@ -82,6 +89,8 @@ async function spoilItem({ world, pick, ledger }, target, body) {
   const { id } = target;
   const keys = [`target/${id} fit`, `target/${id} notes`, `status ${id}`, "lease reconcile"];
   const [partition, sort] = pick(keys).split(" ");
+  // With the state annotation gone, the notes are the last record of the base.
+  if (sort === "notes" && ledger.isUnrecorded(target)) return;
   const item = await world.table.get({ partition, sort });
   ledger.confused = true;
   if (sort === "notes") ledger.forget(target);
@@ -99,8 +108,38 @@ export function stepClock({ ledger }, skew) {
   for (const target of ledger.targets) target.raised = undefined;
 }
 
+/** Only once the notes have a copy of the state. Until then, the annotation is the one record of the base. */
+async function loseState(run, target, text, spec = {}) {
+  const object = run.world.cluster.get(target.id);
+  const [state, { backup }] = [stateOf(object), await getNotes(run.world.table, object)];
+  if (!state || state.floor !== object.spec.minReplicaCount) return;
+  if (backup?.state.floor !== state.floor || backup.state.base !== state.base) return;
+  run.note("a raised floor loses its state");
+  Object.assign(target, { unrecorded: state.floor, max: spec.maxReplicaCount ?? target.max });
+  edit(run, target, { annotations: { [STATE]: text }, spec });
+}
+
+/** It knows no hold and no peak, and so wants every floor down. Its patches are judged, and not applied. */
+async function tickAsRival(run) {
+  const { world, ledger } = run;
+  const { ports, config } = faultyService({ ...run, faultFor: () => undefined, meddle: async () => {} });
+  const patch = async (id) => {
+    const left = Date.parse(stateOf(world.cluster.get(id))?.expiresAt) / 1000 - ledger.now();
+    ledger.check("one writer", () => assert(!(left > 0 && left <= 30 * MINUTE), `a rival patched ${id}`));
+    return "conflict";
+  };
+  const own = { table: new MemoryTable(), fits: { request: async () => {} } };
+  const objects = async () => (await ports.cluster.objects()).filter(({ metadata }) => metadata.namespace === "media");
+  const rival = { ...ports, ...own, cluster: { ...ports.cluster, objects, patch } };
+  for (const _ of [1, 2]) await reconcile(rival, config);
+}
+
 /** What happens only between ticks. */
 export const INTERVENTIONS = {
+  "a replace drops the state and changes the maximum": (run, target) =>
+    loseState(run, target, undefined, { maxReplicaCount: Math.max(5, target.max - 1) }),
+  "the state is damaged": (run, target) => loseState(run, target, DAMAGED),
+  "another forewarm ticks, with a store of its own": tickAsRival,
   "an item is corrupt": (run, target) => spoilItem(run, target, (body) => body.slice(0, 20)),
   "an item is from a newer version": (run, target) =>
     spoilItem(run, target, (body) => body.replace('"version":1', '"version":99')),

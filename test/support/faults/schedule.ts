@@ -1,4 +1,4 @@
-// Drives the real use cases through one seeded schedule of faults, and then through two ticks without any.
+// Drives the real use cases through one seeded schedule of faults, through two ticks without any, and to an end.
 import assert from "node:assert/strict";
 import { World } from "../../../src/demo/world.ts";
 import { readTarget } from "../../../src/kinds/target.ts";
@@ -12,6 +12,7 @@ import { reconcile } from "../../../src/service/tick/reconcile.ts";
 import { workloadOf } from "../../../src/service/workload.ts";
 import { seededRandom } from "../../../src/simulate/generated-demand.ts";
 import { daily, timeOf, workerOf } from "../scenario.ts";
+import { ENDINGS, endWith } from "./endings.ts";
 import { DEPENDENCIES, FAULTS, faultyService, POOL_PATIENCE } from "./faulty-ports.ts";
 import { ATTACKS, addHostile, forgeBase } from "./hostile.ts";
 import { HOSTILE_SHARE, Ledger, PAUSED, POOL_BUDGET, TARGETS } from "./ledger.ts";
@@ -144,7 +145,7 @@ function runOf(seed, injected, blind) {
     if (method === "patch" && id.startsWith("media/") && edits.length > 0 && chance() < 0.2) {
       const name = pick(edits, chance);
       run.note(`${name} between read and write`);
-      EDITS[name](
+      await EDITS[name](
         run,
         ledger.targets.find((target) => target.id === id),
       );
@@ -253,6 +254,7 @@ async function play(run) {
   const falling = last >= timeOf("09:18") && last < timeOf("09:40");
   if (!falling) await ledger.checkFloors(world.clock.now(), last < timeOf("09:18"));
   run.note(falling ? "recovery not judged" : "recovery judged");
+  await endWith(run, run.pick(Object.keys(ENDINGS)));
 }
 
 /** The others get the same floors in the same minutes, and only those of its pool may wait for the tenant at all. */

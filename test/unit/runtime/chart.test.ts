@@ -12,7 +12,7 @@ const find = (file, kind) =>
 test("the chart's rules are those of infra/", async () => {
   const rules = {
     service: find("rbac.yaml", "ClusterRole").rules,
-    release: find("release-cronjob.yaml", "ClusterRole").rules,
+    release: find("release/cronjob.yaml", "ClusterRole").rules,
     policy: { ...find("admission-policy.yaml", "ValidatingAdmissionPolicy").spec, matchConditions: undefined },
   };
   const header = "# Made from the manifests in infra/, by: npx vitest run test/unit/runtime/chart -u\n";
