@@ -1,4 +1,5 @@
 import { Refusal } from "../service/refusal.ts";
+import { isOwnConnection } from "./local-user.ts";
 import type { ApiEvent } from "./request.ts";
 import type { Route } from "./routes.ts";
 
@@ -28,7 +29,10 @@ export const iamCaller: Authorizer = async ({ requestContext }) => {
 };
 
 /** A web page can reach loopback too: from its own site, or under its own name once that resolves to here. */
-export const localCaller: Authorizer = async ({ headers }) => {
+export const localCaller: Authorizer = async ({ headers, requestContext: { connection } }) => {
+  if (connection && !(await isOwnConnection(connection))) {
+    throw new Refusal("forbidden", "This API serves only the user who runs it. Others need run --require-tokens");
+  }
   const ownName = /^(127(\.\d+){3}|localhost|\[::1\])(:\d+)?$/i.test(headers.host ?? "");
   if (ownName && headers.origin === undefined && (headers["sec-fetch-site"] ?? "none") === "none") return "localhost";
   throw new Refusal("forbidden", "This API serves local programs, not web pages");

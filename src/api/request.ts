@@ -5,6 +5,7 @@ import { NAMESPACE_FORM, splitId, type TargetId } from "../model/target-id.ts";
 import type { Instant } from "../series/time.ts";
 import { invalid } from "../service/refusal.ts";
 import type { Paging } from "../service/stores/status.ts";
+import type { Connection } from "./local-user.ts";
 import { time } from "./shapes.ts";
 
 /** Several times the largest override. */
@@ -26,6 +27,8 @@ export interface ApiEvent
     requestId: string;
     http: { method: string; path: string };
     authorizer?: { iam?: { userArn: string } };
+    /** Only from forewarm's own server. */
+    connection?: Connection;
   };
 }
 

@@ -31,13 +31,14 @@ async function readBody(request: IncomingMessage): Promise<Buffer> {
 /** A request, as API Gateway would hand it over. */
 async function eventOf(request: IncomingMessage): Promise<ApiEvent> {
   const [path = "", ...query] = (request.url ?? "").split("?");
+  const connection = { clientPort: request.socket.remotePort, serverPort: request.socket.localPort };
   return {
     version: "2.0",
     headers: Object.fromEntries(Object.entries(request.headers).map(([name, value]) => [name, String(value)])),
     queryStringParameters: Object.fromEntries(new URLSearchParams(query.join("?"))),
     body: (await readBody(request)).toString("base64"),
     isBase64Encoded: true,
-    requestContext: { requestId: randomUUID(), http: { method: request.method ?? "GET", path } },
+    requestContext: { requestId: randomUUID(), http: { method: request.method ?? "GET", path }, connection },
   };
 }
 
@@ -71,7 +72,7 @@ export async function listen(
   };
 }
 
-/** Serves the API on 127.0.0.1, to whoever can reach it. */
+/** Serves the API on 127.0.0.1, to this user's programs. */
 export function serveApi(ports: ApiPorts, port: number): Promise<Listener> {
   return listen(createApiHandler(ports, localCaller), port, "127.0.0.1");
 }

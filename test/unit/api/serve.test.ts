@@ -1,7 +1,9 @@
+import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { request } from "node:http";
 import { json } from "node:stream/consumers";
-import { afterAll, expect, test } from "vitest";
+import { promisify } from "node:util";
+import { afterAll, expect, test, vi } from "vitest";
 import { serveApi } from "../../../src/api/serve.ts";
 import { HOLD, portsWith, RENDER } from "../../support/api.ts";
 
@@ -29,6 +31,21 @@ test.each([
   { host: "127.0.0.1.example.com" },
 ])("a request with %o comes from a web page, and is refused", async (headers) => {
   expect(await post(headers)).toMatchObject({ status: 403, code: "forbidden" });
+});
+
+test.runIf(process.platform === "linux")("another user of the machine is refused", async () => {
+  // Only root can start a program as another user. For anyone else, the server is the one that changes its user.
+  const isRoot = process.geteuid() === 0;
+  if (!isRoot) vi.spyOn(process, "geteuid").mockReturnValueOnce(65_534);
+  const script = `fetch("${url}/v1/overrides").then((reply) => reply.text()).then(console.log)`;
+  const { stdout } = await promisify(execFile)(process.execPath, ["-e", script], {
+    cwd: "/",
+    ...(isRoot && { uid: 65_534 }),
+  });
+  expect(JSON.parse(stdout)).toMatchObject({
+    status: 403,
+    detail: expect.stringContaining("only the user who runs it"),
+  });
 });
 
 test("a huge body is refused", async () => {
