@@ -76,6 +76,7 @@ beforeAll(async () => {
     pools: { a100: 16 },
     priorities: { shop: 10, "*": -1 },
     shares: { "*": 25 },
+    grants: { shop: ["prometheus:brokers", "sqs:jobs-*"], "*": ["cloudwatch:Shop/*"] },
     configMaps: { shop: ["settings"] },
     prometheus: { main: { url: prometheus.url } },
     metrics: { podMonitor: ENABLED, alerts: ENABLED, dashboard: ENABLED },
@@ -196,6 +197,7 @@ describe("the chart", () => {
     [{ replicas: 2 }, /needs a store that they share/],
     [{ namespace: ["shop"] }, /'namespace' not allowed/],
     [{ pools: { a100: "many" } }, /pools.a100/],
+    [{ grants: { shop: ["sqs:a,bank=*"] } }, /grants.shop/],
   ])("refuses the values %j", (values, message) => expect(renderChart(cluster, values)).rejects.toThrow(message));
 
   test("lets its ServiceAccount change only a floor, and only in its namespaces", async () => {
