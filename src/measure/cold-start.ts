@@ -1,6 +1,7 @@
 import * as z from "zod";
+import { readNodes } from "../model/fleet.ts";
 import type { Pod } from "../model/pod.ts";
-import { LEAD_QUANTILE, MAX_COLD_START, type Settings } from "../model/settings.ts";
+import { type FleetSettings, LEAD_QUANTILE, MAX_COLD_START, type Settings } from "../model/settings.ts";
 import { quantile } from "../series/statistics.ts";
 import { DAY, type Instant, MINUTE, type Seconds } from "../series/time.ts";
 import { coldStartOf, needsNewNode } from "./pod-start.ts";
@@ -92,7 +93,7 @@ function leadingColdStart(log: ColdStartLog, assumed: Seconds, now: Instant): Se
 type ColdStarts = Pick<Settings, "coldStart" | "coldStartRange">;
 
 /** The range runs from the quick starts of either kind to as far as makes `coldStart` its `LEAD_QUANTILE`. */
-export function estimateColdStarts(log: ColdStartLog, assumed: ColdStarts, now: Instant): ColdStarts {
+function estimateRange(log: ColdStartLog, assumed: ColdStarts, now: Instant): ColdStarts {
   const coldStart = leadingColdStart(log, assumed.coldStart, now);
   const durations = [...log.warm, ...log.new].map(([, duration]) => duration);
   const isMeasured = durations.length >= ENOUGH_STARTS;
@@ -100,6 +101,20 @@ export function estimateColdStarts(log: ColdStartLog, assumed: ColdStarts, now: 
   const fastest = isMeasured ? quantile(durations, QUICK_QUANTILE) : (assumed.coldStartRange?.fastest ?? coldStart);
   const slowest = Math.round(fastest + (coldStart - fastest) / LEAD_QUANTILE);
   return { coldStart, coldStartRange: fastest < slowest ? { fastest, slowest } : undefined };
+}
+
+/** Where pods share nodes, a start on a warm node tells the model's load time, and not how long a new node takes. */
+export function estimateColdStarts(
+  log: ColdStartLog,
+  assumed: FleetSettings,
+  now: Instant,
+): ColdStarts & Pick<Settings, "modelLoad"> {
+  const all = estimateRange(log, assumed, now);
+  if (!readNodes(assumed)) return all;
+  const onNewNodes = estimateRange({ ...log, warm: [] }, assumed, now);
+  const loads = log.warm.map(([, duration]) => duration);
+  const modelLoad = loads.length >= ENOUGH_STARTS ? quantile(loads, 0.5) : assumed.modelLoad;
+  return { ...(all.coldStart > onNewNodes.coldStart ? all : onNewNodes), modelLoad };
 }
 
 /** Spread evenly, since the first pods of a scale-up get the warm nodes. */

@@ -1,7 +1,7 @@
 import type { Seconds } from "../series/time.ts";
 import { requestSizeOf } from "./request-size.ts";
 import { triggersOf } from "./scaling.ts";
-import { type ColdStartRange, coldStartsOf, type Router, type Settings } from "./settings.ts";
+import { type ColdStartRange, coldStartsOf, type FleetSettings, type Router, type Settings } from "./settings.ts";
 import { isMetric } from "./trigger.ts";
 
 /** How fast one replica serves. A request among n takes `soloTime * (1 + slowdown * (n - 1))`. */
@@ -69,7 +69,7 @@ function readReplica(
   return { maxBatch: batches ? maxBatch : slots, soloTime, slowdown, tokenTime, firstTokenTime };
 }
 
-function readNodes(settings: Settings): NodePool | undefined {
+export function readNodes(settings: FleetSettings): NodePool | undefined {
   const { podsPerNode: pods = 1, nodeLinger: linger = 0, modelLoad = settings.coldStart, scaleIn } = settings;
   if (pods === 1 && linger === 0) return undefined;
   return {

@@ -10,12 +10,13 @@ const MAX_BATCHES = 32;
 export interface SimulatedPod {
   serial: number;
   createdAt: Instant;
-  /** In the future while the pod is starting. */
+  /** In the future while it waits for a new node, and while it is starting. */
+  scheduledAt: Instant;
   readyAt: Instant;
 }
 
 /** Pods with serials from `serial` on. */
-interface Batch extends SimulatedPod {
+interface Batch extends Omit<SimulatedPod, "scheduledAt"> {
   count: number;
   node?: Node | undefined;
 }
@@ -74,9 +75,10 @@ export class Pods {
   }
 
   list(): SimulatedPod[] {
-    return [...this.warmed, ...this.starting].flatMap(({ serial, count, createdAt, readyAt }) =>
-      Array.from({ length: count }, (_, index) => ({ serial: serial + index, createdAt, readyAt })),
-    );
+    return [...this.warmed, ...this.starting].flatMap(({ serial, count, createdAt, readyAt, node }) => {
+      const scheduledAt = Math.max(createdAt, node?.readyAt ?? createdAt);
+      return Array.from({ length: count }, (_, index) => ({ serial: serial + index, createdAt, scheduledAt, readyAt }));
+    });
   }
 
   /** Creates and removes pods to match `desired`, and counts those that are Ready and warm by `now`. */

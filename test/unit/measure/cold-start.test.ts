@@ -136,3 +136,11 @@ test("a scale-up of 500 pods is sampled across its whole spread, and stored in u
   expect(new Set(state.sampled)).toEqual(new Set([2 * MINUTE, 6 * MINUTE]));
   expect(largestStored()).toBeLessThan(3000);
 });
+
+test("where pods share nodes, starts on warm nodes tell the model's load and do not shorten the cold start", async () => {
+  const { start, settings } = timeline({ "cold-start": "5m", "pods-per-node": "4" });
+  expect(await start(3, 90)).toBe(300);
+  expect(settings().modelLoad).toBe(90);
+  expect(await start(3, 240, 150)).toBe(240);
+  expect(await start(12, 420)).toBe(420);
+});
