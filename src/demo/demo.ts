@@ -1,7 +1,10 @@
+import type { TargetObject } from "../kinds/kind.ts";
+import { readTarget } from "../kinds/target.ts";
+import { readFleet } from "../model/fleet.ts";
 import type { DemoMinute, DemoResult } from "../report/demo.ts";
-import { DAY, fromIsoTime, HOUR, type Instant, MINUTE, type Seconds } from "../series/time.ts";
+import { DAY, fromIsoTime, HOUR, type Instant, type Seconds } from "../series/time.ts";
 import { type DailyShape, dailyCycle, generateDemand, scheduledBatch } from "../simulate/generated-demand.ts";
-import { exampleObject } from "./example-object.ts";
+import { type ExampleObject, exampleObject } from "./example-object.ts";
 import type { SimulatedWorker } from "./worker.ts";
 import { World } from "./world.ts";
 
@@ -10,49 +13,68 @@ export const DEMO_DAY: Instant = fromIsoTime("2026-03-11T00:00:00Z");
 /** Two weeks of history, the demo's day, and a week more for those who go on to try the API. */
 export const DEMO_RANGE = { from: DEMO_DAY - 14 * DAY, to: DEMO_DAY + 8 * DAY } as const;
 
-/** Each replica works on 10 requests at once. */
-const WORKER = { throughput: 1, serviceTime: 10, coldStart: 5 * MINUTE } as const;
-/** What KEDA aims at for each replica: messages waiting or in flight, and requests waiting at vLLM. */
+/** What KEDA aims at for each replica: messages waiting or in flight, and requests running or waiting at vLLM. */
 const QUEUE_LENGTH = 8;
-const WAITING = 3;
+const CONCURRENCY = 22;
 
 interface DemoWorkload {
   name: string;
   description: string;
   lesson: string;
   shape: DailyShape;
-  base: number;
   /** The time of day of the peak to show. */
   peak: Seconds;
-  /** Only a model server has one: when its clients leave. */
-  timeout?: Seconds;
+  /** The fleet as it really is. forewarm is told the same. */
+  fleet: Record<string, string>;
+  /** For an object of this name. */
+  spec?: (name: string) => object;
+  demand?: string;
+}
+
+function vllmTrigger(model: string): object {
+  const query = ["running", "waiting"]
+    .map((state) => `sum(vllm:num_requests_${state}{model_name="${model}"})`)
+    .join("+");
+  const metadata = { serverAddress: "http://prometheus:9090", query, threshold: `${CONCURRENCY}` };
+  return { type: "prometheus", metadata };
 }
 
 const WORKLOADS: readonly DemoWorkload[] = [
   {
     name: "chat",
-    description: "vLLM, scaled on waiting requests, with a daily cycle from 2 to 50 replicas",
-    lesson: `Nothing waits while there are enough replicas, so on this trigger KEDA alone drops them, falls behind and overshoots.
-A better trigger would close part of the gap: forewarm backtest measures how much, on your own history.`,
+    description: "vLLM on nodes of 4 GPUs, scaled on running and waiting requests, with a daily cycle",
+    lesson: `Tokens slow down as a batch fills. A request is late if its first token takes 5 seconds, or the others 50 ms each.
+KEDA alone adds nodes only once the morning has begun. A node is billed in full, whether its GPUs are used or not.`,
     shape: dailyCycle,
-    base: 2,
     peak: 9 * HOUR,
-    timeout: 2 * MINUTE,
+    fleet: {
+      throughput: "1",
+      "service-time": "14s",
+      "max-batch": "64",
+      "token-time": "18ms",
+      "first-token-time": "300ms",
+      "max-token-time": "50ms",
+      "max-wait": "5s",
+      timeout: "2m",
+      routing: "least-request",
+      "cold-start": "5m",
+      "model-load": "2m",
+      "pods-per-node": "4",
+      "node-linger": "5m",
+    },
+    spec: (name) => ({ minReplicaCount: 2, triggers: [vllmTrigger(name)] }),
+    demand: "vllm:main{model_name=chat}",
   },
   {
     name: "batch",
     description: "an SQS worker, with a batch every six hours, from zero",
-    lesson: "KEDA alone starts pods once the batch has come, and then too many, for the backlog that grew meanwhile.",
+    lesson: `A message is late if it waits 30 seconds.
+KEDA alone starts pods once the batch has come, and then too many, for the backlog that grew meanwhile.`,
     shape: scheduledBatch,
-    base: 0,
     peak: 8 * HOUR,
+    fleet: { throughput: "1", "service-time": "10s" },
   },
 ];
-
-function waitingTrigger(model: string): object {
-  const query = `sum(vllm:num_requests_waiting{model_name="${model}"})`;
-  return { type: "prometheus", metadata: { serverAddress: "http://prometheus:9090", query, threshold: `${WAITING}` } };
-}
 
 export interface Demo {
   world: World;
@@ -64,25 +86,18 @@ export interface Demo {
 /** Each workload has a twin that is not opted in, and so shows KEDA alone on the same demand. */
 export function createDemo(): Demo {
   const world = new World(DEMO_DAY);
-  const runs = WORKLOADS.map(({ name, description, lesson, shape, base, peak, timeout }, seed) => {
-    const demand = generateDemand(shape, DEMO_RANGE, WORKER.throughput, seed);
-    const add = (name: string, annotations: Record<string, string>): SimulatedWorker => {
-      const spec = { minReplicaCount: base, ...(timeout && { triggers: [waitingTrigger(name)] }) };
-      const object = exampleObject({ namespace: "demo", name, annotations, queueLength: QUEUE_LENGTH, spec });
-      return world.add({ object, demand, ...WORKER, timeout });
-    };
-    const worker = add(name, {
-      mode: "active",
-      throughput: `${WORKER.throughput}`,
-      "service-time": `${WORKER.serviceTime}s`,
-      ...(timeout && { demand: `vllm:main{model_name=${name}}`, timeout: `${timeout}s` }),
-    });
+  const runs = WORKLOADS.map(({ name, description, lesson, shape, peak, fleet, spec, demand: source }, seed) => {
+    const describe = (name: string, annotations: ExampleObject["annotations"]): TargetObject =>
+      exampleObject({ namespace: "demo", name, annotations, queueLength: QUEUE_LENGTH, spec: spec?.(name) });
+    const object = describe(name, { mode: "active", demand: source, ...fleet });
+    const { settings } = readTarget(object);
+    const demand = generateDemand(shape, DEMO_RANGE, readFleet(settings).throughput, seed);
     return {
       description,
       lesson,
       peakAt: DEMO_DAY + peak,
-      worker,
-      twin: add(`${name}-alone`, {}),
+      worker: world.add({ ...settings, object, demand }),
+      twin: world.add({ ...settings, object: describe(`${name}-alone`, {}), demand }),
       minutes: [] as DemoMinute[],
     };
   });
@@ -100,7 +115,7 @@ export function createDemo(): Demo {
       ...rest,
       target: worker.id,
       demand: worker.queue.arrivals,
-      throughput: WORKER.throughput,
+      throughput: readFleet(worker.settings).throughput,
       messages: worker.workload.arrived,
       forewarm: worker.workload.outcome(),
       alone: twin.workload.outcome(),

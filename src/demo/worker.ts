@@ -6,25 +6,22 @@ import { liveMinimum } from "../kinds/minimum.ts";
 import { idOf } from "../kinds/registry.ts";
 import { SCALED_OBJECT } from "../kinds/scaled-object-kind.ts";
 import { type Workload, workloadSchema } from "../kinds/workload.ts";
+import { readFleet } from "../model/fleet.ts";
 import type { Pod } from "../model/pod.ts";
-import { DEFAULT_SETTINGS, type Settings } from "../model/settings.ts";
+import { DEFAULT_SETTINGS, type FleetSettings, type LatencyLimits, type Settings } from "../model/settings.ts";
 import type { TargetId } from "../model/target-id.ts";
 import { endOf, gaps, type Series, valueAt } from "../series/series.ts";
-import { type Instant, MINUTE, type Seconds } from "../series/time.ts";
+import { type Instant, MINUTE } from "../series/time.ts";
 import type { Pause } from "../simulate/keda.ts";
 import { ScaledWorkload } from "../simulate/workload.ts";
 
 /** A worker as it really is, which its annotations need not tell. */
-export interface WorkerSpec {
+export interface WorkerSpec extends Partial<FleetSettings & LatencyLimits> {
   /** Its Deployment and its queue go by the same name. */
   object: TargetObject;
   /** The arrivals of the past and of the future. */
   demand: Series;
-  throughput: number;
-  serviceTime: Seconds;
-  coldStart: Seconds;
   gpus?: number | undefined;
-  timeout?: Seconds | undefined;
 }
 
 function pauseOf(object: TargetObject): Pause | undefined {
@@ -48,7 +45,7 @@ export class SimulatedWorker {
     const base = liveMinimum(object) ?? 0;
     this.id = idOf(object);
     this.settings = { ...DEFAULT_SETTINGS, ...truth, base, scaling: SCALED_OBJECT.read(object).scaling };
-    const busy = Math.ceil((valueAt(demand, start) || 0) / truth.throughput);
+    const busy = Math.ceil((valueAt(demand, start) || 0) / readFleet(this.settings).throughput);
     this.workload = new ScaledWorkload(
       this.settings,
       start,
@@ -86,11 +83,11 @@ export class SimulatedWorker {
     const { workload } = this;
     this.queue.depth = { waiting: Math.round(workload.waiting), inFlight: Math.round(workload.inFlight), delayed: 0 };
     const pods = workload.pods().map(
-      ({ serial, createdAt, readyAt }): Pod => ({
+      ({ serial, createdAt, scheduledAt, readyAt }): Pod => ({
         uid: `${this.id}/${serial}`,
         createdAt,
-        scheduledAt: createdAt,
-        startedAt: createdAt,
+        scheduledAt: scheduledAt <= workload.now ? scheduledAt : undefined,
+        startedAt: scheduledAt <= workload.now ? scheduledAt : undefined,
         readyAt: readyAt <= workload.now ? readyAt : undefined,
         restarts: 0,
         terminating: false,

@@ -91,14 +91,14 @@ function chartLines({ demand, throughput }: DemoResult, minutes: readonly DemoMi
 function outcomeLines({ forewarm, alone, messages }: DemoResult): string[] {
   const row = (label: string, hours: string, late: string): string =>
     `${label.padEnd(14)}${hours.padStart(14)}${late.padStart(20)}`;
-  const figures = (label: string, { replicaHours, lateShare }: Outcome): string =>
+  const figures = (label: string, { billedHours, lateShare }: Outcome): string =>
     row(
       label,
-      formatNumber(replicaHours),
+      formatNumber(billedHours),
       `${formatNumber(Math.round(lateShare * messages))} (${formatShare(lateShare)})`,
     );
   return [
-    row("The whole day", "replica-hours", "late requests"),
+    row("The whole day", "GPU-hours", "late requests"),
     figures("KEDA alone", alone),
     figures("With forewarm", forewarm),
   ];

@@ -14,7 +14,7 @@ import { startWorkers } from "../backtest/workers.ts";
 import { changePrinter } from "../shared/status-lines.ts";
 
 const INTRODUCTION = `A simulation: forewarm's real service runs for one day on a virtual clock, against simulated requests, KEDA,
-HPA and pods. The workloads are generated. A pod takes 5 minutes to start, and a request is late after 30 seconds.`;
+HPA and pods. The workloads are generated. A pod has one GPU, and takes 5 minutes to start on a new node.`;
 
 /** In dollars a replica-hour, so that the report has a bill to show. */
 const EXAMPLE_PRICE = 4;

@@ -9,7 +9,7 @@ test("the demo tells the rise and the real fall, and no quiet window that ends i
     const [floor, reason] = each.split(" ");
     return { status: { at: i * MINUTE, floor: Number(floor), reason, message: "" }, ready: 1, readyAlone: 1 };
   });
-  const outcome = { replicaHours: 1, lateShare: 0 };
+  const outcome = { billedHours: 1, lateShare: 0 };
   const text = renderDemo({
     ...{ target: "demo/batch", description: "", lesson: "", peakAt: 0, throughput: 1, messages: 1, minutes },
     ...{ demand: { start: 0, step: MINUTE, values: new Float64Array(9) }, forewarm: outcome, alone: outcome },
