@@ -1,5 +1,6 @@
 import type { Series } from "../series/series.ts";
 import { DAY, HOUR, MINUTE, type TimeRange } from "../series/time.ts";
+import { Random } from "./random.ts";
 
 /** Generated demand, in replicas' worth, at a number of seconds after midnight UTC. */
 export type DailyShape = (timeOfDay: number) => number;
@@ -16,24 +17,13 @@ export function scheduledBatch(timeOfDay: number): number {
   return (timeOfDay + 4 * HOUR) % (6 * HOUR) < 20 * MINUTE ? 30 : 0;
 }
 
-/** A repeatable stream of numbers in [0, 1), by the Park-Miller rule. */
-export function seededRandom(seed: number): () => number {
-  const modulus = 2 ** 31 - 1;
-  // Small seeds would all begin with small numbers.
-  let state = ((seed + 1) * 2_654_435_761) % modulus || 1;
-  return () => {
-    state = (state * 48_271) % modulus;
-    return state / modulus;
-  };
-}
-
 const DAILY_SPREAD = 0.06;
 const MINUTE_SPREAD = 0.08;
 
 /** One-minute arrival rates that follow `shape`, a little off it each day and each minute. */
 export function generateDemand(shape: DailyShape, range: TimeRange, throughput: number, seed: number): Series {
-  const random = seededRandom(seed);
-  const around1 = (spread: number): number => 1 + spread * (2 * random() - 1);
+  const random = new Random(seed);
+  const around1 = (spread: number): number => 1 + spread * (2 * random.uniform() - 1);
   let level = 1;
   const values = Float64Array.from({ length: (range.to - range.from) / MINUTE }, (_, minute) => {
     const timeOfDay = (range.from + minute * MINUTE) % DAY;

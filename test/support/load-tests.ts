@@ -1,6 +1,6 @@
 // A simulated replica under a load test, and its results as each tool writes them.
 import { quantile, sum } from "../../src/series/statistics.ts";
-import { seededRandom } from "../../src/simulate/generated-demand.ts";
+import { seededRandom } from "./random.ts";
 
 export const BEGAN = 1_780_000_000.4;
 

@@ -5,7 +5,7 @@ import { DEFAULT_SCALING } from "../../src/model/scaling.ts";
 import { DEFAULT_SETTINGS } from "../../src/model/settings.ts";
 import { instantOf, wallTime, weekdayOf } from "../../src/series/calendar.ts";
 import { DAY, fromIsoTime, HOUR, MINUTE } from "../../src/series/time.ts";
-import { seededRandom } from "../../src/simulate/generated-demand.ts";
+import { seededRandom } from "./random.ts";
 
 /** A Monday. */
 const FIRST_DAY = "2026-02-02";

@@ -1,7 +1,7 @@
 import { MemoryTable } from "../../../src/adapters/memory/table.ts";
 import { alignDown, MINUTE } from "../../../src/series/time.ts";
 import { addToRecord, BLOCK } from "../../../src/service/stores/record.ts";
-import { seededRandom } from "../../../src/simulate/generated-demand.ts";
+import { seededRandom } from "../../support/random.ts";
 import { keyOf } from "./table.ts";
 import { idOf } from "./targets.ts";
 

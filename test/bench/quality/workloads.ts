@@ -1,5 +1,6 @@
 import { DAY, fromIsoTime, HOUR, MINUTE, type Seconds, WEEK } from "../../../src/series/time.ts";
-import { dailyCycle, scheduledBatch, seededRandom } from "../../../src/simulate/generated-demand.ts";
+import { dailyCycle, scheduledBatch } from "../../../src/simulate/generated-demand.ts";
+import { seededRandom } from "../../support/random.ts";
 import type { Trace } from "./traces.ts";
 
 const MONDAY = fromIsoTime("2026-03-02T00:00:00Z");

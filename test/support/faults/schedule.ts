@@ -10,7 +10,7 @@ import { sourceOf } from "../../../src/service/signals.ts";
 import { getFit, putFit } from "../../../src/service/stores/fit.ts";
 import { reconcile } from "../../../src/service/tick/reconcile.ts";
 import { workloadOf } from "../../../src/service/workload.ts";
-import { seededRandom } from "../../../src/simulate/generated-demand.ts";
+import { seededRandom } from "../random.ts";
 import { daily, timeOf, workerOf } from "../scenario.ts";
 import { ENDINGS, endWith } from "./endings.ts";
 import { DEPENDENCIES, FAULTS, faultyService, POOL_PATIENCE } from "./faulty-ports.ts";

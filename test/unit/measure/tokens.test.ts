@@ -14,8 +14,9 @@ import { sum } from "../../../src/series/statistics.ts";
 import { DAY, HOUR, MINUTE } from "../../../src/series/time.ts";
 import { shortRetention } from "../../../src/service/arrivals.ts";
 import { measurementsSchema } from "../../../src/service/measure.ts";
-import { generateDemand, scheduledBatch, seededRandom } from "../../../src/simulate/generated-demand.ts";
+import { generateDemand, scheduledBatch } from "../../../src/simulate/generated-demand.ts";
 import { measuring, pod, START } from "../../support/measuring.ts";
+import { seededRandom } from "../../support/random.ts";
 
 const RATE = 10;
 const OUTPUT = 100;

@@ -1,10 +1,11 @@
 import { DEFAULT_SCALING } from "../../../src/model/scaling.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../../../src/model/settings.ts";
 import { DAY, MINUTE } from "../../../src/series/time.ts";
-import { type DailyShape, seededRandom } from "../../../src/simulate/generated-demand.ts";
+import type { DailyShape } from "../../../src/simulate/generated-demand.ts";
 import { STEP } from "../../../src/simulate/queue.ts";
 import { ScaledWorkload } from "../../../src/simulate/workload.ts";
 import { measuring, pod, START } from "../../support/measuring.ts";
+import { seededRandom } from "../../support/random.ts";
 
 /** A simulated fleet under KEDA, measured at a tick that falls anywhere in each minute, and is at times missed or repeated. */
 export function measuredFleet(shape: DailyShape, truth: Partial<Settings> & { throughput: number }, seed = 1) {

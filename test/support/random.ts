@@ -1,0 +1,7 @@
+import { Random } from "../../src/simulate/random.ts";
+
+/** A repeatable stream of numbers between 0 and 1. */
+export function seededRandom(seed) {
+  const random = new Random(seed);
+  return () => random.uniform();
+}
