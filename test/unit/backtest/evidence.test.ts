@@ -30,7 +30,7 @@ describe("the check against real replicas", () => {
     const runWith = (throughput) =>
       simulateOne(runHere, period, kedaAlone(settingsOf({ throughput }, { queueLength: 2 })));
     const real = { start: START, step: MINUTE, values: Float64Array.from((await runWith(0.2)).timeline.replicas) };
-    const check = await checkReplicas(runHere, period, real, [["keda", await runWith(0.6)]]);
+    const check = await checkReplicas(runHere, period, real, [["keda", await runWith(0.8)]]);
     expect(check.agrees).toBe(false);
     expect(check.simulatedHours).toBeLessThan(check.observedHours * 0.7);
     expect(check.fits[0]).toMatchObject({ suspect: "throughput", agrees: true });

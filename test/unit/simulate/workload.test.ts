@@ -246,8 +246,8 @@ describe("pods and messages", () => {
     fleet.coldStart = 120;
     withMinimum(fleet, 2);
     expect(fleet.pods()).toEqual([
-      { serial: 1, createdAt: 15, readyAt: 75 },
-      { serial: 3, createdAt: 45, readyAt: 165 },
+      { serial: 1, createdAt: 15, scheduledAt: 15, readyAt: 75 },
+      { serial: 3, createdAt: 45, scheduledAt: 45, readyAt: 165 },
     ]);
   });
 
