@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import { splitId } from "../model/target-id.ts";
 import { expiryOf } from "../plan/override.ts";
-import type { Instant } from "../series/time.ts";
+import { type Instant, MINUTE } from "../series/time.ts";
 import {
   overrideState,
   overridesBearingOn,
@@ -69,7 +69,8 @@ export function plan({ table }: ApiPorts, call: Call): Answer<typeof shapes.plan
 export async function decisions({ table }: ApiPorts, call: Call): Answer<typeof shapes.decisionsReply> {
   const id = targetOf(call);
   const paging = pagingOf(call, (after) => /^[\d.]{1,20}$/.test(after));
-  const { entries, next } = await listDecisions(table, id, paging, timeIn(call, "to"));
+  // A decision that a wrong clock dated far ahead must not stand as the latest until then.
+  const { entries, next } = await listDecisions(table, id, paging, timeIn(call, "to") ?? call.now + MINUTE);
   // The history of a target that has left is still worth reading.
   if (entries.length === 0) await requireStatus(table, id);
   return { decisions: entries, next: cursorOf(next) };

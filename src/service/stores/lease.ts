@@ -59,7 +59,8 @@ export async function withLease<T>(ports: LeasePorts, work: () => Promise<T>): P
   }
 }
 
-const WRITER: Key = { partition: "lease", sort: "writer" };
+/** Apart from the lease, whose file is written each tick and may be deleted at no cost. */
+const WRITER: Key = { partition: "writer", sort: "name" };
 const writerSchema = z.object({ version: z.literal(1), name: z.string() });
 
 /** The name under which all who share this table hold floors. Call it under the lease, since the first call makes it up. */

@@ -67,9 +67,10 @@ test("a cursor from another namespace is refused", async () => {
     });
 });
 
-test("decisions come newest first, in pages, also after their target has left", async () => {
+test("decisions come newest first, in pages, also after their target has left, and none from the future", async () => {
   const ports = await portsWith([]);
   for (const floor of [1, 2, 3]) await recordDecision(ports.table, statusOf({ floor, at: NOW + floor }));
+  await recordDecision(ports.table, statusOf({ floor: 9, at: NOW + 40 * 86_400 }));
   const floors = ({ decisions }) => decisions.map(({ floor }) => floor);
   expect(await pagesOf(gatewayTo(ports), `${RENDER}/decisions?limit=2`, floors)).toEqual([[3, 2], [1]]);
 });
