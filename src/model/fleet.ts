@@ -11,7 +11,7 @@ export interface Replica {
   soloTime: Seconds;
   /** 0 for a queue worker, whose slots do not slow each other. */
   slowdown: number;
-  /** For a request alone. It grows with the batch as the request's time does. Undefined when it is not known. */
+  /** For a request alone. Undefined when it is not known. */
   tokenTime: Seconds | undefined;
   /** The time to read a prompt, which counts toward `max-wait`. */
   firstTokenTime: Seconds;
@@ -56,6 +56,16 @@ export function slowness({ slowdown }: Pick<Replica, "slowdown">, batch: number)
   return 1 + slowdown * Math.max(0, batch - 1);
 }
 
+/** The share of a lone request's time that follows its first token. All of a batch's slowdown falls on that part. */
+function decodeShare({ soloTime, firstTokenTime }: Replica): number {
+  return firstTokenTime < soloTime ? 1 - firstTokenTime / soloTime : 1;
+}
+
+/** The time between tokens in a batch of this size. 0 when it is not known. */
+export function tokenTimeAt(replica: Replica, batch: number): Seconds {
+  return (replica.tokenTime ?? 0) * (1 + (slowness(replica, batch) - 1) / decodeShare(replica));
+}
+
 /** The slowdown is the one with which a full batch finishes `fullRate` requests a second. */
 function readReplica(
   { serviceTime, maxBatch = 0, tokenTime, firstTokenTime = 0 }: Settings,
@@ -89,10 +99,11 @@ export function chooseRouter({ routing, scaling, busyCpu }: Settings): Router {
 }
 
 /** The batch at which the time between tokens reaches its limit. */
-function batchAtLimit({ tokenTime, slowdown }: Replica, limit: Seconds | undefined): number {
+function batchAtLimit(replica: Replica, limit: Seconds | undefined): number {
+  const { tokenTime, slowdown } = replica;
   if (tokenTime === undefined || limit === undefined) return Number.POSITIVE_INFINITY;
   if (tokenTime > limit) return 0;
-  return slowdown === 0 ? Number.POSITIVE_INFINITY : 1 + (limit / tokenTime - 1) / slowdown;
+  return slowdown === 0 ? Number.POSITIVE_INFINITY : 1 + ((limit / tokenTime - 1) * decodeShare(replica)) / slowdown;
 }
 
 function deriveFleet(settings: Sized): Fleet {

@@ -9,6 +9,12 @@ const SHARED_NOISE = 0.6;
 const OWN_NOISE = Math.sqrt(1 - SHARED_NOISE ** 2);
 
 /**
+ * Requests differ in length, so the n that fill a cache on average scatter by this many roots of n. It was set on a
+ * request-level model of a batching server.
+ */
+const ROOM_SCATTER = 1.2;
+
+/**
  * Follows only the number of requests, so a step costs the same at any rate. With room for all, it is an M/G/∞ queue,
  * and with none it is a random walk. Each step takes whichever leaves more requests inside.
  */
@@ -26,6 +32,9 @@ export class AggregateQueue implements Queue {
   private stays = 0;
   private newStays = 0;
   private timed = Number.NaN;
+  private replicas = 0;
+  /** How much shorter than usual the running requests are, as a standard normal. It changes as they are replaced. */
+  private spareRoom = 0;
   /** Slow answers that end after the last arrival count in its step. */
   private lastArrival: Instant = 0;
 
@@ -34,39 +43,21 @@ export class AggregateQueue implements Queue {
   }
 
   step(start: Instant, arrivals: number, replicas: number, copies: number): void {
-    const { waiting, running } = this;
+    const { waiting } = this;
+    const { fleet, random, waits } = this.service;
+    const { replica } = fleet;
+    const batches = replica.slowdown > 0;
+    // A batching server that is stopping takes its requests with it.
+    if (batches && replicas < this.replicas) this.running *= replicas / this.replicas;
+    this.replicas = replicas;
+    const { running } = this;
     if (arrivals + waiting + running === 0) return;
     if (arrivals > 0) this.lastArrival = start;
-    const { fleet, stages, random, waits } = this.service;
-    const { replica } = fleet;
-    const slots = replicas * replica.maxBatch;
-    const fullTime = replica.soloTime * slowness(replica, replica.maxBatch);
-    const capacity = (slots * STEP) / fullTime;
-    const starting = Math.min(waiting, capacity + slots);
-
-    // A fuller batch finishes less for each request in it. Near its present size, it acts as a batch with no slowdown
-    // that holds `extra` more requests, each of which takes `time`.
-    const batch = replica.slowdown > 0 ? Math.min(replica.maxBatch, (running + starting) / Math.max(1, replicas)) : 0;
-    const stretch = batch > 1 ? slowness(replica, batch) / (1 - replica.slowdown) : 1;
-    const time = replica.soloTime * slowness(replica, batch) * stretch;
-    const extra = replicas * batch * (stretch - 1);
-    if (time !== this.timed) this.timeService(time);
-
-    const exposed = running + starting + extra;
-    let roomy = exposed * this.stays + arrivals * this.newStays - extra;
-    let full = Math.min(running, slots) + waiting + arrivals - capacity;
-    if (random) {
-      const noise = random.normal();
-      const variance = exposed * this.stays * (1 - this.stays) + arrivals * this.newStays * (1 - this.newStays);
-      roomy += Math.sqrt(variance) * noise;
-      full += Math.sqrt(capacity / stages) * (SHARED_NOISE * noise + OWN_NOISE * random.normal());
-    }
-    const stopping = Math.max(0, running - slots) * this.stays;
-    const inside = Math.min(running + waiting + arrivals, Math.max(0, roomy - stopping, full));
+    const capacity = (replicas * replica.maxBatch * STEP) / (replica.soloTime * slowness(replica, replica.maxBatch));
+    if (batches) this.serveBatches(arrivals, replicas, capacity);
+    else this.serveSlots(arrivals, replicas * replica.maxBatch, capacity);
     const least = random ? Math.min(0.5, replica.maxBatch / 2) : NEGLIGIBLE;
-    this.waiting = Math.min(waiting + arrivals, Math.max(0, inside - slots));
-    this.running = arrivals === 0 && inside + stopping < least ? 0 : Math.min(inside, slots) + stopping;
-    this.draining = this.running > 0 ? stopping / replica.maxBatch : 0;
+    if (arrivals === 0 && this.running + this.waiting < least) this.running = this.draining = 0;
     if (this.waiting < NEGLIGIBLE) this.waiting = 0;
 
     const { late, abandoned } = waits;
@@ -76,7 +67,54 @@ export class AggregateQueue implements Queue {
     const meanBatch = Math.min(replica.maxBatch, (running + this.running) / 2 / replicas);
     const served = Math.max(0, running + started - this.running) * copies;
     const waitedTooLong = waits.late - late - (waits.abandoned - abandoned);
-    waits.recordLate(this.lastArrival, Math.max(0, served - waitedTooLong) * slowShare(fleet, meanBatch));
+    waits.recordLate(this.lastArrival, Math.max(0, served - waitedTooLong) * slowShare(fleet, meanBatch, replicas));
+  }
+
+  private serveSlots(arrivals: number, slots: number, capacity: number): void {
+    const { waiting, running } = this;
+    const { fleet, stages, random } = this.service;
+    const noise = random?.normal() ?? 0;
+    const roomy = this.outlast(running + Math.min(waiting, capacity + slots), arrivals, fleet.replica.soloTime, noise);
+    let full = Math.min(running, slots) + waiting + arrivals - capacity;
+    if (random) full += Math.sqrt(capacity / stages) * (SHARED_NOISE * noise + OWN_NOISE * random.normal());
+    const stopping = Math.max(0, running - slots) * this.stays;
+    const inside = Math.min(running + waiting + arrivals, Math.max(0, roomy - stopping, full));
+    this.waiting = Math.min(waiting + arrivals, Math.max(0, inside - slots));
+    this.running = Math.min(inside, slots) + stopping;
+    this.draining = stopping / fleet.replica.maxBatch;
+  }
+
+  private serveBatches(arrivals: number, replicas: number, capacity: number): void {
+    const { waiting, running } = this;
+    const { fleet, stages, random } = this.service;
+    const { replica } = fleet;
+    const slots = replicas * replica.maxBatch;
+    const exposed = running + Math.min(waiting, capacity + slots);
+    // A fuller batch finishes less for each request in it. Near its present size, it acts as a batch with no slowdown
+    // that holds `extra` more requests, each of which takes `time`.
+    const batch = Math.min(replica.maxBatch, exposed / Math.max(1, replicas));
+    const stretch = batch > 1 ? slowness(replica, batch) / (1 - replica.slowdown) : 1;
+    const time = replica.soloTime * slowness(replica, batch) * stretch;
+    const extra = replicas * batch * (stretch - 1);
+    const noise = random?.normal() ?? 0;
+    const roomy = this.outlast(exposed + extra, arrivals, time, noise) - extra;
+    const full = running + waiting + arrivals - capacity + Math.sqrt(capacity / stages) * noise;
+    const inside = Math.min(running + waiting + arrivals, Math.max(0, roomy, full));
+    if (random && slots > 0) {
+      const lasts = slots / (slots + capacity);
+      this.spareRoom = lasts * this.spareRoom + Math.sqrt(1 - lasts * lasts) * random.normal();
+    }
+    const room = Math.max(slots / 2, slots + ROOM_SCATTER * Math.sqrt(slots) * this.spareRoom);
+    this.waiting = Math.min(waiting + arrivals, Math.max(0, inside - room));
+    this.running = inside - this.waiting;
+  }
+
+  /** The requests that are still running after a step with room for all, where each takes `time` on average. */
+  private outlast(running: number, arrivals: number, time: Seconds, noise: number): number {
+    if (time !== this.timed) this.timeService(time);
+    const { stays, newStays } = this;
+    const variance = running * stays * (1 - stays) + arrivals * newStays * (1 - newStays);
+    return running * stays + arrivals * newStays + Math.sqrt(variance) * noise;
   }
 
   /** Records the waits of a step in which some requests waited. `before` waited at its start. */

@@ -1,4 +1,4 @@
-import { slowness } from "../model/fleet.ts";
+import { slowness, tokenTimeAt } from "../model/fleet.ts";
 import type { MetricTrigger } from "../model/trigger.ts";
 import { HOUR, type Seconds } from "../series/time.ts";
 import { type Service, STEP } from "./queue.ts";
@@ -74,7 +74,7 @@ export class Gauge {
       case "completions":
         return completed / STEP / pods;
       case "token-time":
-        return running > 0 ? (replica.tokenTime ?? 0) * slowness(replica, running / Math.max(1, ready)) : 0;
+        return running > 0 ? tokenTimeAt(replica, running / Math.max(1, ready)) : 0;
       default:
         return ((signal === "cpu" ? this.busyCpu : 1) * Math.min(ready, running / replica.maxBatch)) / pods;
     }

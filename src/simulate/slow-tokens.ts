@@ -7,11 +7,15 @@ import { studentShareBelow } from "../series/statistics.ts";
  */
 const SCATTER = { cache: 0.1, prompts: 1.22 } as const;
 
-/** The share of requests whose tokens come too slowly, while a replica runs `batch` requests on average. */
-export function slowShare({ replica, slowBatch }: Fleet, batch: number): number {
+/** A router that compares only a few pods leaves their batches about this many requests from the mean. */
+const IMBALANCE = 1.5;
+
+/** The share of requests whose tokens come too slowly, while `replicas` each run `batch` requests on average. */
+export function slowShare({ replica, slowBatch }: Fleet, batch: number, replicas: number): number {
   if (slowBatch < 1) return 1;
   const promptShare = Math.min(1, replica.firstTokenTime / (replica.soloTime * replica.slowdown));
-  const scatter = Math.sqrt(batch * (SCATTER.cache ** 2 + (SCATTER.prompts * promptShare) ** 2));
+  const imbalance = replicas > 1 ? IMBALANCE ** 2 : 0;
+  const scatter = Math.sqrt(imbalance + batch * (SCATTER.cache ** 2 + (SCATTER.prompts * promptShare) ** 2));
   // The tail is heavy, because a short answer that meets one long prompt is slow at any load.
   return studentShareBelow(batch - slowBatch, scatter);
 }

@@ -1,5 +1,5 @@
 import { PREFIX } from "../../model/annotations.ts";
-import { readFleet, type Sized, slowedBy, slowness } from "../../model/fleet.ts";
+import { readFleet, type Sized, slowedBy, slowness, tokenTimeAt } from "../../model/fleet.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { MetricTrigger, Signal } from "../../model/trigger.ts";
 import { formatDuration } from "../../series/duration.ts";
@@ -102,7 +102,7 @@ function suggestThresholds(settings: Sized, safeRate: number, steps: readonly St
     ["waiting", mayWait && Math.max(1, Math.floor((requestRate * spareWait) / 2))],
     // Never below what an idle replica takes, or more replicas could not bring it down.
     ["latency", tail && mayWait && tail + Math.max(spareWait, tail / 4)],
-    ["token-time", replica.tokenTime && factor > LEAST_SLOWNESS && replica.tokenTime * factor],
+    ["token-time", replica.tokenTime && factor > LEAST_SLOWNESS && tokenTimeAt(replica, inside + 1)],
   ];
   return thresholds.flatMap(([signal, value]) => {
     const metricType = signal === "latency" || signal === "token-time" ? "Value" : "AverageValue";

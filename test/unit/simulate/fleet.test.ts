@@ -31,6 +31,19 @@ describe("a batching server", () => {
     expect(readFleet(modelServer()).replica).toMatchObject({ maxBatch: 16, slowdown: 0 });
   });
 
+  test("puts the whole slowdown on the tokens, since its prompt takes no longer to read", () => {
+    // With half of 8 s before the first token, tokens are 2.5 times as slow once a request takes 14 s.
+    expect(readFleet({ ...batchingServer(), firstTokenTime: 4 }).concurrency).toBeCloseTo(1 + 0.75 * 21);
+  });
+
+  test("does not crowd the requests of a stopping pod onto the others", () => {
+    const workload = runFor(new ScaledWorkload(fixed(4, { routing: "least-request" }), 0), HOUR, 4);
+    const before = workload.inFlight;
+    workload.setPause(2);
+    runFor(workload, 15, 4);
+    expect(runFor(workload, 15, 2).inFlight / before).toBeCloseTo(0.5, 1);
+  });
+
   // By Little's law, n = rate * 8 * (1 + (n - 1) / 21).
   test.each([
     [0.5, 4.71],
