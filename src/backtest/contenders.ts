@@ -26,8 +26,7 @@ export interface Field {
   onProgress: (share: number) => void;
 }
 
-async function tuneAlone({ run, period, settings, kind, load }: Field, start: Settings): Promise<Settings> {
-  const bases = fixedFloorsFor(start, load, kind);
+async function tuneAlone({ run, period, settings, kind }: Field, start: Settings, bases: number[]): Promise<Settings> {
   return (await run("tune", { ...period, configured: settings, start: kedaAlone(start), kind, bases })).settings;
 }
 
@@ -55,11 +54,12 @@ export interface KedaRuns {
 
 export async function runKeda(field: Field): Promise<KedaRuns> {
   const { run, period, settings, kind, load } = field;
+  const bases = fixedFloorsFor(settings, load, kind);
   const [configured, found] = await Promise.all([
     simulateWithStress(field, kedaAlone(settings)),
-    tuneAlone(field, settings),
+    tuneAlone(field, settings, bases),
   ]);
-  const floors = fixedFloorsFor(settings, load, kind).filter((base) => base !== found.base);
+  const floors = bases.filter((base) => base !== found.base);
   const stride = Math.ceil(floors.length / CURVE_POINTS);
   const others = floors
     .filter((_, index) => (floors.length - 1 - index) % stride === 0)
@@ -73,7 +73,10 @@ export async function runKeda(field: Field): Promise<KedaRuns> {
 
 export async function runOtherSignal(field: Field): Promise<Stressed<PolicyResult> | undefined> {
   const start = withTrackingSignal(field.settings);
-  return start && simulateWithStress(field, kedaAlone(await tuneAlone(field, start)));
+  return (
+    start &&
+    simulateWithStress(field, kedaAlone(await tuneAlone(field, start, fixedFloorsFor(start, field.load, field.kind))))
+  );
 }
 
 /** A schedule may have the KEDA settings that suit KEDA alone, or those that suit forewarm's floors. */

@@ -12,7 +12,7 @@ import { LATE_AT_PEAK, withScaleDownWindow, withScaling, withTriggers } from "./
 const SLIVER = 1e-6;
 /** Perfect foresight sizes its fleet for the best of these shares of late requests. */
 const LOOSEST = 0.5;
-const LATE_SHARES = [LOOSEST, 0.05, 0.005];
+const LATE_SHARES = [0.05, 0.005];
 const CARRIED_MINUTES = 3;
 /** The HPA's sync, which a floor waits for. */
 const SYNC: Seconds = 15;
@@ -59,14 +59,15 @@ export function staticFleet(settings: Settings, peak: number): Policy {
 /** Starts each replica one cold start before `load` needs it, and stops it at once, with more or less to spare. */
 export function perfectForesight(settings: Settings, load: Float64Array): Policy[] {
   const unaided = withScaleDownWindow({ ...withoutReaction(settings), base: 0 }, 0);
-  const sized = (busy: Float64Array, lateShare: number): Policy => {
-    const staffing = simulateStaffing(settings, lateShare);
+  const sized = (busy: Float64Array, staffing: (load: number) => number): Policy => {
     const coming = highestAhead(busy, SYNC + settings.coldStart + settings.warmUp);
     return { settings: unaided, floors: Int32Array.from(coming, (each) => replicasFor(staffing(each))) };
   };
   // Where requests may wait, a line can carry one busy minute over to the next.
   const carried = load.map((_, minute) => totalOf(load.subarray(minute, minute + CARRIED_MINUTES)) / CARRIED_MINUTES);
-  return [sized(carried, LOOSEST), ...LATE_SHARES.map((lateShare) => sized(load, lateShare))];
+  const loosest = simulateStaffing(settings, LOOSEST);
+  const staffings = [loosest, ...LATE_SHARES.map((lateShare) => simulateStaffing(settings, lateShare))];
+  return [sized(carried, loosest), ...staffings.map((staffing) => sized(load, staffing))];
 }
 
 /** The replicas and the router of `settings` under another manifest. */

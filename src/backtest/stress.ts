@@ -4,8 +4,11 @@ import type { Point, Policy, Score } from "./policy.ts";
 /** A measured speed is seldom nearer than this to the real one. */
 export const SLOWER_BY = 0.1;
 
+/** Two simulated runs of nearly the same policy differ by about this share of their score. */
+const NOISE = 0.02;
+
 /** What may differ in a cluster: a replica is slower than believed, or forewarm's floors come out one lower. */
-export const STRESSES = ["slower", "lowerFloor"] as const;
+const STRESSES = ["slower", "lowerFloor"] as const;
 
 export type Stress = (typeof STRESSES)[number];
 
@@ -19,9 +22,11 @@ export function applyStresses({ settings, floors }: Policy): [Stress, Policy][] 
   return [slower, ["lowerFloor", { settings, floors: floors.map((floor) => (floor > 1 ? floor - 1 : floor)) }]];
 }
 
-export const underStress = (point: Stressed, stress: Stress): Point => point.stressed?.[stress] ?? point;
+const underStress = (point: Stressed, stress: Stress): Point => point.stressed?.[stress] ?? point;
 
 /** Whether `advice` scores no worse than `other` under any stress. */
 export function holdsAgainst(advice: Stressed, other: Stressed, score: Score): boolean {
-  return STRESSES.every((stress) => score(underStress(advice, stress)) <= score(underStress(other, stress)));
+  return STRESSES.every(
+    (stress) => score(underStress(advice, stress)) <= (1 + NOISE) * score(underStress(other, stress)),
+  );
 }

@@ -8,7 +8,7 @@ import { dailyCycle, scheduledBatch } from "../../src/simulate/generated-demand.
 import { csvOf, historyOf } from "../support/backtests.ts";
 
 const DAYS = Number(process.argv[2] ?? 28);
-const GOAL = { seconds: 6, megabytes: 400 };
+const GOAL = { seconds: 5, megabytes: 400 };
 // Ten requests at a time give the widest choice of thresholds, and so the longest search.
 const FLAGS = ["--throughput", "0.1", "--service-time", "100s", "--report", "report.html"];
 const RECORD_USAGE = `if (require("node:worker_threads").isMainThread) process.on("exit", () => require("node:fs").writeFileSync("usage.json", JSON.stringify(process.resourceUsage())));`;

@@ -4,7 +4,7 @@ import { highestOf, loadOf, scoreFor } from "../../../src/backtest/policy.ts";
 import { replay } from "../../../src/backtest/replay.ts";
 import { withTrackingSignal } from "../../../src/backtest/rivals.ts";
 import { listThresholds } from "../../../src/backtest/thresholds.ts";
-import { fixedFloorsFor } from "../../../src/backtest/tuning.ts";
+import { fixedFloorsFor, withScaleDownWindow, withScaling } from "../../../src/backtest/tuning.ts";
 import { readAnnotations, withAnnotations } from "../../../src/model/annotations.ts";
 import { readFleet, slowedBy } from "../../../src/model/fleet.ts";
 import { renderBacktestJson } from "../../../src/report/backtest/json.ts";
@@ -41,6 +41,8 @@ test("advice for an hourly burst holds with slower replicas or a lower floor, an
   const lower = advised.floors.map((floor) => floor - 1);
 
   expect(policies.keda.lateShare).toBeGreaterThan(0.15);
+  const knifeEdge = withScaleDownWindow(withScaling(settings, { triggers: [trigger("waiting", 8)] }), 60);
+  expect(simulation.run(advised.floors, slowedBy(1.1, knifeEdge)).lateShare).toBeGreaterThan(0.05);
   expect(simulation.run(lower, advised.settings).lateShare).toBeLessThan(0.05);
   expect(simulation.run(advised.floors, slowedBy(1.1, advised.settings)).lateShare).toBeLessThan(0.05);
   const tuned = policies["forewarm-tuned"];

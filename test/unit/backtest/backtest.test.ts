@@ -248,7 +248,7 @@ describe("the verdict", () => {
   ])("%s is not advised when it is worse than today under the stress %s", (name, stress) => {
     const advice = (cost) =>
       verdictOn(100, 100, 100, { [name]: { ...point(50), stressed: { [stress]: point(cost) } } });
-    expect([advice(99).advised, advice(101).advised]).toEqual([name, "keda"]);
+    expect([advice(101).advised, advice(103).advised]).toEqual([name, "keda"]);
   });
 
   test("an assumed KEDA is credited with good settings, so tuning it is no gain", () => {
