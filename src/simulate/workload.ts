@@ -5,6 +5,7 @@ import { AggregateQueue } from "./aggregate-queue.ts";
 import { type Dispatch, QueueAtEachPod, SharedQueue } from "./dispatch.ts";
 import type { Reading } from "./gauge.ts";
 import { Keda, type Pause } from "./keda.ts";
+import { LeastRequest } from "./least-request.ts";
 import { Pods, type SimulatedPod } from "./pods.ts";
 import { type Queue, type Service, STEP } from "./queue.ts";
 import { Random } from "./random.ts";
@@ -30,6 +31,17 @@ export interface Chance {
   eachRequest: boolean;
   /** The default, 2, spreads service times by 70% of their mean. */
   stages?: Service["stages"] | undefined;
+}
+
+/** `isWhole` queues follow each request. */
+function createDispatch(service: Service, isWhole: boolean): Dispatch {
+  const { fleet, random } = service;
+  const newAggregate = (): AggregateQueue => new AggregateQueue(service);
+  const newQueue = (): Queue => (random && isWhole ? new RequestQueue(service, random) : newAggregate());
+  if (fleet.router === "random") return new QueueAtEachPod(newQueue, random, isWhole);
+  // Pods with fixed slots behind a least-request router are taken to share one queue.
+  const isRouted = fleet.router === "least-request" && fleet.replica.slowdown > 0;
+  return isRouted ? new LeastRequest(newAggregate) : new SharedQueue(newQueue());
 }
 
 /** A workload's requests, its pods, KEDA and the HPA. Each step serves requests, and then lets KEDA or the HPA scale. */
@@ -67,12 +79,7 @@ export class ScaledWorkload {
       random,
       waits: this.waits,
     };
-    const isWhole = chance?.eachRequest ?? false;
-    const newQueue = (): Queue =>
-      random && isWhole ? new RequestQueue(this.service, random) : new AggregateQueue(this.service);
-    // A router that picks the least loaded pod keeps them all about as busy as one queue would.
-    this.dispatch =
-      fleet.router === "random" ? new QueueAtEachPod(newQueue, random, isWhole) : new SharedQueue(newQueue());
+    this.dispatch = createDispatch(this.service, chance?.eachRequest ?? false);
     // A stream of its own, so that policies which are compared meet the same starts for as long as they can.
     const starts = chance && new Random(chance.seed + 1);
     this.replicaSet = new Pods(settings, start, Math.min(replicas, settings.scaling.maxReplicas), starts);

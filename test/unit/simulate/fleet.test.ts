@@ -79,6 +79,33 @@ describe("a batching server", () => {
     expect(least).toBeLessThan(random / 3);
   });
 
+  test("behind a least-request router, leaves a backlog at the old pod while new ones take the new requests", () => {
+    const afterScaleUp = (routing) => {
+      const settings = { ...batchingServer([]), base: 1, coldStart: 0, routing };
+      const workload = runFor(new ScaledWorkload(settings, 0), 5 * MINUTE, 4);
+      workload.setMinimum(10);
+      return runFor(workload, 90, 4);
+    };
+    const routed = afterScaleUp("least-request");
+    expect(afterScaleUp("shared-queue").waiting).toBe(0);
+    // One pod takes 2 a second from a backlog of about 600.
+    expect(routed.waiting).toBeGreaterThan(400);
+    const { late, waiting } = routed;
+    expect(runFor(routed, 10 * MINUTE, 4).waiting).toBe(0);
+    expect(routed.late - late).toBeLessThan(waiting + 2 * 64);
+  });
+
+  test("behind a least-request router, counts every request of an overload as late while pods come and go", () => {
+    const settings = { ...batchingServer([]), base: 0, coldStart: 0, maxWait: 0, routing: "least-request" };
+    const workload = new ScaledWorkload(settings, 0);
+    for (const pods of [0, 1, 2, 4, 3, 1, 5, 0, 2]) {
+      workload.setPause(pods);
+      runFor(workload, 10 * MINUTE, 40);
+    }
+    expect(workload.outcome().lateShare).toBeGreaterThan(0.99);
+    expect(workload.completed / (10 * MINUTE)).toBeGreaterThanOrEqual(2 * 17);
+  });
+
   test.each([
     // 40 ms is a batch of 22, which finishes 1.375 requests a second.
     ["the time between tokens", triggerOn("token-time", 0.04, MEAN), 20 / 1.375],
