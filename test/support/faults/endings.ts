@@ -5,21 +5,15 @@ import { DAY, MINUTE } from "../../../src/series/time.ts";
 import { release } from "../../../src/service/release.ts";
 import { getWriter } from "../../../src/service/stores/lease.ts";
 import { reconcile } from "../../../src/service/tick/reconcile.ts";
+import { faultyService } from "./faulty-ports.ts";
 import { STATE } from "./ledger.ts";
 import { edit } from "./meddlers.ts";
 
 /** A tick that meets no fault, and whose patches the ledger does not judge. */
-async function tick({ world, blind }, changed = {}, config = {}) {
-  const { cluster } = world;
-  const methods = ["objects", "covers", "object", "patch", "workloads", "pods", "configMap"];
-  const bound = Object.fromEntries(methods.map((method) => [method, cluster[method].bind(cluster)]));
-  const table = Object.fromEntries(
-    ["get", "put", "putIf", "delete", "query"].map((method) => [method, world.table[method].bind(world.table)]),
-  );
-  const ports = { ...world, table, cluster: { ...bound, ...changed } };
-  const service = { ports, config: { ...world.config, ...config } };
-  blind?.(service);
-  await reconcile(service.ports, service.config);
+function tick(run, changed = {}, settings = {}) {
+  const { ports, config } = faultyService(run);
+  const cluster = { ...ports.cluster, patch: (id, patch) => run.world.cluster.patch(id, patch), ...changed };
+  return reconcile({ ...ports, cluster }, { ...config, ...settings });
 }
 
 /** Overrides last 45 minutes at most, and a suspension rightly keeps a floor. */
