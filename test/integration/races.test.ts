@@ -151,3 +151,11 @@ test("after a release, a person who sets the number of the last floor has set th
   await rig.patch(path, { spec: { minReplicaCount: 16 } });
   expect(await tickAt("09:58")).toMatchObject({ status: { base: 16 }, minimum: 16, state: null });
 });
+
+test("a state that is lost during a pause is put back, so that release finds the floor", async () => {
+  const { path, tickAt, ports } = await target();
+  await tickAt("08:56");
+  await rig.patch(path, { metadata: { annotations: { [STATE]: null, "autoscaling.keda.sh/paused": "true" } } });
+  expect(await tickAt("08:57")).toMatchObject({ status: { state: "paused" }, minimum: 16, state: { base: 2 } });
+  expect(await release(ports)).toMatchObject([{ from: 16, to: 2 }]);
+});

@@ -1,7 +1,7 @@
 // What a tick remembers of an object's minimum, and so can tell of what others have done to it since.
 import type { TargetObject } from "../../kinds/kind.ts";
 import { liveMinimum, readMinimum } from "../../kinds/minimum.ts";
-import { FIELD_MANAGER } from "../../kinds/patch.ts";
+import { FIELD_MANAGER, type Patch } from "../../kinds/patch.ts";
 import { kindOf } from "../../kinds/registry.ts";
 import { readableState, STATE_ANNOTATION } from "../../kinds/state.ts";
 import type { State, Target } from "../../model/target.ts";
@@ -16,6 +16,14 @@ function withState(object: TargetObject, state: State): TargetObject {
   const text = JSON.stringify({ ...state, unwritten: true });
   const annotations = { ...object.metadata.annotations, [STATE_ANNOTATION]: text };
   return { ...object, metadata: { ...object.metadata, annotations } };
+}
+
+/** Writes back a state that came from the notes. It moves no minimum, so no pause or suspension holds it back. */
+export function restorePatch(object: TargetObject): Patch | undefined {
+  const { resourceVersion, annotations } = object.metadata;
+  const state = readableState(object);
+  if (state?.floor !== liveMinimum(object) || !JSON.parse(annotations?.[STATE_ANNOTATION] ?? "{}").unwritten) return;
+  return { metadata: { resourceVersion, annotations: { [STATE_ANNOTATION]: JSON.stringify(state) } } };
 }
 
 /** Whether the object still bears what forewarm wrote with `state`. */

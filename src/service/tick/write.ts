@@ -5,6 +5,7 @@ import { messageOf } from "../../model/failure.ts";
 import { suspensionAt } from "../../plan/override.ts";
 import type { Ports } from "../ports.ts";
 import { PATCH_ATTEMPTS } from "../release.ts";
+import { restorePatch } from "./base.ts";
 import type { Deadlines } from "./deadline.ts";
 import { asItIs, type Decided, isRaise } from "./decide.ts";
 import { overridesOf } from "./reads.ts";
@@ -22,7 +23,7 @@ export interface Written extends Decided {
 
 function patchFor({ object, action, decision }: Decided, writer: string): Patch | undefined {
   if (action === "release") return releasePatch(object);
-  return action && floorPatch(object, action, decision.at, writer);
+  return action ? floorPatch(object, action, decision.at, writer) : restorePatch(object);
 }
 
 /** True when only the status differs, which KEDA writes all the time and no decision depends on. */

@@ -89,6 +89,12 @@ export class Ledger {
       return cluster.patch(id, patch);
     }
     const target = this.targets.find((each) => each.id === id);
+    // Putting back a state that was lost moves no floor, and is right at any time.
+    if (!patch.spec && this.isUnrecorded(target) && patch.metadata.annotations[STATE]) {
+      const result = cluster.patch(id, patch);
+      this.checkBases();
+      return result;
+    }
     const now = this.now();
     this.patches.push({ id, floor, minute: Math.floor(now / 60), after: now - this.tickStart, pooled: !!target.gpus });
     const renewsHold = !patch.spec && this.#acting("hold", id, now, LEAD_TIME).length > 0;

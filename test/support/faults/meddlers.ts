@@ -137,7 +137,7 @@ async function tickAsRival(run) {
 /** What happens only between ticks. */
 export const INTERVENTIONS = {
   "a replace drops the state and changes the maximum": (run, target) =>
-    loseState(run, target, undefined, { maxReplicaCount: Math.max(5, target.max - 1) }),
+    loseState(run, target, undefined, { maxReplicaCount: Math.min(17, target.max + 1) }),
   "the state is damaged": (run, target) => loseState(run, target, DAMAGED),
   "another forewarm ticks, with a store of its own": tickAsRival,
   "an item is corrupt": (run, target) => spoilItem(run, target, (body) => body.slice(0, 20)),
