@@ -1,6 +1,7 @@
 import type { Kind, TargetObject } from "../../kinds/kind.ts";
 import { FLOOR_LIFETIME } from "../../kinds/patch.ts";
 import { idOf, locate } from "../../kinds/registry.ts";
+import { readableState } from "../../kinds/state.ts";
 import { isOurs } from "../../kinds/target.ts";
 import { messageOf } from "../../model/failure.ts";
 import type { TargetId } from "../../model/target-id.ts";
@@ -29,7 +30,7 @@ export interface Roster {
 }
 
 interface Recovered {
-  raised: TargetObject[];
+  restored: TargetObject[];
   unknown: Set<TargetId>;
 }
 
@@ -73,15 +74,19 @@ function waitingFor(missing: readonly Status[], groups: readonly TargetObject[][
   return bearingOn([...members.map(idOf), ...recent.flatMap(({ spillsTo }) => spillsTo ?? [])], groups);
 }
 
-/**
- * The objects that were targets at the last tick and have lost all of forewarm's annotations since, each with the state
- * of a floor that it still bears. The `unknown` are those whose notes could not be read.
- */
+/** Whether a tick must have an object's lost state first: to take it at all, or to count what it holds of a pool. */
+function isStripped(object: TargetObject, last: Status | undefined): boolean {
+  if (!last || readableState(object)) return false;
+  const wasRaised = last.mode === "active" && last.floor > (last.base ?? 0);
+  return !isOurs(object) || (wasRaised && poolNameOf(object) !== undefined);
+}
+
+/** Those that are still forewarm's once the notes have restored their states, and those whose notes could not be read. */
 async function recover(table: Table, stripped: readonly TargetObject[]): Promise<Recovered> {
-  const found: Recovered = { raised: [], unknown: new Set() };
+  const found: Recovered = { restored: [], unknown: new Set() };
   const read = async (object: TargetObject): Promise<void> => {
     const restored = withTrueState(object, await getNotes(table, object));
-    if (isOurs(restored)) found.raised.push(restored);
+    if (isOurs(restored)) found.restored.push(restored);
   };
   await Promise.all(stripped.map((object) => read(object).catch(() => found.unknown.add(idOf(object)))));
   return found;
@@ -99,9 +104,9 @@ export async function listTargets(
     listStatuses(table),
   ]);
   const previous = new Map(stored.entries.map((status) => [status.target, status]));
-  const stripped = listed.filter((object) => !isOurs(object) && previous.has(idOf(object)));
-  const { raised, unknown } = await recover(table, stripped);
-  const ours = [...listed.filter(isOurs), ...raised];
+  const stripped = new Set(listed.filter((object) => isStripped(object, previous.get(idOf(object)))));
+  const { restored, unknown } = await recover(table, [...stripped]);
+  const ours = [...listed.filter((object) => isOurs(object) && !stripped.has(object)), ...restored];
   const own = (object: TargetObject): number => urgency(previous.get(idOf(object)), now);
   const groups = grouped(ours.toSorted((a, b) => own(a) - own(b)));
   const present = new Set(ours.map(idOf));
