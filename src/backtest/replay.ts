@@ -1,11 +1,12 @@
 import type { Decision } from "../model/decision.ts";
 import { type Settings, TICK } from "../model/settings.ts";
-import { type Memory, RECENT_SPAN, settle } from "../plan/decide.ts";
+import { applyPolicy, type Memory, RECENT_SPAN } from "../plan/decide.ts";
 import { decisionOf } from "../plan/decision.ts";
 import { type Estimate, estimateAt } from "../plan/estimate.ts";
 import { explain } from "../plan/explain.ts";
+import { type FitInput, fitModel } from "../plan/fit.ts";
 import { busyReplicasOf, type IdleTally, spendingOf, withIdle } from "../plan/idle-budget.ts";
-import { type FitInput, fitModel, type Model, usualIdleHours } from "../plan/model.ts";
+import { type Model, policyFor } from "../plan/model.ts";
 import { limitsOf, resolve } from "../plan/resolve.ts";
 import { type Series, within } from "../series/series.ts";
 import { HOUR, type Seconds, type TimeRange } from "../series/time.ts";
@@ -75,14 +76,14 @@ export function replayStretch(input: Stretch): { floors: Int32Array[]; carried: 
     const now = range.from + tick * TICK;
     if ((tick * TICK) % HOUR === 0) {
       model = models[(tick * TICK) / HOUR];
-      for (const column of columns) column.usual = usualIdleHours(model, column.settings);
+      for (const column of columns) column.usual = policyFor(model, column.settings).usualIdleHours;
     }
     // These are the steps of `decide`, with the one that all late costs share taken once.
     const estimate = estimateAt(model, within(history, { from: now - RECENT_SPAN, to: now }), settings, now);
     const busy = busyReplicasOf({ recent: history, settings, now });
     columns.forEach((column, index) => {
       const { live, usual } = column;
-      const { recommended, memory } = settle(estimate, column);
+      const { recommended, memory } = applyPolicy(estimate, { settings: column.settings, memory: column.memory, now });
       const { spending: idle, tally } = spendingOf(column.tally, { settings: column.settings, usual, busy, now });
       const resolution = resolve({ wanted: memory.held }, { limits, live, idle, acting: [] }, now);
       column.memory = memory;

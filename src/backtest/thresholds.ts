@@ -1,4 +1,4 @@
-import { type Fleet, readFleet, slowness } from "../model/fleet.ts";
+import { type Fleet, readFleet, slowness, tokenTimeAt } from "../model/fleet.ts";
 import type { Settings } from "../model/settings.ts";
 import type { MetricTrigger } from "../model/trigger.ts";
 
@@ -62,7 +62,7 @@ function deriveScale(trigger: MetricTrigger, settings: Settings): Scale {
     case "cpu":
       return byBatch((batch) => ((settings.busyCpu ?? 1) * batch) / replica.maxBatch);
     case "token-time":
-      return byBatch((batch) => (replica.tokenTime ?? 0) * slowness(replica, batch));
+      return byBatch((batch) => tokenTimeAt(replica, batch));
     case "latency": {
       const service = includesService ? replica.soloTime * slowness(replica, concurrency) : 0;
       return { natural: [], sound: settings.maxWait + service };

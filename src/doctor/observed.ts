@@ -1,6 +1,6 @@
 import type { ColdStart } from "../measure/pod-start.ts";
 import { PREFIX } from "../model/annotations.ts";
-import { observedSpan } from "../plan/model.ts";
+import { observedSpan } from "../plan/fit.ts";
 import { formatDuration } from "../series/duration.ts";
 import type { Series } from "../series/series.ts";
 import { quantile } from "../series/statistics.ts";

@@ -1,15 +1,14 @@
 import type { Decision } from "../model/decision.ts";
-import { readFleet } from "../model/fleet.ts";
+import { isSized, readFleet } from "../model/fleet.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Series } from "../series/series.ts";
 import { weightedMedian } from "../series/statistics.ts";
 import { HOUR, type Instant, MINUTE, type Seconds } from "../series/time.ts";
 import { type Estimate, estimateAt } from "./estimate.ts";
 import { explain } from "./explain.ts";
-import { type Recommendation, recommend, SLIVER } from "./floor-costs.ts";
-import type { Model } from "./model.ts";
-import { pricesOf, standDownOf } from "./policy.ts";
-import { isSized } from "./reactive.ts";
+import { type Model, policyFor } from "./model.ts";
+import type { PolicySetting } from "./policy.ts";
+import { type Recommendation, recommend, SLIVER } from "./recommend.ts";
 import { type Memory, type Support, stabilize } from "./stabilize.ts";
 
 export { type Memory, memorySchema } from "./stabilize.ts";
@@ -47,46 +46,51 @@ function workInFlight(queue: Queue | undefined, settings: Settings): { busy: num
   };
 }
 
-/** What the forecast and the observed demand call for, before the buffer. Undefined when standing aside. */
-function recommendationOf(
-  { costs, followed, model, newest, afterPeak }: Estimate,
-  settings: Settings,
-): Recommendation | undefined {
-  const validation = model?.learned?.payoff;
-  if (!costs) return followed;
-  if (standDownOf(validation, settings)) return undefined;
-  const { needed, kept } = recommend(costs, pricesOf(validation, settings));
-  if (afterPeak !== undefined) return { needed: Math.min(needed, afterPeak), kept: Math.min(kept, afterPeak) };
-  return { needed, kept: Math.max(kept, Math.ceil(newest - SLIVER)) };
+const NO_FLOOR: Recommendation = { scaleUp: 0, scaleDown: 0 };
+
+/** What the forecast and the observed demand call for at one setting, before the buffer. Undefined when nothing does. */
+export function recommendAt({ basis, newest }: Estimate, setting: PolicySetting): Recommendation | undefined {
+  if (basis.kind !== "forecast") return basis.kind === "nothing" ? undefined : basis.recommendation;
+  const { scaleUp, scaleDown } = recommend(basis.outlook, setting);
+  const { afterPeak } = basis;
+  if (afterPeak === undefined) return { scaleUp, scaleDown: Math.max(scaleDown, Math.ceil(newest - SLIVER)) };
+  return { scaleUp: Math.min(scaleUp, afterPeak), scaleDown: Math.min(scaleDown, afterPeak) };
 }
 
-function usualDemand({ ahead }: Estimate, { throughput = 1 }: Settings): Support["unseen"] {
+function usualDemand({ ahead }: Estimate, settings: Settings): Support["unseen"] {
+  const { throughput } = readFleet(settings);
   const median = (key: "before" | "peak"): number =>
     weightedMedian(ahead?.forecast.mixture ?? [], (each) => each[key]) ** 2 / throughput || 0;
   return { before: median("before"), peak: median("peak") };
 }
 
-/** The part of a decision that depends on the late cost. The `held` of its memory is the replicas wanted. */
-export function settle(
-  estimate: Estimate,
-  { settings, memory, queue }: Pick<DecideInput, "settings" | "memory" | "queue">,
-): { recommended: Recommendation; memory: Memory } {
-  const planned = recommendationOf(estimate, settings);
-  const recommended = planned ?? { needed: 0, kept: 0 };
+type Tick = Pick<DecideInput, "settings" | "memory" | "queue" | "now">;
+
+/** Adds the buffer to a recommendation, and holds back a fall. The `held` of the result is the desired replicas. */
+export function settle(estimate: Estimate, planned: Recommendation | undefined, tick: Tick): Memory {
+  const { settings, memory, queue, now } = tick;
   const { buffer, quietWindow } = settings;
+  const recommended = planned ?? NO_FLOOR;
   const buffered = (replicas: number): number => Math.max(replicas, Math.ceil(estimate.demand - SLIVER)) + buffer;
   const withBuffer =
-    buffer > 0 ? { needed: buffered(recommended.needed), kept: buffered(recommended.kept) } : recommended;
+    buffer > 0 ? { scaleUp: buffered(recommended.scaleUp), scaleDown: buffered(recommended.scaleDown) } : recommended;
   const { busy, busyLimit } = workInFlight(queue, settings);
   // A queue that can be read, and is empty, is quiet.
-  const isBlind = planned !== undefined && !estimate.isSighted && (!queue || busy > 0);
-  const unseen = isBlind ? usualDemand(estimate, settings) : undefined;
-  return { recommended, memory: stabilize(memory, withBuffer, { quietWindow, busy, busyLimit, unseen }, estimate.now) };
+  const isStale = planned !== undefined && !estimate.isFresh && (!queue || busy > 0);
+  const unseen = isStale ? usualDemand(estimate, settings) : undefined;
+  return stabilize(memory, withBuffer, { quietWindow, busy, busyLimit, unseen }, now);
+}
+
+/** The part of a decision that depends on the late cost. */
+export function applyPolicy(estimate: Estimate, tick: Tick): { recommended: Recommendation; memory: Memory } {
+  const { setting, noBenefit } = policyFor(estimate.model, tick.settings);
+  const planned = noBenefit && estimate.ahead ? undefined : recommendAt(estimate, setting);
+  return { recommended: planned ?? NO_FLOOR, memory: settle(estimate, planned, tick) };
 }
 
 /** The floor for one tick, and why. The memory goes to the next tick. */
 export function decide(input: DecideInput): { decision: Decision; memory: Memory } {
   const estimate = estimateAt(input.model, input.recent, input.settings, input.now);
-  const { recommended, memory } = settle(estimate, input);
+  const { recommended, memory } = applyPolicy(estimate, input);
   return { decision: explain(estimate, recommended, memory, input.settings), memory };
 }

@@ -1,14 +1,14 @@
 import { summarize } from "../forecast/summary.ts";
 import type { Decision, Expectation } from "../model/decision.ts";
+import { readFleet } from "../model/fleet.ts";
 import { leadTimeOf, limitFloor, type Settings } from "../model/settings.ts";
 import { localClock, localDateTime } from "../series/calendar.ts";
 import { formatDuration } from "../series/duration.ts";
 import { type Instant, MINUTE, type Seconds } from "../series/time.ts";
 import type { Estimate } from "./estimate.ts";
-import { costModelOf, type Recommendation } from "./floor-costs.ts";
-import { MIN_HISTORY } from "./model.ts";
-import { type StandDown, standDownOf } from "./policy.ts";
-import { holdsSteadyDemand, isSized } from "./reactive.ts";
+import { MIN_HISTORY, policyFor } from "./model.ts";
+import type { NoBenefit } from "./policy.ts";
+import type { Recommendation } from "./recommend.ts";
 import { keptWhileBlind, MAX_BLIND, type Memory } from "./stabilize.ts";
 
 /** Demand must be expected to pass the present level by this factor to be called a peak ahead. */
@@ -40,7 +40,7 @@ export function missingHistory(observed: Seconds, until: Instant, timezone: stri
   return `A forecast needs ${formatDuration(MIN_HISTORY)} of history and has ${has}; the other ${formatDuration(missing)} will be in by ${localDateTime(until + missing, timezone)} ${timezone}`;
 }
 
-function standingDown({ cause, extra, span }: StandDown): string {
+function standingDown({ cause, extra, span }: NoBenefit): string {
   const simulated = `in a simulation of the last ${formatDuration(span)}`;
   return cause === "harm"
     ? `Standing down: ${simulated}, pre-warming cost ${Math.ceil(100 * extra)}% more than KEDA alone`
@@ -48,7 +48,7 @@ function standingDown({ cause, extra, span }: StandDown): string {
 }
 
 /** Why the forecast sets no floor at all, if it sets none. */
-function obstacle({ model, ahead, costs, now }: Estimate, settings: Settings): Why | undefined {
+function obstacle({ model, ahead, basis, now }: Estimate, settings: Settings): Why | undefined {
   if (!model) return { reason: "no-model", message: "No model has been fitted yet" };
   if (model.observed === 0) {
     const message =
@@ -62,12 +62,12 @@ function obstacle({ model, ahead, costs, now }: Estimate, settings: Settings): W
     const message = `The model is ${formatDuration(now - model.fittedAt)} old, too old to use; check why fits are failing`;
     return { reason: "stale-model", message };
   }
-  if (!costs) {
+  if (basis.kind !== "forecast") {
     const message = "The throughput of a replica is not measured yet; set forewarm.dev/throughput to pre-warm now";
     return { reason: "throughput-unknown", message };
   }
-  const standDown = standDownOf(model.learned.payoff, settings);
-  return standDown && { reason: "standing-down", message: standingDown(standDown) };
+  const { noBenefit } = policyFor(model, settings);
+  return noBenefit && { reason: "standing-down", message: standingDown(noBenefit) };
 }
 
 function worthOf(least: number, most = least): string {
@@ -79,36 +79,33 @@ function worthOf(least: number, most = least): string {
 const UNSTEADY = "which the trigger alone would not keep";
 
 /** Why `wanted` differs from the `low` to `high` replicas' worth that is expected, as the end of a sentence. */
-function remarkOn(
-  wanted: number,
-  [low, high]: readonly [number, number],
-  { newest }: Estimate,
-  settings: Settings,
-): string {
+function remarkOn(wanted: number, [low, high]: readonly [number, number], { newest, model }: Estimate): string {
   if (wanted < Math.round(low)) return ", and leaving the rest to KEDA";
   if (wanted > INSURANCE * high + 1)
     return wanted <= Math.ceil(newest) ? " until the metrics show that demand has fallen" : " in case more comes";
-  if (isSized(settings) && !holdsSteadyDemand(costModelOf(settings).reactive)) return `, ${UNSTEADY}`;
+  if (model?.sizing?.oscillates) return `, ${UNSTEADY}`;
   return wanted > Math.ceil(high) ? ", with room to spare" : ", so that a short dip removes none";
 }
 
 function fromForecast(
   estimate: Estimate,
   expected: Expectation,
-  { needed, kept }: Recommendation,
+  { scaleUp, scaleDown }: Recommendation,
   wanted: number,
   settings: Settings,
 ): Why {
-  const { throughput = 1, timezone, coldStart, warmUp, buffer } = settings;
+  const { timezone, coldStart, warmUp, buffer } = settings;
+  const { throughput } = readFleet(settings);
   const range = [expected.p50 / throughput, expected.p90 / throughput] as const;
   const worth = worthOf(...range);
-  const basis = estimate.costs?.isSighted ? expected.evidence : `${expected.evidence}; recent demand is unknown`;
+  const isFresh = estimate.ahead?.forecast.level !== undefined;
+  const basis = isFresh ? expected.evidence : `${expected.evidence}; recent demand is unknown`;
   if (wanted === 0) return { reason: "no-peak", message: `Expecting ${worth} (${basis}); no pre-warm would pay` };
-  if (buffer > 0 && kept <= Math.ceil(estimate.demand)) {
+  if (buffer > 0 && scaleDown <= Math.ceil(estimate.demand)) {
     return { reason: "buffer", message: `Expecting ${worth}; asking for a buffer of ${replicas(buffer)} above that` };
   }
-  const remark = remarkOn(wanted, range, estimate, settings);
-  if (expected.at > estimate.now && needed > RISE * estimate.demand) {
+  const remark = remarkOn(wanted, range, estimate);
+  if (expected.at > estimate.now && scaleUp > RISE * estimate.demand) {
     const when = localClock(expected.at, timezone);
     const isPlain = wanted >= Math.round(range[0]) && wanted <= INSURANCE * range[1] + 1;
     const action = isPlain ? "" : `asking for ${replicas(wanted)}${remark}, as `;
@@ -136,8 +133,8 @@ function lingering({ held, marks, blind }: Memory, { quietWindow }: Settings): W
   return { reason: "quiet-window", message };
 }
 
-function following({ followed, demand }: Estimate, wanted: number, blocked: Why): Why {
-  if (!followed || followed.kept === 0) return blocked;
+function following({ basis, demand }: Estimate, wanted: number, blocked: Why): Why {
+  if (basis.kind !== "present-demand" || basis.recommendation.scaleDown === 0) return blocked;
   const message = `Demand is ${worthOf(demand)}; asking for ${replicas(wanted)}, ${UNSTEADY}. ${blocked.message}`;
   return { reason: "steady-demand", message };
 }

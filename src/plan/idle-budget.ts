@@ -113,7 +113,7 @@ export function busyReplicasOf(input: LoadInput): number {
   const { queue, usual = 0, settings } = input;
   if (settings.throughput === undefined) return 0;
   const rate = demandInService(input);
-  const byDemand = Number.isNaN(rate) ? usual : rate / settings.throughput;
+  const byDemand = Number.isNaN(rate) ? usual : rate / readFleet(settings).throughput;
   // Some sources never tell what is in flight.
   const working = queue?.inFlight ? Math.min(byDemand, queue.inFlight) : byDemand;
   return Math.ceil(working + (queue?.waiting ?? 0) / (readFleet(settings).requestRate * TICK) - 1e-9);

@@ -87,7 +87,8 @@ export function surgeLimit(sustained: number, step: Seconds, { throughput = 0 }:
 }
 
 /** In replicas. */
-export function highestFloor(sustainedLoad: number, { throughput = 1 }: Settings): number {
+export function highestFloor(sustainedLoad: number, settings: Settings): number {
+  const throughput = isSized(settings) ? readFleet(settings).throughput : 1;
   return Math.min(2 ** 30, MAX_SURGE * Math.max(1, sustainedLoad / throughput));
 }
 

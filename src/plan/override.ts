@@ -3,7 +3,7 @@ import type { Reason } from "../model/decision.ts";
 import { localDateTime } from "../series/calendar.ts";
 import { occurrencesIn, recurrenceSchema } from "../series/recurrence.ts";
 import type { Instant, Seconds, TimeRange } from "../series/time.ts";
-import { HISTORY_SPAN } from "./model.ts";
+import { HISTORY_SPAN } from "./fit.ts";
 
 const common = z.object({
   id: z.string(),

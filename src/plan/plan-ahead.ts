@@ -3,30 +3,31 @@ import { seasonalForecast, windowOf } from "../forecast/forecast.ts";
 import type { Ensemble } from "../forecast/learn.ts";
 import type { Window } from "../forecast/scenarios.ts";
 import { coarsen, sqrtOf } from "../forecast/sqrt-demand.ts";
+import { isSized, type Sized } from "../model/fleet.ts";
 import { leadTimeOf, type Settings, TICK } from "../model/settings.ts";
 import { endOf } from "../series/series.ts";
 import { alignDown, type Instant, MINUTE, type Seconds } from "../series/time.ts";
-import { costModelOf, recommend } from "./floor-costs.ts";
 import { highestFloor } from "./load.ts";
-import { type Model, pastOf } from "./model.ts";
+import { type Model, pastOf, policyFor } from "./model.ts";
 import { PLAN_HORIZON, type Plan } from "./plan.ts";
-import { pricesOf, standDownOf } from "./policy.ts";
-import { isSized, type Sized } from "./reactive.ts";
+import { prepareOutlook, recommend } from "./recommend.ts";
+import { DEFAULT_SIZING } from "./sizing.ts";
 
 const STEP: Seconds = 5 * MINUTE;
 
 /** The most replicas wanted at any tick of each step, if demand comes as on past days. */
 function wantedAt(times: readonly Instant[], model: Model, ensemble: Ensemble, settings: Sized): number[] {
   const past = pastOf(model, settings);
-  const prices = pricesOf(model.learned?.payoff, settings);
-  const limit = highestFloor(model.sustained?.load ?? Number.POSITIVE_INFINITY, settings);
+  const { setting } = policyFor(model, settings);
+  const limit = highestFloor(model.sustained.load, settings);
   const windowAt = (now: Instant): Window => windowOf(past.sqrtDemand, now, leadTimeOf(settings), settings.metricDelay);
   let held = 0;
   return times.map((time) => {
     const window = { ...windowAt(time), to: windowAt(time + STEP - TICK).to };
-    const costs = costModelOf(settings).costsOf(seasonalForecast(past, ensemble, window), limit, time);
-    const { needed, kept } = recommend({ ...costs, isSighted: true }, prices);
-    held = Math.max(needed, Math.min(held, kept));
+    const expected = seasonalForecast(past, ensemble, window);
+    const outlook = prepareOutlook(expected, model.sizing ?? DEFAULT_SIZING, limit, settings);
+    const { scaleUp, scaleDown } = recommend({ ...outlook, isFresh: true }, setting);
+    held = Math.max(scaleUp, Math.min(held, scaleDown));
     return held + settings.buffer;
   });
 }
@@ -35,7 +36,7 @@ function wantedAt(times: readonly Instant[], model: Model, ensemble: Ensemble, s
 export function planAhead({ model, settings, now }: { model: Model; settings: Settings; now: Instant }): Plan {
   const start = alignDown(now, STEP);
   if (!model.learned) return { start, step: STEP, p10: [], p50: [], p90: [], wanted: [] };
-  const { skill, payoff } = model.learned;
+  const { skill } = model.learned;
   const past = pastOf(model, settings);
   const times = Array.from({ length: PLAN_HORIZON / STEP }, (_, index) => start + index * STEP);
 
@@ -46,7 +47,7 @@ export function planAhead({ model, settings, now }: { model: Model; settings: Se
   const { p10, p50, p90 } = dayAhead(roots, settings, indexOf(start + PLAN_HORIZON) + 1);
   const atTimes = (rates: number[]): number[] => times.map((time) => Number(rates[indexOf(time)]?.toPrecision(4)));
 
-  const isActive = isSized(settings) && !standDownOf(payoff, settings);
+  const isActive = isSized(settings) && !policyFor(model, settings).noBenefit;
   const wanted = isActive ? wantedAt(times, model, skill, settings) : times.map(() => 0);
   return { start, step: STEP, p10: atTimes(p10), p50: atTimes(p50), p90: atTimes(p90), wanted };
 }

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { type Decision, REASONS, type Step } from "../model/decision.ts";
+import { isSized, readFleet } from "../model/fleet.ts";
 import { ceilingOf, type Settings } from "../model/settings.ts";
 import { type Pause, pauseSchema } from "../model/target.ts";
 import type { Instant } from "../series/time.ts";
@@ -16,8 +17,9 @@ export const wishSchema = z.object({
 
 export type Wish = z.infer<typeof wishSchema>;
 
-export function wishOf({ wanted, reason, expected }: Decision, { throughput }: Settings): Wish {
-  return { wanted, reason, usual: expected && throughput ? expected.usual / throughput : undefined };
+export function wishOf({ wanted, reason, expected }: Decision, settings: Settings): Wish {
+  const usual = expected && isSized(settings) ? expected.usual / readFleet(settings).throughput : undefined;
+  return { wanted, reason, usual };
 }
 
 export interface Limits {

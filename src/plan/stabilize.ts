@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { TICK } from "../model/settings.ts";
 import { HOUR, type Instant, type Seconds } from "../series/time.ts";
-import type { Recommendation } from "./floor-costs.ts";
+import type { Recommendation } from "./recommend.ts";
 
 /** Longer than most outages of a metrics store. After this, past days alone decide. */
 export const MAX_BLIND: Seconds = HOUR;
@@ -62,7 +62,7 @@ export function keptWhileBlind(blind: Blind | undefined): number {
  */
 export function stabilize(
   memory: Memory | undefined,
-  { needed, kept }: Recommendation,
+  { scaleUp, scaleDown }: Recommendation,
   support: Support,
   now: Instant,
 ): Memory {
@@ -72,13 +72,13 @@ export function stabilize(
   const marks: Memory["marks"] = [];
   for (const { replicas, at } of memory?.marks ?? []) {
     const shifted = at + passed - elapsed;
-    if (replicas > kept && now - shifted <= support.quietWindow) marks.push({ replicas, at: shifted });
+    if (replicas > scaleDown && now - shifted <= support.quietWindow) marks.push({ replicas, at: shifted });
   }
-  marks.push({ replicas: kept, at: now });
+  marks.push({ replicas: scaleDown, at: now });
 
-  const last = memory?.held ?? kept;
+  const last = memory?.held ?? scaleDown;
   const blind = memory && support.unseen ? stillBlind(memory, support.unseen, elapsed) : undefined;
-  const expected = Math.max(needed, Math.min(last, Math.max(marks[0]?.replicas ?? 0, keptWhileBlind(blind))));
+  const expected = Math.max(scaleUp, Math.min(last, Math.max(marks[0]?.replicas ?? 0, keptWhileBlind(blind))));
   const busy = Math.min(last, support.busy);
   const busyFor = busy > expected ? (memory?.busyFor ?? 0) + elapsed : undefined;
   const result: Memory = {

@@ -1,7 +1,7 @@
 // The work of a fit that takes CPU time. Inputs and results are plain data, so another process can do it.
 import { savingsOf } from "../backtest/savings/savings.ts";
 import { type SavingsSummary, summaryOf } from "../backtest/savings/summary.ts";
-import { type FitInput, fitModel } from "../plan/model.ts";
+import { type FitInput, fitModel } from "../plan/fit.ts";
 import { planAhead } from "../plan/plan-ahead.ts";
 import type { Fit } from "./stores/fit.ts";
 

@@ -1,4 +1,4 @@
-import { readFleet } from "../model/fleet.ts";
+import { readFleet, slowedBy } from "../model/fleet.ts";
 import type { Settings } from "../model/settings.ts";
 import { STEP } from "./queue.ts";
 import { Random } from "./random.ts";
@@ -8,6 +8,9 @@ import { ScaledWorkload } from "./workload.ts";
 /** A trial lasts this many request times, and within these numbers of steps. */
 const TRIAL = { requestTimes: 600, leastSteps: 3000, mostSteps: 20_000 } as const;
 const HALVINGS = 8;
+
+/** The simulator cannot see a wait within one of its steps, so a trial slows time until a request spans this many. */
+const STEPS_A_REQUEST = 4;
 
 /** The share of requests that are late when `replicas` meet random arrivals of `load` for each of them. */
 function simulateLevelLoad(settings: Settings, replicas: number, load: number): number {
@@ -26,12 +29,19 @@ function simulateLevelLoad(settings: Settings, replicas: number, load: number): 
  * fleet's `requestRate`, it is the rate at which a replica keeps both limits. It takes some milliseconds.
  */
 export function safeUtilization(settings: Settings, lateShare: number, replicas = 1): number {
-  const { router, slowBatch } = readFleet(settings);
+  const { replica, router, slowBatch } = readFleet(settings);
   // Behind a random router, each pod fares as it would alone.
   const size = router === "random" ? 1 : Math.max(1, Math.round(replicas));
-  const fixed = { ...withoutAutoscaler(settings, size), base: size };
-  // Where a request alone misses the limit on tokens, only the waits can tell one load from another.
-  if (slowBatch < 1) fixed.maxTokenTime = undefined;
+  const stretch = Math.max(1, (STEPS_A_REQUEST * STEP) / replica.soloTime);
+  const { maxWait, maxTokenTime, timeout } = settings;
+  const fixed = {
+    ...withoutAutoscaler(slowedBy(stretch, settings), size),
+    base: size,
+    maxWait: stretch * maxWait,
+    timeout: timeout && stretch * timeout,
+    // Where a request alone misses the limit on tokens, only the waits can tell one load from another.
+    maxTokenTime: maxTokenTime && slowBatch >= 1 ? stretch * maxTokenTime : undefined,
+  };
   let [low, high] = [0, 1];
   for (let halving = 0; halving < HALVINGS; halving++) {
     const load = (low + high) / 2;

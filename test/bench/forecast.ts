@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { replay } from "../../src/backtest/replay.ts";
 import { decide, RECENT_SPAN } from "../../src/plan/decide.ts";
-import { fitModel } from "../../src/plan/model.ts";
+import { fitModel } from "../../src/plan/fit.ts";
 import { endOf, within } from "../../src/series/series.ts";
 import { DAY, MINUTE, WEEK } from "../../src/series/time.ts";
 import { dailyCycle, scheduledBatch } from "../../src/simulate/generated-demand.ts";

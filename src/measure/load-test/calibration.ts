@@ -1,11 +1,10 @@
 import { PREFIX } from "../../model/annotations.ts";
-import { readFleet, type Sized, slowedBy, slowness, tokenTimeAt } from "../../model/fleet.ts";
+import { readFleet, type Sized, slowness, tokenTimeAt } from "../../model/fleet.ts";
 import type { Settings } from "../../model/settings.ts";
 import type { MetricTrigger, Signal } from "../../model/trigger.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
 import { safeUtilization } from "../../simulate/capacity.ts";
-import { STEP } from "../../simulate/queue.ts";
 import { type Curve, fitCurve, hasBacklog } from "../curve.ts";
 import { sortByLoad, toPoints } from "./points.ts";
 import type { LoadTest, Step } from "./step.ts";
@@ -16,7 +15,6 @@ const LATE_SHARE = 0.05;
 const HPA_TOLERANCE = 1.1;
 /** The rest is for that tolerance, and for what grows during a cold start. */
 const MOST_UTILIZATION = 0.8;
-const STEPS_A_REQUEST = 4;
 /** The limits of the annotations. */
 const SHORTEST_SERVICE: Seconds = 0.001;
 const LONGEST_WARM_UP: Seconds = 30 * MINUTE;
@@ -76,11 +74,7 @@ function writeAnnotations(settings: Sized, warmUp: Seconds | undefined): Record<
 function findSafeRate(settings: Sized): number {
   const { replica, requestRate, slowBatch } = readFleet(settings);
   if (slowBatch < 1 || replica.firstTokenTime > settings.maxWait) return 0;
-  // The simulator cannot see a wait within one of its steps, so every time is stretched until a request spans several.
-  const stretch = Math.max(1, (STEPS_A_REQUEST * STEP) / replica.soloTime);
-  const { maxWait, maxTokenTime } = settings;
-  const limits = { maxWait: stretch * maxWait, maxTokenTime: maxTokenTime && stretch * maxTokenTime };
-  return requestRate * safeUtilization({ ...slowedBy(stretch, settings), ...limits }, LATE_SHARE);
+  return requestRate * safeUtilization(settings, LATE_SHARE);
 }
 
 function suggestThresholds(settings: Sized, safeRate: number, steps: readonly Step[]): Threshold[] {

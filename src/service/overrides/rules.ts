@@ -1,4 +1,4 @@
-import { HISTORY_SPAN } from "../../plan/model.ts";
+import { HISTORY_SPAN } from "../../plan/fit.ts";
 import { expiryOf, type Override, suspensionAt } from "../../plan/override.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { faultOf } from "../../series/recurrence.ts";

@@ -1,10 +1,10 @@
 import * as z from "zod";
 import type { TargetId } from "../../model/target-id.ts";
-import { modelSchema } from "../../plan/model.ts";
 import { planSchema } from "../../plan/plan.ts";
 import { type Seconds, WEEK } from "../../series/time.ts";
 import type { Item, Key, Table } from "../ports.ts";
 import { openItem } from "./items.ts";
+import { storedModelSchema } from "./model-migration.ts";
 
 /** A fit is replaced every hour, so only that of a departed target lives this long. */
 const FIT_LIFETIME: Seconds = WEEK;
@@ -15,7 +15,7 @@ const fitSchema = z.object({
   source: z.string(),
   /** The settings and exclusions that it was fitted with. When they change, it is fitted afresh. */
   inputs: z.string(),
-  model: modelSchema,
+  model: storedModelSchema,
   plan: planSchema,
   /** What its history lacked, for the target's status. */
   warning: z.string().optional(),

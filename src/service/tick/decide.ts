@@ -8,7 +8,7 @@ import { leadTimeOf } from "../../model/settings.ts";
 import type { Minimum } from "../../model/target.ts";
 import { decisionOf } from "../../plan/decision.ts";
 import { busyReplicasOf, spendingOf, withIdle } from "../../plan/idle-budget.ts";
-import { usualIdleHours } from "../../plan/model.ts";
+import { policyFor } from "../../plan/model.ts";
 import { explainOverride, type Override, occurrencesAt, suspensionAt } from "../../plan/override.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { limitsOf, type Restraints, resolve, wishOf } from "../../plan/resolve.ts";
@@ -132,7 +132,7 @@ function basisOf(
   const { wish, busy } = withSpill(facts, load, feeders, now);
   const { spending, tally } = spendingOf(notes.idle, {
     settings,
-    usual: usualIdleHours(fit.fit?.model, settings),
+    usual: policyFor(fit.fit?.model, settings).usualIdleHours,
     busy,
     now,
   });

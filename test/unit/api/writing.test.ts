@@ -1,5 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
-import { HISTORY_SPAN } from "../../../src/plan/model.ts";
+import { HISTORY_SPAN } from "../../../src/plan/fit.ts";
 import { HOUR } from "../../../src/series/time.ts";
 import { MAX_OVERRIDES, MAX_WRITES_AN_HOUR } from "../../../src/service/overrides/rules.ts";
 import { getOverrides } from "../../../src/service/stores/override.ts";

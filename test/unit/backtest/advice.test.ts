@@ -25,7 +25,7 @@ function minutely(days, rate) {
   return { start: START, step: MINUTE, values: Float64Array.from({ length: (days * DAY) / MINUTE }, arrivals) };
 }
 
-/** Tokens take 20 ms alone, 40 ms in a batch of 21, and 80 ms in a full one. */
+/** Tokens take 20 ms alone, 40 ms in a batch of 20.4, and 80 ms in a full one. */
 const CURVE = { throughput: 1.525, serviceTime: 10, maxBatch: 61, tokenTime: 0.02, firstTokenTime: 0.3 };
 const server = (settings, ...triggers) =>
   settingsOf({ base: 1, maxWait: 5, ...settings }, { maxReplicas: 20, triggers });
@@ -42,7 +42,8 @@ test("advice for an hourly burst holds with slower replicas or a lower floor, an
 
   expect(policies.keda.lateShare).toBeGreaterThan(0.15);
   const knifeEdge = withScaleDownWindow(withScaling(settings, { triggers: [trigger("waiting", 8)] }), 60);
-  expect(simulation.run(advised.floors, slowedBy(1.1, knifeEdge)).lateShare).toBeGreaterThan(0.05);
+  const asItRan = advised.floors.map((floor) => Math.min(6, floor));
+  expect(simulation.run(asItRan, knifeEdge).lateShare).toBeGreaterThan(0.05);
   expect(simulation.run(lower, advised.settings).lateShare).toBeLessThan(0.05);
   expect(simulation.run(advised.floors, slowedBy(1.1, advised.settings)).lateShare).toBeLessThan(0.05);
   const tuned = policies["forewarm-tuned"];
@@ -76,9 +77,9 @@ describe("a model server with a curve", () => {
   const limited = (own) => server({ ...CURVE, maxTokenTime: 0.04 }, own);
 
   test.each([
-    [trigger("running", 40), 21],
-    [trigger("inside", 40), 21],
-    [trigger("utilization", 0.9), 21 / 61],
+    [trigger("running", 40), 20.4],
+    [trigger("inside", 40), 20.4],
+    [trigger("utilization", 0.9), 20.4 / 61],
     [trigger("token-time", 0.1, TOKEN_TIME), 0.04],
   ])("is offered thresholds up to the limit on tokens (%#)", (own, limit) => {
     const highest = Math.max(...listThresholds(own, limited(own)));

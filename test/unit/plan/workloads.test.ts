@@ -3,7 +3,7 @@ import { replay } from "../../../src/backtest/replay.ts";
 import { DEFAULT_SCALING } from "../../../src/model/scaling.ts";
 import { leadTimeOf } from "../../../src/model/settings.ts";
 import { decide } from "../../../src/plan/decide.ts";
-import { fitModel } from "../../../src/plan/model.ts";
+import { fitModel } from "../../../src/plan/fit.ts";
 import { endOf } from "../../../src/series/series.ts";
 import { HOUR, MINUTE } from "../../../src/series/time.ts";
 import { Simulation, simulate } from "../../../src/simulate/simulate.ts";

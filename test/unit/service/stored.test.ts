@@ -12,6 +12,18 @@ import { daily, ID, scenario } from "../../support/scenario.ts";
 
 const SAMPLES = "test/fixtures/stored";
 
+/** A fit as version 2 of the model has it: the simulated results have other names, and all else is as it was. */
+function migrated({ model: { learned, ...model }, ...fit }) {
+  const { payoff, ...rest } = learned;
+  const renamed = ({ replicaHours, ...others }) => ({ billedHours: replicaHours, ...others });
+  const tuning = payoff && {
+    ...payoff,
+    alone: renamed(payoff.alone),
+    tried: expect.arrayContaining(payoff.tried.map((each) => expect.objectContaining(renamed(each)))),
+  };
+  return { ...fit, model: { ...model, version: 2, learned: { ...rest, tuning } } };
+}
+
 describe.each(readdirSync(SAMPLES).filter((name) => name.startsWith("version-")))(
   "what was stored in %s",
   (version) => {
@@ -31,7 +43,7 @@ describe.each(readdirSync(SAMPLES).filter((name) => name.startsWith("version-"))
     test("opens whole", async () => {
       const { table } = (await upgraded()).world;
       expect(readState(object)).toMatchObject(JSON.parse(object.metadata.annotations[STATE_ANNOTATION]));
-      expect(await getFit(table, ID)).toMatchObject(bodyOf(`target/${ID}`, "fit"));
+      expect(await getFit(table, ID)).toMatchObject(migrated(bodyOf(`target/${ID}`, "fit")));
       expect(await getNotes(table, object)).toMatchObject(bodyOf(`target/${ID}`, "notes"));
       expect(await getStatus(table, ID)).toMatchObject(bodyOf("status", ID));
       expect((await listDecisions(table, ID)).entries.reverse()).toMatchObject(
@@ -86,6 +98,6 @@ test("a fit with a warning and a record of its floors, and a status with a pool 
     "a100",
     "media/cloud",
   ]);
-  expect(await getFit(table, ID)).toMatchObject(fit);
+  expect(await getFit(table, ID)).toMatchObject(migrated(fit));
   expect(await getStatus(table, ID)).toMatchObject(status);
 });

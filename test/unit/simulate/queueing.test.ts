@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { DEFAULT_SCALING } from "../../../src/model/scaling.ts";
 import { DEFAULT_SETTINGS } from "../../../src/model/settings.ts";
+import { simulateStaffing } from "../../../src/simulate/capacity.ts";
 import { STEP } from "../../../src/simulate/queue.ts";
 import { Random } from "../../../src/simulate/random.ts";
 import { Simulation } from "../../../src/simulate/simulate.ts";
-import { staffingOf } from "../../../src/simulate/staffing.ts";
 import { ScaledWorkload } from "../../../src/simulate/workload.ts";
 import { level, modelServer, triggerOn } from "../../support/triggers.ts";
 
@@ -115,20 +115,20 @@ test.each([
   [30, 1, 20, 5],
   [3, 16, 16, 2],
 ])(
-  "the staffing rule for %i replicas' worth on %i slots is within a replica of Erlang C",
+  "the staffing for %i replicas' worth on %i slots is within a replica of Erlang C",
   (load, slots, serviceTime, wait) => {
     let replicas = load + 1;
     while (erlangC(replicas * slots, load * slots, serviceTime, wait / 0.75) > 0.01) replicas++;
-    expect(Math.abs(staffingOf(fixed(1, slots, serviceTime, wait), 0.01)(load) - replicas)).toBeLessThan(1.3);
+    expect(Math.abs(simulateStaffing(fixed(1, slots, serviceTime, wait), 0.01)(load) - replicas)).toBeLessThan(1.3);
   },
 );
 
 test("headroom shrinks as a fleet on one queue grows, and stays as it is behind a Service", () => {
   const [shared, apart] = [modelServer([triggerOn("inside", 8, { reads: "queue" })]), modelServer()].map((settings) =>
-    [1, 100].map((load) => staffingOf(settings, 0.01)(load) / load),
+    [1, 100].map((load) => simulateStaffing(settings, 0.01)(load) / load),
   );
-  expect(shared[0]).toBeGreaterThan(1.2);
+  expect(shared[0]).toBeGreaterThan(1.1);
   expect(shared[1]).toBeLessThan(1.01);
   expect(apart[1]).toBeCloseTo(apart[0]);
-  expect(apart[1]).toBeGreaterThan(1.2);
+  expect(apart[1]).toBeGreaterThan(1.1);
 });

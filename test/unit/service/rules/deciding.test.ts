@@ -66,7 +66,8 @@ describe("3. the lead time is the cold start, the warm-up and a tick", () => {
 describe("4. one dial", () => {
   test("a peak that comes on some days is warmed only when lateness is dear", async () => {
     const floorWith = async (lateCost) => {
-      const s = scenario({ days: 8, annotations: { "late-cost": lateCost } });
+      // With room to overshoot, KEDA alone would cost more hours than the floor, and any late cost would warm it.
+      const s = scenario({ days: 8, annotations: { "late-cost": lateCost }, spec: { maxReplicaCount: 20 } });
       const { start, values } = s.worker.queue.arrivals;
       for (const back of [1, 3, 6, 7]) {
         const first = (timeOf("09:00") - back * DAY - start) / MINUTE;
