@@ -14,7 +14,7 @@ const env = {
 };
 
 // Test files share their modules, which saves much of their time. One that mocks a module would mock it for the others.
-const mocking = ["test/unit/record/fleet.test.ts"];
+const mocking = ["test/unit/backtest/all.test.ts"];
 
 export default defineConfig({
   test: {

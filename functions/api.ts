@@ -1,8 +1,8 @@
 import middy from "@middy/core";
-import { awsPublisher } from "../src/adapters/aws/publisher.ts";
-import { dynamoTable } from "../src/adapters/aws/table.ts";
-import { systemClock } from "../src/adapters/system-clock.ts";
-import { createApiHandler } from "../src/api/handler.ts";
+import { createApiHandler } from "../src/api/io/handler.ts";
+import { awsPublisher } from "../src/controller/io/aws/publisher.ts";
+import { dynamoTable } from "../src/platform/io/aws/table.ts";
+import { systemClock } from "../src/platform/io/system-clock.ts";
 import { lambdaContext, log } from "./wiring/logger.ts";
 import { stack } from "./wiring/stack.ts";
 

@@ -1,6 +1,6 @@
 import middy from "@middy/core";
-import { sqsFitQueue } from "../src/adapters/aws/fit-queue.ts";
-import { dispatch } from "../src/service/dispatch.ts";
+import { dispatch } from "../src/controller/fit/dispatch.ts";
+import { sqsFitQueue } from "../src/controller/io/aws/fit-queue.ts";
 import { cluster } from "./wiring/cluster.ts";
 import { lambdaContext, log } from "./wiring/logger.ts";
 import { stack } from "./wiring/stack.ts";

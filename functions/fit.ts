@@ -1,7 +1,7 @@
 import middy from "@middy/core";
 import type { SQSBatchItemFailure, SQSBatchResponse, SQSEvent, SQSRecord } from "aws-lambda";
-import { readFitRequest } from "../src/adapters/aws/fit-queue.ts";
-import { fit } from "../src/service/fit.ts";
+import { fit } from "../src/controller/fit/fit.ts";
+import { readFitRequest } from "../src/controller/io/aws/fit-queue.ts";
 import { config, ports } from "./wiring/forecasting.ts";
 import { lambdaContext, log } from "./wiring/logger.ts";
 

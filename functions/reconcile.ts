@@ -1,7 +1,7 @@
 import middy from "@middy/core";
 import * as z from "zod";
-import { sqsFitQueue } from "../src/adapters/aws/fit-queue.ts";
-import { reconcile } from "../src/service/tick/reconcile.ts";
+import { sqsFitQueue } from "../src/controller/io/aws/fit-queue.ts";
+import { reconcile } from "../src/controller/tick/reconcile.ts";
 import { config, ports } from "./wiring/forecasting.ts";
 import { lambdaContext, log } from "./wiring/logger.ts";
 import { stack } from "./wiring/stack.ts";

@@ -1,7 +1,7 @@
 import middy from "@middy/core";
-import { dynamoTable } from "../src/adapters/aws/table.ts";
-import { systemClock } from "../src/adapters/system-clock.ts";
-import { renderWidget } from "../src/report/widget.ts";
+import { renderWidget } from "../src/api/widget/widget.ts";
+import { dynamoTable } from "../src/platform/io/aws/table.ts";
+import { systemClock } from "../src/platform/io/system-clock.ts";
 import { lambdaContext } from "./wiring/logger.ts";
 import { stack } from "./wiring/stack.ts";
 

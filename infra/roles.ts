@@ -1,5 +1,5 @@
-import { EVENT_SOURCE } from "../src/service/events.ts";
-import { METRIC_NAMESPACE } from "../src/service/metrics.ts";
+import { EVENT_SOURCE } from "../src/controller/report/events.ts";
+import { METRIC_NAMESPACE } from "../src/controller/report/metrics.ts";
 import type { Settings } from "./settings.ts";
 
 /** The functions that talk to the cluster, by the start of their logical ids. */

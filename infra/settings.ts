@@ -1,11 +1,17 @@
 import { closest, distance } from "fastest-levenshtein";
 import * as z from "zod";
-import { clusterVariables, listOf, matching, operatorVariables, readEnvironment } from "../src/adapters/environment.ts";
+import {
+  clusterVariables,
+  listOf,
+  matching,
+  operatorVariables,
+  readEnvironment,
+} from "../src/controller/io/environment.ts";
 import {
   PROMETHEUS_VARIABLE,
   type PrometheusServers,
   parsePrometheusServers,
-} from "../src/adapters/prometheus/servers.ts";
+} from "../src/demand/io/prometheus/servers.ts";
 
 /** Lambda allows 4 KB of variables. The rest is for the stack's own three. */
 const MAX_ENVIRONMENT_BYTES = 3600;

@@ -1,4 +1,4 @@
-import { ROUTES, THROTTLE } from "../src/api/routes.ts";
+import { ROUTES, THROTTLE } from "../src/api/io/routes.ts";
 import { SERVICE_GROUP } from "../src/doctor/access.ts";
 import { protection } from "./protection.ts";
 import { arnOf, CLUSTER_FUNCTIONS, roles } from "./roles.ts";

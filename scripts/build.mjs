@@ -9,7 +9,7 @@ const [outfile = "dist/forewarm.js"] = process.argv.slice(2);
 
 const { outputFiles } = await build({
   ...bundleOptions,
-  entryPoints: { main: "src/cli/main.ts", worker: "src/cli/backtest/worker.ts" },
+  entryPoints: { main: "src/main.ts", worker: "src/backtest/io/worker.ts" },
   // A chunk has no file of its own, so it is told the bundle's.
   define: { "import.meta.url": "bundleUrl" },
   splitting: true,

@@ -1,7 +1,7 @@
-import { clusterVariables, readEnvironment } from "../../src/adapters/environment.ts";
-import { kubernetesApi } from "../../src/adapters/kubernetes/api.ts";
-import { kubernetesCluster } from "../../src/adapters/kubernetes/cluster.ts";
-import { eksKubeConfig } from "../../src/adapters/kubernetes/eks.ts";
+import { clusterVariables, readEnvironment } from "../../src/controller/io/environment.ts";
+import { kubernetesApi } from "../../src/platform/io/kubernetes/api.ts";
+import { eksKubeConfig } from "../../src/platform/io/kubernetes/eks.ts";
+import { kubernetesCluster } from "../../src/target/io/kubernetes-cluster.ts";
 import { stack } from "./stack.ts";
 
 const {

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { readEnvironment, required } from "../../src/adapters/environment.ts";
-import { parseQueue } from "../../src/model/sqs-queue.ts";
+import { readEnvironment, required } from "../../src/controller/io/environment.ts";
+import { parseQueue } from "../../src/target/metrics/sqs-queue.ts";
 
 /** What every function is told of its stack. Lambda itself sets the region. */
 export const stack = readEnvironment(

@@ -1,9 +1,9 @@
-import { readFleet } from "../model/fleet.ts";
-import { requestSizeOf } from "../model/request-size.ts";
-import type { Settings } from "../model/settings.ts";
+import { readFleet } from "../fleet/fleet.ts";
+import { requestSizeOf } from "../fleet/request-size.ts";
 import type { Series } from "../series/series.ts";
 import type { Instant, Seconds } from "../series/time.ts";
-import { type Basis, basisOf, type Check, checkReplicas, isFirm, tooLittleToCheck } from "./basis.ts";
+import type { Settings } from "../target/settings.ts";
+import { type Other, replicasFor, scaledBy, staticFleet } from "./baselines/baselines.ts";
 import {
   type Field,
   runCron,
@@ -12,7 +12,8 @@ import {
   runOtherSignal,
   runPerfect,
   withFixedFloorOf,
-} from "./contenders.ts";
+} from "./baselines/run-baselines.ts";
+import { type Basis, basisOf, type Check, checkReplicas, isFirm, tooLittleToCheck } from "./basis.ts";
 import { type Facts, type KindFacts, SCALED_OBJECT_FACTS } from "./facts.ts";
 import { frontierOf } from "./frontier.ts";
 import { type Runner, runHere, simulateOne } from "./jobs.ts";
@@ -26,12 +27,11 @@ import {
   type PolicyResult,
   scoreFor,
 } from "./policy.ts";
-import { type Other, replicasFor, scaledBy, staticFleet } from "./rivals.ts";
 import { type SloResult, searchForSlo } from "./slo.ts";
 import type { Stressed } from "./stress.ts";
 import { judge, type Verdict } from "./verdict.ts";
-import { type Rehearsal, rehearse } from "./what-if.ts";
-import type { WhatIfName } from "./what-if-names.ts";
+import type { WhatIfName } from "./what-if/names.ts";
+import { type Rehearsal, rehearse } from "./what-if/what-if.ts";
 
 export interface BacktestOptions extends Facts {
   /** The period to score. By default, what follows the first half of the history, or its first two weeks. */

@@ -1,8 +1,8 @@
-import type { Settings } from "../model/settings.ts";
+import { unmodelled } from "../fleet/modelled.ts";
 import { formatDuration } from "../series/duration.ts";
 import { endOf, type Series, valueAt } from "../series/series.ts";
 import { HOUR, isoTime, MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
-import { unmodelled } from "../simulate/modelled.ts";
+import type { Settings } from "../target/settings.ts";
 import { type Agreement, agreementOf, misfitOf, type SettingFit, suspectsOf } from "./check.ts";
 import type { Runner } from "./jobs.ts";
 import { spanOf } from "./periods.ts";

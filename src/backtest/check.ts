@@ -1,6 +1,6 @@
-import { MAX_COLD_START, type Settings } from "../model/settings.ts";
+import { Simulation } from "../fleet/simulate.ts";
 import { HOUR, MINUTE, type Seconds, WEEK } from "../series/time.ts";
-import { Simulation } from "../simulate/simulate.ts";
+import { MAX_COLD_START, type Settings } from "../target/settings.ts";
 import { hoursOf, lowest, type Period, type Policy, policyFrom, totalOf } from "./policy.ts";
 
 /** How far the simulated replica-hours may be from the real ones, in all. */

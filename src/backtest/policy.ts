@@ -1,12 +1,12 @@
-import { readFleet } from "../model/fleet.ts";
-import type { Settings } from "../model/settings.ts";
-import { offeredLoad } from "../plan/load.ts";
+import { gpuHours } from "../fleet/capacity.ts";
+import { readFleet } from "../fleet/fleet.ts";
+import { ratesOf } from "../fleet/requests/arrivals.ts";
+import { type DetailedOutcome, type Incident, Simulation } from "../fleet/simulate.ts";
+import type { Outcome } from "../fleet/workload.ts";
+import { offeredLoad } from "../floor/load.ts";
 import type { Series } from "../series/series.ts";
 import { HOUR, type Instant, MINUTE, type TimeRange } from "../series/time.ts";
-import { ratesOf } from "../simulate/arrivals.ts";
-import { gpuHours } from "../simulate/capacity.ts";
-import { type DetailedOutcome, type Incident, Simulation } from "../simulate/simulate.ts";
-import type { Outcome } from "../simulate/workload.ts";
+import type { Settings } from "../target/settings.ts";
 
 /** These names are public: they appear in `--json`. */
 export const POLICY_NAMES = [

@@ -1,15 +1,15 @@
-import type { Decision } from "../model/decision.ts";
-import { type Settings, TICK } from "../model/settings.ts";
-import { applyPolicy, type Memory, RECENT_SPAN } from "../plan/decide.ts";
-import { decisionOf } from "../plan/decision.ts";
-import { type Estimate, estimateAt } from "../plan/estimate.ts";
-import { explain } from "../plan/explain.ts";
-import { type FitInput, fitModel } from "../plan/fit.ts";
-import { busyReplicasOf, type IdleTally, spendingOf, withIdle } from "../plan/idle-budget.ts";
-import { type Model, policyFor } from "../plan/model.ts";
-import { limitsOf, resolve } from "../plan/resolve.ts";
+import { applyPolicy, type Memory, RECENT_SPAN } from "../floor/decide.ts";
+import type { Decision } from "../floor/decision.ts";
+import { decisionOf } from "../floor/describe.ts";
+import { type Estimate, estimateAt } from "../floor/estimate.ts";
+import { explain } from "../floor/explain.ts";
+import { type FitInput, fitModel } from "../floor/fit/fit.ts";
+import { type Model, policyFor } from "../floor/fit/model.ts";
+import { busyReplicasOf, type IdleTally, spendingOf, withIdle } from "../floor/idle-budget.ts";
+import { limitsOf, resolve } from "../floor/resolve.ts";
 import { type Series, within } from "../series/series.ts";
 import { HOUR, type Seconds, type TimeRange } from "../series/time.ts";
+import { type Settings, TICK } from "../target/settings.ts";
 
 export interface ReplayInput extends Pick<FitInput, "priors"> {
   history: Series;

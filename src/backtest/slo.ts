@@ -1,13 +1,13 @@
-import { slowedBy } from "../model/fleet.ts";
-import type { Settings } from "../model/settings.ts";
+import { slowedBy } from "../fleet/fleet.ts";
+import type { Outcome } from "../fleet/workload.ts";
 import type { TimeRange } from "../series/time.ts";
-import type { Outcome } from "../simulate/workload.ts";
+import type { Settings } from "../target/settings.ts";
+import { fixedFloorsFor } from "./baselines/tuning.ts";
 import type { KindFacts } from "./facts.ts";
 import { type Runner, simulateOne, stressTest } from "./jobs.ts";
 import { halvesOf } from "./periods.ts";
 import { kedaAlone, loadOf, lowest, type Period, type Point, type Policy, policyFrom } from "./policy.ts";
 import { SLOWER_BY } from "./stress.ts";
-import { fixedFloorsFor } from "./tuning.ts";
 import { NEGLIGIBLE_LATENESS, WORTHWHILE_GAIN } from "./verdict.ts";
 
 /** The highest fixed floor that is tried is sized for this share of the lateness that the SLO allows. */

@@ -1,4 +1,4 @@
-import { slowedBy } from "../model/fleet.ts";
+import { slowedBy } from "../fleet/fleet.ts";
 import type { Point, Policy, Score } from "./policy.ts";
 
 /** A measured speed is seldom nearer than this to the real one. */

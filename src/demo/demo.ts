@@ -1,10 +1,10 @@
-import type { TargetObject } from "../kinds/kind.ts";
-import { readTarget } from "../kinds/target.ts";
-import { readFleet } from "../model/fleet.ts";
-import type { DemoMinute, DemoResult } from "../report/demo.ts";
+import { readFleet } from "../fleet/fleet.ts";
+import { type DailyShape, dailyCycle, generateDemand, scheduledBatch } from "../fleet/requests/generated-demand.ts";
 import { DAY, fromIsoTime, HOUR, type Instant, type Seconds } from "../series/time.ts";
-import { type DailyShape, dailyCycle, generateDemand, scheduledBatch } from "../simulate/generated-demand.ts";
+import type { TargetObject } from "../target/kinds/kind.ts";
+import { readTarget } from "../target/read-target.ts";
 import { type ExampleObject, exampleObject } from "./example-object.ts";
+import type { DemoMinute, DemoResult } from "./report.ts";
 import type { SimulatedWorker } from "./worker.ts";
 import { World } from "./world.ts";
 

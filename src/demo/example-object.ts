@@ -1,6 +1,6 @@
-import type { TargetObject } from "../kinds/kind.ts";
-import { SQS_TRIGGER } from "../kinds/sqs-trigger.ts";
-import { PREFIX } from "../model/annotations.ts";
+import { PREFIX } from "../target/annotations.ts";
+import type { TargetObject } from "../target/kinds/kind.ts";
+import { SQS_TRIGGER } from "../target/triggers/sqs.ts";
 
 export interface ExampleObject {
   namespace: string;

@@ -1,19 +1,19 @@
-import type { MemoryCluster } from "../adapters/memory/cluster.ts";
-import type { MemoryQueue } from "../adapters/memory/demand.ts";
-import { FORCE_ACTIVATION, readPause } from "../kinds/keda-annotations.ts";
-import type { TargetObject } from "../kinds/kind.ts";
-import { liveMinimum } from "../kinds/minimum.ts";
-import { idOf } from "../kinds/registry.ts";
-import { SCALED_OBJECT } from "../kinds/scaled-object-kind.ts";
-import { type Workload, workloadSchema } from "../kinds/workload.ts";
-import { readFleet } from "../model/fleet.ts";
-import type { Pod } from "../model/pod.ts";
-import { DEFAULT_SETTINGS, type FleetSettings, type LatencyLimits, type Settings } from "../model/settings.ts";
-import type { TargetId } from "../model/target-id.ts";
+import type { MemoryQueue } from "../demand/memory-demand.ts";
+import type { Pause } from "../fleet/autoscaler/keda.ts";
+import { readFleet } from "../fleet/fleet.ts";
+import { ScaledWorkload } from "../fleet/workload.ts";
 import { endOf, gaps, type Series, valueAt } from "../series/series.ts";
 import { type Instant, MINUTE } from "../series/time.ts";
-import type { Pause } from "../simulate/keda.ts";
-import { ScaledWorkload } from "../simulate/workload.ts";
+import { FORCE_ACTIVATION, readPause } from "../target/kinds/keda-annotations.ts";
+import type { TargetObject } from "../target/kinds/kind.ts";
+import { idOf } from "../target/kinds/registry.ts";
+import { SCALED_OBJECT } from "../target/kinds/scaled-object.ts";
+import type { MemoryCluster } from "../target/memory-cluster.ts";
+import { liveMinimum } from "../target/minimum.ts";
+import type { Pod } from "../target/pod.ts";
+import { DEFAULT_SETTINGS, type FleetSettings, type LatencyLimits, type Settings } from "../target/settings.ts";
+import type { TargetId } from "../target/target-id.ts";
+import { type Workload, workloadSchema } from "../target/workload.ts";
 
 /** A worker as it really is, which its annotations need not tell. */
 export interface WorkerSpec extends Partial<FleetSettings & LatencyLimits> {

@@ -1,14 +1,14 @@
-import { VirtualClock } from "../adapters/memory/clock.ts";
-import { MemoryCluster } from "../adapters/memory/cluster.ts";
-import { MemoryDemand } from "../adapters/memory/demand.ts";
-import { MemoryFitQueue } from "../adapters/memory/fit-queue.ts";
-import { MemoryPublisher } from "../adapters/memory/publisher.ts";
-import { MemoryTable } from "../adapters/memory/table.ts";
-import { DEFAULT_SETTINGS, TICK } from "../model/settings.ts";
-import { LocalService } from "../runtime/local-service.ts";
+import { LocalService } from "../controller/local-service.ts";
+import { MemoryFitQueue } from "../controller/memory-fit-queue.ts";
+import { MemoryPublisher } from "../controller/memory-publisher.ts";
+import type { Log, OperatorConfig, Ports } from "../controller/ports.ts";
+import { MemoryDemand } from "../demand/memory-demand.ts";
+import { MemoryTable } from "../platform/memory-table.ts";
+import { VirtualClock } from "../platform/virtual-clock.ts";
 import type { Instant } from "../series/time.ts";
-import type { Log, OperatorConfig, Ports } from "../service/ports.ts";
-import type { Status } from "../service/status.ts";
+import type { Status } from "../status/status.ts";
+import { MemoryCluster } from "../target/memory-cluster.ts";
+import { DEFAULT_SETTINGS, TICK } from "../target/settings.ts";
 import { SimulatedWorker, type WorkerSpec } from "./worker.ts";
 
 const SILENT: Log = { info: () => {}, warn: () => {}, error: () => {} };

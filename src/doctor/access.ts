@@ -1,5 +1,5 @@
-import type { Kind } from "../kinds/kind.ts";
-import { SCALED_OBJECT } from "../kinds/scaled-object-kind.ts";
+import type { Kind } from "../target/kinds/kind.ts";
+import { SCALED_OBJECT } from "../target/kinds/scaled-object.ts";
 import type { Problem } from "./finding.ts";
 
 export interface Permission {

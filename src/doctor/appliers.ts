@@ -1,8 +1,8 @@
 // The tools that apply an object from Git, and so put back a field that another writer has changed.
 
 import * as z from "zod";
+import { BY_NAME, type Inventory, type KubernetesObject, lookUp, objectsOf } from "../target/inventory.ts";
 import { argoIgnoresField, argoRules, fluxIgnoresField, fluxRules, groupOf } from "./ignore-rules.ts";
-import { BY_NAME, type Inventory, type KubernetesObject, lookUp, objectsOf } from "./inventory.ts";
 
 const RESPECT = "RespectIgnoreDifferences=true";
 export const FLUX_LABEL = "kustomize.toolkit.fluxcd.io/name";

@@ -1,5 +1,5 @@
-import { idOf } from "../kinds/registry.ts";
-import type { KubernetesObject } from "./inventory.ts";
+import type { KubernetesObject } from "../target/inventory.ts";
+import { idOf } from "../target/kinds/registry.ts";
 
 /** An error is broken as it stands, and fails the command. A warning is likely to hurt. Info may never. */
 export const SEVERITIES = ["error", "warning", "info"] as const;

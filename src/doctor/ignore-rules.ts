@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { KubernetesObject } from "./inventory.ts";
+import type { KubernetesObject } from "../target/inventory.ts";
 
 export const groupOf = ({ apiVersion }: KubernetesObject): string => apiVersion.split("/").at(-2) ?? "";
 

@@ -1,10 +1,10 @@
 // The names in demand and queries that a slip turns into an empty result, with no error from anyone.
 
-import type { Expr } from "../kinds/promql/parse.ts";
-import { selectorsIn } from "../kinds/promql/shape.ts";
-import type { CloudWatchMetric } from "../model/demand.ts";
-import { listMetrics, listNames, normalizeName, PRESETS, type Preset } from "../model/presets.ts";
-import { fieldOf, type KubernetesObject, listOf } from "./inventory.ts";
+import { fieldOf, type KubernetesObject, listOf } from "../target/inventory.ts";
+import { listMetrics, listNames, normalizeName, PRESETS, type Preset } from "../target/metrics/presets.ts";
+import type { CloudWatchMetric } from "../target/metrics/source.ts";
+import type { Expr } from "../target/promql/parse.ts";
+import { selectorsIn } from "../target/promql/shape.ts";
 import { words } from "./keda/scalers.ts";
 import { meant } from "./spelling.ts";
 

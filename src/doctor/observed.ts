@@ -1,10 +1,10 @@
-import type { ColdStart } from "../measure/pod-start.ts";
-import { PREFIX } from "../model/annotations.ts";
-import { observedSpan } from "../plan/fit.ts";
+import type { ColdStart } from "../calibrate/live/pod-start.ts";
+import { observedSpan } from "../floor/fit/fit.ts";
 import { formatDuration } from "../series/duration.ts";
 import type { Series } from "../series/series.ts";
 import { quantile } from "../series/statistics.ts";
 import { DAY, MINUTE, type Seconds, WEEK } from "../series/time.ts";
+import { PREFIX } from "../target/annotations.ts";
 import type { Problem } from "./finding.ts";
 
 /** A pattern must be seen twice to be told from chance: a daily one in two days, and a weekly one in two weeks. */

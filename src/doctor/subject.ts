@@ -1,15 +1,15 @@
-import type { Kind } from "../kinds/kind.ts";
-import type { Expr } from "../kinds/promql/parse.ts";
-import type { TriggerSpec } from "../kinds/triggers/triggers.ts";
-import { gpusOf, type Workload } from "../kinds/workload.ts";
-import type { Annotations } from "../model/annotations.ts";
-import type { DemandSource } from "../model/demand.ts";
-import type { Settings } from "../model/settings.ts";
-import type { Minimum, WorkloadRef } from "../model/target.ts";
-import type { Trigger } from "../model/trigger.ts";
 import type { Seconds } from "../series/time.ts";
+import type { Annotations } from "../target/annotations.ts";
+import type { Inventory, KubernetesObject } from "../target/inventory.ts";
+import type { Kind } from "../target/kinds/kind.ts";
+import type { DemandSource } from "../target/metrics/source.ts";
+import type { Expr } from "../target/promql/parse.ts";
+import type { Settings } from "../target/settings.ts";
+import type { Minimum, WorkloadRef } from "../target/target.ts";
+import type { Trigger } from "../target/triggers/trigger.ts";
+import type { TriggerSpec } from "../target/triggers/triggers.ts";
+import { gpusOf, type Workload } from "../target/workload.ts";
 import type { Path, Problem } from "./finding.ts";
-import type { Inventory, KubernetesObject } from "./inventory.ts";
 
 /** One of KEDA's triggers, or a metric of another kind in the form of one. */
 export interface WrittenTrigger extends TriggerSpec {

@@ -1,8 +1,8 @@
 import { endOf, valueAt, within } from "../series/series.ts";
 import { orElse, quantile, totalWeight, weightedMean, weightedMedian } from "../series/statistics.ts";
 import { DAY, HOUR, type Instant, MINUTE, type Seconds } from "../series/time.ts";
-import { type Calendar, distance, Past } from "./past.ts";
-import { stratify } from "./scenarios.ts";
+import { stratify } from "./analog-days.ts";
+import { type Calendar, distance, Past } from "./history.ts";
 import { average, type SqrtDemand } from "./sqrt-demand.ts";
 
 /** A scenario lends the demand this far before and after too, each with this share of its weight. */

@@ -1,6 +1,5 @@
 import { byPeak, indexAtShare, orElse, weightedMean, weightedMedian } from "../series/statistics.ts";
 import { HOUR, type Seconds } from "../series/time.ts";
-import type { Past } from "./past.ts";
 import {
   type DayScenario,
   dayScenarios,
@@ -11,7 +10,8 @@ import {
   levelAt,
   type Scenario,
   type Window,
-} from "./scenarios.ts";
+} from "./analog-days.ts";
+import type { Past } from "./history.ts";
 import { average, bucketsIn, highest, type SqrtDemand } from "./sqrt-demand.ts";
 
 /** How much recent demand a forecast looks at. */

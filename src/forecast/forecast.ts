@@ -1,12 +1,12 @@
 import { endOf, valueAt } from "../series/series.ts";
 import { totalWeight } from "../series/statistics.ts";
 import { type Instant, MINUTE, type Seconds } from "../series/time.ts";
+import { dayScenarios, type Window } from "./analog-days.ts";
 import { DAY_SHARES, dailyQuantiles, featuresOf } from "./features.ts";
 import { FORECASTERS } from "./forecasters.ts";
+import type { Past } from "./history.ts";
 import type { Ensemble } from "./learn.ts";
 import { type Component, type Mixture, widthOf } from "./mixture.ts";
-import type { Past } from "./past.ts";
-import { dayScenarios, type Window } from "./scenarios.ts";
 import type { SqrtDemand } from "./sqrt-demand.ts";
 import { hasStopped } from "./stoppage.ts";
 

@@ -1,15 +1,15 @@
 import * as z from "zod";
-import { messageOf } from "../model/failure.ts";
 import { endOf, valueAt } from "../series/series.ts";
 import { quantile, sum, totalWeight } from "../series/statistics.ts";
 import { DAY, MINUTE, type Seconds, WEEK } from "../series/time.ts";
+import { messageOf } from "../text/failure.ts";
+import type { Window } from "./analog-days.ts";
 import { type Features, featuresOf, type PointForecast } from "./features.ts";
 import { FORECASTERS, type Forecaster } from "./forecasters.ts";
+import type { Past } from "./history.ts";
 import { calibrate } from "./mixture.ts";
-import type { Past } from "./past.ts";
 import { PRIORS, type Priors } from "./priors.ts";
 import type { Example } from "./regression.ts";
-import type { Window } from "./scenarios.ts";
 import { highest, type SqrtDemand } from "./sqrt-demand.ts";
 
 /** How far back training goes. */

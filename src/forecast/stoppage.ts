@@ -1,7 +1,7 @@
 import { endOf, within } from "../series/series.ts";
 import { orElse, weightedMedian } from "../series/statistics.ts";
 import { HOUR, type Instant, type Seconds } from "../series/time.ts";
-import type { Past } from "./past.ts";
+import type { Past } from "./history.ts";
 import { average, highest, type SqrtDemand } from "./sqrt-demand.ts";
 
 const QUARTERS = [0, 1, 2, 3];

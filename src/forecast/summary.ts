@@ -1,10 +1,10 @@
 import { valueAt } from "../series/series.ts";
 import { byPeak, indexAtShare } from "../series/statistics.ts";
 import type { Instant } from "../series/time.ts";
+import { dayScenarios } from "./analog-days.ts";
 import type { Forecast } from "./forecast.ts";
+import { type Past, SATURDAY } from "./history.ts";
 import { quantileOf } from "./mixture.ts";
-import { type Past, SATURDAY } from "./past.ts";
-import { dayScenarios } from "./scenarios.ts";
 
 /** A root this near another, or demand within two thirds of it, is a sighting of the same peak. */
 const SIGHTING = 0.8;

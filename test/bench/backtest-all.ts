@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { dailyCycle, scheduledBatch } from "../../src/simulate/generated-demand.ts";
+import { dailyCycle, scheduledBatch } from "../../src/fleet/requests/generated-demand.ts";
 import { writeTarget } from "../support/fleet-folder.ts";
 
 const GOAL = { targets: 50, seconds: 120, megabytes: 1024 };

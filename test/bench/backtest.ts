@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
-import { dailyCycle, scheduledBatch } from "../../src/simulate/generated-demand.ts";
+import { dailyCycle, scheduledBatch } from "../../src/fleet/requests/generated-demand.ts";
 import { csvOf, historyOf } from "../support/backtests.ts";
 
 const DAYS = Number(process.argv[2] ?? 28);

@@ -1,11 +1,11 @@
 // The forecaster's speed and size, on 14 days of generated one-minute points. It runs as a bundle, as the product does.
 import { execFileSync } from "node:child_process";
 import { replay } from "../../src/backtest/replay.ts";
-import { decide, RECENT_SPAN } from "../../src/plan/decide.ts";
-import { fitModel } from "../../src/plan/fit.ts";
+import { dailyCycle, scheduledBatch } from "../../src/fleet/requests/generated-demand.ts";
+import { decide, RECENT_SPAN } from "../../src/floor/decide.ts";
+import { fitModel } from "../../src/floor/fit/fit.ts";
 import { endOf, within } from "../../src/series/series.ts";
 import { DAY, MINUTE, WEEK } from "../../src/series/time.ts";
-import { dailyCycle, scheduledBatch } from "../../src/simulate/generated-demand.ts";
 import { historyOf, settingsOf } from "../support/backtests.ts";
 
 const settings = settingsOf();

@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { World } from "../../src/demo/world.ts";
+import { generateDemand, scheduledBatch } from "../../src/fleet/requests/generated-demand.ts";
 import { DAY, HOUR, MINUTE } from "../../src/series/time.ts";
-import { generateDemand, scheduledBatch } from "../../src/simulate/generated-demand.ts";
 import { gatewayTo, RENDER } from "../support/api.ts";
 import { ID, TODAY, workerOf } from "../support/scenario.ts";
 

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { beforeEach, describe, expect, test } from "vitest";
-import type { TargetObject } from "../../src/kinds/kind.ts";
-import { floorPatch, type Patch, releasePatch } from "../../src/kinds/patch.ts";
-import { idOf } from "../../src/kinds/registry.ts";
-import type { Workload } from "../../src/kinds/workload.ts";
-import type { Cluster } from "../../src/service/ports.ts";
+import type { Cluster } from "../../src/controller/ports.ts";
+import type { TargetObject } from "../../src/target/kinds/kind.ts";
+import { idOf } from "../../src/target/kinds/registry.ts";
+import { floorPatch, type Patch, releasePatch } from "../../src/target/patch.ts";
+import type { Workload } from "../../src/target/workload.ts";
 import { scaledObjectManifest, workloadManifest } from "../support/rig/manifests.ts";
 
 /** A cluster, and the means by which its users change it. */

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { readDemand } from "../../src/model/demand.ts";
+import type { Demand, QueueDepth } from "../../src/controller/ports.ts";
 import { alignDown, MINUTE } from "../../src/series/time.ts";
-import type { Demand, QueueDepth } from "../../src/service/ports.ts";
+import { readDemand } from "../../src/target/metrics/source.ts";
 
 /** Lists hold a count for each minute from `start`, and NaN for a minute without a point. */
 export interface QueueFacts {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { FitQueue } from "../../src/service/ports.ts";
+import type { FitQueue } from "../../src/controller/ports.ts";
 
 export function fitQueueContract(open: () => Promise<{ fits: FitQueue; received(): Promise<string[]> }>) {
   test("a fit queue delivers each of many requests made together, once", async () => {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import type { ServiceEvent } from "../../src/service/events.ts";
-import type { Publisher } from "../../src/service/ports.ts";
+import type { Publisher } from "../../src/controller/ports.ts";
+import type { ServiceEvent } from "../../src/controller/report/events.ts";
 
 export interface PublisherUnderTest {
   publisher: Publisher;

@@ -1,8 +1,8 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { clientOptions } from "../../src/adapters/aws/client.ts";
-import { sqsFitQueue } from "../../src/adapters/aws/fit-queue.ts";
-import { awsPublisher } from "../../src/adapters/aws/publisher.ts";
-import { dynamoTable } from "../../src/adapters/aws/table.ts";
+import { sqsFitQueue } from "../../src/controller/io/aws/fit-queue.ts";
+import { awsPublisher } from "../../src/controller/io/aws/publisher.ts";
+import { clientOptions } from "../../src/platform/io/aws/client.ts";
+import { dynamoTable } from "../../src/platform/io/aws/table.ts";
 import { type Received, startLoopback } from "../support/loopback.ts";
 import { awsEnvironment } from "../support/rig/moto.ts";
 

@@ -1,12 +1,12 @@
 import { PutMetricDataCommand } from "@aws-sdk/client-cloudwatch";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
-import { liveDemand } from "../../src/adapters/live/demand.ts";
-import { containerInsightsReplicas } from "../../src/adapters/live/replicas.ts";
 import { runBacktest } from "../../src/backtest/backtest.ts";
-import { startWorkers } from "../../src/cli/backtest/workers.ts";
-import { renderBacktestJson } from "../../src/report/backtest/json.ts";
+import { startWorkers } from "../../src/backtest/io/workers.ts";
+import { renderBacktestJson } from "../../src/backtest/report/json.ts";
+import { liveDemand } from "../../src/demand/io/live-demand.ts";
+import { containerInsightsReplicas } from "../../src/demand/io/replica-history.ts";
+import { scheduledBatch } from "../../src/fleet/requests/generated-demand.ts";
 import { alignDown, DAY, fromIsoTime, HOUR, MINUTE } from "../../src/series/time.ts";
-import { scheduledBatch } from "../../src/simulate/generated-demand.ts";
 import { historyOf, START, settingsOf } from "../support/backtests.ts";
 import { buildCli } from "../support/built-cli.ts";
 import { type RigCluster, startCluster } from "../support/rig/cluster.ts";

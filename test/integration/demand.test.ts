@@ -1,10 +1,10 @@
 import { ReceiveMessageCommand, SendMessageCommand } from "@aws-sdk/client-sqs";
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { type DemandOptions, liveDemand } from "../../src/adapters/live/demand.ts";
-import { readDemand } from "../../src/model/demand.ts";
+import { readArrivals } from "../../src/demand/arrivals.ts";
+import { type DemandOptions, liveDemand } from "../../src/demand/io/live-demand.ts";
 import { type Series, valueAt, within } from "../../src/series/series.ts";
 import { DAY, fromIsoTime, HOUR, MINUTE } from "../../src/series/time.ts";
-import { readArrivals } from "../../src/service/arrivals.ts";
+import { readDemand } from "../../src/target/metrics/source.ts";
 import { demandContract, type QueueFacts } from "../contract/demand.ts";
 import { type FakeOptions, startFakeCloudWatch, subjectOf } from "../support/fake-cloudwatch.ts";
 import { startLoopback } from "../support/loopback.ts";

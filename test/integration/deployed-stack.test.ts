@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { STATE_ANNOTATION } from "../../src/kinds/state.ts";
-import { DEFAULT_SETTINGS, leadTimeOf } from "../../src/model/settings.ts";
 import { DAY, fromIsoTime, HOUR, MINUTE, WEEK } from "../../src/series/time.ts";
+import { DEFAULT_SETTINGS, leadTimeOf } from "../../src/target/settings.ts";
+import { STATE_ANNOTATION } from "../../src/target/state.ts";
 import { scaledObjectPath } from "../support/rig/api-client.ts";
 import { deployStack, STACK_NAME } from "../support/rig/deployed-stack.ts";
 import { configMapGrant, scaledObjectManifest, workloadManifest } from "../support/rig/manifests.ts";

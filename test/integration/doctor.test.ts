@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { parseManifests } from "../../src/adapters/files/manifests.ts";
 import { alignDown, DAY, fromIsoTime, MINUTE } from "../../src/series/time.ts";
+import { parseManifests } from "../../src/target/io/manifests.ts";
 import { buildCli } from "../support/built-cli.ts";
 import { pathOf, scaledObjectPath } from "../support/rig/api-client.ts";
 import { type RigCluster, startCluster } from "../support/rig/cluster.ts";

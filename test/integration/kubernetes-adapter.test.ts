@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { kubernetesApi } from "../../src/adapters/kubernetes/api.ts";
-import { kubernetesCluster, type Scope } from "../../src/adapters/kubernetes/cluster.ts";
-import { loadKubeConfig } from "../../src/adapters/kubernetes/kubeconfig.ts";
-import { idOf } from "../../src/kinds/registry.ts";
-import type { Workload } from "../../src/kinds/workload.ts";
+import { kubernetesApi } from "../../src/platform/io/kubernetes/api.ts";
+import { loadKubeConfig } from "../../src/platform/io/kubernetes/kubeconfig.ts";
+import { kubernetesCluster, type Scope } from "../../src/target/io/kubernetes-cluster.ts";
+import { idOf } from "../../src/target/kinds/registry.ts";
+import type { Workload } from "../../src/target/workload.ts";
 import { clusterContract } from "../contract/cluster.ts";
 import { scaledObjectPath } from "../support/rig/api-client.ts";
 import { type PodStage, type RigCluster, startCluster } from "../support/rig/cluster.ts";

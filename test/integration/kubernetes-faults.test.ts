@@ -1,10 +1,10 @@
 import { KubeConfig } from "@kubernetes/client-node";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { kubernetesApi } from "../../src/adapters/kubernetes/api.ts";
-import { kubernetesCluster, listAll } from "../../src/adapters/kubernetes/cluster.ts";
-import { eksKubeConfig } from "../../src/adapters/kubernetes/eks.ts";
-import type { TargetObject } from "../../src/kinds/kind.ts";
-import { idOf } from "../../src/kinds/registry.ts";
+import { kubernetesApi } from "../../src/platform/io/kubernetes/api.ts";
+import { eksKubeConfig } from "../../src/platform/io/kubernetes/eks.ts";
+import { kubernetesCluster, listAll } from "../../src/target/io/kubernetes-cluster.ts";
+import type { TargetObject } from "../../src/target/kinds/kind.ts";
+import { idOf } from "../../src/target/kinds/registry.ts";
 import { type Received, startLoopback } from "../support/loopback.ts";
 import { awsEnvironment } from "../support/rig/moto.ts";
 

@@ -1,10 +1,10 @@
 // Reconcile against the real API server, while others write to the same object.
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { kubernetesApi } from "../../src/adapters/kubernetes/api.ts";
-import { kubernetesCluster } from "../../src/adapters/kubernetes/cluster.ts";
-import { loadKubeConfig } from "../../src/adapters/kubernetes/kubeconfig.ts";
-import { LocalService } from "../../src/runtime/local-service.ts";
-import { release } from "../../src/service/release.ts";
+import { LocalService } from "../../src/controller/local-service.ts";
+import { kubernetesApi } from "../../src/platform/io/kubernetes/api.ts";
+import { loadKubeConfig } from "../../src/platform/io/kubernetes/kubeconfig.ts";
+import { release } from "../../src/release/release.ts";
+import { kubernetesCluster } from "../../src/target/io/kubernetes-cluster.ts";
 import { pathOf } from "../support/rig/api-client.ts";
 import { tool } from "../support/rig/chart.ts";
 import { type RigCluster, startCluster } from "../support/rig/cluster.ts";

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { scheduledBatch } from "../../src/simulate/generated-demand.ts";
+import { scheduledBatch } from "../../src/fleet/requests/generated-demand.ts";
 import { csvOf, historyOf } from "../support/backtests.ts";
 import { buildCli } from "../support/built-cli.ts";
 import { launchChromium } from "../support/chromium.ts";

@@ -2,7 +2,7 @@ import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { CompositeEngine, TemplateFile } from "@aws/cloudformation-validate";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { ROUTES, THROTTLE } from "../../src/api/routes.ts";
+import { ROUTES, THROTTLE } from "../../src/api/io/routes.ts";
 import { type PackagedStack, packageStack, resourcesOf, statementsOf } from "../support/rig/package.ts";
 
 const FUNCTIONS = ["Dispatch", "Fit", "Reconcile", "Api", "Widget"];

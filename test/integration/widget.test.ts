@@ -1,11 +1,11 @@
 import { afterAll, expect, test } from "vitest";
-import { savingsOf } from "../../src/backtest/savings/savings.ts";
-import { summaryOf } from "../../src/backtest/savings/summary.ts";
-import { renderRankingPage } from "../../src/report/fleet/forms.ts";
-import { renderSavingsPage } from "../../src/report/savings/page.ts";
-import { renderWidget } from "../../src/report/widget.ts";
+import { renderWidget } from "../../src/api/widget/widget.ts";
+import { renderRankingPage } from "../../src/backtest/io/all/output.ts";
+import { renderSavingsPage } from "../../src/savings/io/page.ts";
+import { readRecord } from "../../src/savings/record-store.ts";
+import { savingsOf } from "../../src/savings/savings.ts";
+import { summaryOf } from "../../src/savings/summary.ts";
 import { DAY } from "../../src/series/time.ts";
-import { readRecord } from "../../src/service/stores/record.ts";
 import { launchChromium } from "../support/chromium.ts";
 import { addIdleHours } from "../support/record.ts";
 import { ID, TODAY } from "../support/scenario.ts";

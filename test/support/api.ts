@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { VirtualClock } from "../../src/adapters/memory/clock.ts";
-import { MemoryPublisher } from "../../src/adapters/memory/publisher.ts";
-import { MemoryTable } from "../../src/adapters/memory/table.ts";
-import { createApiHandler } from "../../src/api/handler.ts";
+import { createApiHandler } from "../../src/api/io/handler.ts";
+import { MemoryPublisher } from "../../src/controller/memory-publisher.ts";
+import { MemoryTable } from "../../src/platform/memory-table.ts";
+import { VirtualClock } from "../../src/platform/virtual-clock.ts";
 import { fromIsoTime } from "../../src/series/time.ts";
-import { putStatus } from "../../src/service/stores/status.ts";
+import { putStatus } from "../../src/status/store.ts";
 
 export const NOW = fromIsoTime("2026-03-12T08:00:00Z");
 export const CALLER = "arn:aws:sts::123456789012:assumed-role/OnCall/night-shift";

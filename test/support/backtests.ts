@@ -1,8 +1,8 @@
 import { runBacktest } from "../../src/backtest/backtest.ts";
-import { DEFAULT_SCALING } from "../../src/model/scaling.ts";
-import { DEFAULT_SETTINGS } from "../../src/model/settings.ts";
+import { generateDemand, scheduledBatch } from "../../src/fleet/requests/generated-demand.ts";
 import { DAY, fromIsoTime, isoTime } from "../../src/series/time.ts";
-import { generateDemand, scheduledBatch } from "../../src/simulate/generated-demand.ts";
+import { DEFAULT_SCALING } from "../../src/target/scaling.ts";
+import { DEFAULT_SETTINGS } from "../../src/target/settings.ts";
 
 /** A Monday. */
 export const START = fromIsoTime("2026-03-02T00:00:00Z");

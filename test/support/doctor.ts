@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
-import { parseManifests } from "../../src/adapters/files/manifests.ts";
 import { autoscalersIn, diagnose } from "../../src/doctor/diagnose.ts";
-import { inventoryOf } from "../../src/doctor/inventory.ts";
+import { inventoryOf } from "../../src/target/inventory.ts";
+import { parseManifests } from "../../src/target/io/manifests.ts";
 
 const examples = new Map();
 

@@ -2,8 +2,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import { exampleObject } from "../../src/demo/example-object.ts";
+import { generateDemand, scheduledBatch } from "../../src/fleet/requests/generated-demand.ts";
 import { DAY } from "../../src/series/time.ts";
-import { generateDemand, scheduledBatch } from "../../src/simulate/generated-demand.ts";
 import { csvOf, START } from "./backtests.ts";
 
 const WAITING = {

@@ -1,4 +1,4 @@
-import { parseHistory } from "../../src/adapters/files/history/history.ts";
+import { parseHistory } from "../../src/history/history.ts";
 import { fromIsoTime, isoTime } from "../../src/series/time.ts";
 
 export const START = fromIsoTime("2026-03-02T09:00:00Z");

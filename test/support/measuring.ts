@@ -1,11 +1,11 @@
-import { readTarget } from "../../src/kinds/target.ts";
-import { workloadSchema } from "../../src/kinds/workload.ts";
-import type { DemandSource } from "../../src/model/demand.ts";
-import type { Pod } from "../../src/model/pod.ts";
+import { measure, measurementsSchema, NO_MEASUREMENTS, withMeasurements } from "../../src/calibrate/live/measure.ts";
+import type { Ports, QueueDepth } from "../../src/controller/ports.ts";
 import { gaps } from "../../src/series/series.ts";
 import { alignDown, fromIsoTime, MINUTE, type TimeRange } from "../../src/series/time.ts";
-import { measure, measurementsSchema, NO_MEASUREMENTS, withMeasurements } from "../../src/service/measure.ts";
-import type { Ports, QueueDepth } from "../../src/service/ports.ts";
+import type { DemandSource } from "../../src/target/metrics/source.ts";
+import type { Pod } from "../../src/target/pod.ts";
+import { readTarget } from "../../src/target/read-target.ts";
+import { workloadSchema } from "../../src/target/workload.ts";
 
 export const START = fromIsoTime("2026-03-02T00:00:00Z");
 const METRIC_DELAY = 2 * MINUTE;

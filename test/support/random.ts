@@ -1,4 +1,4 @@
-import { Random } from "../../src/simulate/random.ts";
+import { Random } from "../../src/series/random.ts";
 
 /** A repeatable stream of numbers between 0 and 1. */
 export function seededRandom(seed) {

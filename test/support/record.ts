@@ -1,6 +1,6 @@
-import { DEFAULT_SETTINGS } from "../../src/model/settings.ts";
+import { addToRecord } from "../../src/savings/record-store.ts";
 import { HOUR, MINUTE } from "../../src/series/time.ts";
-import { addToRecord } from "../../src/service/stores/record.ts";
+import { DEFAULT_SETTINGS } from "../../src/target/settings.ts";
 import { daily, ID, scenario, workerOf } from "./scenario.ts";
 
 const price = "4";

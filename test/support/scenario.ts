@@ -2,8 +2,8 @@
 
 import { exampleObject } from "../../src/demo/example-object.ts";
 import { World } from "../../src/demo/world.ts";
-import { liveMinimum } from "../../src/kinds/minimum.ts";
 import { DAY, fromIsoTime, HOUR, MINUTE } from "../../src/series/time.ts";
+import { liveMinimum } from "../../src/target/minimum.ts";
 
 /** A Thursday. */
 export const TODAY = fromIsoTime("2026-03-12T00:00:00Z");

@@ -1,10 +1,10 @@
 // Histories written as a rule, and the floors that a replay sets on them. Demand is in replicas' worth.
 
 import { replay } from "../../src/backtest/replay.ts";
-import { DEFAULT_SCALING } from "../../src/model/scaling.ts";
-import { DEFAULT_SETTINGS } from "../../src/model/settings.ts";
 import { instantOf, wallTime, weekdayOf } from "../../src/series/calendar.ts";
 import { DAY, fromIsoTime, HOUR, MINUTE } from "../../src/series/time.ts";
+import { DEFAULT_SCALING } from "../../src/target/scaling.ts";
+import { DEFAULT_SETTINGS } from "../../src/target/settings.ts";
 import { seededRandom } from "./random.ts";
 
 /** A Monday. */

@@ -1,6 +1,6 @@
 // Settings for a model server: 16 slots of 16 seconds, so a request a second is one replica's worth.
-import { DEFAULT_SCALING } from "../../src/model/scaling.ts";
-import { DEFAULT_SETTINGS } from "../../src/model/settings.ts";
+import { DEFAULT_SCALING } from "../../src/target/scaling.ts";
+import { DEFAULT_SETTINGS } from "../../src/target/settings.ts";
 
 export const triggerOn = (signal, threshold, rest = {}) => ({
   label: signal,

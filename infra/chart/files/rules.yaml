@@ -1,4 +1,4 @@
-# Made from the manifests in infra/, by: npx vitest run test/unit/runtime/chart -u
+# Made from the manifests in infra/, by: npx vitest run test/unit/controller/io/chart -u
 service:
   - apiGroups:
       - keda.sh

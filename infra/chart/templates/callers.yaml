@@ -1,4 +1,4 @@
-{{- /* The command line proves who calls with a token of this account. See src/api/caller-token.ts. */}}
+{{- /* The command line proves who calls with a token of this account. See src/api-client/io/caller-token.ts. */}}
 {{- if and .Values.admissionPolicy.enabled .Values.api.reachableBy }}
 {{- $name := printf "%s-caller" .Release.Name }}
 {{- $policy := printf "forewarm-callers.%s.%s" .Release.Namespace $name }}

@@ -1,11 +1,11 @@
 // Whether a floor that forewarm decides can reach the workload, and stay.
 
-import { parseGoBoolean } from "../../kinds/go-boolean.ts";
-import { idOf } from "../../kinds/registry.ts";
-import { PREFIX } from "../../model/annotations.ts";
-import { FLOOR_TRIGGER_NAME, floorTrigger, isFloorTrigger } from "../../model/floor-trigger.ts";
+import { PREFIX } from "../../target/annotations.ts";
+import { parseGoBoolean } from "../../target/go-boolean.ts";
+import { fieldOf, objectNamed } from "../../target/inventory.ts";
+import { idOf } from "../../target/kinds/registry.ts";
+import { FLOOR_TRIGGER_NAME, floorTrigger, isFloorTrigger } from "../../target/triggers/floor-trigger.ts";
 import type { Path, Problem } from "../finding.ts";
-import { fieldOf, objectNamed } from "../inventory.ts";
 import { type Check, limitFields, onlyFor, type Subject } from "../subject.ts";
 import { formulaOf, namesIn } from "./formula.ts";
 

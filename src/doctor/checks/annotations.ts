@@ -1,9 +1,9 @@
-import { KEDA_PREFIX } from "../../kinds/keda-annotations.ts";
-import { readState, STATE_ANNOTATION } from "../../kinds/state.ts";
-import { ANNOTATIONS, InvalidTarget, PREFIX, readAnnotations } from "../../model/annotations.ts";
-import { readDemand } from "../../model/demand.ts";
+import { ANNOTATIONS, InvalidTarget, PREFIX, readAnnotations } from "../../target/annotations.ts";
+import { fieldOf, type KubernetesObject, listOf } from "../../target/inventory.ts";
+import { KEDA_PREFIX } from "../../target/kinds/keda-annotations.ts";
+import { readDemand } from "../../target/metrics/source.ts";
+import { readState, STATE_ANNOTATION } from "../../target/state.ts";
 import type { Path, Problem } from "../finding.ts";
-import { fieldOf, type KubernetesObject, listOf } from "../inventory.ts";
 import { meant, nearest } from "../spelling.ts";
 import type { Check } from "../subject.ts";
 

@@ -1,4 +1,4 @@
-import type { CronTrigger } from "../../model/trigger.ts";
+import type { CronTrigger } from "../../target/triggers/trigger.ts";
 import type { Problem } from "../finding.ts";
 import { type Check, forEachTrigger, isPlaceholder, limitFields, restingMinimum, type Subject } from "../subject.ts";
 import { formulaOf } from "./formula.ts";

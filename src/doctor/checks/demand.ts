@@ -1,11 +1,12 @@
 // Whether forewarm has arrivals to forecast, and a throughput to turn them into replicas.
-import { parseQuery } from "../../kinds/promql/parse.ts";
-import { SQS_TRIGGER } from "../../kinds/sqs-trigger.ts";
-import { WORKLOAD_KINDS } from "../../kinds/workload.ts";
-import { PREFIX } from "../../model/annotations.ts";
-import { countsCompletions, type DemandSource } from "../../model/demand.ts";
-import { PRESETS } from "../../model/presets.ts";
-import { parseQueue } from "../../model/sqs-queue.ts";
+
+import { PREFIX } from "../../target/annotations.ts";
+import { PRESETS } from "../../target/metrics/presets.ts";
+import { countsCompletions, type DemandSource } from "../../target/metrics/source.ts";
+import { parseQueue } from "../../target/metrics/sqs-queue.ts";
+import { parseQuery } from "../../target/promql/parse.ts";
+import { SQS_TRIGGER } from "../../target/triggers/sqs.ts";
+import { WORKLOAD_KINDS } from "../../target/workload.ts";
 import type { Problem } from "../finding.ts";
 import { cloudWatchSlips, labelSlips, querySlips, type Slip, servedName } from "../names.ts";
 import { meant } from "../spelling.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { KINDS } from "../../kinds/registry.ts";
+import { fieldOf, type Inventory, type KubernetesObject } from "../../target/inventory.ts";
+import { KINDS } from "../../target/kinds/registry.ts";
 import type { Finding, Path, Problem } from "../finding.ts";
-import { fieldOf, type Inventory, type KubernetesObject } from "../inventory.ts";
 import { objectShape, type Shape, SPECS } from "../keda/specs.ts";
 import { meant, recalled } from "../spelling.ts";
 

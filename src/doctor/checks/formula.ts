@@ -1,5 +1,5 @@
+import { fieldOf, listOf } from "../../target/inventory.ts";
 import type { Problem } from "../finding.ts";
-import { fieldOf, listOf } from "../inventory.ts";
 import { meant } from "../spelling.ts";
 import { type Check, isResource, type Subject } from "../subject.ts";
 

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { PREFIX } from "../../model/annotations.ts";
-import { parseStored } from "../../model/stored.ts";
+import { parseStored } from "../../platform/stored.ts";
+import { PREFIX } from "../../target/annotations.ts";
+import { fieldOf, type KubernetesObject } from "../../target/inventory.ts";
 import { applierOf, FLUX_LABEL } from "../appliers.ts";
 import type { Path } from "../finding.ts";
-import { fieldOf, type KubernetesObject } from "../inventory.ts";
 import { type Check, limitFields, severityBySize } from "../subject.ts";
 
 const REPLICAS = ["spec", "replicas"];

@@ -1,11 +1,11 @@
-import { KEDA_PREFIX } from "../../kinds/keda-annotations.ts";
-import { parseQuantity } from "../../kinds/quantity.ts";
-import { pauseOf } from "../../kinds/target.ts";
-import { gpusOf, requestOf, uncountedGpus } from "../../kinds/workload.ts";
-import { PREFIX } from "../../model/annotations.ts";
-import { ceilingOf } from "../../model/settings.ts";
+import { PREFIX } from "../../target/annotations.ts";
+import { fieldOf, objectsOf } from "../../target/inventory.ts";
+import { KEDA_PREFIX } from "../../target/kinds/keda-annotations.ts";
+import { parseQuantity } from "../../target/quantity.ts";
+import { pauseOf } from "../../target/read-target.ts";
+import { ceilingOf } from "../../target/settings.ts";
+import { gpusOf, requestOf, uncountedGpus } from "../../target/workload.ts";
 import type { Problem } from "../finding.ts";
-import { fieldOf, objectsOf } from "../inventory.ts";
 import { type Check, isKeda, limitFields, onlyFor } from "../subject.ts";
 
 /** Only extended resources: other workloads share a quota's CPU and memory, and few fleets are bound by them. */

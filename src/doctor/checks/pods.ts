@@ -1,8 +1,8 @@
-import { startsInOrder } from "../../kinds/workload.ts";
 import { formatDuration } from "../../series/duration.ts";
 import type { Seconds } from "../../series/time.ts";
+import { fieldOf, listOf, objectsOf } from "../../target/inventory.ts";
+import { startsInOrder } from "../../target/workload.ts";
 import type { Problem } from "../finding.ts";
-import { fieldOf, listOf, objectsOf } from "../inventory.ts";
 import {
   type Check,
   forEachTrigger,

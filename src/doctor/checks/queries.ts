@@ -1,8 +1,8 @@
-import { parseGoBoolean } from "../../kinds/go-boolean.ts";
-import { metricNamed } from "../../kinds/promql/metrics.ts";
-import { childrenOf, type Expr, nodesOf, parseQuery } from "../../kinds/promql/parse.ts";
-import { fillsEmpty, intensiveKindOf, metricsIn, selectorsIn, seriesOf } from "../../kinds/promql/shape.ts";
 import type { Seconds } from "../../series/time.ts";
+import { parseGoBoolean } from "../../target/go-boolean.ts";
+import { metricNamed } from "../../target/metrics/names.ts";
+import { childrenOf, type Expr, nodesOf, parseQuery } from "../../target/promql/parse.ts";
+import { fillsEmpty, intensiveKindOf, metricsIn, selectorsIn, seriesOf } from "../../target/promql/shape.ts";
 import type { Problem } from "../finding.ts";
 import { cloudWatchSlips, querySlips } from "../names.ts";
 import { type Check, forEachTrigger, isKeda, isPlaceholder } from "../subject.ts";

@@ -1,8 +1,8 @@
-import { queueVariable, readSqsQueue, SQS_TRIGGER } from "../../kinds/sqs-trigger.ts";
-import { WORKLOAD_KINDS } from "../../kinds/workload.ts";
-import { InvalidTarget } from "../../model/annotations.ts";
+import { InvalidTarget } from "../../target/annotations.ts";
+import { fieldOf, listOf, objectNamed, objectsOf } from "../../target/inventory.ts";
+import { queueVariable, readSqsQueue, SQS_TRIGGER } from "../../target/triggers/sqs.ts";
+import { WORKLOAD_KINDS } from "../../target/workload.ts";
 import type { Code, Path, Problem } from "../finding.ts";
-import { fieldOf, listOf, objectNamed, objectsOf } from "../inventory.ts";
 import { REMOVED_PROVIDERS } from "../keda/scalers.ts";
 import { meant } from "../spelling.ts";
 import {

@@ -1,11 +1,11 @@
 // Whether the triggers, taken together, can tell when the fleet must grow and when it may shrink.
 
-import { parseGoBoolean } from "../../kinds/go-boolean.ts";
-import { MODEL_SERVER, metricNamed } from "../../kinds/promql/metrics.ts";
-import { metricsIn, selectorsIn } from "../../kinds/promql/shape.ts";
-import { SQS_TRIGGER } from "../../kinds/sqs-trigger.ts";
-import { rabbitProtocolOf } from "../../kinds/triggers/scalers.ts";
-import { fieldOf } from "../inventory.ts";
+import { parseGoBoolean } from "../../target/go-boolean.ts";
+import { fieldOf } from "../../target/inventory.ts";
+import { MODEL_SERVER, metricNamed } from "../../target/metrics/names.ts";
+import { metricsIn, selectorsIn } from "../../target/promql/shape.ts";
+import { rabbitProtocolOf } from "../../target/triggers/scalers.ts";
+import { SQS_TRIGGER } from "../../target/triggers/sqs.ts";
 import {
   type Check,
   forEachTrigger,

@@ -1,8 +1,9 @@
 // What the HPA's arithmetic makes of a trigger's value, its threshold and its metric type.
-import { nodesOf } from "../../kinds/promql/parse.ts";
-import { intensiveKindOf, metricsIn } from "../../kinds/promql/shape.ts";
-import { isMetric } from "../../model/trigger.ts";
+
 import { formatDuration } from "../../series/duration.ts";
+import { nodesOf } from "../../target/promql/parse.ts";
+import { intensiveKindOf, metricsIn } from "../../target/promql/shape.ts";
+import { isMetric } from "../../target/triggers/trigger.ts";
 import type { Problem } from "../finding.ts";
 import {
   type Check,

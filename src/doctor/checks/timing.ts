@@ -1,7 +1,7 @@
-import { PREFIX } from "../../model/annotations.ts";
-import { DEFAULT_BEHAVIOR } from "../../model/scaling.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { HOUR, type Seconds } from "../../series/time.ts";
+import { PREFIX } from "../../target/annotations.ts";
+import { DEFAULT_BEHAVIOR } from "../../target/scaling.ts";
 import type { Problem } from "../finding.ts";
 import { type Check, onlyFor, type Subject, scalesToZero, severityBySize } from "../subject.ts";
 

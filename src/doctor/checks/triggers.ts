@@ -1,12 +1,12 @@
 // What KEDA's scalers refuse, or pass over, in a trigger's own fields.
 
-import { parseGoBoolean } from "../../kinds/go-boolean.ts";
-import { parseQuantity } from "../../kinds/quantity.ts";
-import { SQS_TRIGGER } from "../../kinds/sqs-trigger.ts";
-import { rabbitProtocolOf, THRESHOLD_FIELDS } from "../../kinds/triggers/scalers.ts";
-import { DEFAULT_SCALING } from "../../model/scaling.ts";
+import { parseGoBoolean } from "../../target/go-boolean.ts";
+import { fieldOf } from "../../target/inventory.ts";
+import { parseQuantity } from "../../target/quantity.ts";
+import { DEFAULT_SCALING } from "../../target/scaling.ts";
+import { rabbitProtocolOf, THRESHOLD_FIELDS } from "../../target/triggers/scalers.ts";
+import { SQS_TRIGGER } from "../../target/triggers/sqs.ts";
 import type { Path, Problem } from "../finding.ts";
-import { fieldOf } from "../inventory.ts";
 import { BOOLEANS, REMOVALS, SCALERS, type ScalerFields, TRIGGER_TYPES } from "../keda/scalers.ts";
 import { nearest, recalled } from "../spelling.ts";
 import {

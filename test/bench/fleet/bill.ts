@@ -1,4 +1,4 @@
-import { TARGET_METRICS } from "../../../src/service/metrics.ts";
+import { TARGET_METRICS } from "../../../src/controller/report/metrics.ts";
 import { HALF_BLOCKS_KEPT } from "./record.ts";
 import { sizeOf } from "./table.ts";
 import { indexes, indexIn, KINDS, kindOf } from "./targets.ts";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { request } from "node:https";
 import { createInterface } from "node:readline";
-import { STATE_ANNOTATION } from "../../../src/kinds/state.ts";
+import { STATE_ANNOTATION } from "../../../src/target/state.ts";
 import { scaledObjectPath } from "../../support/rig/api-client.ts";
 import { idOf, indexIn, inParallel } from "./targets.ts";
 

@@ -1,6 +1,6 @@
-import { MemoryTable } from "../../../src/adapters/memory/table.ts";
+import { MemoryTable } from "../../../src/platform/memory-table.ts";
+import { addToRecord, BLOCK } from "../../../src/savings/record-store.ts";
 import { alignDown, MINUTE } from "../../../src/series/time.ts";
-import { addToRecord, BLOCK } from "../../../src/service/stores/record.ts";
 import { seededRandom } from "../../support/random.ts";
 import { keyOf } from "./table.ts";
 import { idOf } from "./targets.ts";

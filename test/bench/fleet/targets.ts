@@ -1,8 +1,8 @@
 import PQueue from "p-queue";
-import { PREFIX } from "../../../src/model/annotations.ts";
+import { dailyCycle, generateDemand, scheduledBatch } from "../../../src/fleet/requests/generated-demand.ts";
 import { valueAt } from "../../../src/series/series.ts";
 import { alignDown, DAY, HOUR, MINUTE } from "../../../src/series/time.ts";
-import { dailyCycle, generateDemand, scheduledBatch } from "../../../src/simulate/generated-demand.ts";
+import { PREFIX } from "../../../src/target/annotations.ts";
 import { subjectOf } from "../../support/fake-cloudwatch.ts";
 import { pathOf } from "../../support/rig/api-client.ts";
 import { scaledObjectManifest, workloadManifest } from "../../support/rig/manifests.ts";

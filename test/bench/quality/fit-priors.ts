@@ -1,12 +1,12 @@
 import { windowOf } from "../../../src/forecast/forecast.ts";
 import { FORECASTERS } from "../../../src/forecast/forecasters.ts";
+import { Past } from "../../../src/forecast/history.ts";
 import { type TrainingSet, train, trainingSetOf } from "../../../src/forecast/learn.ts";
-import { Past } from "../../../src/forecast/past.ts";
 import type { Prior, Priors } from "../../../src/forecast/priors.ts";
 import { coarsen, sqrtOf } from "../../../src/forecast/sqrt-demand.ts";
-import { DEFAULT_SETTINGS, leadTimeOf, TICK } from "../../../src/model/settings.ts";
 import { endOf } from "../../../src/series/series.ts";
 import { quantile, sum } from "../../../src/series/statistics.ts";
+import { DEFAULT_SETTINGS, leadTimeOf, TICK } from "../../../src/target/settings.ts";
 import type { Trace } from "./traces.ts";
 
 const ROUNDS = 8;

@@ -1,11 +1,11 @@
 import { replay } from "../../../src/backtest/replay.ts";
+import { simulate } from "../../../src/fleet/simulate.ts";
 import type { Priors } from "../../../src/forecast/priors.ts";
-import { DEFAULT_SCALING } from "../../../src/model/scaling.ts";
-import { DEFAULT_SETTINGS } from "../../../src/model/settings.ts";
 import { endOf, type Series, within } from "../../../src/series/series.ts";
 import { quantile, sum } from "../../../src/series/statistics.ts";
 import { HOUR, type Seconds } from "../../../src/series/time.ts";
-import { simulate } from "../../../src/simulate/simulate.ts";
+import { DEFAULT_SCALING } from "../../../src/target/scaling.ts";
+import { DEFAULT_SETTINGS } from "../../../src/target/settings.ts";
 
 /** Every trace is scaled so that its peak keeps this many replicas busy, each with one message of ten seconds. */
 const PEAK = 40;

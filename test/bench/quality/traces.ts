@@ -1,9 +1,9 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { parseHistory } from "../../../src/adapters/files/history/history.ts";
-import { MAX_BYTES } from "../../../src/adapters/files/history/limits.ts";
-import { readText } from "../../../src/adapters/files/text-input.ts";
+import { parseHistory } from "../../../src/history/history.ts";
+import { MAX_BYTES } from "../../../src/history/limits.ts";
 import type { Series } from "../../../src/series/series.ts";
+import { readText } from "../../../src/text/io/read-text.ts";
 
 export interface Trace {
   name: string;

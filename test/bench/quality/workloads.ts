@@ -1,5 +1,5 @@
+import { dailyCycle, scheduledBatch } from "../../../src/fleet/requests/generated-demand.ts";
 import { DAY, fromIsoTime, HOUR, MINUTE, type Seconds, WEEK } from "../../../src/series/time.ts";
-import { dailyCycle, scheduledBatch } from "../../../src/simulate/generated-demand.ts";
 import { seededRandom } from "../../support/random.ts";
 import type { Trace } from "./traces.ts";
 

@@ -1,10 +1,10 @@
 // The ways in which forewarm can lose a target for good. After each, no floor may stand.
 import assert from "node:assert/strict";
-import { MetricActuator } from "../../../src/runtime/metric-actuator.ts";
+import { getWriter } from "../../../src/controller/lease.ts";
+import { MetricActuator } from "../../../src/controller/metric-actuator.ts";
+import { reconcile } from "../../../src/controller/tick/reconcile.ts";
+import { release } from "../../../src/release/release.ts";
 import { DAY, MINUTE } from "../../../src/series/time.ts";
-import { release } from "../../../src/service/release.ts";
-import { getWriter } from "../../../src/service/stores/lease.ts";
-import { reconcile } from "../../../src/service/tick/reconcile.ts";
 import { faultyService } from "./faulty-ports.ts";
 import { STATE } from "./ledger.ts";
 import { edit } from "./meddlers.ts";

@@ -1,8 +1,9 @@
 // A tenant that does all that it can to hurt the others, through what it may write in its own namespace.
-import { workloadSchema } from "../../../src/kinds/workload.ts";
+
+import { createOverride } from "../../../src/overrides/overrides.ts";
 import { DAY } from "../../../src/series/time.ts";
-import { createOverride } from "../../../src/service/overrides/override.ts";
-import { putStatus } from "../../../src/service/stores/status.ts";
+import { putStatus } from "../../../src/status/store.ts";
+import { workloadSchema } from "../../../src/target/workload.ts";
 
 export const HOSTILE = "hostile/tenant";
 

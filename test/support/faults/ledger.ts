@@ -1,6 +1,6 @@
 // What is true of the cluster, kept apart from the product's own reading of it, and the promises checked against it.
 import assert from "node:assert/strict";
-import { getOverrides } from "../../../src/service/stores/override.ts";
+import { getOverrides } from "../../../src/overrides/store.ts";
 import { timeOf } from "../scenario.ts";
 import { HOSTILE } from "./hostile.ts";
 

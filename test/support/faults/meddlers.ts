@@ -1,10 +1,10 @@
 // Everyone else who writes to the cluster and the table while forewarm runs.
 import assert from "node:assert/strict";
-import { MemoryTable } from "../../../src/adapters/memory/table.ts";
+import { getNotes } from "../../../src/controller/state-store.ts";
+import { reconcile } from "../../../src/controller/tick/reconcile.ts";
+import { createOverride } from "../../../src/overrides/overrides.ts";
+import { MemoryTable } from "../../../src/platform/memory-table.ts";
 import { HOUR, MINUTE } from "../../../src/series/time.ts";
-import { createOverride } from "../../../src/service/overrides/override.ts";
-import { getNotes } from "../../../src/service/stores/notes.ts";
-import { reconcile } from "../../../src/service/tick/reconcile.ts";
 import { objectOf } from "../scenario.ts";
 import { faultyService } from "./faulty-ports.ts";
 import { DAMAGED, PAUSED, STATE, stateOf } from "./ledger.ts";

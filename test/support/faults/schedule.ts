@@ -1,15 +1,15 @@
 // Drives the real use cases through one seeded schedule of faults, through two ticks without any, and to an end.
 import assert from "node:assert/strict";
+import { dispatch } from "../../../src/controller/fit/dispatch.ts";
+import { fit, fitIdentity } from "../../../src/controller/fit/fit.ts";
+import { reconcile } from "../../../src/controller/tick/reconcile.ts";
+import { workloadOf } from "../../../src/controller/workload.ts";
+import { sourceOf } from "../../../src/demand/find-source.ts";
 import { World } from "../../../src/demo/world.ts";
-import { readTarget } from "../../../src/kinds/target.ts";
-import { hasDemand } from "../../../src/model/target.ts";
+import { getFit, putFit } from "../../../src/floor/fit/store.ts";
 import { HOUR, MINUTE } from "../../../src/series/time.ts";
-import { dispatch } from "../../../src/service/dispatch.ts";
-import { fit, fitIdentity } from "../../../src/service/fit.ts";
-import { sourceOf } from "../../../src/service/signals.ts";
-import { getFit, putFit } from "../../../src/service/stores/fit.ts";
-import { reconcile } from "../../../src/service/tick/reconcile.ts";
-import { workloadOf } from "../../../src/service/workload.ts";
+import { readTarget } from "../../../src/target/read-target.ts";
+import { hasDemand } from "../../../src/target/target.ts";
 import { seededRandom } from "../random.ts";
 import { daily, timeOf, workerOf } from "../scenario.ts";
 import { ENDINGS, endWith } from "./endings.ts";

@@ -2,7 +2,7 @@ import { CloudWatchClient, PutMetricDataCommand } from "@aws-sdk/client-cloudwat
 import { CreateTableCommand, DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { EventBridgeClient, PutRuleCommand, PutTargetsCommand } from "@aws-sdk/client-eventbridge";
 import { CreateQueueCommand, DeleteMessageCommand, ReceiveMessageCommand, SQSClient } from "@aws-sdk/client-sqs";
-import { clientOptions } from "../../../src/adapters/aws/client.ts";
+import { clientOptions } from "../../../src/platform/io/aws/client.ts";
 import { startOnFreePort } from "./server.ts";
 
 export const REGION = "us-east-1";

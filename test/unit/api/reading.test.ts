@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
-import { createApiHandler } from "../../../src/api/handler.ts";
-import { putStatus, recordDecision } from "../../../src/service/stores/status.ts";
+import { createApiHandler } from "../../../src/api/io/handler.ts";
+import { putStatus, recordDecision } from "../../../src/status/store.ts";
 import { gatewayTo, HOLD, NOW, portsWith, RENDER, statusOf } from "../../support/api.ts";
 
 const FLEET = ["ads/rank", "media/encode", "media/render", "media-2/render"].map((target) => ({ target }));

@@ -4,7 +4,7 @@ import { request } from "node:http";
 import { json } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { afterAll, expect, test, vi } from "vitest";
-import { serveApi } from "../../../src/api/serve.ts";
+import { serveApi } from "../../../src/api/io/serve.ts";
 import { HOLD, portsWith, RENDER } from "../../support/api.ts";
 
 const ports = await portsWith();

@@ -1,9 +1,9 @@
 import { describe, expect, test, vi } from "vitest";
-import { HISTORY_SPAN } from "../../../src/plan/fit.ts";
+import { HISTORY_SPAN } from "../../../src/floor/fit/fit.ts";
+import { MAX_OVERRIDES, MAX_WRITES_AN_HOUR } from "../../../src/overrides/rules.ts";
+import { getOverrides } from "../../../src/overrides/store.ts";
 import { HOUR } from "../../../src/series/time.ts";
-import { MAX_OVERRIDES, MAX_WRITES_AN_HOUR } from "../../../src/service/overrides/rules.ts";
-import { getOverrides } from "../../../src/service/stores/override.ts";
-import { deleteStatus } from "../../../src/service/stores/status.ts";
+import { deleteStatus } from "../../../src/status/store.ts";
 import { CALLER, gatewayTo, HOLD, portsWith, RENDER } from "../../support/api.ts";
 import { scenario } from "../../support/scenario.ts";
 

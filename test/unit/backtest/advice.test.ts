@@ -1,16 +1,16 @@
 import { describe, expect, test } from "vitest";
 import { runBacktest } from "../../../src/backtest/backtest.ts";
+import { withTrackingSignal } from "../../../src/backtest/baselines/baselines.ts";
+import { listThresholds } from "../../../src/backtest/baselines/thresholds.ts";
+import { fixedFloorsFor, withScaleDownWindow, withScaling } from "../../../src/backtest/baselines/tuning.ts";
 import { highestOf, loadOf, scoreFor } from "../../../src/backtest/policy.ts";
 import { replay } from "../../../src/backtest/replay.ts";
-import { withTrackingSignal } from "../../../src/backtest/rivals.ts";
-import { listThresholds } from "../../../src/backtest/thresholds.ts";
-import { fixedFloorsFor, withScaleDownWindow, withScaling } from "../../../src/backtest/tuning.ts";
-import { readAnnotations, withAnnotations } from "../../../src/model/annotations.ts";
-import { readFleet, slowedBy } from "../../../src/model/fleet.ts";
-import { renderBacktestJson } from "../../../src/report/backtest/json.ts";
+import { renderBacktestJson } from "../../../src/backtest/report/json.ts";
+import { readFleet, slowedBy } from "../../../src/fleet/fleet.ts";
+import { Simulation } from "../../../src/fleet/simulate.ts";
+import { Random } from "../../../src/series/random.ts";
 import { DAY, HOUR, MINUTE } from "../../../src/series/time.ts";
-import { Random } from "../../../src/simulate/random.ts";
-import { Simulation } from "../../../src/simulate/simulate.ts";
+import { readAnnotations, withAnnotations } from "../../../src/target/annotations.ts";
 import { START, settingsOf } from "../../support/backtests.ts";
 
 const trigger = (signal, threshold, fields = {}) => ({

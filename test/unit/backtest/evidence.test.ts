@@ -1,12 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { checkReplicas } from "../../../src/backtest/basis.ts";
-import { busiestDay } from "../../../src/backtest/busiest-day.ts";
 import { agreementOf } from "../../../src/backtest/check.ts";
 import { runHere, simulateOne } from "../../../src/backtest/jobs.ts";
 import { kedaAlone, loadOf } from "../../../src/backtest/policy.ts";
-import { recoveryOf, rehearse } from "../../../src/backtest/what-if.ts";
-import { triggersOf } from "../../../src/model/scaling.ts";
+import { busiestDay } from "../../../src/backtest/what-if/busiest-day.ts";
+import { recoveryOf, rehearse } from "../../../src/backtest/what-if/what-if.ts";
 import { DAY, HOUR, MINUTE } from "../../../src/series/time.ts";
+import { triggersOf } from "../../../src/target/scaling.ts";
 import { historyOf, START, settingsOf } from "../../support/backtests.ts";
 
 describe("the check against real replicas", () => {

@@ -1,4 +1,4 @@
-import { MemoryDemand } from "../../../src/adapters/memory/demand.ts";
+import { MemoryDemand } from "../../../src/demand/memory-demand.ts";
 import { MINUTE } from "../../../src/series/time.ts";
 import { demandContract } from "../../contract/demand.ts";
 

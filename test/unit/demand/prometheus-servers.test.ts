@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { parsePrometheusServers } from "../../../src/adapters/prometheus/servers.ts";
+import { parsePrometheusServers } from "../../../src/demand/io/prometheus/servers.ts";
 
 test("without the variable there are no servers", () => {
   expect([undefined, " "].map(parsePrometheusServers)).toEqual([{}, {}]);

@@ -2,12 +2,12 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Help } from "commander";
 import { expect, test } from "vitest";
-import { createProgram } from "../../../src/cli/program.ts";
-import { ANNOTATIONS, PREFIX, readAnnotations, withAnnotations } from "../../../src/model/annotations.ts";
-import { REASONS } from "../../../src/model/decision.ts";
-import { readDemand } from "../../../src/model/demand.ts";
-import { DEFAULT_SETTINGS } from "../../../src/model/settings.ts";
-import { stateSchema } from "../../../src/model/target.ts";
+import { REASONS } from "../../../src/floor/decision.ts";
+import { createProgram } from "../../../src/program.ts";
+import { ANNOTATIONS, PREFIX, readAnnotations, withAnnotations } from "../../../src/target/annotations.ts";
+import { readDemand } from "../../../src/target/metrics/source.ts";
+import { DEFAULT_SETTINGS } from "../../../src/target/settings.ts";
+import { stateSchema } from "../../../src/target/target.ts";
 
 const read = (path) => readFileSync(path, "utf8");
 const PAGES = [

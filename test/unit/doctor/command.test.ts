@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { stringify } from "yaml";
-import { parseManifests } from "../../../src/adapters/files/manifests.ts";
-import { UsageError } from "../../../src/cli/shared/errors.ts";
-import { floorTrigger } from "../../../src/model/floor-trigger.ts";
+import { UsageError } from "../../../src/cli/io/errors.ts";
+import { parseManifests } from "../../../src/target/io/manifests.ts";
+import { floorTrigger } from "../../../src/target/triggers/floor-trigger.ts";
 import { forewarm } from "../../support/cli.ts";
 import { example, prometheus } from "../../support/doctor.ts";
 

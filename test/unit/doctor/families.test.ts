@@ -2,8 +2,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { sortFindings } from "../../../src/doctor/finding.ts";
-import { readTarget } from "../../../src/kinds/target.ts";
-import { floorTrigger } from "../../../src/model/floor-trigger.ts";
+import { readTarget } from "../../../src/target/read-target.ts";
+import { floorTrigger } from "../../../src/target/triggers/floor-trigger.ts";
 import { codes, diagnoseAll, example, prometheus, sqs, vllm } from "../../support/doctor.ts";
 
 const set = Object.assign;

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { parseManifests } from "../../../src/adapters/files/manifests.ts";
 import { missingPermissions, permissionsFor, SERVICE_GROUP } from "../../../src/doctor/access.ts";
 import { shortHistory, slowestPhase } from "../../../src/doctor/observed.ts";
-import { KINDS } from "../../../src/kinds/registry.ts";
 import { HOUR } from "../../../src/series/time.ts";
+import { parseManifests } from "../../../src/target/io/manifests.ts";
+import { KINDS } from "../../../src/target/kinds/registry.ts";
 
 const PERMISSIONS = permissionsFor(KINDS, ["queues"]);
 

@@ -1,17 +1,17 @@
 import { expect, test } from "vitest";
+import { fitModel } from "../../../src/floor/fit/fit.ts";
+import { warningsOf } from "../../../src/floor/fit/model.ts";
 import { forecast, windowOf } from "../../../src/forecast/forecast.ts";
 import { FORECASTERS } from "../../../src/forecast/forecasters.ts";
+import { Past } from "../../../src/forecast/history.ts";
 import { train, trainingSetOf } from "../../../src/forecast/learn.ts";
 import { quantileOf } from "../../../src/forecast/mixture.ts";
-import { Past } from "../../../src/forecast/past.ts";
 import { PRIORS } from "../../../src/forecast/priors.ts";
 import { highest, sqrtOf } from "../../../src/forecast/sqrt-demand.ts";
-import { leadTimeOf } from "../../../src/model/settings.ts";
-import { fitModel } from "../../../src/plan/fit.ts";
-import { warningsOf } from "../../../src/plan/model.ts";
 import { within } from "../../../src/series/series.ts";
 import { sum } from "../../../src/series/statistics.ts";
 import { MINUTE } from "../../../src/series/time.ts";
+import { leadTimeOf } from "../../../src/target/settings.ts";
 import { morningPeak, situation } from "../../support/situations.ts";
 
 /** Learns from the first ten days of twelve. */

@@ -1,14 +1,14 @@
 import { expect, test } from "vitest";
 import { forecast, windowOf } from "../../../src/forecast/forecast.ts";
+import { Past } from "../../../src/forecast/history.ts";
 import { train, trainingSetOf } from "../../../src/forecast/learn.ts";
 import { quantileOf } from "../../../src/forecast/mixture.ts";
-import { Past } from "../../../src/forecast/past.ts";
 import { PRIORS } from "../../../src/forecast/priors.ts";
 import { coarsen, highest, sqrtOf } from "../../../src/forecast/sqrt-demand.ts";
-import { DEFAULT_SETTINGS } from "../../../src/model/settings.ts";
 import { endOf } from "../../../src/series/series.ts";
 import { sum } from "../../../src/series/statistics.ts";
 import { DAY, HOUR, MINUTE } from "../../../src/series/time.ts";
+import { DEFAULT_SETTINGS } from "../../../src/target/settings.ts";
 import { fitPriors, flatPriors, trainingSetFrom } from "../../bench/quality/fit-priors.ts";
 import { geometricMean, score } from "../../bench/quality/score.ts";
 import { generateTraces } from "../../bench/quality/workloads.ts";

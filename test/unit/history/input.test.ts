@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { Command } from "commander";
 import { afterEach, expect, test, vi } from "vitest";
-import { readText } from "../../../src/adapters/files/text-input.ts";
-import { UsageError } from "../../../src/cli/shared/errors.ts";
-import { addHistoryFlags, loadHistory, parseTimeFlag } from "../../../src/cli/shared/history-input.ts";
+import { UsageError } from "../../../src/cli/io/errors.ts";
+import { addHistoryFlags, loadHistory, parseTimeFlag } from "../../../src/cli/io/history-input.ts";
+import { readText } from "../../../src/text/io/read-text.ts";
 import { scratchFolder } from "../../support/cli.ts";
 import { historyText, START } from "../../support/history-text.ts";
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { MAX_ROWS } from "../../../src/adapters/files/history/limits.ts";
-import { InvalidInput } from "../../../src/adapters/files/text-input.ts";
+import { MAX_ROWS } from "../../../src/history/limits.ts";
+import { InvalidInput } from "../../../src/text/io/read-text.ts";
 import { historyText, read, START } from "../../support/history-text.ts";
 
 const metric = (Id, Values) => ({ Id, Timestamps: [START, START + 60], Values });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { MAX_ROWS } from "../../../src/adapters/files/history/limits.ts";
+import { MAX_ROWS } from "../../../src/history/limits.ts";
 import { isoTime } from "../../../src/series/time.ts";
 import { historyText, read, START } from "../../support/history-text.ts";
 

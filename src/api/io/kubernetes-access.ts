@@ -1,0 +1,67 @@
+import PQueue from "p-queue";
+import * as z from "zod";
+import { AUDIENCE, identifyCaller, type User, userSchema } from "../../api-client/io/caller-token.ts";
+import type { KubernetesApi } from "../../platform/io/kubernetes/api.ts";
+import { Refusal } from "../../platform/refusal.ts";
+import { messageOf } from "../../text/failure.ts";
+import type { Access, Authorizer } from "./access.ts";
+
+/** No CRD is needed: RBAC answers for any group. */
+const GROUP = "forewarm.dev";
+
+/** The API server's proxy takes the Authorization header for itself, so a caller who comes through it uses this. */
+export const TOKEN_HEADER = "x-forewarm-token";
+
+/** Anyone who can reach the port can make forewarm ask, so the API server is asked only this much at once. */
+const REVIEWS_AT_ONCE = 8;
+const MAX_AWAITING_REVIEW = 200;
+
+/** The review of a bad token succeeds, and only lacks `authenticated`. */
+const acceptedSchema = z.object({ status: z.object({ authenticated: z.literal(true), user: userSchema }) });
+const decidedSchema = z.object({ status: z.object({ allowed: z.boolean() }) });
+
+function review(api: KubernetesApi, group: string, kind: string, spec: object): Promise<unknown> {
+  const body = { apiVersion: `${group}/v1`, kind, spec };
+  return api({ method: "POST", path: `/apis/${group}/v1/${kind.toLowerCase()}s`, body }).catch((error) => {
+    throw new Refusal("unavailable", `The caller could not be checked, so nothing was done. ${messageOf(error)}`);
+  });
+}
+
+/** A pod's ordinary token is for the API server's own audience, which is the one that a review with none asks about. */
+async function userOf(api: KubernetesApi, token: string): Promise<User> {
+  for (const audiences of [[AUDIENCE], undefined]) {
+    const reply = await review(api, "authentication.k8s.io", "TokenReview", { token, audiences });
+    const user = acceptedSchema.safeParse(reply).data?.status.user;
+    if (user) return identifyCaller(api, token, user);
+  }
+  throw new Refusal("unauthorized", "The cluster does not accept this token. It may have expired");
+}
+
+async function requireAccess(api: KubernetesApi, { username, ...user }: User, access: Access): Promise<void> {
+  const spec = { ...user, user: username, resourceAttributes: { group: GROUP, ...access } };
+  if (decidedSchema.parse(await review(api, "authorization.k8s.io", "SubjectAccessReview", spec)).status.allowed)
+    return;
+  const { verb, resource, namespace } = access;
+  const place = namespace === undefined ? "across the cluster" : `in the namespace ${namespace}`;
+  const role = resource === "targets" ? "view" : "edit";
+  const otherwise = verb === "list" && namespace === undefined ? "Name a namespace, or ask" : "Ask";
+  const remedy = `${otherwise} for a role that allows it, such as Kubernetes' own "${role}"`;
+  throw new Refusal("forbidden", `${username} may not ${verb} ${resource}.${GROUP} ${place}. ${remedy}`);
+}
+
+/** Asks the cluster who holds the token, and then its RBAC, on every request. */
+export function kubernetesCaller(api: KubernetesApi): Authorizer {
+  const reviews = new PQueue({ concurrency: REVIEWS_AT_ONCE });
+  return async ({ headers }, access) => {
+    const token = headers[TOKEN_HEADER] || /^Bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1];
+    if (!token) throw new Refusal("unauthorized", "Send a Kubernetes token, as Authorization: Bearer TOKEN");
+    if (reviews.size >= MAX_AWAITING_REVIEW) {
+      throw new Refusal("unavailable", "Too many requests wait for the cluster to check them", { retryAfter: 1 });
+    }
+    return reviews.add(async () => {
+      const user = await userOf(api, token);
+      await requireAccess(api, user, access);
+      return user.username;
+    });
+  };
+}

@@ -1,0 +1,113 @@
+import { createHash, randomUUID } from "node:crypto";
+import type { APIGatewayProxyEventV2 } from "aws-lambda";
+import type * as z from "zod";
+import { time } from "../../api-client/schemas.ts";
+import { invalid } from "../../platform/refusal.ts";
+import type { Instant } from "../../series/time.ts";
+import type { Paging } from "../../status/store.ts";
+import { NAMESPACE_FORM, splitId, type TargetId } from "../../target/target-id.ts";
+import type { Connection } from "./local-user.ts";
+
+/** Several times the largest override. */
+export const MAX_BODY_BYTES = 8192;
+
+/** It keeps a reply far below Lambda's 6 MB. */
+export const MAX_PAGE_SIZE = 100;
+
+export const IDEMPOTENCY_KEY_FORM = /^[!-~]{1,128}$/;
+
+/** Long enough never to collide within a scope, and short enough to type. */
+const ID_LENGTH = 10;
+
+/** The parts of API Gateway's payload 2.0 that are read. */
+export interface ApiEvent
+  extends Pick<APIGatewayProxyEventV2, "version" | "headers" | "body" | "pathParameters" | "queryStringParameters"> {
+  isBase64Encoded?: boolean;
+  requestContext: {
+    requestId: string;
+    http: { method: string; path: string };
+    authorizer?: { iam?: { userArn: string } };
+    /** Only from forewarm's own server. */
+    connection?: Connection;
+  };
+}
+
+/** One request, as a route sees it. Its path, query, key and body are unchecked. */
+export interface Call {
+  path: Record<string, string | undefined>;
+  query: Record<string, string | undefined>;
+  idempotencyKey: string | undefined;
+  body: string;
+  caller: string;
+  requestId: string;
+  now: Instant;
+}
+
+// Names are taken as they stand in the path that IAM authorised. Nothing is decoded, so none can lead elsewhere.
+
+export function namespaceOf({ path: { namespace = "" } }: Call): string {
+  if (!NAMESPACE_FORM.test(namespace)) throw invalid("namespace", "must be a name that Kubernetes allows");
+  return namespace;
+}
+
+export function targetOf(call: Call): TargetId {
+  const id = `${namespaceOf(call)}/${call.path.name ?? ""}`;
+  if (!splitId(id)) throw invalid("name", "must be a name that Kubernetes allows");
+  return id;
+}
+
+export function overrideIdOf({ path: { id = "" } }: Call): string {
+  if (!/^[0-9a-z]{1,64}$/.test(id)) throw invalid("id", "must be the id of an override");
+  return id;
+}
+
+/** `belongs` says whether a cursor could have come from this list. */
+export function pagingOf({ query: { limit, cursor } }: Call, belongs: (cursor: string) => boolean): Paging {
+  const size = limit === undefined ? MAX_PAGE_SIZE : /^\d+$/.test(limit) ? Number(limit) : 0;
+  if (size < 1 || size > MAX_PAGE_SIZE) throw invalid("limit", `must be a whole number from 1 to ${MAX_PAGE_SIZE}`);
+  const after = cursor === undefined ? undefined : Buffer.from(cursor, "base64url").toString();
+  if (after !== undefined && !belongs(after))
+    throw invalid("cursor", "must be the next of an earlier page of this list");
+  return { limit: size, after };
+}
+
+export function timeIn({ query }: Call, name: "from" | "to"): Instant | undefined {
+  const { data, error } = time.optional().safeParse(query[name]);
+  if (error) throw invalid(name, error.issues[0]?.message ?? "is not valid");
+  return data;
+}
+
+export function cursorOf(after: string | undefined): string | undefined {
+  return after && Buffer.from(after).toString("base64url");
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw invalid("body", "must be valid JSON");
+  }
+}
+
+export function bodyOf<T>({ body }: Call, schema: z.ZodType<T>): T {
+  const result = schema.safeParse(parseJson(body), {
+    error: (issue) => (issue.code === "invalid_type" ? `must be a JSON ${issue.expected}` : undefined),
+  });
+  if (result.success) return result.data;
+  // A misspelt field is the cause of the missing one, so it is named first.
+  const { issues } = result.error;
+  const unknown = issues.find((issue) => issue.code === "unrecognized_keys");
+  if (unknown) throw invalid([...unknown.path, unknown.keys[0]].join("."), "is not a field of this request");
+  throw invalid(issues[0]?.path.join(".") || "body", issues[0]?.message ?? "is not valid");
+}
+
+const digest = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");
+
+/** The key settles the id, so a retry finds its own override. `request` is parsed, and so in one order and form. */
+export function identityOf(call: Call, scope: string, request: unknown): { id: string; fingerprint: string } {
+  const { idempotencyKey = randomUUID() } = call;
+  if (!IDEMPOTENCY_KEY_FORM.test(idempotencyKey)) {
+    throw invalid("Idempotency-Key", "must be 1 to 128 ASCII characters, with no spaces");
+  }
+  return { id: digest([scope, idempotencyKey]).slice(0, ID_LENGTH), fingerprint: digest(request) };
+}

@@ -1,0 +1,174 @@
+import * as z from "zod";
+import { callerInBrief, overrideInBrief } from "../../api-client/override-text.ts";
+import { lastWeek } from "../../controller/fit/weekly-savings.ts";
+import type { Ports } from "../../controller/ports.ts";
+import { overrideState, readOutlook, stalenessOf, type TargetOutlook } from "../../overrides/outlook.ts";
+import { UnreadableOverrides } from "../../overrides/store.ts";
+import { Refusal } from "../../platform/refusal.ts";
+import type { TargetRecord } from "../../savings/record.ts";
+import { readRecord } from "../../savings/record-store.ts";
+import { FLEET_KEY, fleetRowsOf, inOrder, totalLineOf, totalsOf } from "../../savings/report/words.ts";
+import { listWeeks } from "../../savings/week-store.ts";
+import { localDateTime } from "../../series/calendar.ts";
+import { formatDuration } from "../../series/duration.ts";
+import { DAY, type Instant } from "../../series/time.ts";
+import type { DecisionRecord } from "../../status/status.ts";
+import { listDecisions } from "../../status/store.ts";
+import { splitId } from "../../target/target-id.ts";
+import { escapeHtml } from "../../text/escape.ts";
+import { formatRange } from "../../text/format.ts";
+import { type Canvas, outlookChart, THEMES } from "./chart.ts";
+
+// CloudWatch strips scripts, and a style sheet could reach the rest of the dashboard, so every style is inline.
+
+const DECISIONS_SHOWN = 8;
+const SAVINGS_SHOWN = 25;
+
+/** A date or a reason code stays on one line, however narrow the widget. */
+const UNBROKEN_LENGTH = 20;
+
+/** The console's padding and scroll bar. */
+const GUTTER = 36;
+const WIDTH = { least: 320, roomy: 900, usual: 1200, most: 4000 } as const;
+
+const HELP = `## forewarm: the last day and the next two
+
+Draws one target's demand, forecast, floor and overrides, and lists its latest decisions. It only reads.
+
+| Parameter | Meaning |
+| --- | --- |
+| **target** | The ScaledObject, as NAMESPACE/NAME |
+| **show** | \`savings\` for the savings of every target in the last week, in place of one target |
+
+\`\`\` yaml
+target: media/render
+\`\`\``;
+
+/** The console passes a widget's parameters at the top level. */
+const eventSchema = z.object({
+  describe: z.unknown().optional(),
+  target: z.string().catch(""),
+  show: z.unknown().optional(),
+  widgetContext: z
+    .object({ theme: z.enum(["light", "dark"]).catch("light"), width: z.number().catch(WIDTH.usual) })
+    .catch({ theme: "light", width: WIDTH.usual }),
+});
+
+type Look = Omit<Canvas, "timezone">;
+
+function title(text: string): string {
+  return `<div style="font-size:16px;font-weight:700">${escapeHtml(text)}</div>`;
+}
+
+function line(text: string, colour: string): string {
+  return `<div style="margin:2px 0;color:${colour}">${escapeHtml(text)}</div>`;
+}
+
+/** The last column is a sentence, and takes the width that is left. */
+function table(head: readonly string[], rows: readonly string[][], { theme, width }: Look): string {
+  if (rows.length === 0) return "";
+  const roomy = width >= WIDTH.roomy;
+  const cell = (tag: string, colour: string) => (text: string, column: number) => {
+    const wrapping = roomy || text.length <= UNBROKEN_LENGTH ? "white-space:nowrap" : "overflow-wrap:break-word";
+    const rest = `width:${roomy ? 100 : 35}%${text.length <= UNBROKEN_LENGTH ? ";white-space:nowrap" : ""}`;
+    const fit = column === head.length - 1 ? rest : wrapping;
+    const box = `padding:3px 16px 3px 0;border-bottom:1px solid ${theme.rule};text-align:left;vertical-align:top;box-sizing:border-box`;
+    return `<${tag} style="${box};color:${colour};${fit}">${escapeHtml(text)}</${tag}>`;
+  };
+  const cells = [head.map(cell("th", theme.faint)), ...rows.map((row) => row.map(cell("td", theme.text)))];
+  const body = cells.map((row) => `<tr>${row.join("")}</tr>`).join("");
+  return `<table style="width:100%;margin-top:12px;border-collapse:collapse;font-size:13px">${body}</table>`;
+}
+
+function heading({ status, range, overrides }: TargetOutlook, { theme, timezone }: Canvas): string {
+  const { target, floor, mode, base, leadTime, nextChange, message, warnings } = status;
+  const facts = [
+    status.state,
+    base !== undefined && `base ${base}`,
+    leadTime !== undefined && `lead time ${formatDuration(leadTime)}`,
+    nextChange && `next ${nextChange.floor} at ${localDateTime(nextChange.at, timezone)}`,
+    mode === "observe" && "observe mode: nothing is patched",
+    `times in ${timezone}`,
+  ];
+  const inForce = overrides.filter(
+    (override) => override.kind !== "exclude" && overrideState(override, range.from) === "active",
+  );
+  return [
+    title(`${target}: floor ${mode === "observe" ? "would be " : ""}${floor}`),
+    line(message, theme.text),
+    ...inForce.map((override) => line(`In force: ${overrideInBrief(override)} (${override.reason})`, theme.override)),
+    line(facts.filter(Boolean).join(" · "), theme.faint),
+    ...[stalenessOf(status, range.from) ?? [], warnings].flat().map((warning) => line(warning, theme.alert)),
+  ].join("");
+}
+
+function page(
+  outlook: TargetOutlook,
+  past: TargetRecord,
+  decisions: readonly DecisionRecord[],
+  canvas: Canvas,
+): string {
+  const when = (time: Instant): string => localDateTime(time, canvas.timezone);
+  const overrides = outlook.overrides.map((override) => [
+    overrideInBrief(override),
+    overrideState(override, outlook.range.from),
+    when(override.from),
+    when(override.to),
+    `${override.reason} (${callerInBrief(override.caller)})`,
+  ]);
+  const history = decisions.map(({ at, floor, reason, message }) => [when(at), String(floor), reason, message]);
+  return [
+    heading(outlook, canvas),
+    outlookChart(outlook, past, canvas),
+    table(["Override", "State", "From", "To", "Why"], overrides, canvas),
+    table(["Decided", "Floor", "Reason", "Why"], history, canvas),
+  ].join("");
+}
+
+async function contentOf(ports: Pick<Ports, "table" | "clock">, target: string, look: Look): Promise<string> {
+  if (!splitId(target)) return line("Choose a target at the top of the dashboard.", look.theme.faint);
+  try {
+    const now = ports.clock.now();
+    const [outlook, past, decisions] = await Promise.all([
+      readOutlook(ports.table, target, now),
+      readRecord(ports.table, target, { from: now - DAY, to: now }),
+      listDecisions(ports.table, target, { limit: DECISIONS_SHOWN }),
+    ]);
+    return page(outlook, past, decisions.entries, { ...look, timezone: outlook.status.timezone ?? "UTC" });
+  } catch (error) {
+    if (error instanceof Refusal || error instanceof UnreadableOverrides) return line(error.message, look.theme.alert);
+    throw error;
+  }
+}
+
+async function weekOf({ table: store, clock }: Pick<Ports, "table" | "clock">, look: Look): Promise<string> {
+  const week = lastWeek(clock.now());
+  const weeks = (await listWeeks(store)).filter(({ to }) => to === week.to);
+  const savings = inOrder(weeks.flatMap(({ target, savings }) => savings.map((each) => ({ target, ...each }))));
+  const { theme } = look;
+  if (savings.length === 0) {
+    return line(
+      "No figures for the last week yet. They come early each Monday, UTC. forewarm savings gives them now.",
+      theme.faint,
+    );
+  }
+  const { header, rows } = fleetRowsOf(savings.slice(0, SAVINGS_SHOWN));
+  const rest = savings.length - rows.length;
+  return [
+    ...totalsOf(savings).map((total) => title(totalLineOf(total))),
+    line(`${formatRange(week, "UTC")}. ${FLEET_KEY}`, theme.faint),
+    `<div style="overflow-x:auto">${table(header, rows, look)}</div>`,
+    rest > 0 ? line(`And ${rest} more: see forewarm savings.`, theme.faint) : "",
+  ].join("");
+}
+
+/** The reply to a CloudWatch custom widget: HTML, or Markdown when it asks for a description. */
+export async function renderWidget(ports: Pick<Ports, "table" | "clock">, event: unknown): Promise<string> {
+  const { describe, target, show, widgetContext } = eventSchema.parse(event ?? {});
+  if (describe) return HELP;
+  const theme = THEMES[widgetContext.theme];
+  const width = Math.round(Math.min(WIDTH.most, Math.max(WIDTH.least, widgetContext.width - GUTTER)));
+  const style = `font:14px/1.4 'Amazon Ember',Helvetica,Arial,sans-serif;overflow-wrap:anywhere;color:${theme.text}`;
+  const content = show === "savings" ? weekOf(ports, { theme, width }) : contentOf(ports, target, { theme, width });
+  return `<div class="cwdb-no-default-styles" style="${style}">${await content}</div>`;
+}

@@ -1,0 +1,55 @@
+import { ratesOf } from "../../fleet/requests/arrivals.ts";
+import { Simulation } from "../../fleet/simulate.ts";
+import { DAY, type Instant, MINUTE, type TimeRange } from "../../series/time.ts";
+import { type Period, type Point, type Policy, policyFrom, totalOf } from "../policy.ts";
+
+/** Besides the busiest: a quiet day, a middling one and a busy one. */
+const OTHER_DAYS = 3;
+
+interface Part {
+  range: TimeRange;
+  arrivals: number;
+  /** How many days it stands for. */
+  weight: number;
+}
+
+function partsOf({ history, range }: Period, isWhole: boolean): Part[] {
+  const rates = ratesOf(history, range, MINUTE);
+  const minutes = DAY / MINUTE;
+  const days = Array.from({ length: Math.floor(rates.length / minutes) }, (_, day) => ({
+    range: { from: range.from + day * DAY, to: range.from + (day + 1) * DAY },
+    arrivals: totalOf(rates.subarray(day * minutes, (day + 1) * minutes)),
+    weight: 1,
+  }));
+  if (isWhole || days.length <= OTHER_DAYS + 1) return [{ range, arrivals: totalOf(rates), weight: 1 }];
+  days.sort((a, b) => a.arrivals - b.arrivals);
+  const weight = (days.length - 1) / OTHER_DAYS;
+  const middles = Array.from({ length: OTHER_DAYS }, (_, third) => Math.floor((third + 0.5) * weight));
+  return [...days.filter((_, rank) => middles.includes(rank)).map((day) => ({ ...day, weight })), ...days.slice(-1)];
+}
+
+/** A few days that stand for a period, so that a search costs the same however long that is. No figure comes from it. */
+export class Sample {
+  private readonly origin: Instant;
+  private readonly parts: (Part & { simulation: Simulation })[];
+
+  constructor(period: Period, isWhole = false) {
+    this.origin = period.range.from;
+    this.parts = partsOf(period, isWhole).map((part) => ({
+      ...part,
+      simulation: new Simulation(period.history, part.range),
+    }));
+  }
+
+  /** What `policy` would come to over the whole period. */
+  estimate(policy: Policy): Point {
+    let [billedHours, late, all] = [0, 0, 0];
+    for (const { range, arrivals, weight, simulation } of this.parts) {
+      const outcome = simulation.run(policyFrom(policy, this.origin, range.from).floors, policy.settings);
+      billedHours += weight * outcome.billedHours;
+      late += weight * arrivals * outcome.lateShare;
+      all += weight * arrivals;
+    }
+    return { billedHours, lateShare: all > 0 ? late / all : 0 };
+  }
+}

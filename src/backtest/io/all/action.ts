@@ -1,0 +1,109 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { availableParallelism } from "node:os";
+import { dirname, join, parse } from "node:path";
+import type { Command } from "commander";
+import PQueue from "p-queue";
+import { UsageError } from "../../../cli/io/errors.ts";
+import { parseTimeFlag } from "../../../cli/io/history-input.ts";
+import { progressBar } from "../../../cli/io/progress.ts";
+import { checkReportPath } from "../../../cli/io/report-path.ts";
+import { MAX_REPLICAS, PREFIX } from "../../../target/annotations.ts";
+import { messageOf } from "../../../text/failure.ts";
+import { runBacktest } from "../../backtest.ts";
+import type { Runner } from "../../jobs.ts";
+import { byGain, type Ranked, type Ranking, rankedOf } from "../../report/ranking.ts";
+import { factsOf } from "../facts.ts";
+import { renderBacktestPage } from "../page.ts";
+import { startWorkers } from "../workers.ts";
+import type { Candidate, Fleet } from "./candidate.ts";
+import { renderRankingCsv, renderRankingJson, renderRankingPage, renderRankingText } from "./output.ts";
+
+interface Flags {
+  from?: string;
+  to?: string;
+  slo?: number;
+  price?: number;
+  report?: string;
+  json?: boolean;
+  csv?: boolean;
+  selector?: string;
+}
+
+/** Each thread takes a few hundred megabytes. */
+const MAX_THREADS = 8;
+
+async function rank({ id, load }: Candidate, flags: Flags, run: Runner): Promise<Ranked> {
+  const { target, history, settings, notes, ...known } = await load();
+  const { throughput, scaling, timezone } = settings;
+  if (throughput === undefined)
+    throw new Error(`its throughput is not known. Annotate ${PREFIX}throughput, or give --throughput`);
+  if (scaling.maxReplicas < 1 || scaling.maxReplicas > MAX_REPLICAS) {
+    throw new Error(`its maximum is ${scaling.maxReplicas} replicas. Backtest it alone, with --max-replicas`);
+  }
+  const [from, to] = (["from", "to"] as const).map((name) =>
+    flags[name] === undefined ? undefined : parseTimeFlag(name, flags[name], timezone),
+  );
+  const backtest = await runBacktest(history, settings, {
+    ...factsOf(target),
+    ...known,
+    from,
+    to,
+    slo: flags.slo,
+    run,
+  });
+  const price = target.annotations.price ?? flags.price;
+  const ranked = rankedOf(id, backtest, price, notes);
+  if (flags.report === undefined) return ranked;
+
+  // A manifest's name need not be one that Kubernetes allows, and must not lead out of the folder.
+  const report = `${parse(flags.report).name}-reports/${encodeURIComponent(id.replace("/", "_"))}.html`;
+  const path = join(dirname(flags.report), report);
+  await mkdir(dirname(path), { recursive: true });
+  await writeFile(path, renderBacktestPage(backtest, { name: id, price }));
+  return { ...ranked, report };
+}
+
+/** A target that fails, for whatever cause, is listed with that cause and stops no other. */
+async function rankAll({ name, candidates, skipped }: Fleet, flags: Flags): Promise<Ranking> {
+  const threads = Math.min(MAX_THREADS, availableParallelism());
+  const workers = startWorkers(threads);
+  const bar = progressBar(`Simulating ${candidates.length} targets`);
+  const ranking: Ranking = { name, targets: [], skipped: [...skipped] };
+  let done = 0;
+  const tasks = candidates.map((candidate) => async () => {
+    await rank(candidate, flags, workers.run).then(
+      (ranked) => ranking.targets.push(ranked),
+      (error) => ranking.skipped.push({ name: candidate.id, why: messageOf(error) }),
+    );
+    bar.show(++done / candidates.length);
+  });
+  // One more than there are threads, so that they have work while a history is read.
+  await new PQueue({ concurrency: threads + 1 }).addAll(tasks).finally(() => workers.stop());
+  bar.clear();
+  ranking.targets.sort(byGain);
+  ranking.skipped.sort((a, b) => (a.name < b.name ? -1 : 1));
+  return ranking;
+}
+
+export async function backtestAll(folder: string | undefined, command: Command): Promise<void> {
+  const flags = command.opts<Flags>();
+  const { report, json, csv } = flags;
+  if (folder !== undefined && flags.selector !== undefined)
+    throw new UsageError("--selector is for a cluster, and not a folder");
+  if (report !== undefined) await checkReportPath(report, []);
+  for (const name of ["from", "to"] as const) if (flags[name] !== undefined) parseTimeFlag(name, flags[name], "UTC");
+  const fleet =
+    folder === undefined
+      ? await (await import("./cluster.ts")).fleetInCluster(command)
+      : await (await import("./folder.ts")).fleetInFolder(folder, command);
+  if (fleet.candidates.length + fleet.skipped.length === 0) {
+    throw new UsageError(`${folder ?? "the cluster"} holds no autoscaler to backtest`);
+  }
+  const ranking = await rankAll(fleet, flags);
+  if (report !== undefined) {
+    await writeFile(report, renderRankingPage(ranking));
+    console.error(`Wrote ${report}, and a report for each target beside it.`);
+  }
+  console.log((json ? renderRankingJson : csv ? renderRankingCsv : renderRankingText)(ranking));
+  if (ranking.targets.length === 0) throw new Error("every target was skipped");
+}

@@ -1,0 +1,39 @@
+import type { Command } from "commander";
+import { settingsFromFlags } from "../../../cli/io/flags.ts";
+import type { Series } from "../../../series/series.ts";
+import { withAnnotations } from "../../../target/annotations.ts";
+import type { Settings } from "../../../target/settings.ts";
+import type { Target } from "../../../target/target.ts";
+import type { TargetId } from "../../../target/target-id.ts";
+import type { Facts } from "../../facts.ts";
+import type { Skipped } from "../../report/ranking.ts";
+
+export interface Loaded extends Pick<Facts, "assumedColdStart"> {
+  target: Target;
+  history: Series;
+  settings: Settings;
+  replicas: Series | undefined;
+  notes: string[];
+}
+
+/** A target whose history is read only when its turn comes, so that a fleet's are never all in memory. */
+export interface Candidate {
+  id: TargetId;
+  load(): Promise<Loaded>;
+}
+
+export interface Fleet {
+  name: string;
+  candidates: Candidate[];
+  skipped: Skipped[];
+}
+
+/** One flag cannot be right for a whole fleet, so it only fills in what a target does not annotate. */
+export function settingsOf(command: Command, target: Target): Pick<Loaded, "settings" | "assumedColdStart"> {
+  const { lateCost = target.settings.lateCost, coldStart } = command.opts<{ lateCost?: number; coldStart?: unknown }>();
+  const flagged = { ...settingsFromFlags(command, target.settings), lateCost };
+  return {
+    settings: withAnnotations(target.annotations, flagged),
+    assumedColdStart: (coldStart ?? target.annotations["cold-start"]) === undefined,
+  };
+}

@@ -1,0 +1,86 @@
+import type { Command } from "commander";
+import { pastThroughput } from "../../../calibrate/live/past-throughput.ts";
+import { measureStarts } from "../../../calibrate/live/pod-start.ts";
+import { type ClusterConnection, connectCluster } from "../../../cli/io/cluster-flags.ts";
+import { warn } from "../../../cli/io/errors.ts";
+import { connectDemand } from "../../../cli/io/live-demand.ts";
+import { targetAmong } from "../../../cli/io/target.ts";
+import type { Cluster } from "../../../controller/ports.ts";
+import { findWorkload, sourceOf } from "../../../demand/find-source.ts";
+import { formatDuration } from "../../../series/duration.ts";
+import { endOf } from "../../../series/series.ts";
+import { quantile } from "../../../series/statistics.ts";
+import type { Seconds } from "../../../series/time.ts";
+import type { TargetObject } from "../../../target/kinds/kind.ts";
+import { idOf } from "../../../target/kinds/registry.ts";
+import { weighsTokens } from "../../../target/metrics/source.ts";
+import { LEAD_QUANTILE } from "../../../target/settings.ts";
+import type { Workload } from "../../../target/workload.ts";
+import { messageOf } from "../../../text/failure.ts";
+import { formatNumber } from "../../../text/format.ts";
+import { periodsOf } from "../../periods.ts";
+import { loadLiveHistory } from "../live.ts";
+import { fetchReplicas } from "../replicas.ts";
+import { type Fleet, type Loaded, settingsOf } from "./candidate.ts";
+
+/** From the pods that there are now. Undefined if none of them tells. */
+async function measureColdStart(cluster: Cluster, workload: Workload): Promise<Seconds | undefined> {
+  const starts = measureStarts(await cluster.pods(workload)).map(({ total }) => total);
+  return starts.length > 0 ? quantile(starts, LEAD_QUANTILE) : undefined;
+}
+
+async function load(
+  command: Command,
+  { cluster, api }: ClusterConnection,
+  object: TargetObject,
+  workloads: Workload[],
+): Promise<Loaded> {
+  const target = targetAmong(object, workloads);
+  const { settings, assumedColdStart } = settingsOf(command, target);
+  const workload = target.ownWorkload ?? findWorkload(target.workload, workloads);
+  const source = await sourceOf(cluster, target, workload);
+  const history = await loadLiveHistory(command, { name: target.id, source }, settings.metricDelay);
+  const range = { from: history.start, to: endOf(history) };
+  const replicas = await fetchReplicas(command, target, periodsOf(history, {}).scored);
+
+  const notes: string[] = [];
+  const failed = (what: string) => (error: unknown) =>
+    void notes.push(`Its ${what} cannot be read: ${messageOf(error)}.`);
+  const coldStart = workload && (await measureColdStart(cluster, workload).catch(failed("pods")));
+  if (coldStart !== undefined) notes.push(`Its pods' cold start was measured as ${formatDuration(coldStart)}.`);
+  const measured = coldStart === undefined ? settings : { ...settings, coldStart, coldStartRange: undefined };
+  const loaded = { target, history, replicas, notes, assumedColdStart: assumedColdStart && coldStart === undefined };
+  // Completions count requests, which is not the unit of a demand that is weighed.
+  if (settings.throughput !== undefined || !replicas || weighsTokens(source)) return { ...loaded, settings: measured };
+
+  const completions = await connectDemand(api).completions(source, range).catch(failed("completions"));
+  const throughput = completions && pastThroughput(completions, replicas, measured.coldStart);
+  if (throughput)
+    notes.push(
+      `Its throughput was taken as ${formatNumber(throughput)} a second, the most that its replicas have finished.`,
+    );
+  return { ...loaded, settings: { ...measured, throughput } };
+}
+
+/** Every autoscaler in scope, opted in or not. */
+export async function fleetInCluster(command: Command): Promise<Fleet> {
+  const connection = await connectCluster(command, ({ name }) => warn(`these credentials may not list any ${name}.`));
+  const { cluster } = connection;
+  const listed = new Map<string, Promise<Workload[]>>();
+  const workloadsIn = (namespace: string): Promise<Workload[]> => {
+    const found =
+      listed.get(namespace) ??
+      cluster.workloads(namespace).catch((error) => {
+        warn(`no cold start is measured in ${namespace}: ${messageOf(error)}`);
+        return [];
+      });
+    listed.set(namespace, found);
+    return found;
+  };
+  const candidates = (await cluster.objects()).map((object) => ({
+    id: idOf(object),
+    load: async () => load(command, connection, object, await workloadsIn(object.metadata.namespace)),
+  }));
+  const { context, namespace } = command.opts<{ context?: string; namespace?: string[] }>();
+  return { name: namespace?.join(", ") ?? context ?? "The cluster", candidates, skipped: [] };
+}

@@ -1,0 +1,133 @@
+import type { Command } from "commander";
+import { UsageError, warn } from "../../cli/io/errors.ts";
+import { settingsFromFlags } from "../../cli/io/flags.ts";
+import { parseTimeFlag } from "../../cli/io/history-input.ts";
+import type { LoadedTarget } from "../../cli/io/target.ts";
+import { loadHistoryOf, loadTarget } from "../../cli/io/target.ts";
+import { ratesOf } from "../../fleet/requests/arrivals.ts";
+import { offeredLoad } from "../../floor/load.ts";
+import { endOf, type Series } from "../../series/series.ts";
+import { MINUTE, type TimeRange } from "../../series/time.ts";
+import { MAX_REPLICAS } from "../../target/annotations.ts";
+import type { Settings } from "../../target/settings.ts";
+import type { Target } from "../../target/target.ts";
+import { formatNumber } from "../../text/format.ts";
+import type { BacktestOptions } from "../backtest.ts";
+import { periodsOf } from "../periods.ts";
+import { loadEvidence } from "./evidence.ts";
+import { factsOf } from "./facts.ts";
+
+export interface BacktestInput {
+  name: string;
+  history: Series;
+  settings: Settings;
+  scored: TimeRange;
+  options: BacktestOptions;
+  /** Dollars a replica-hour. */
+  price: number | undefined;
+}
+
+interface Flags {
+  queue?: string;
+  target?: string;
+  manifest?: string;
+  from?: string;
+  to?: string;
+  peakReplicas?: number;
+  lateCost?: number;
+  coldStart?: unknown;
+  queueLength?: number;
+  price?: number;
+  whatIf?: string[];
+}
+
+const NO_THROUGHPUT = `the throughput of a replica is not known. Give one of:
+  --throughput N      messages a second for one warm replica: those it works on at once, over the seconds each takes.
+                      Or, during a backlog, the queue's NumberOfMessagesDeleted a second over the ready replicas.
+  --peak-replicas N   the replicas that the highest peak in this history keeps busy`;
+
+function throughputForPeak(history: Series, settings: Settings, replicas: number): number {
+  const load = offeredLoad(history, { ...settings, throughput: undefined });
+  const rates = ratesOf(load, { from: history.start, to: endOf(history) }, Math.max(MINUTE, history.step));
+  const peak = rates.reduce((most, rate) => Math.max(most, rate), 0);
+  if (peak === 0) throw new UsageError("--peak-replicas needs a peak, but the history holds no demand");
+  console.error(
+    `The highest peak is ${formatNumber(peak)} messages a second, so one replica of ${replicas} serves ` +
+      `${formatNumber(peak / replicas)}.`,
+  );
+  return peak / replicas;
+}
+
+function settingsOf(command: Command, target: Target | undefined): Settings {
+  const settings = settingsFromFlags(command, target?.settings);
+  const { lateCost = settings.lateCost, peakReplicas } = command.opts<Flags>();
+  if (settings.throughput === undefined && peakReplicas === undefined) throw new UsageError(NO_THROUGHPUT);
+  const { maxReplicas } = settings.scaling;
+  // Each pod is simulated, so a maximum that stands for "no limit" could take hours.
+  if (maxReplicas < 1 || maxReplicas > MAX_REPLICAS) {
+    throw new UsageError(`the maximum is ${maxReplicas} replicas; set --max-replicas from 1 to ${MAX_REPLICAS}`);
+  }
+  if ((settings.modelLoad ?? 0) > settings.coldStart) {
+    throw new UsageError("--model-load is a part of the cold start, so it cannot be longer. See --cold-start");
+  }
+  return { ...settings, lateCost };
+}
+
+/** A verdict such as "change queueLength" means little if the user never said what theirs is. */
+function warnOfGuesses(command: Command, target: Target | undefined, { scaling, serviceTime }: Settings): void {
+  if (!target && command.getOptionValue("queueLength") === undefined) {
+    warn(`assuming KEDA's default queueLength of ${scaling.queueLength}; see --manifest.`);
+  }
+  if (serviceTime === undefined) warn("assuming that a replica takes one message at a time; see --service-time.");
+}
+
+async function historyOf(
+  file: string | undefined,
+  command: Command,
+  target: LoadedTarget | undefined,
+  { metricDelay }: Settings,
+): Promise<{ name: string; series: Series }> {
+  if (file !== undefined) return loadHistoryOf(target, file, command);
+  const { loadLiveHistory, sourceOfQueue, sourceOfTarget } = await import("./live.ts");
+  const { queue } = command.opts<Flags>();
+  const live = target && queue === undefined ? await sourceOfTarget(command, target) : sourceOfQueue(queue ?? "");
+  return { name: live.name, series: await loadLiveHistory(command, live, metricDelay) };
+}
+
+/** The history, and the settings: the defaults, then the ScaledObject's, then the flags. */
+export async function loadBacktestInput(file: string | undefined, command: Command): Promise<BacktestInput> {
+  const flags = command.opts<Flags>();
+  if ((file ?? flags.queue ?? flags.target) === undefined) {
+    throw new UsageError("name a history: a FILE, --queue URL or --target NAMESPACE/NAME");
+  }
+  if (file !== undefined && flags.queue !== undefined) throw new UsageError("give a FILE or --queue, but not both");
+
+  const target = await loadTarget(command);
+  const settings = settingsOf(command, target);
+  const [from, to] = (["from", "to"] as const).map((name) =>
+    flags[name] === undefined ? undefined : parseTimeFlag(name, flags[name], settings.timezone),
+  );
+  if (from !== undefined && to !== undefined && from >= to) throw new UsageError("--from must be before --to");
+
+  const { name, series: history } = await historyOf(file, command, target, settings);
+  const throughput = flags.peakReplicas
+    ? throughputForPeak(history, settings, flags.peakReplicas)
+    : settings.throughput;
+  warnOfGuesses(command, target, settings);
+  const { scored } = periodsOf(history, { from, to });
+  const evidence = await loadEvidence(command, { target, settings, scored, isLive: file === undefined });
+  const canMeasureLoad = target && flags.manifest === undefined && flags.whatIf?.includes("cached-weights");
+  const modelLoad =
+    settings.modelLoad ??
+    (canMeasureLoad ? await (await import("./replicas.ts")).measureModelLoad(command, target) : undefined);
+  const assumedTrigger = !target && flags.queueLength === undefined;
+  const assumedColdStart = (flags.coldStart ?? target?.annotations["cold-start"]) === undefined;
+  return {
+    name: target?.id ?? name,
+    history,
+    settings: { ...settings, throughput, modelLoad },
+    scored,
+    options: { from, to, ...factsOf(target), assumedTrigger, assumedColdStart, ...evidence },
+    price: flags.price ?? target?.annotations.price,
+  };
+}

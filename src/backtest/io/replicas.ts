@@ -1,0 +1,56 @@
+import type { Command } from "commander";
+import { measureStarts } from "../../calibrate/live/pod-start.ts";
+import { connectCluster } from "../../cli/io/cluster-flags.ts";
+import { warn } from "../../cli/io/errors.ts";
+import { connectDemand, prometheusServers } from "../../cli/io/live-demand.ts";
+import type { LoadedTarget } from "../../cli/io/target.ts";
+import { findWorkload } from "../../demand/find-source.ts";
+import { containerInsightsReplicas, kubeStateReplicas } from "../../demand/io/replica-history.ts";
+import { loadKubeConfig } from "../../platform/io/kubernetes/kubeconfig.ts";
+import type { Series } from "../../series/series.ts";
+import { quantile } from "../../series/statistics.ts";
+import type { Seconds, TimeRange } from "../../series/time.ts";
+import type { Target } from "../../target/target.ts";
+import { messageOf } from "../../text/failure.ts";
+import { tooLittleToCheck } from "../basis.ts";
+
+/** Empty unless the target was read from a cluster: a manifest need not be of the one that the kubeconfig names. */
+function clusterName(command: Command): string {
+  const { manifest, kubeconfig, context } = command.opts<Record<string, string | undefined>>();
+  return manifest === undefined ? (loadKubeConfig(kubeconfig, context).getCurrentCluster()?.name ?? "") : "";
+}
+
+/** The replicas that really ran in `range`, from the first place that has enough of them. A backtest can do without. */
+export async function fetchReplicas(command: Command, target: Target, range: TimeRange): Promise<Series | undefined> {
+  const own = target.demand && "server" in target.demand ? target.demand.server : undefined;
+  const servers = Object.entries(prometheusServers())
+    .filter(([, { namespaces }]) => namespaces?.includes(target.namespace) ?? true)
+    .sort(([a], [b]) => Number(b === own) - Number(a === own));
+  const places = [
+    ...servers.map(([name, { service }]) => ({ source: kubeStateReplicas(target, name), proxied: service })),
+    { source: containerInsightsReplicas(target, clusterName(command)), proxied: undefined },
+  ];
+  for (const { source, proxied } of places) {
+    if (!source) continue;
+    try {
+      const replicas = await source.read(
+        connectDemand(proxied ? (await connectCluster(command)).api : undefined),
+        range,
+      );
+      if (tooLittleToCheck(replicas, range)) continue;
+      console.error(`Read the replicas of ${target.id} from ${source.name}.`);
+      return replicas;
+    } catch (error) {
+      warn(`the replicas of ${target.id} cannot be read from ${source.name}: ${messageOf(error)}`);
+    }
+  }
+  return undefined;
+}
+
+/** The median time from running to Ready, among the pods that the target has now. */
+export async function measureModelLoad(command: Command, target: LoadedTarget): Promise<Seconds | undefined> {
+  const { cluster } = await connectCluster(command);
+  const workload = target.ownWorkload ?? findWorkload(target.workload, await cluster.workloads(target.namespace));
+  const loads = measureStarts(workload ? await cluster.pods(workload) : []).map(({ loading }) => loading);
+  return loads.length > 0 ? quantile(loads, 0.5) : undefined;
+}

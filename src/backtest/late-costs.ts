@@ -1,0 +1,59 @@
+import { quantileOf } from "../forecast/mixture.ts";
+import type { TimeRange } from "../series/time.ts";
+import { limitFloor, type Settings, TICK } from "../target/settings.ts";
+import { spanOf } from "./periods.ts";
+import type { Policy } from "./policy.ts";
+import { type Carried, replayStretch, type Stretch } from "./replay.ts";
+
+/** From "pre-warm only what pays for itself" to "almost never be late". */
+const LATE_COSTS = [1, 3, 10, 30, 100, 300, 1000];
+
+/** Every position of the dial, from the lowest late cost to the highest. */
+export function lateCostsFor({ lateCost }: Settings): number[] {
+  return [...new Set([...LATE_COSTS, lateCost])].sort((a, b) => a - b);
+}
+
+/** What the service decided each minute. */
+export interface Replayed {
+  /** One for each late cost. */
+  floors: Int32Array[];
+  /** The floors at the target's own late cost as if its base were 0, so that any base can be laid under them. */
+  baseless: Int32Array;
+  /** The most demand expected within a lead time, in arrivals a second. NaN where there was no forecast. */
+  expected: { p50: Float64Array; p90: Float64Array };
+}
+
+/** Room for the minutes of `range`. */
+export function blankReplay(range: TimeRange, lateCosts: readonly number[]): Replayed {
+  const ticks = spanOf(range) / TICK;
+  return {
+    floors: lateCosts.map(() => new Int32Array(ticks)),
+    baseless: new Int32Array(ticks),
+    expected: { p50: new Float64Array(ticks), p90: new Float64Array(ticks) },
+  };
+}
+
+export function replayDial(input: Stretch): Replayed & { carried: Carried[] } {
+  const { range, settings, lateCosts } = input;
+  const withoutBase = { ...settings, base: 0 };
+  const { baseless, expected } = blankReplay(range, []);
+  const stretch = replayStretch({
+    ...input,
+    showsIdle: true,
+    onWish: (column, wanted, { now, ahead }) => {
+      if (lateCosts[column] !== settings.lateCost) return;
+      const tick = (now - range.from) / TICK;
+      baseless[tick] = limitFloor(wanted, withoutBase);
+      expected.p50[tick] = ahead ? quantileOf(ahead.forecast.mixture, 0.5) ** 2 : Number.NaN;
+      expected.p90[tick] = ahead ? quantileOf(ahead.forecast.mixture, 0.9) ** 2 : Number.NaN;
+    },
+  });
+  return { ...stretch, baseless, expected };
+}
+
+/** The one of `policies` whose dial is at `lateCost`. */
+export function atDial<P extends Policy>(policies: readonly P[], lateCost: number): P {
+  const policy = policies.find(({ settings }) => settings.lateCost === lateCost);
+  if (!policy) throw new Error(`No replay has a late cost of ${lateCost}`);
+  return policy;
+}

@@ -1,0 +1,193 @@
+import { stringify } from "yaml";
+import { formatDuration } from "../../series/duration.ts";
+import { type AnnotationName, PREFIX } from "../../target/annotations.ts";
+import { triggersOf } from "../../target/scaling.ts";
+import { DEFAULT_SETTINGS, type Settings } from "../../target/settings.ts";
+import { isMetric } from "../../target/triggers/trigger.ts";
+import { formatColdStart, formatList, formatTokenTime } from "../../text/format.ts";
+import { printable } from "../../text/printable.ts";
+import type { Backtest } from "../backtest.ts";
+import { addedCronTriggers } from "../baselines/cron.ts";
+import { type Change, changesBetween } from "../baselines/tuning.ts";
+import { choiceOf, resultOf } from "./month.ts";
+
+/** A schedule that gets this share of forewarm's gain is printed, for those who would rather not run a service. */
+const AS_GOOD = 0.9;
+
+/** A trigger as a ScaledObject has it. */
+interface TriggerSpec {
+  type: string;
+  metricType?: string;
+  metadata: Record<string, string>;
+}
+
+/** What to do to the ScaledObject. */
+export interface Advice {
+  changes: Change[];
+  /** To take the place of the triggers that measure something. */
+  signal: TriggerSpec | undefined;
+  /** The triggers to add, and the changes that they were simulated with. */
+  schedule: { triggers: TriggerSpec[]; changes: Change[]; advised: boolean } | undefined;
+  annotations: Record<string, string>;
+  /** Those that the service needs, and whose value only the user knows. */
+  missingAnnotations: string[];
+}
+
+/** As in `queueLength`, or `threshold of trigger "waiting"`. */
+export function settingName({ setting, trigger }: Change): string {
+  return trigger === undefined ? setting : `${setting} of trigger "${printable(trigger)}"`;
+}
+
+/** The annotations that reproduce `settings`. A default is left out, unless the verdict leans on it. */
+function annotationTexts(settings: Settings): Partial<Record<AnnotationName, string | undefined>> {
+  const unlessDefault = <Key extends keyof Settings>(
+    key: Key,
+    format: (value: NonNullable<Settings[Key]>) => string = String,
+  ): string | undefined => {
+    const value = settings[key];
+    return value === undefined || String(value) === String(DEFAULT_SETTINGS[key]) ? undefined : format(value);
+  };
+  const rounded = (value: number): string => String(Number(value.toPrecision(6)));
+  return {
+    throughput: unlessDefault("throughput", rounded),
+    "service-time": unlessDefault("serviceTime", formatDuration),
+    "max-batch": unlessDefault("maxBatch", rounded),
+    "token-time": unlessDefault("tokenTime", formatTokenTime),
+    "first-token-time": unlessDefault("firstTokenTime", formatTokenTime),
+    routing: unlessDefault("routing"),
+    "request-size": settings.requestSize === 1 ? undefined : unlessDefault("requestSize", rounded),
+    "cold-start": formatColdStart(settings),
+    "model-load": unlessDefault("modelLoad", formatDuration),
+    "pods-per-node": unlessDefault("podsPerNode"),
+    "node-linger": unlessDefault("nodeLinger", formatDuration),
+    "warm-up": unlessDefault("warmUp", formatDuration),
+    "late-cost": String(settings.lateCost),
+    "max-wait": formatDuration(settings.maxWait),
+    "max-token-time": unlessDefault("maxTokenTime", formatTokenTime),
+    timeout: unlessDefault("timeout", formatDuration),
+    "busy-cpu": unlessDefault("busyCpu", (share) => rounded(share * 100)),
+    "idle-budget": unlessDefault("idleBudget"),
+    "quiet-window": unlessDefault("quietWindow", formatDuration),
+    "base-replicas": unlessDefault("base"),
+    "max-floor": unlessDefault("maxFloor"),
+    buffer: unlessDefault("buffer"),
+    timezone: unlessDefault("timezone"),
+    holidays: unlessDefault("holidays"),
+  };
+}
+
+/** The fields that make a trigger count the requests that wait or run. */
+export function signalOf({ scaling }: Settings): TriggerSpec | undefined {
+  const trigger = triggersOf(scaling).find(isMetric);
+  if (!trigger) return undefined;
+  const { type, field, threshold } = trigger;
+  const counting: Record<string, Record<string, string>> = {
+    "aws-sqs-queue": { scaleOnInFlight: "true" },
+    rabbitmq: { protocol: "http", excludeUnacknowledged: "false", ...(field === "value" && { mode: "QueueLength" }) },
+  };
+  const query = "sum(vllm:num_requests_waiting{LABELS}) + sum(vllm:num_requests_running{LABELS})";
+  return {
+    type,
+    metricType: "AverageValue",
+    metadata: { ...(counting[type] ?? { query }), [field]: String(threshold) },
+  };
+}
+
+function scheduleOf({ settings, kind, policies }: Backtest, advised: boolean): Advice["schedule"] {
+  const scheduled = policies["keda-cron"].settings;
+  const triggers = addedCronTriggers(settings, scheduled).map(({ timezone, start, end, replicas }) => ({
+    type: "cron",
+    metadata: { timezone, start, end, desiredReplicas: String(replicas) },
+  }));
+  return triggers.length > 0 ? { triggers, changes: changesBetween(settings, scheduled, kind), advised } : undefined;
+}
+
+export function adviceOf(backtest: Backtest, price?: number): Advice {
+  const { settings: configured, verdict, slo, lacksDemand } = backtest;
+  const { action, advised } = choiceOf(backtest);
+  const settings = advised ? resultOf(backtest, advised).settings : configured;
+  // Settings that missed an SLO, or that the real replicas contradict, are not offered.
+  const isWithheld = action === "correct-settings" || slo?.held === false;
+  const texts = {
+    mode: action === "activate" ? "active" : "observe",
+    ...(!isWithheld && { ...annotationTexts(settings), price: price?.toString() }),
+  };
+  // An earlier base-replicas would win over the new minReplicaCount, even when that is 0.
+  if (settings.base !== configured.base) texts["base-replicas"] = String(settings.base);
+  const isAlternative = !slo && advised === verdict.forewarm && verdict.cronShareOfGain >= AS_GOOD;
+  return {
+    changes: changesBetween(configured, settings, backtest.kind),
+    signal: action === "change-signal" ? signalOf(settings) : undefined,
+    schedule: action === "schedule" || isAlternative ? scheduleOf(backtest, !isAlternative) : undefined,
+    annotations: Object.fromEntries(
+      Object.entries(texts).flatMap(([name, text]) => (text === undefined ? [] : [[PREFIX + name, text]])),
+    ),
+    missingAnnotations: lacksDemand ? [`${PREFIX}demand`] : [],
+  };
+}
+
+/** A sentence, and what to write into the manifest. */
+export interface Step {
+  text: string;
+  code: string;
+}
+
+function yamlOf(value: object): string {
+  return stringify(value, { defaultStringType: "QUOTE_DOUBLE", defaultKeyType: "PLAIN", lineWidth: 0 }).trimEnd();
+}
+
+/** The `demand` annotation that goes with each type of trigger. The capitals are for the user to fill in. */
+const DEMAND_FORMS: readonly (readonly [RegExp, string])[] = [
+  [/^rabbitmq$/, "rabbitmq:SERVER{queue=QUEUE}"],
+  [/kafka$/, "kafka:SERVER{topic=TOPIC, consumergroup=GROUP}"],
+  [/^redis.*streams$/, "redis-streams:SERVER{stream=STREAM, group=GROUP}"],
+  [/^(prometheus|cpu)$/, "vllm:SERVER{model_name=MODEL}"],
+];
+
+function demandExample({ scaling }: Settings): string {
+  const [, form] = DEMAND_FORMS.find(([pattern]) => triggersOf(scaling).some(({ type }) => pattern.test(type))) ?? [];
+  return form ?? "prometheus:SERVER sum(rate(ARRIVALS_TOTAL[2m]))";
+}
+
+/** The advice in the order to follow it. The annotations come last. */
+export function stepsOf(backtest: Backtest, price?: number): Step[] {
+  const { changes, signal, schedule, annotations, missingAnnotations } = adviceOf(backtest, price);
+  const { name, hasTriggers } = backtest.kind;
+  const also = formatList(schedule?.changes.map((change) => `${settingName(change)} to ${change.to}`) ?? []);
+  const from = (value: number): string => (backtest.assumed ? "" : ` (from ${value})`);
+  const steps = [
+    changes.length > 0 && {
+      text: backtest.assumedTrigger
+        ? "The figures take these KEDA settings, which may not suit your trigger:"
+        : `Change in the ${name}:`,
+      code: changes.map((change) => `${change.field}: ${change.to}${from(change.from)}`).join("\n"),
+    },
+    signal && {
+      text:
+        `Keep one ${hasTriggers ? "trigger" : "metric"} in place of those that measure something, with these fields` +
+        (hasTriggers ? "" : " as KEDA would write them") +
+        `${signal.metadata.query ? ". The query is vLLM's: put in your own labels, or your server's two gauges" : ""}:`,
+      code: yamlOf({ triggers: [signal] }),
+    },
+    schedule && {
+      text: schedule.advised
+        ? "Add these triggers:"
+        : `To do without forewarm, ${also && `set ${also} instead, and `}add these triggers:`,
+      code: yamlOf({ triggers: schedule.triggers }),
+    },
+    missingAnnotations.length > 0 && {
+      text:
+        "No trigger tells the service where arrivals are counted, so it cannot forecast until this annotation does. " +
+        "docs/demand.md has every form. For example:",
+      code: `${PREFIX}demand: "${demandExample(backtest.settings)}"`,
+    },
+    {
+      text:
+        annotations[`${PREFIX}mode`] === "active"
+          ? `Paste these into the ${name}. With the mode at "active", forewarm moves its floor.`
+          : `To let forewarm watch this workload, paste these into the ${name}. With the mode at "observe", it patches nothing.`,
+      code: yamlOf({ metadata: { annotations } }),
+    },
+  ];
+  return steps.filter((step) => typeof step === "object");
+}

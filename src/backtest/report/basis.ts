@@ -1,0 +1,80 @@
+import { unmodelled } from "../../fleet/modelled.ts";
+import { formatDuration } from "../../series/duration.ts";
+import type { Settings } from "../../target/settings.ts";
+import { formatColdStart, formatMoney, formatNumber, formatShare } from "../../text/format.ts";
+import { printable } from "../../text/printable.ts";
+import type { Backtest } from "../backtest.ts";
+import type { Check } from "../basis.ts";
+import { BLOCK, type SettingFit, SHAPE_TOLERANCE } from "../check.ts";
+import type { ReportOptions } from "./options.ts";
+
+/** One sentence for each trigger that the figures leave out. */
+export function unmodelledTriggers(settings: Settings): string[] {
+  return unmodelled(settings).map(({ label, type, why }) =>
+    printable(`The ${type} trigger "${label}" is not modelled, because ${why}.`),
+  );
+}
+
+/** The flags that give the settings of `fit`. */
+export function flagsOf({ suspect, settings }: SettingFit): string {
+  if (suspect === "cold-start") return `--cold-start ${formatColdStart(settings).replaceAll(" ", "")}`;
+  const serviceTime = formatDuration(settings.serviceTime ?? 0).replaceAll(" ", "");
+  return `--throughput ${settings.throughput}${suspect === "speed" ? ` --service-time ${serviceTime}` : ""}`;
+}
+
+function beside({ simulatedHours, observedHours, span, against }: Check): string {
+  const what = against === "forewarm" ? "with forewarm, the simulation" : "the simulation";
+  return (
+    `Over ${formatDuration(span)}, ${what} gives ${formatNumber(simulatedHours)} replica-hours ` +
+    `where ${formatNumber(observedHours)} really ran`
+  );
+}
+
+function contradiction({ assumed }: Backtest, check: Check): string[] {
+  const { fits, shapeError } = check;
+  const apart =
+    shapeError > SHAPE_TOLERANCE ? `, and is ${formatShare(shapeError)} off in blocks of ${formatDuration(BLOCK)}` : "";
+  const [nearest] = fits;
+  const elsewhere = "Look for another minimum in those days, a second scaler, or demand that the history leaves out.";
+  const remedy = nearest?.agrees
+    ? `It would fit with ${fits.map(flagsOf).join(", or with ")}.`
+    : `No throughput or cold start fits${nearest ? `, although ${flagsOf(nearest)} comes nearest` : ""}. ${elsewhere}`;
+  return [
+    `${beside(check)}${apart}, so no dollars are given.`,
+    remedy,
+    ...(assumed ? ["KEDA's settings were assumed, so try --manifest FILE first."] : []),
+  ];
+}
+
+/** The one flag that would do most for an assumed basis. */
+function firmingFlag({ assumed, settings }: Backtest): string {
+  if (assumed) return "--manifest FILE";
+  return unmodelled(settings).every(({ type }) => type === "cpu") ? "--busy-cpu PERCENT" : "--replicas FILE";
+}
+
+function priced({ price }: ReportOptions): string {
+  return price === undefined ? "Give --price for dollars." : `A replica-hour costs ${formatMoney(price)}.`;
+}
+
+/** What the figures rest on, and how to firm that up. */
+export function restsOn(backtest: Backtest, options: ReportOptions): string {
+  const { basis, check, settings, assumed, assumedColdStart } = backtest;
+  const unknown = unmodelledTriggers(settings);
+  if (check) {
+    const verdict = check.agrees ? [`${beside(check)}.`, priced(options)] : contradiction(backtest, check);
+    return [...verdict, ...unknown].join(" ");
+  }
+  if (basis === "assumed") {
+    const doubt = assumed ? ["KEDA's settings are assumed."] : unknown;
+    return [
+      ...doubt,
+      "So today's bill is not known: this compares with a well-tuned KEDA, and gives no dollars.",
+      `${firmingFlag(backtest)} would firm it up.`,
+    ].join(" ");
+  }
+  return [
+    "This simulates KEDA as the manifest configures it. Give --replicas FILE to check it against what really ran.",
+    ...(assumedColdStart ? [`The cold start is the default, ${formatColdStart(settings)}: see --cold-start.`] : []),
+    priced(options),
+  ].join(" ");
+}

@@ -1,0 +1,102 @@
+import { DAY, type Seconds } from "../../series/time.ts";
+import type { Backtest } from "../backtest.ts";
+import { changesBetween } from "../baselines/tuning.ts";
+import { type Basis, isFirm } from "../basis.ts";
+import { spanOf } from "../periods.ts";
+import type { PolicyName, PolicyResult } from "../policy.ts";
+import type { VerdictCode } from "../verdict.ts";
+import type { ReportOptions } from "./options.ts";
+
+const BILLING_MONTH: Seconds = 30 * DAY;
+
+/** What to do. These names are public: they appear in `--json`. */
+export type Action =
+  | "activate"
+  | "prepare"
+  | "observe"
+  | "tune"
+  | "change-signal"
+  | "schedule"
+  | "none"
+  | "raise-maximum"
+  | "relax-slo"
+  | "correct-settings";
+
+export interface Choice {
+  action: Action;
+  /** The row of the table to adopt, if any is. */
+  advised: PolicyName | undefined;
+}
+
+export function choiceOf({ basis, verdict, slo, settings, lacksDemand, refusal, assumedTrigger }: Backtest): Choice {
+  const activate = lacksDemand || refusal ? "prepare" : assumedTrigger ? "observe" : "activate";
+  if (basis === "contradicted") return { action: "correct-settings", advised: undefined };
+  if (slo?.held) {
+    const tunes = changesBetween(settings, slo.keda.settings).length > 0;
+    return { action: slo.advised === "forewarm" ? activate : tunes ? "tune" : "none", advised: "slo" };
+  }
+  if (verdict.code === "over-capacity") return { action: "raise-maximum", advised: undefined };
+  if (slo) return { action: "relax-slo", advised: undefined };
+  const { advised, baseline } = verdict;
+  if (advised === baseline) return { action: "none", advised: undefined };
+  const without: Partial<Record<PolicyName, Action>> = {
+    "keda-tuned": "tune",
+    "keda-signal": "change-signal",
+    "keda-cron": "schedule",
+  };
+  return { action: without[advised] ?? activate, advised };
+}
+
+/** One row of the table, over a month. */
+export interface Month {
+  policy: PolicyName;
+  monthlyHours: number;
+  monthlyDollars: number | undefined;
+  lateShare: number;
+}
+
+/** The figures that every form of the report leads with. */
+export interface Figures extends Choice {
+  code: VerdictCode;
+  basis: Basis;
+  now: Month;
+  /** What is advised. Where nothing is, it is forewarm, to show why not. */
+  after: Month;
+  /** In dollars. Negative when the advice costs more, and 0 when there is none. */
+  monthlySaving: number | undefined;
+}
+
+/** The price of a replica-hour, unless dollars would rest on a KEDA that may not be the real one. */
+export function firmPrice({ basis }: Backtest, { price }: ReportOptions): number | undefined {
+  return isFirm(basis) ? price : undefined;
+}
+
+/** Takes an amount over the scored period to a month. */
+export const monthly = ({ scored }: Backtest, amount: number): number => (amount * BILLING_MONTH) / spanOf(scored);
+
+export function resultOf({ policies }: Backtest, name: PolicyName): PolicyResult {
+  const result = policies[name];
+  if (!result) throw new Error(`The backtest did not run ${name}`);
+  return result;
+}
+
+export function figuresOf(backtest: Backtest, options: ReportOptions): Figures {
+  const { verdict, basis } = backtest;
+  const choice = choiceOf(backtest);
+  const price = firmPrice(backtest, options);
+  const priced = (hours: number): number | undefined => (price === undefined ? undefined : hours * price);
+  const monthOf = (policy: PolicyName): Month => {
+    const { billedHours, lateShare } = resultOf(backtest, policy);
+    const monthlyHours = monthly(backtest, billedHours);
+    return { policy, monthlyHours, monthlyDollars: priced(monthlyHours), lateShare };
+  };
+  const [now, after] = [monthOf(verdict.baseline), monthOf(choice.advised ?? verdict.forewarm)];
+  const monthlySaving = priced(choice.advised ? now.monthlyHours - after.monthlyHours : 0);
+  return { ...choice, code: verdict.code, basis, now, after, monthlySaving };
+}
+
+/** What the two rows of the first screen are called. */
+export function rolesOf({ active }: Backtest, { now, advised }: Figures): { now: string; after: string } {
+  const today = active ? "without forewarm" : "now";
+  return { now: now.policy === "keda" ? today : "against", after: advised ? "advised" : "not advised" };
+}

@@ -1,0 +1,157 @@
+import { unmodelled } from "../../fleet/modelled.ts";
+import { formatDuration } from "../../series/duration.ts";
+import { sum } from "../../series/statistics.ts";
+import type { TargetId } from "../../target/target-id.ts";
+import { counted, formatMoney, formatNumber, formatShare, signed } from "../../text/format.ts";
+import type { Backtest } from "../backtest.ts";
+import { isFirm } from "../basis.ts";
+import { WORTHWHILE_GAIN } from "../verdict.ts";
+import { type Summary, summaryOf } from "./summary.ts";
+
+/** One target's backtest, in the figures that its own report leads with. A month is 30 days. */
+export interface Ranked extends Pick<Summary, "action" | "basis" | "now" | "after" | "monthlySaving" | "headline"> {
+  target: TargetId;
+  verdict: Summary["code"];
+  /** What following the advice saves, like `monthlySaving`: below zero when it costs more, and 0 with no advice. */
+  monthlyHoursSaved: number;
+  /** What was measured, assumed or doubted while its input was read. */
+  notes: string[];
+  /** The path of its page, from the fleet's. */
+  report?: string | undefined;
+}
+
+export interface Skipped {
+  /** A target, or a file that led to none. */
+  name: string;
+  why: string;
+}
+
+export interface Ranking {
+  /** The folder, or the cluster. */
+  name: string;
+  targets: Ranked[];
+  skipped: Skipped[];
+}
+
+/** What a reader must know of a figure, even one who never opens its report. */
+function doubtsOf({ basis, policies, settings, assumedColdStart }: Backtest): string[] {
+  const isDearer = policies.keda.billedHours > policies.static.billedHours * (1 + WORTHWHILE_GAIN);
+  return [
+    ...unmodelled(settings).map(
+      ({ label, type, why }) => `Trigger ${label} (${type}) is not modelled, because ${why}.`,
+    ),
+    ...(assumedColdStart ? [`Its cold start is assumed to be ${formatDuration(settings.coldStart)}.`] : []),
+    ...(basis === "configured" && isDearer
+      ? ["It comes out dearer now than a static fleet for its peak. Check its real replicas before you quote a saving."]
+      : []),
+  ];
+}
+
+export function rankedOf(target: TargetId, backtest: Backtest, price: number | undefined, notes: string[]): Ranked {
+  const {
+    code,
+    action,
+    advised,
+    basis,
+    now,
+    after: shown,
+    monthlySaving,
+    headline,
+  } = summaryOf(backtest, { name: target, price });
+  const after = advised ? shown : now;
+  const monthlyHoursSaved = now.monthlyHours - after.monthlyHours;
+  return {
+    target,
+    verdict: code,
+    action,
+    basis,
+    monthlySaving,
+    monthlyHoursSaved,
+    now,
+    after,
+    headline,
+    notes: [...notes, ...doubtsOf(backtest)],
+  };
+}
+
+/** By dollars. Those with none follow, by replica-hours. */
+export function byGain(a: Ranked, b: Ranked): number {
+  const hasNone = ({ monthlySaving }: Ranked): number => Number(monthlySaving === undefined);
+  return (
+    hasNone(a) - hasNone(b) ||
+    (b.monthlySaving ?? 0) - (a.monthlySaving ?? 0) ||
+    b.monthlyHoursSaved - a.monthlyHoursSaved ||
+    (a.target < b.target ? -1 : 1)
+  );
+}
+
+export function headlineOf({ targets }: Ranking): string {
+  const dollars = targets.flatMap(({ monthlySaving }) => monthlySaving ?? []);
+  const [saved, spent] = [dollars.filter((each) => each > 0), dollars.filter((each) => each < 0)];
+  if (targets.length === 0) return "No target could be backtested.";
+  if (dollars.length === 0) return "No target has a figure in dollars, so they are ranked by replica-hours.";
+  const saves =
+    saved.length > 0
+      ? `saves ${formatMoney(sum(saved))} a month on ${counted(saved.length, "target")}`
+      : "saves no money";
+  const buys =
+    spent.length > 0
+      ? `, and spends ${formatMoney(-sum(spent))} a month more on ${counted(spent.length, "target")} to make fewer requests late`
+      : "";
+  const unchecked = sum(
+    targets.map(({ basis, monthlySaving = 0 }) => (basis === "checked" ? 0 : Math.max(0, monthlySaving))),
+  );
+  const share = unchecked < sum(saved) ? `${formatMoney(unchecked)} of the saving` : "The saving";
+  const doubt = unchecked > 0 ? ` ${share} is not checked against real replicas.` : "";
+  return `In simulation, following the advice ${saves}${buys}.${doubt}`;
+}
+
+/** What the figures rest on, and why some have no dollars. */
+export function footnotesOf({ targets }: Ranking): string[] {
+  const unfirm = targets.filter(({ basis }) => !isFirm(basis)).length;
+  const unpriced = targets.filter(({ monthlySaving }) => monthlySaving === undefined).length - unfirm;
+  return [
+    "Figures are for 30 days. A basis of configured rests on the manifest alone, and checked on real replicas too.",
+    ...(unfirm > 0
+      ? [`No dollars are given for ${counted(unfirm, "target")} whose basis is assumed or contradicted.`]
+      : []),
+    ...(unpriced > 0
+      ? [`No price is known for ${counted(unpriced, "target")}: annotate forewarm.dev/price, or give --price.`]
+      : []),
+  ];
+}
+
+export const HEADER = [
+  "Target",
+  "Saving",
+  "Hours saved",
+  "Bill now",
+  "Late now",
+  "Late after",
+  "Advice",
+  "Verdict",
+  "Basis",
+];
+
+export function cellsOf({
+  target,
+  monthlySaving,
+  monthlyHoursSaved,
+  now,
+  after,
+  action,
+  verdict,
+  basis,
+}: Ranked): string[] {
+  return [
+    target,
+    monthlySaving === undefined ? "-" : signed(monthlySaving, formatMoney),
+    signed(monthlyHoursSaved, formatNumber),
+    now.monthlyDollars === undefined ? "-" : formatMoney(now.monthlyDollars),
+    formatShare(now.lateShare),
+    formatShare(after.lateShare),
+    action,
+    verdict,
+    basis,
+  ];
+}

@@ -1,0 +1,258 @@
+import { readFleet } from "../../fleet/fleet.ts";
+import { formatDuration } from "../../series/duration.ts";
+import { MINUTE, WEEK } from "../../series/time.ts";
+import { PREFIX } from "../../target/annotations.ts";
+import type { Settings } from "../../target/settings.ts";
+import {
+  formatInTime,
+  formatList,
+  formatMoney,
+  formatNumber,
+  formatShare,
+  formatTokenTime,
+} from "../../text/format.ts";
+import type { Backtest } from "../backtest.ts";
+import { changesBetween } from "../baselines/tuning.ts";
+import { spanOf } from "../periods.ts";
+import { totalOf } from "../policy.ts";
+import type { SloChoice, SloResult } from "../slo.ts";
+import { SLOWER_BY } from "../stress.ts";
+import { NEGLIGIBLE_LATENESS, WORTHWHILE_GAIN } from "../verdict.ts";
+import { adviceOf, settingName } from "./advice.ts";
+import { restsOn } from "./basis.ts";
+import { type Figures, figuresOf, type Month, monthly } from "./month.ts";
+import type { ReportOptions } from "./options.ts";
+
+/** Above this share of missing buckets, the verdict is partly about lines drawn across gaps. */
+const WORRYING_GAPS = 0.1;
+/** A rival with no service to run deserves a mention when it gets this share of the gain. */
+const NOTABLE_CRON_SHARE = 0.5;
+
+/** The first screen, which the page, the terminal and the JSON all give. */
+export interface Summary extends Figures {
+  /** What to do, and what it comes to. */
+  headline: string;
+  /** The sentences that support and qualify it. */
+  details: string[];
+  restsOn: string;
+  /** What "late" and "a month" mean. */
+  terms: string;
+}
+
+/** As in `queueLength to 2 and minReplicaCount to 3`. */
+function changesTo({ settings: configured, kind }: Backtest, settings: Settings): string {
+  return formatList(
+    changesBetween(configured, settings, kind).map((change) => `${settingName(change)} to ${change.to}`),
+  );
+}
+
+const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Whether `to` reads as more than `from` (1), the same (0) or less (-1). */
+function directionOf(from: number, to: number, format: (value: number) => string): number {
+  return format(from) === format(to) ? 0 : Math.sign(to - from);
+}
+
+function movement(from: number, to: number, format: (value: number) => string, ending: "" | "s"): string {
+  const direction = directionOf(from, to, format);
+  if (direction === 0) return `stay${ending} at ${format(from)}`;
+  return `${direction < 0 ? "fall" : "rise"}${ending} from ${format(from)} to ${format(to)}`;
+}
+
+/** The bill and the late share of two rows. It begins in lower case. */
+function nowAndAfter(now: Month, after: Month): string {
+  const cost =
+    now.monthlyDollars === undefined || after.monthlyDollars === undefined
+      ? `replica-hours ${movement(now.monthlyHours, after.monthlyHours, formatNumber, "")}`
+      : `the bill ${movement(now.monthlyDollars, after.monthlyDollars, formatMoney, "s")}`;
+  return `${cost} a month, and late requests ${movement(now.lateShare, after.lateShare, formatShare, "")}`;
+}
+
+function outcome({ now, after }: Figures): string {
+  const cost = directionOf(now.monthlyHours, after.monthlyHours, formatNumber);
+  const late = directionOf(now.lateShare, after.lateShare, formatShare);
+  const more = late < 0 ? "it costs more, and buys punctuality: " : "it costs more: ";
+  const trade = cost > 0 ? more : cost < 0 && late > 0 ? "it costs less, but more requests are late: " : "";
+  const against = now.policy === "keda-tuned" ? "against a well-tuned KEDA, " : "";
+  return `${capitalised(against + trade + nowAndAfter(now, after))}.`;
+}
+
+const SLOWER = `replicas that are ${formatShare(SLOWER_BY)} slower`;
+
+/** The limit on tokens, where the simulator can tell who misses it. */
+function tokenLimit({ tokenTime, maxTokenTime }: Settings): string | undefined {
+  return tokenTime === undefined || maxTokenTime === undefined ? undefined : formatTokenTime(maxTokenTime);
+}
+
+function sloGoal(settings: Settings, { lateShare }: SloResult): string {
+  const tokens = tokenLimit(settings) ? ` and ${tokenLimit(settings)} a token` : "";
+  return `${Number((100 - lateShare * 100).toFixed(6))}% of requests within ${formatDuration(settings.maxWait)}${tokens}`;
+}
+
+function whyNoHelp({ policies, expected, verdict }: Backtest): string {
+  if (policies[verdict.baseline].lateShare <= NEGLIGIBLE_LATENESS) return "KEDA alone already serves it in time";
+  if (expected.p50.every(Number.isNaN)) return "there is too little history to forecast from";
+  return `it ${smallGain(verdict.gain)}`;
+}
+
+function smallGain(gain: number): string {
+  if (gain >= WORTHWHILE_GAIN) return `would do worse than today with ${SLOWER}, or with floors one lower`;
+  const verb = gain <= -WORTHWHILE_GAIN ? "does worse than" : `gains under ${formatShare(WORTHWHILE_GAIN)} on`;
+  return `${verb} a well-tuned KEDA, counting cost and lateness together`;
+}
+
+function headlineOf(backtest: Backtest, figures: Figures): string {
+  const { settings, policies, slo, active, peakReplicas } = backtest;
+  const advised = figures.advised && policies[figures.advised]?.settings;
+  const changes = advised ? changesTo(backtest, advised) : "";
+  const goal = slo ? sloGoal(settings, slo) : "";
+  const advise = (action: string): string =>
+    `${capitalised(slo ? `to serve ${goal}, ${action}` : action)}. ${outcome(figures)}`;
+  const dial = advised && advised.lateCost !== settings.lateCost ? ` at late-cost ${advised.lateCost}` : "";
+  const switchOn = `${active ? "keep" : "switch"} forewarm on${dial}${changes && `, and set ${changes}`}`;
+  const leave = active ? "Set forewarm back to observe" : "Leave the scaling to KEDA";
+
+  switch (figures.action) {
+    case "activate":
+      return advise(switchOn);
+    case "prepare":
+      return advise(`${backtest.lacksDemand ? `add ${PREFIX}demand` : "mend the manifest"}, then ${switchOn}`);
+    case "observe":
+      return advise("try forewarm in observe mode, and run this again with your manifest");
+    case "tune":
+      return advise(`set KEDA's ${changes}`);
+    case "change-signal":
+      return advise("scale on the requests that wait or run, which serves better here than any floor");
+    case "schedule":
+      return advise("give KEDA a cron schedule, which serves better here than forewarm");
+    case "none":
+      return slo
+        ? advise("leave the scaling to KEDA")
+        : `${leave}. forewarm will not help this workload: ${whyNoHelp(backtest)}.`;
+    case "raise-maximum":
+      return (
+        `Raise maxReplicaCount, or check the throughput. The peak needs ${peakReplicas} replicas, and even with all ` +
+        `${settings.scaling.maxReplicas} always on, ${formatShare(policies.static.lateShare)} of requests are late.`
+      );
+    case "relax-slo":
+      return `Relax the SLO, or add capacity. No setting that was tried serves ${goal} on all of these days, with room for ${SLOWER}.`;
+    case "correct-settings":
+      return "Correct the settings before you trust this backtest. It does not reproduce the replicas that really ran.";
+  }
+}
+
+function aboutSlo({ settings }: Backtest, slo: SloResult): string[] {
+  const describe = (name: SloResult["advised"]): string =>
+    name === "keda" ? "KEDA alone" : `forewarm at late-cost ${slo.forewarm.settings.lateCost}`;
+  const result = ({ earlier, later }: SloChoice): string =>
+    `served ${formatInTime(earlier.lateShare)} in time on the earlier ${formatDuration(spanOf(slo.earlier))} and ` +
+    `${formatInTime(later.lateShare)} on the later ${formatDuration(spanOf(slo.later))}`;
+  const advised = slo[slo.advised];
+  if (!slo.held) return [`The nearest, ${describe(slo.advised)}, ${result(advised)}, so it is not offered.`];
+  const otherName = slo.advised === "keda" ? "forewarm" : "keda";
+  const other = slo[otherName];
+  const hours = ({ earlier, later }: SloChoice): string => formatNumber(earlier.billedHours + later.billedHours);
+  return [
+    advised.secondChoice
+      ? `It ${result(advised)}. A cheaper setting met the SLO only on the earlier days, so no days were left to check this one on.`
+      : `It was the cheapest to meet the SLO on the earlier days, and it ${result(advised)}.`,
+    other.held
+      ? `${describe(otherName)} meets it too, on ${hours(other)} replica-hours against ${hours(advised)}.`
+      : `No setting tried for ${otherName === "keda" ? "KEDA alone" : "forewarm"} serves ${sloGoal(settings, slo)}.`,
+  ];
+}
+
+/** What the extra money buys. */
+function priceOfPunctuality(backtest: Backtest, { advised, now, after, monthlySaving = 0 }: Figures): string[] {
+  const requests = monthly(backtest, totalOf(backtest.load) * readFleet(backtest.settings).requestRate * MINUTE);
+  const spared = Math.round(requests * (now.lateShare - after.lateShare));
+  if (!advised || after.monthlyHours <= now.monthlyHours || spared <= 0) return [];
+  const extra =
+    monthlySaving < 0
+      ? formatMoney(-monthlySaving)
+      : `${formatNumber(after.monthlyHours - now.monthlyHours)} replica-hours`;
+  return [`The extra ${extra} a month keeps about ${formatNumber(spared)} requests from being late.`];
+}
+
+/** How far the promise hangs on the model. */
+function aboutStress({ policies }: Backtest, { advised }: Figures): string[] {
+  const { slower, lowerFloor } = (advised && policies[advised]?.stressed) ?? {};
+  const lower = lowerFloor ? `, and with floors one lower, ${formatShare(lowerFloor.lateShare)}` : "";
+  return slower ? [`With ${SLOWER}, ${formatShare(slower.lateShare)} of requests would be late${lower}.`] : [];
+}
+
+function aboutOthers(backtest: Backtest, { action, now, after }: Figures): string[] {
+  const { verdict, policies } = backtest;
+  const tuning = changesTo(backtest, policies["keda-tuned"].settings);
+  switch (action) {
+    case "activate":
+    case "prepare":
+      return verdict.code === "tune-keda" ? [`Most of that gain needs no forewarm: set KEDA's ${tuning}.`] : [];
+    case "tune":
+      return [`forewarm ${smallGain(verdict.gain)}.`];
+    case "change-signal":
+      return ["Run the backtest again on the changed manifest, to see whether forewarm adds to that."];
+    case "schedule":
+      return ["A schedule holds only for as long as the pattern does, and nothing warns you when it stops."];
+    case "none":
+      return [`With forewarm, ${nowAndAfter(now, after)}.`];
+    default:
+      return [];
+  }
+}
+
+/** What should make a reader trust the verdict less, or look elsewhere. */
+function cautions(backtest: Backtest, { action, basis }: Figures): string[] {
+  const { verdict, policies, training, gapShare, peakReplicas, settings, lacksDemand, refusal } = backtest;
+  const blunted = adviceOf(backtest).changes.find(
+    ({ field, from, to }) => to > from && /\.metadata\.|\.target$/.test(field),
+  );
+  const { maxReplicas } = settings.scaling;
+  const cron = verdict.cronShareOfGain;
+  const cronGets = cron < 1 ? `gets ${formatShare(cron)} of forewarm's gain` : "does about as well as forewarm";
+  return [
+    lacksDemand && `The service cannot read this target's demand until ${PREFIX}demand is set.`,
+    refusal !== undefined && `The service would not move this floor. ${refusal}.`,
+    cron >= NOTABLE_CRON_SHARE &&
+      ["activate", "prepare", "observe"].includes(action) &&
+      `A cron schedule ${cronGets} here, for as long as the pattern holds.`,
+    peakReplicas > maxReplicas &&
+      action !== "raise-maximum" &&
+      `The peak needs ${peakReplicas} replicas, but maxReplicaCount is ${maxReplicas}.`,
+    basis === "configured" &&
+      policies.keda.billedHours > policies.static.billedHours * (1 + WORTHWHILE_GAIN) &&
+      "KEDA as configured comes out dearer than a static fleet for the peak. Check that with --replicas before you quote a saving.",
+    blunted !== undefined && `A higher ${blunted.setting} makes KEDA slower to meet a peak that nobody forecast.`,
+    spanOf(training) < WEEK && "forewarm had under a week to learn from. A longer history gives a firmer answer.",
+    gapShare > WORRYING_GAPS && `${formatShare(gapShare)} of the scored history is missing, so trust this less.`,
+  ].filter((caution) => typeof caution === "string");
+}
+
+function termsOf({ settings, scored }: Backtest): string {
+  const { maxWait, timeout, firstTokenTime } = settings;
+  const waits = firstTokenTime === undefined ? "it waits" : "its first token takes";
+  const tokens = tokenLimit(settings) ? `, or its tokens come over ${tokenLimit(settings)} apart on average` : "";
+  const leaves = timeout !== undefined && timeout <= maxWait ? ", or its client leaves" : "";
+  return (
+    `A request is late when ${waits} over ${formatDuration(maxWait)}${tokens}${leaves}. ` +
+    `A month is 30 days like the ${formatDuration(spanOf(scored))} that were scored.`
+  );
+}
+
+export function summaryOf(backtest: Backtest, options: ReportOptions): Summary {
+  const figures = figuresOf(backtest, options);
+  const { slo, basis } = backtest;
+  const support = slo ? aboutSlo(backtest, slo) : aboutOthers(backtest, figures);
+  return {
+    ...figures,
+    headline: headlineOf(backtest, figures),
+    details: [
+      ...priceOfPunctuality(backtest, figures),
+      ...(basis === "contradicted" ? [] : support),
+      ...aboutStress(backtest, figures),
+      ...cautions(backtest, figures),
+    ],
+    restsOn: restsOn(backtest, options),
+    terms: termsOf(backtest),
+  };
+}

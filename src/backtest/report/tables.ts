@@ -1,0 +1,122 @@
+import { formatDuration } from "../../series/duration.ts";
+import { formatMoney, formatNumber, formatShare } from "../../text/format.ts";
+import { printable } from "../../text/printable.ts";
+import type { Backtest } from "../backtest.ts";
+import { type Change, changesBetween } from "../baselines/tuning.ts";
+import { POLICY_NAMES, type PolicyName, type PolicyResult } from "../policy.ts";
+import { settingName, signalOf } from "./advice.ts";
+import { unmodelledTriggers } from "./basis.ts";
+import { firmPrice, monthly } from "./month.ts";
+import type { ReportOptions } from "./options.ts";
+
+const POLICY_LABELS: Record<PolicyName, string> = {
+  static: "Static fleet for the peak",
+  keda: "KEDA as configured",
+  "keda-tuned": "KEDA, well tuned",
+  "keda-signal": "KEDA on another signal",
+  "keda-cron": "KEDA with a cron schedule",
+  forewarm: "forewarm",
+  "forewarm-tuned": "forewarm, KEDA tuned too",
+  slo: "Cheapest for the SLO",
+  perfect: "Perfect foresight",
+};
+
+export function labelOf({ basis, assumed }: Backtest, name: PolicyName): string {
+  return name === "keda" && (assumed || basis === "assumed") ? "KEDA as assumed" : POLICY_LABELS[name];
+}
+
+/** A table as text, for any medium. The first cell of a row names it. */
+export interface Table {
+  header: string[];
+  rows: { cells: string[]; policy?: PolicyName; note?: string }[];
+}
+
+/** What a month costs: in dollars where they may be given, and otherwise in replica-hours. */
+export interface CostScale {
+  title: string;
+  of: (result: Pick<PolicyResult, "billedHours">) => number;
+  format: (cost: number) => string;
+}
+
+export function costScale(backtest: Backtest, options: ReportOptions): CostScale {
+  const price = firmPrice(backtest, options);
+  const of: CostScale["of"] = ({ billedHours }) => monthly(backtest, billedHours) * (price ?? 1);
+  return price === undefined
+    ? { title: "Hours a month", of, format: formatNumber }
+    : { title: "Bill a month", of, format: formatMoney };
+}
+
+type Row = Omit<Table["rows"][number], "cells"> & { label: string; result: PolicyResult };
+
+function tableOf(first: string, rows: readonly Row[], cost: CostScale): Table {
+  return {
+    header: [first, cost.title, "Late", "p95 wait", "p99 wait", "Replica-hours", "Cold starts"],
+    rows: rows.map(({ label, result, ...rest }) => ({
+      ...rest,
+      cells: [
+        label,
+        cost.format(cost.of(result)),
+        formatShare(result.lateShare),
+        formatDuration(result.p95Wait),
+        formatDuration(result.p99Wait),
+        formatNumber(result.replicaHours),
+        formatNumber(result.coldStarts),
+      ],
+    })),
+  };
+}
+
+/** The KEDA settings that a policy changes. The two yardsticks do without KEDA's settings altogether. */
+export function changesOf({ settings, kind }: Backtest, name: PolicyName, result: PolicyResult): Change[] {
+  return name === "static" || name === "perfect" ? [] : changesBetween(settings, result.settings, kind);
+}
+
+/** What sets a policy apart from the manifest. */
+function noteOf(backtest: Backtest, name: PolicyName, result: PolicyResult): string {
+  const { slo } = backtest;
+  const [field, threshold] = Object.entries(signalOf(result.settings)?.metadata ?? {}).at(-1) ?? [];
+  const means = slo?.advised === "forewarm" ? `forewarm at late-cost ${result.settings.lateCost}` : "KEDA alone";
+  return [
+    ...(name === "keda-signal" ? [`waiting and running, ${field} ${threshold}`] : []),
+    ...(name === "slo" ? [means] : []),
+    ...changesOf(backtest, name, result).map((change) => `${settingName(change)} ${change.to}`),
+  ].join(", ");
+}
+
+/** The policies that were run, in the order of the table. */
+export function policiesOf({ policies }: Backtest): (readonly [PolicyName, PolicyResult])[] {
+  return POLICY_NAMES.flatMap((name) => (policies[name] ? [[name, policies[name]] as const] : []));
+}
+
+function policyRows(backtest: Backtest): Row[] {
+  return policiesOf(backtest).map(([policy, result]) => ({
+    policy,
+    result,
+    label: labelOf(backtest, policy),
+    note: noteOf(backtest, policy, result),
+  }));
+}
+
+export function policyTable(backtest: Backtest, options: ReportOptions): Table {
+  return tableOf("Policy", policyRows(backtest), costScale(backtest, options));
+}
+
+export function dialTable(backtest: Backtest, options: ReportOptions): Table {
+  const rows = backtest.dial.map((result) => ({ label: `late-cost ${result.settings.lateCost}`, result }));
+  return tableOf("forewarm's dial", rows, costScale(backtest, options));
+}
+
+/** This manifest, alone and with forewarm, and the static fleet, and then each of the others. */
+export function comparedRows(backtest: Backtest): Row[] {
+  const own = policyRows(backtest).filter(({ policy = "" }) => ["static", "keda", "forewarm"].includes(policy));
+  const others = backtest.compared.map((result) => ({
+    label: printable(result.name),
+    result,
+    note: unmodelledTriggers(result.settings).join(" "),
+  }));
+  return [...own, ...others];
+}
+
+export function comparedTable(backtest: Backtest, options: ReportOptions): Table {
+  return tableOf("Compared", comparedRows(backtest), costScale(backtest, options));
+}

@@ -1,0 +1,132 @@
+import { localClock, localDateTime } from "../../series/calendar.ts";
+import { formatDuration } from "../../series/duration.ts";
+import type { Seconds } from "../../series/time.ts";
+import { formatList, formatMoney, formatNumber, formatShare } from "../../text/format.ts";
+import type { Backtest } from "../backtest.ts";
+import type { PolicyResult } from "../policy.ts";
+import { SLOWDOWN, SURGE } from "../what-if/fault-scenarios.ts";
+import type { TroubleName } from "../what-if/names.ts";
+import { BOTH, type Rehearsal } from "../what-if/what-if.ts";
+import { unmodelledTriggers } from "./basis.ts";
+import { firmPrice, monthly } from "./month.ts";
+import type { ReportOptions } from "./options.ts";
+import { costScale, labelOf, type Table } from "./tables.ts";
+
+const WRONG: Record<TroubleName, string> = {
+  "metrics-down": "Neither the triggers nor forewarm can read any metric",
+  "no-nodes": "No new pod gets a node",
+  "slow-start": `New pods take ${SLOWDOWN} times as long to start`,
+  surge: `The peak is ${SURGE} times as high`,
+  "no-show": "The peak does not come",
+  "forewarm-down": "forewarm makes no decision",
+};
+
+export interface RehearsalText {
+  name: string;
+  /** What was changed. */
+  premise: string;
+  table: Table;
+  conclusion: string;
+}
+
+function formatRecovery(recovery: Seconds): string {
+  return recovery === 0 ? "no harm" : Number.isFinite(recovery) ? formatDuration(recovery) : "not that day";
+}
+
+function troubleText(
+  backtest: Backtest,
+  rehearsal: Rehearsal,
+  name: TroubleName,
+  options: ReportOptions,
+): RehearsalText {
+  const { during, usual, results, recovery, remedy } = rehearsal;
+  const { timezone } = backtest.settings;
+  const price = firmPrice(backtest, options);
+  const cost = ({ billedHours }: PolicyResult): string =>
+    price === undefined ? formatNumber(billedHours) : formatMoney(billedHours * price);
+  const remedied = (policy: (typeof BOTH)[number]): string => {
+    const result = (remedy?.results ?? results)[policy];
+    const unit = price === undefined ? " replica-hours" : "";
+    return `${formatShare(result.lateShare)} late for ${cost(result)}${unit} with ${policy === "keda" ? "KEDA alone" : policy}`;
+  };
+  return {
+    name,
+    premise: `${WRONG[name]}, from ${localDateTime(during.from, timezone)} to ${localClock(during.to, timezone)}.`,
+    table: {
+      header: [
+        "That day",
+        "Late",
+        "Usually",
+        price === undefined ? "Replica-hours" : "Cost",
+        "Usually",
+        "Time to recover",
+      ],
+      rows: BOTH.map((policy) => ({
+        policy,
+        cells: [
+          labelOf(backtest, policy),
+          ...[results, usual].map((each) => formatShare(each[policy].lateShare)),
+          ...[results, usual].map((each) => cost(each[policy])),
+          formatRecovery(recovery?.[policy] ?? 0),
+        ],
+      })),
+    },
+    conclusion: remedy
+      ? `What would have helped: ${remedy.setting}. That gives ${formatList(remedy.helps.map(remedied))}.`
+      : BOTH.some((policy) => recovery?.[policy] || name === "no-show")
+        ? "No setting that was tried would have been worth its cost."
+        : "It made no more requests late than chance does, so no setting is needed.",
+  };
+}
+
+/** What cached weights save in a month, in dollars. Undefined unless both the load and KEDA's settings are known. */
+export function cacheSaving(
+  backtest: Backtest,
+  { usual, results, modelLoad }: Rehearsal,
+  policy: (typeof BOTH)[number],
+  options: ReportOptions,
+): number | undefined {
+  const price = modelLoad?.assumed === false ? firmPrice(backtest, options) : undefined;
+  return price === undefined
+    ? undefined
+    : price * monthly(backtest, usual[policy].billedHours - results[policy].billedHours);
+}
+
+function cacheText(backtest: Backtest, rehearsal: Rehearsal, options: ReportOptions): RehearsalText {
+  const { name, usual, results, modelLoad } = rehearsal;
+  const { before = 0, after = 0, assumed = true } = modelLoad ?? {};
+  const scale = costScale(backtest, assumed ? { ...options, price: undefined } : options);
+  const [alone, helped] = BOTH.map((policy) => {
+    const saved = scale.of(usual[policy]) - scale.of(results[policy]);
+    const unit = cacheSaving(backtest, rehearsal, policy, options) === undefined ? " replica-hours" : "";
+    return `${saved < 0 ? "adds" : "saves"} ${scale.format(Math.abs(saved))}${unit} a month`;
+  });
+  const doubt = assumed
+    ? " The load is assumed to be half of the cold start, so no dollars are given: see --model-load."
+    : "";
+  return {
+    name,
+    premise: `The model loads in ${formatDuration(after)} instead of ${formatDuration(before)}, on every scored day.${doubt}`,
+    table: {
+      header: ["Cached", "Late", "Today", scale.title, "Today"],
+      rows: BOTH.map((policy) => ({
+        policy,
+        cells: [
+          labelOf(backtest, policy),
+          ...[results, usual].map((each) => formatShare(each[policy].lateShare)),
+          ...[results, usual].map((each) => scale.format(scale.of(each[policy]))),
+        ],
+      })),
+    },
+    conclusion: `It ${alone} with KEDA alone, and ${helped} with forewarm.`,
+  };
+}
+
+export function rehearsalText(backtest: Backtest, rehearsal: Rehearsal, options: ReportOptions): RehearsalText {
+  const { name } = rehearsal;
+  const text =
+    name === "cached-weights"
+      ? cacheText(backtest, rehearsal, options)
+      : troubleText(backtest, rehearsal, name, options);
+  return { ...text, premise: [text.premise, ...unmodelledTriggers(backtest.settings)].join(" ") };
+}

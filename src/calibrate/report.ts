@@ -1,0 +1,142 @@
+import { formatDuration } from "../series/duration.ts";
+import { brief, columns } from "../text/terminal.ts";
+import type { Calibration, Threshold } from "./load-test/calibration.ts";
+import type { Step } from "./load-test/step.ts";
+
+const BAR_WIDTH = 20;
+
+const MEANINGS: Partial<Record<Threshold["signal"], string>> = {
+  inside: "waiting and running requests a replica, as in queueLength",
+  arrivals: "requests a second a replica",
+  waiting: "waiting requests a replica; alone, it cannot hold a steady fleet",
+  latency: "seconds at p95, from request to last byte; a guard beside another",
+  "token-time": "mean seconds between tokens",
+};
+
+const percent = (share: number): string => `${Math.round(100 * share)}%`;
+const milliseconds = (time: number): string => `${brief(1000 * time)}ms`;
+
+function formatLoad({ offered = 0, clients }: Step): string {
+  if (clients !== undefined) return `${brief(clients)} ${clients === 1 ? "client" : "clients"}`;
+  return Number.isFinite(offered) ? `${brief(offered)}/s` : "all at once";
+}
+
+/** For each value, its figure and its bar. */
+function bars(values: readonly (number | undefined)[], format: (value: number) => string): string[][] {
+  const most = Math.max(...values.map((value) => value ?? 0));
+  return values.map((value) =>
+    value === undefined ? ["-", ""] : [format(value), "█".repeat(Math.ceil((BAR_WIDTH * value) / most))],
+  );
+}
+
+function drawSteps({ steps, full, settings: { maxTokenTime = Number.POSITIVE_INFINITY } }: Calibration): string[] {
+  const tail = steps.some(({ p95 }) => p95) ? "p95" : "latency";
+  const chart = (figure: keyof Step, format: (value: number) => string): string[][] =>
+    bars(
+      steps.map((step) => step[figure]),
+      format,
+    );
+  const [served, latencies] = [chart("throughput", brief), chart(tail, formatDuration)];
+  const hasTokens = steps.some(({ tokenTime }) => tokenTime);
+  return columns([
+    [
+      "load",
+      "served/s",
+      "",
+      tail === "p95" ? tail : "mean",
+      "",
+      ...(hasTokens ? ["first token", "token time"] : []),
+      "lost",
+      "",
+    ],
+    ...steps.map((step, index) => {
+      const { firstTokenTime, tokenTime = 0, lost } = step;
+      const marks = [step === full && "full", tokenTime > maxTokenTime && "tokens late"].filter(Boolean);
+      return [
+        formatLoad(step),
+        ...(served[index] ?? []),
+        ...(latencies[index] ?? []),
+        ...(hasTokens
+          ? [firstTokenTime ? formatDuration(firstTokenTime) : "-", tokenTime ? milliseconds(tokenTime) : "-"]
+          : []),
+        lost >= 0.005 ? percent(lost) : "",
+        marks.length > 0 ? `<- ${marks.join(", ")}` : "",
+      ];
+    }),
+  ]);
+}
+
+function stateFindings({ curve: { lowerBound, range }, settings, safeRate, warmUp }: Calibration): string[] {
+  const { throughput, serviceTime, maxBatch, tokenTime, maxWait, maxTokenTime } = settings;
+  const [low, high] = [brief(range.low), brief(range.high)];
+  const wait = `${tokenTime ? "a first token" : "a wait"} within ${formatDuration(maxWait)}`;
+  const findings = [
+    lowerBound
+      ? `One replica serves at least ${brief(throughput)} requests a second. That is a lower bound.`
+      : `A full replica serves ${brief(throughput)} requests a second${low === high ? "" : ` (${low} to ${high})`}. More load only waits or is lost.`,
+    serviceTime &&
+      `A request alone takes ${formatDuration(serviceTime)}${tokenTime ? `, with ${milliseconds(tokenTime)} between tokens` : ""}.`,
+    maxBatch &&
+      serviceTime &&
+      `With ${brief(maxBatch)} running at once, a request takes ${brief(maxBatch / throughput / serviceTime)} times as long.`,
+    `Up to ${brief(safeRate)} requests a second, arriving at random, 95% have ${wait}${maxTokenTime ? ` and at most ${milliseconds(maxTokenTime)} between tokens` : ""}.`,
+    warmUp === undefined
+      ? "These results have no timeline, so they do not show a warm-up."
+      : warmUp > 0
+        ? `It was slow for its first ${formatDuration(warmUp)}.`
+        : "It was not slow at first. That shows no warm-up only if the replica had just started.",
+  ];
+  return findings.filter((finding) => typeof finding === "string");
+}
+
+export function calibrationText(calibration: Calibration): string {
+  const { annotations, triggers } = calibration;
+  const thresholds = triggers.map(({ signal, threshold, metricType }) => [
+    `  ${signal}`,
+    String(threshold),
+    metricType,
+    MEANINGS[signal] ?? "",
+  ]);
+  return [
+    drawSteps(calibration),
+    stateFindings(calibration),
+    ["Annotations:", ...Object.entries(annotations).map(([name, value]) => `  ${name}: "${value}"`)],
+    ...(triggers.length > 0 ? [["Trigger thresholds for those limits:", ...columns(thresholds)]] : []),
+  ]
+    .map((lines) => lines.join("\n"))
+    .join("\n\n");
+}
+
+const precise = (value: number | undefined): number | null =>
+  value !== undefined && Number.isFinite(value) ? Number(value.toPrecision(4)) : null;
+
+export function calibrationJson(calibration: Calibration): object {
+  const { curve, settings, safeRate, warmUp, steps, annotations, triggers, warnings } = calibration;
+  return {
+    version: 1,
+    throughput: precise(curve.throughput),
+    lowerBound: curve.lowerBound,
+    throughputRange: { low: precise(curve.range.low), high: precise(curve.range.high) },
+    rateWithinLimits: precise(safeRate),
+    serviceTimeSeconds: precise(curve.batch?.soloTime),
+    maxBatch: precise(curve.batch?.maxBatch),
+    tokenTimeSeconds: precise(curve.tokenTime),
+    firstTokenTimeSeconds: precise(curve.firstTokenTime),
+    warmUpSeconds: precise(warmUp),
+    maxWaitSeconds: settings.maxWait,
+    maxTokenTimeSeconds: precise(settings.maxTokenTime),
+    steps: steps.map((step) => ({
+      offered: precise(step.offered),
+      clients: precise(step.clients),
+      throughput: precise(step.throughput),
+      lostShare: precise(step.lost),
+      meanSeconds: precise(step.latency),
+      p95Seconds: precise(step.p95),
+      firstTokenSeconds: precise(step.firstTokenTime),
+      tokenSeconds: precise(step.tokenTime),
+    })),
+    annotations,
+    triggers,
+    warnings,
+  };
+}

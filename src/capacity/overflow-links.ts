@@ -1,0 +1,55 @@
+import { ANNOTATIONS, PREFIX } from "../target/annotations.ts";
+import type { TargetObject } from "../target/kinds/kind.ts";
+import { idOf } from "../target/kinds/registry.ts";
+import { isOptedIn } from "../target/read-target.ts";
+import type { TargetId } from "../target/target-id.ts";
+
+/** More tiers than anyone has. It also bounds the forecasts that one target's floor takes. */
+const MAX_CHAIN = 5;
+
+/** What `spill-to` makes of one target. */
+export interface SpillLink {
+  /** Those that spill to it. */
+  feeders: TargetObject[];
+  /** Why its own `spill-to` is refused, or does nothing. */
+  refusal?: string | undefined;
+  warning?: string | undefined;
+}
+
+export function spillTargetOf({ metadata }: TargetObject): TargetId | undefined {
+  const name = ANNOTATIONS["spill-to"].read(metadata.annotations?.[`${PREFIX}spill-to`]?.trim() ?? "");
+  return name && `${metadata.namespace}/${name}`;
+}
+
+function refusalOf(start: TargetId, next: ReadonlyMap<TargetId, TargetId | undefined>): string | undefined {
+  const path = [start];
+  for (let id = next.get(start); id !== undefined; id = next.get(id)) {
+    if (id === start)
+      return `${PREFIX}spill-to makes a circle: ${[...path, id].join(" to ")}. Remove it from one of them`;
+    // The circle is further on, and its own members are refused.
+    if (path.includes(id)) return undefined;
+    if (path.push(id) > MAX_CHAIN)
+      return `${PREFIX}spill-to may lead through ${MAX_CHAIN} targets at most, with no circle`;
+  }
+  return undefined;
+}
+
+/** For each target that spills, or is spilled to. No link leads back to where it began. */
+export function spillLinksOf(objects: readonly TargetObject[]): Map<TargetId, SpillLink> {
+  const optedIn = objects.filter(isOptedIn);
+  const next = new Map(optedIn.map((object) => [idOf(object), spillTargetOf(object)]));
+  const links = new Map<TargetId, SpillLink>();
+  const linkOf = (id: TargetId): SpillLink => {
+    const link = links.get(id) ?? { feeders: [] };
+    links.set(id, link);
+    return link;
+  };
+  for (const object of optedIn) {
+    const [id, to] = [idOf(object), spillTargetOf(object)];
+    if (to === undefined) continue;
+    const link = Object.assign(linkOf(id), { refusal: refusalOf(id, next) });
+    if (!next.has(to)) link.warning = `Nothing spills over, because ${to} does not exist or is not opted in`;
+    else if (!link.refusal) linkOf(to).feeders.push(object);
+  }
+  return links;
+}

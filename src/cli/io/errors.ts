@@ -1,0 +1,20 @@
+import { InvalidTarget } from "../../target/annotations.ts";
+import { InvalidInput } from "../../text/io/read-text.ts";
+import { printable } from "../../text/printable.ts";
+
+/** Bad usage or bad input. The command prints the message and exits with 2. */
+export class UsageError extends Error {}
+
+/** Runs `read`, and turns what its user must correct into a usage error that names the `subject`. */
+export async function blaming<T>(subject: string, read: () => Promise<T>): Promise<T> {
+  try {
+    return await read();
+  } catch (error) {
+    const isUsage = error instanceof InvalidInput || error instanceof InvalidTarget;
+    throw isUsage ? new UsageError(`${subject}: ${error.message}`) : error;
+  }
+}
+
+export function warn(message: string): void {
+  console.error(`warning: ${printable(message)}`);
+}

@@ -1,0 +1,24 @@
+import type { Demand } from "../../controller/ports.ts";
+import { liveDemand } from "../../demand/io/live-demand.ts";
+import {
+  PROMETHEUS_VARIABLE,
+  type PrometheusServers,
+  parsePrometheusServers,
+} from "../../demand/io/prometheus/servers.ts";
+import type { KubernetesApi } from "../../platform/io/kubernetes/api.ts";
+import { messageOf } from "../../text/failure.ts";
+import { UsageError } from "./errors.ts";
+
+/** Those that the environment names. */
+export function prometheusServers(): PrometheusServers {
+  try {
+    return parsePrometheusServers(process.env[PROMETHEUS_VARIABLE]);
+  } catch (error) {
+    throw new UsageError(messageOf(error));
+  }
+}
+
+/** Demand on the AWS credentials at hand, and on the environment's Prometheus servers. */
+export function connectDemand(kubernetes: KubernetesApi | undefined): Demand {
+  return liveDemand({ kubernetes, prometheus: prometheusServers() });
+}

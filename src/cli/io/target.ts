@@ -1,0 +1,85 @@
+import type { Command } from "commander";
+import { inventoryOf, objectsOf } from "../../target/inventory.ts";
+import { readManifests } from "../../target/io/manifests.ts";
+import type { TargetObject } from "../../target/kinds/kind.ts";
+import { idOf, KINDS, kindOf, locate } from "../../target/kinds/registry.ts";
+import { weighsTokens } from "../../target/metrics/source.ts";
+import { readTarget, withoutCopies } from "../../target/read-target.ts";
+import type { Target } from "../../target/target.ts";
+import { splitId } from "../../target/target-id.ts";
+import { type Workload, workloadSchema } from "../../target/workload.ts";
+import { InvalidInput, inputName } from "../../text/io/read-text.ts";
+import { connectCluster } from "./cluster-flags.ts";
+import { blaming, UsageError, warn } from "./errors.ts";
+import { loadHistory } from "./history-input.ts";
+
+export interface LoadedTarget extends Target {
+  /** Why the service would refuse to move its floor, if it would. */
+  refusal: string | undefined;
+  /** For a kind that runs pods by itself. */
+  ownWorkload: Workload | undefined;
+}
+
+export function targetAmong(object: TargetObject, workloads: readonly Workload[]): LoadedTarget {
+  const { caveat, ownWorkload, refusal } = kindOf(object);
+  if (caveat) warn(`${idOf(object)}: ${caveat}.`);
+  const { kind, name } = kindOf(object).workload(object);
+  const { namespace } = object.metadata;
+  const workload = workloads.find(
+    (each) => each.kind === kind && each.metadata.name === name && each.metadata.namespace === namespace,
+  );
+  const own = ownWorkload?.(object);
+  return { ...readTarget(object, own ?? workload), ownWorkload: own, refusal: refusal?.(object, workload)?.why };
+}
+
+export async function fromManifest(file: string, id: string | undefined): Promise<LoadedTarget> {
+  const manifests = await readManifests(file);
+  const workloads = manifests.flatMap((manifest) => workloadSchema.safeParse(manifest).data ?? []);
+  const inventory = inventoryOf(manifests);
+  const byKind = KINDS.map(({ name }) => withoutCopies(objectsOf(inventory, name)));
+  const objects = byKind.flat();
+  if (objects.length === 0) throw new InvalidInput(`holds no ${KINDS.map(({ name }) => name).join(" or ")}`);
+  // A ScaledObject goes before an HPA that is in the same file.
+  const [object, ...others] = id
+    ? objects.filter((each) => idOf(each) === id)
+    : (byKind.find(({ length }) => length > 0) ?? []);
+  if (object && others.length === 0) return targetAmong(object, workloads);
+  const ids = objects.map((each) => JSON.stringify(idOf(each)));
+  throw new InvalidInput(`pick one target with --target: ${ids.join(", ")}`);
+}
+
+async function fromCluster(command: Command, id: string): Promise<LoadedTarget> {
+  const { cluster } = await connectCluster(command);
+  const object = await cluster.object(id);
+  if (!object) {
+    const forms = KINDS.flatMap(({ tag }) => (tag ? [`${tag}_NAME`] : [])).join(", ");
+    throw new InvalidInput(
+      `the cluster has no such ${locate(id)?.kind.name ?? "kind"}. Other kinds are named ${forms}`,
+    );
+  }
+  const workloads = await cluster.workloads(object.metadata.namespace).catch((error: Error) => {
+    warn(`taking its pods to start together, as the workload cannot be read: ${error.message}`);
+    return [];
+  });
+  return targetAmong(object, workloads);
+}
+
+/** The target that `--manifest` and `--target` name, if either is given. */
+export async function loadTarget(command: Command): Promise<LoadedTarget | undefined> {
+  const { manifest, target: id } = command.opts<{ manifest?: string; target?: string }>();
+  if (id !== undefined && !splitId(id)) throw new UsageError("--target must be NAMESPACE/NAME, such as media/render");
+  if (manifest !== undefined) return blaming(inputName(manifest), () => fromManifest(manifest, id));
+  return id === undefined ? undefined : blaming(id, () => fromCluster(command, id));
+}
+
+/** A history file, read as the target's annotations say wherever no flag does. */
+export function loadHistoryOf(
+  target: Target | undefined,
+  file: string,
+  command: Command,
+): ReturnType<typeof loadHistory> {
+  const { timezone = target?.annotations.timezone, weigh } = command.opts<{ timezone?: string; weigh?: string }>();
+  command.setOptionValue("timezone", timezone);
+  command.setOptionValue("weigh", weigh ?? (weighsTokens(target?.demand) ? "tokens" : undefined));
+  return loadHistory(file, command);
+}

@@ -1,0 +1,106 @@
+import { withMeasurements } from "../../calibrate/live/measure.ts";
+import { explainNoDemand, readArrivals, shortRetention } from "../../demand/arrivals.ts";
+import { sourceOf } from "../../demand/find-source.ts";
+import { HISTORY_SPAN } from "../../floor/fit/fit.ts";
+import { warningsOf } from "../../floor/fit/model.ts";
+import { type Fit, getFit, putFit } from "../../floor/fit/store.ts";
+import { exclusionsOf, type Override } from "../../floor/override.ts";
+import { getOverrides } from "../../overrides/store.ts";
+import { without } from "../../series/series.ts";
+import { alignDown, type Instant, MINUTE, type Seconds, type TimeRange } from "../../series/time.ts";
+import { InvalidTarget } from "../../target/annotations.ts";
+import type { TargetObject } from "../../target/kinds/kind.ts";
+import type { DemandSource } from "../../target/metrics/source.ts";
+import { isOptedIn, readTarget } from "../../target/read-target.ts";
+import type { Settings } from "../../target/settings.ts";
+import type { Target } from "../../target/target.ts";
+import type { TargetId } from "../../target/target-id.ts";
+import { messageOf } from "../../text/failure.ts";
+import { confine } from "../confine.ts";
+import type { OperatorConfig, Ports } from "../ports.ts";
+import { getNotes } from "../state-store.ts";
+import { workloadOf } from "../workload.ts";
+import { type Computations, IN_PROCESS } from "./computations.ts";
+import { reportLastWeek } from "./weekly-savings.ts";
+
+type FitPorts = Omit<Ports, "fits"> & { compute?: Computations };
+
+/** The last `span` of whole minutes that are complete by now. */
+export function visibleRange(span: Seconds, metricDelay: Seconds, now: Instant): TimeRange {
+  const to = alignDown(now - metricDelay, MINUTE);
+  return { from: to - span, to };
+}
+
+/** What a fit is a fit of. Measured values drift all the time, so only the arrival of a throughput counts. */
+export function fitIdentity(
+  target: Target,
+  source: DemandSource,
+  { throughput }: Settings,
+  overrides: readonly Override[],
+): Pick<Fit, "source" | "inputs"> {
+  return {
+    source: JSON.stringify(source),
+    inputs: JSON.stringify([target.settings, throughput !== undefined, exclusionsOf(overrides)]),
+  };
+}
+
+async function fitObject(
+  ports: FitPorts,
+  { metricDelay, grants }: OperatorConfig,
+  object: TargetObject,
+): Promise<void> {
+  const { cluster, demand, table, clock, log, compute = IN_PROCESS } = ports;
+  const now = clock.now();
+  const workload = await workloadOf(cluster, object);
+  const target = readTarget(object, workload);
+  const named = await sourceOf(cluster, target, workload);
+  const { source, withheld } = await confine(cluster, { object, target, workload, grants }, named);
+  if (withheld) return;
+  const [notes, overrides, stored] = await Promise.all([
+    getNotes(table, object),
+    getOverrides(table, target.id),
+    getFit(table, target.id),
+  ]);
+  const arrivals = await readArrivals(demand, source, visibleRange(HISTORY_SPAN, metricDelay, now), notes.measurements);
+
+  const settings = { ...withMeasurements(target, notes.measurements, now), metricDelay };
+  const identity = fitIdentity(target, source, settings, overrides);
+  const previous = stored?.source === identity.source && stored.inputs === identity.inputs ? stored.model : undefined;
+  const { model, plan } = await compute.fit({
+    history: without(arrivals, exclusionsOf(overrides)),
+    now,
+    settings,
+    previous,
+  });
+  await putFit(table, target.id, {
+    version: 1,
+    ...identity,
+    model,
+    plan,
+    warning: explainNoDemand(source, arrivals) ?? shortRetention(source, arrivals),
+  });
+  for (const warning of warningsOf(model)) log.warn(warning, { target: target.id });
+}
+
+/** Fits one target's model to its history, and stores it. Throws when another try could succeed. */
+export async function fit(ports: FitPorts, config: OperatorConfig, id: TargetId): Promise<void> {
+  const { cluster, publisher, clock, log } = ports;
+  let errors = 0;
+  try {
+    const object = await cluster.object(id);
+    if (!object || !isOptedIn(object)) return;
+    await fitObject(ports, config, object);
+    await reportLastWeek(ports, id).catch((error) =>
+      log.warn("Last week's savings could not be reported", { target: id, error: messageOf(error) }),
+    );
+  } catch (error) {
+    // Reconcile tells the owner of a target that is set aside, and no retry would mend it.
+    if (error instanceof InvalidTarget) return;
+    errors = 1;
+    throw error;
+  } finally {
+    await publisher
+      .metrics([{ name: "FitErrors", value: errors, at: clock.now() }])
+      .catch((error) => log.warn("FitErrors could not be published", { target: id, error: messageOf(error) }));
+  }
+}

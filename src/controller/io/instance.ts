@@ -1,0 +1,114 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { problem, type Reply } from "../../api/io/problem.ts";
+import type { ApiEvent } from "../../api/io/request.ts";
+import { release } from "../../release/release.ts";
+import { MINUTE, type Seconds } from "../../series/time.ts";
+import { messageOf } from "../../text/failure.ts";
+import { getWriter } from "../lease.ts";
+import type { Election, Rival, Term } from "./election.ts";
+import { forward } from "./forward.ts";
+import { type Leader, type LeaderOptions, leaderOf, type Store } from "./leader.ts";
+
+const CAMPAIGN_EVERY: Seconds = 2;
+/** Every call of a tick has a deadline, so one that takes this long is stuck, and only a restart ends it. */
+const STUCK_AFTER: Seconds = 5 * MINUTE;
+
+/** The reason to abort `run` with when no successor is expected, so that the leader restores its bases. */
+export const FOR_GOOD = "for good";
+
+export interface ReplicaOptions extends LeaderOptions {
+  election: Election;
+  /** Called for each term, since another replica may have written in between. */
+  openStore(): Promise<Store>;
+}
+
+function probed(trouble: string | undefined): Reply {
+  const headers = { "content-type": "text/plain; charset=utf-8", "x-content-type-options": "nosniff" };
+  return { statusCode: trouble ? 503 : 200, headers, body: `${trouble ?? "ok"}\n` };
+}
+
+/** One `forewarm run`. It leads when it can, and stands by when it cannot. */
+export class Replica {
+  readonly #options: ReplicaOptions;
+  #role: { leader?: Leader; rival?: Rival; trouble?: string } = { trouble: "It is starting" };
+
+  constructor(options: ReplicaOptions) {
+    this.#options = options;
+  }
+
+  /** Undefined for a path that is not `/healthz`, `/readyz` or `/metrics`. */
+  async observe({ requestContext }: ApiEvent): Promise<Reply | undefined> {
+    const { leader, trouble } = this.#role;
+    switch (requestContext.http.path) {
+      case "/healthz":
+        return probed((leader?.schedule.busyFor ?? 0) > STUCK_AFTER ? "A tick is stuck" : undefined);
+      case "/readyz":
+        return probed(trouble ?? leader?.schedule.trouble);
+      case "/metrics": {
+        const { contentType, text } = await this.#options.metrics.scrape(leader?.actuator.requested());
+        return { statusCode: 200, headers: { "content-type": contentType }, body: text };
+      }
+      default:
+        return undefined;
+    }
+  }
+
+  /** Answers a request to the API, or has the leader answer it. */
+  async answer(event: ApiEvent): Promise<Reply> {
+    const { leader, rival, trouble } = this.#role;
+    if (leader) return leader.api(event);
+    if (rival?.address) return forward(event, rival.address);
+    return problem("unavailable", `This forewarm takes no requests now. ${trouble}`);
+  }
+
+  async #releaseFloors({ table }: Store): Promise<void> {
+    const { ports, config } = this.#options;
+    for (const { target, ...result } of await release(ports, { writer: config.writer ?? (await getWriter(table)) })) {
+      if ("error" in result) ports.log.error('Its floor stays raised: run "forewarm release"', { target, ...result });
+      else ports.log.info("Restored the base", { target, ...result });
+    }
+  }
+
+  async #lead(term: Term, stop: AbortSignal): Promise<void> {
+    const store = await this.#options.openStore().catch(async (error) => {
+      await term.release();
+      throw error;
+    });
+    let inOffice = true;
+    const leader = leaderOf(this.#options, store, () => inOffice && term.holds());
+    this.#role = { leader };
+    try {
+      await leader.schedule.run(() => term.holds() && !stop.aborted);
+      if (stop.reason === FOR_GOOD && term.holds()) await this.#releaseFloors(store);
+    } finally {
+      inOffice = false;
+      this.#role = { trouble: stop.aborted ? "It is stopping" : "It has lost the lead" };
+      if (!stop.aborted) this.#options.ports.log.error("This replica has lost the lead, and writes nothing meanwhile");
+      await store.settle?.();
+      await term.release();
+    }
+  }
+
+  /** Resolves once `stop` is aborted, the tick under way has ended, and the lead is handed back. */
+  async run(stop: AbortSignal): Promise<void> {
+    const { election, ports } = this.#options;
+    while (!stop.aborted) {
+      try {
+        const outcome = await election();
+        if ("holds" in outcome) await this.#lead(outcome, stop);
+        else {
+          if (outcome.because !== this.#role.rival?.because) ports.log.info(`Standing by, because ${outcome.because}`);
+          // With no leader to pass requests on to, it can answer none.
+          this.#role = {
+            rival: outcome,
+            trouble: outcome.address ? undefined : `It stands by, because ${outcome.because}`,
+          };
+        }
+      } catch (error) {
+        this.#role = { trouble: `It can neither lead nor stand by: ${messageOf(error)}` };
+        ports.log.error("This replica can neither lead nor stand by, and writes nothing meanwhile", { error });
+      }
+      await sleep(CAMPAIGN_EVERY * 1000, undefined, { signal: stop }).catch(() => {});
+    }
+  }
+}

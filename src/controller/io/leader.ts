@@ -1,0 +1,73 @@
+import type { Authorizer } from "../../api/io/access.ts";
+import { type ApiHandler, createApiHandler } from "../../api/io/handler.ts";
+import { MetricActuator } from "../metric-actuator.ts";
+import type { Ports, Publisher, Table } from "../ports.ts";
+import type { TickConfig } from "../tick/actuator.ts";
+import type { PrometheusMetrics } from "./metrics.ts";
+import { Schedule, type ScheduleOptions } from "./schedule.ts";
+
+export interface Store {
+  table: Table;
+  /** Drops what has expired, for a table that does not do so itself. */
+  sweep?(goesOn: () => boolean): Promise<void>;
+  /** Resolves once no write is under way. */
+  settle?(): Promise<void>;
+}
+
+export interface LeaderOptions extends Omit<ScheduleOptions, "hourly"> {
+  ports: Omit<Ports, "table" | "fits">;
+  config: TickConfig;
+  authorize: Authorizer;
+  metrics: PrometheusMetrics;
+}
+
+export interface Leader {
+  schedule: Schedule;
+  actuator: MetricActuator;
+  api: ApiHandler;
+}
+
+/** All that one term in office runs. Nothing of it writes once `leads` is false, and nothing is kept for the next. */
+export function leaderOf(options: LeaderOptions, store: Store, leads: () => boolean): Leader {
+  const { config, authorize, metrics } = options;
+  const fenced = async <T>(write: () => Promise<T>): Promise<T> => {
+    if (!leads()) throw new Error("This replica no longer leads, and so writes nothing");
+    return write();
+  };
+  const stored = <T>(write: () => Promise<T>): Promise<T> =>
+    fenced(write).catch((error) => {
+      metrics.storeErrors.inc();
+      throw error;
+    });
+  const table: Table = {
+    get: (key) => store.table.get(key),
+    query: (query) => store.table.query(query),
+    put: (item) => stored(() => store.table.put(item)),
+    putIf: (item, revision) => stored(() => store.table.putIf(item, revision)),
+    delete: (key) => stored(() => store.table.delete(key)),
+  };
+  const publisher: Publisher = {
+    metrics: (samples) => {
+      metrics.record(samples);
+      return options.ports.publisher.metrics(samples);
+    },
+    events: (events) => {
+      // Here there is no EventBridge rule to turn an override's event into a tick.
+      for (const { type, detail } of events) if (type === "OverrideChanged") schedule.wake(detail.target);
+      return options.ports.publisher.events(events);
+    },
+  };
+
+  const actuator = new MetricActuator({ ...options.ports, table });
+  const { cluster } = actuator;
+  const ports: Omit<Ports, "fits"> = {
+    ...options.ports,
+    table,
+    publisher,
+    cluster: { ...cluster, patch: (id, patch) => fenced(() => cluster.patch(id, patch)) },
+  };
+  const hourly = async (): Promise<void> => store.sweep?.(leads);
+  const publishing: TickConfig = { ...config, publishesFloors: true };
+  const schedule = new Schedule(ports, publishing, { ...options, hourly });
+  return { schedule, actuator, api: createApiHandler(ports, authorize) };
+}

@@ -1,0 +1,51 @@
+import type { Seconds } from "../../series/time.ts";
+import { messageOf } from "../../text/failure.ts";
+import { printable, printableJson } from "../../text/printable.ts";
+import type { Log } from "../ports.ts";
+import { elapsed } from "./election.ts";
+
+type Level = keyof Log;
+type Fields = Record<string, unknown>;
+type Write = (level: Level, message: string, fields: Fields) => void;
+
+export function logTo(write: Write): Log {
+  return {
+    info: (message, fields = {}) => write("info", message, fields),
+    warn: (message, fields = {}) => write("warn", message, fields),
+    error: (message, fields = {}) => write("error", message, fields),
+  };
+}
+
+export function jsonLine(level: Level, message: string, fields: Fields): string {
+  const error = fields.error === undefined ? undefined : messageOf(fields.error);
+  return printableJson({ time: new Date().toISOString(), level, message, ...fields, error });
+}
+
+export function textLine(level: Level, message: string, { target, error }: Fields): string {
+  const label = { info: undefined, warn: "warning", error: "error" }[level];
+  return printable([label, target, message, error && messageOf(error)].filter(Boolean).join(": "));
+}
+
+/** A warning without its numbers. One that counts how long it has stood is still the same warning. */
+export function gistOf(message: string): string {
+  return message.replace(/(\d[\d.:]*[dhms]? ?)+/g, "#");
+}
+
+/** Passes on a warning or an error when it begins, and again only if it has been absent for `absence`. */
+export function sayingOnce(log: Log, absence: Seconds, now = elapsed): Log {
+  /** In the order of when each was last heard. */
+  const heard = new Map<string, Seconds>();
+  return logTo((level, message, fields) => {
+    for (const [key, at] of heard) {
+      if (now() - at < absence) break;
+      heard.delete(key);
+    }
+    if (level !== "info") {
+      const key = JSON.stringify([fields.target, fields.requestId, gistOf(`${message} ${messageOf(fields.error)}`)]);
+      const stands = heard.delete(key);
+      heard.set(key, now());
+      if (stands) return;
+    }
+    log[level](message, fields);
+  });
+}

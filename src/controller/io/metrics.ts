@@ -1,0 +1,80 @@
+import { Counter, collectDefaultMetrics, Gauge, Registry } from "prom-client";
+import { MINUTE, type Seconds } from "../../series/time.ts";
+import type { TargetId } from "../../target/target-id.ts";
+import { FLOOR_METRIC } from "../../target/triggers/floor-trigger.ts";
+import { METRIC_UNITS, type Metric } from "../report/metrics.ts";
+import { elapsed } from "./election.ts";
+
+/** As long as the alert on missing ticks waits. Past it, what the last tick found is no longer shown as the present. */
+const SAMPLE_LIFETIME: Seconds = 5 * MINUTE;
+
+type Name = Metric["name"];
+
+/** Each value of these adds to the last. */
+const COUNTERS: readonly Name[] = ["Ticks", "FitErrors"];
+const SUFFIXES: Record<string, string> = { Seconds: "_seconds", "Count/Second": "_per_second" };
+
+/** `TickDuration` becomes `forewarm_tick_duration_seconds`. */
+function prometheusName(name: Name): string {
+  const suffix = COUNTERS.includes(name) ? "_total" : (SUFFIXES[METRIC_UNITS[name]] ?? "");
+  return `forewarm${name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)}${suffix}`;
+}
+
+/** What `/metrics` shows: the service's metrics under Prometheus's names, and the state of the process. */
+export class PrometheusMetrics {
+  readonly #registry = new Registry();
+  readonly #series = new Map<Name, Counter | Gauge>();
+  readonly #leader = this.#gauge("forewarm_leader", "1 on the replica that ticks");
+  readonly #requested = this.#gauge(FLOOR_METRIC, "The floor of a target whose actuator is metric");
+  readonly storeErrors = new Counter({
+    name: "forewarm_store_errors_total",
+    help: "Writes to the store that failed",
+    registers: [this.#registry],
+  });
+  #tickedAt: Seconds = 0;
+
+  constructor() {
+    for (const name of Object.keys(METRIC_UNITS) as Name[]) {
+      const about = { name: prometheusName(name), help: `${name} in docs/monitoring.md`, registers: [this.#registry] };
+      this.#series.set(name, COUNTERS.includes(name) ? new Counter(about) : this.#gauge(about.name, about.help));
+    }
+    this.#leader.set(0);
+  }
+
+  /** One with labels has no series until it is set, where one without would read 0. */
+  #gauge(name: string, help: string): Gauge {
+    return new Gauge({ name, help, labelNames: ["target", "state"], registers: [this.#registry] });
+  }
+
+  /** Adds Node's own: memory, CPU and the lag of the event loop. */
+  watchProcess(): void {
+    collectDefaultMetrics({ register: this.#registry });
+  }
+
+  #forget(): void {
+    for (const series of this.#series.values()) if (series instanceof Gauge) series.reset();
+  }
+
+  record(metrics: readonly Metric[]): void {
+    // A whole tick says all that there is, so the series of a target that has left end with it.
+    if (metrics.some(({ name }) => name === "Ticks")) {
+      this.#forget();
+      this.#tickedAt = elapsed();
+    }
+    for (const { name, value, dimensions } of metrics.filter((metric) => Number.isFinite(metric.value))) {
+      const series = this.#series.get(name);
+      const labels = Object.entries<string>(dimensions ?? {}).map(([label, text]) => [label.toLowerCase(), text]);
+      if (series instanceof Gauge) series.set(Object.fromEntries(labels), value);
+      else series?.inc(value);
+    }
+  }
+
+  /** `requested` is undefined on a replica that stands by, which shows nothing of any target. */
+  async scrape(requested: ReadonlyMap<TargetId, number> | undefined): Promise<{ contentType: string; text: string }> {
+    if (!requested || elapsed() - this.#tickedAt > SAMPLE_LIFETIME) this.#forget();
+    this.#leader.set(requested ? 1 : 0);
+    this.#requested.reset();
+    for (const [target, replicas] of requested ?? []) this.#requested.set({ target }, replicas);
+    return { contentType: this.#registry.contentType, text: await this.#registry.metrics() };
+  }
+}

@@ -1,0 +1,57 @@
+import type { Command } from "commander";
+import { UsageError } from "../../../cli/io/errors.ts";
+import { isBroken } from "../../../status/status.ts";
+import { PREFIX } from "../../../target/annotations.ts";
+import { isOptedIn } from "../../../target/read-target.ts";
+import { messageOf } from "../../../text/failure.ts";
+import { LocalService } from "../../local-service.ts";
+import { MemoryFitQueue } from "../../memory-fit-queue.ts";
+import { LOCK_LIFETIME, type Term } from "../election.ts";
+import { outputIn } from "./output.ts";
+import { serve } from "./serve.ts";
+import { type Run, type RunFlags, setUp } from "./setup.ts";
+
+/** Waits out the lock of a process that was killed, but not that of one that runs. */
+async function takeStore({ store, ports }: Run): Promise<Term> {
+  for (let waited = 0; ; waited++) {
+    const outcome = await store.election();
+    if ("holds" in outcome) return outcome;
+    if (waited > LOCK_LIFETIME) throw new Error(`Nothing was done, because ${outcome.because}`);
+    await ports.clock.sleep(1);
+  }
+}
+
+async function tickOnce(run: Run): Promise<void> {
+  const { ports, config, output } = run;
+  const term = await takeStore(run);
+  try {
+    const store = await run.store.open();
+    const statuses = await new LocalService(
+      { ...ports, table: store.table, fits: new MemoryFitQueue() },
+      config,
+    ).tick();
+    output.print(statuses);
+    await store.sweep?.(term.holds);
+    if (output.failed() || statuses.some(isBroken)) process.exitCode = 1;
+  } finally {
+    await term.release();
+  }
+}
+
+export async function run(command: Command): Promise<void> {
+  const { once, logFormat = once || process.stderr.isTTY ? "text" : "json" } = command.opts<RunFlags>();
+  const output = outputIn(logFormat);
+  try {
+    const prepared = await setUp(command, output);
+    // A cluster that cannot be read at all is an error now, and not once a minute for ever.
+    // One kind that fails is for the ticks to report.
+    if (!(await prepared.ports.cluster.objects(() => {})).some(isOptedIn)) {
+      output.log.info(`No ScaledObject is opted in. Try: kubectl annotate scaledobject NAME ${PREFIX}mode=observe`);
+    }
+    await (once ? tickOnce(prepared) : serve(prepared));
+  } catch (error) {
+    if (logFormat === "text") throw error;
+    output.log.error(messageOf(error));
+    process.exitCode = error instanceof UsageError ? 2 : 1;
+  }
+}

@@ -1,0 +1,79 @@
+import * as z from "zod";
+import { openItem } from "../platform/items.ts";
+import { startStopwatch } from "../platform/stopwatch.ts";
+import type { Instant, Seconds } from "../series/time.ts";
+import { messageOf } from "../text/failure.ts";
+import type { Key, Ports } from "./ports.ts";
+
+/** Longer than a tick can work, and shorter than the time to the next, so a crash costs no more than its own tick. */
+const LEASE: Seconds = 55;
+/** As long as the tick of a full stack takes. An override's tick waits for a scheduled one, and the reverse. */
+const PATIENCE: Seconds = 20;
+const RETRY: Seconds = 1;
+/** More than the clocks of two hosts that are kept right can differ by. */
+const CLOCK_SKEW: Seconds = 5;
+
+const KEY: Key = { partition: "lease", sort: "reconcile" };
+const leaseSchema = z.object({ version: z.literal(1), holder: z.string(), until: z.number() });
+
+type LeasePorts = Pick<Ports, "table" | "clock" | "log">;
+
+function write({ table }: LeasePorts, holder: string, until: Instant, revision: number | undefined): Promise<boolean> {
+  const lease: z.infer<typeof leaseSchema> = { version: 1, holder, until };
+  return table.putIf({ ...KEY, body: JSON.stringify(lease), revision: (revision ?? 0) + 1 }, revision);
+}
+
+/** No tick takes a lease for longer than `LEASE`, so one that ends much later was taken before the clock was set back. */
+function hasLapsed(until: Instant, now: Instant): boolean {
+  return until <= now || until > now + LEASE + CLOCK_SKEW;
+}
+
+/** The revision of the lease once it is ours, or undefined if another tick kept it. */
+async function acquire(ports: LeasePorts, holder: string): Promise<number | undefined> {
+  const { table, clock } = ports;
+  const waited = startStopwatch(clock);
+  while (waited() < PATIENCE) {
+    const item = await table.get(KEY);
+    const lease = openItem(leaseSchema, item);
+    // A write that was retried can land and still be reported as lost.
+    if (lease?.holder === holder) return item?.revision;
+    const free = !lease || hasLapsed(lease.until, clock.now());
+    const until = clock.now() + LEASE - waited();
+    if (free && (await write(ports, holder, until, item?.revision))) return (item?.revision ?? 0) + 1;
+    await clock.sleep(RETRY);
+  }
+  return undefined;
+}
+
+/** Runs `work` while no other tick does. Undefined, with nothing run, if the lease could not be had. */
+export async function withLease<T>(ports: LeasePorts, work: () => Promise<T>): Promise<T | undefined> {
+  const holder = crypto.randomUUID();
+  const revision = await acquire(ports, holder);
+  if (revision === undefined) return undefined;
+  try {
+    return await work();
+  } finally {
+    await write(ports, holder, 0, revision).catch((error) =>
+      ports.log.warn("The lease could not be returned, and will lapse", { error: messageOf(error) }),
+    );
+  }
+}
+
+/** Apart from the lease, whose file is written each tick and may be deleted at no cost. */
+const WRITER: Key = { partition: "writer", sort: "name" };
+const writerSchema = z.object({ version: z.literal(1), name: z.string() });
+
+/** The name under which all who share this table hold floors. Call it under the lease, since the first call makes it up. */
+export async function getWriter(table: Ports["table"]): Promise<string> {
+  const item = await table.get(WRITER);
+  const stored = openItem(writerSchema, item);
+  if (stored) return stored.name;
+  const writer: z.infer<typeof writerSchema> = { version: 1, name: `store-${crypto.randomUUID().slice(0, 8)}` };
+  const named = { ...WRITER, body: JSON.stringify(writer), revision: (item?.revision ?? 0) + 1 };
+  return (await table.putIf(named, item?.revision)) ? writer.name : getWriter(table);
+}
+
+/** For a process that knows it has the table to itself. A lease that is there was left by one that died. */
+export function dropLease(table: Ports["table"]): Promise<void> {
+  return table.delete(KEY);
+}

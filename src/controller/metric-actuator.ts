@@ -1,0 +1,128 @@
+import * as z from "zod";
+import { openItem } from "../platform/items.ts";
+import { DAY, type Instant, MINUTE, type Seconds } from "../series/time.ts";
+import { FORCE_ACTIVATION } from "../target/kinds/keda-annotations.ts";
+import type { TargetObject } from "../target/kinds/kind.ts";
+import { idOf } from "../target/kinds/registry.ts";
+import { liveMinimum } from "../target/minimum.ts";
+import { applyPatch, hasExpired, isWithdrawal, type Patch, releasePatch } from "../target/patch.ts";
+import { usesMetric } from "../target/read-target.ts";
+import { readableState, STATE_ANNOTATION } from "../target/state.ts";
+import { type State, stateSchema } from "../target/target.ts";
+import type { TargetId } from "../target/target-id.ts";
+import type { Cluster, PatchResult, Ports, Unlisted } from "./ports.ts";
+
+const FLOORS = "floors";
+const storedSchema = z.object({ version: z.literal(1), uid: z.string().optional(), state: stateSchema });
+
+/** After a switch from patching, a floor that is on the object stays until Prometheus and the HPA have the series. */
+const HANDOVER: Seconds = 3 * MINUTE;
+
+/** The object, had `state` been written to it. A minimum that someone has changed since stays theirs. */
+function patchedWith(object: TargetObject, state: State): TargetObject {
+  const annotations = {
+    ...object.metadata.annotations,
+    [STATE_ANNOTATION]: JSON.stringify(state),
+    ...(state.forcedActivation && { [FORCE_ACTIVATION]: "true" }),
+  };
+  const spec =
+    liveMinimum(object) === state.base ? { ...Object(object.spec), minReplicaCount: state.floor } : object.spec;
+  return { ...object, metadata: { ...object.metadata, annotations }, spec };
+}
+
+/**
+ * `actuator: metric`. The patch of such a target goes to the table, and the target is then listed as if it had landed.
+ * So pools, pauses, suspensions and expiry work as for any other, and the tick need not tell them apart.
+ */
+export class MetricActuator {
+  readonly cluster: Cluster;
+  readonly #ports: Pick<Ports, "cluster" | "table" | "clock">;
+  /** As they really were at the last listing, and since when each has been published. */
+  #targets = new Map<TargetId, { object: TargetObject; since: Instant }>();
+  /** Read once, since only this writes them. */
+  #floors: Map<TargetId, z.infer<typeof storedSchema> | undefined> | undefined;
+
+  constructor(ports: Pick<Ports, "cluster" | "table" | "clock">) {
+    this.#ports = ports;
+    const { cluster } = ports;
+    this.cluster = {
+      objects: (unlisted) => this.#list(unlisted),
+      covers: (id) => cluster.covers(id),
+      object: (id) => cluster.object(id).then((object) => object && this.#view(object)),
+      patch: (id, patch) => this.#patch(id, patch),
+      workloads: (namespace) => cluster.workloads(namespace),
+      pods: (workload) => cluster.pods(workload),
+      configMap: (namespace, name) => cluster.configMap(namespace, name),
+    };
+  }
+
+  #view(object: TargetObject): TargetObject {
+    if (!usesMetric(object) || readableState(object)) return object;
+    const stored = this.#floors?.get(idOf(object));
+    const stands = stored && stored.uid === object.metadata.uid && !hasExpired(stored.state, this.#ports.clock.now());
+    // A patch that goes to the table moves no generation, so the tick must not tell edits by it.
+    const plain = { ...object, metadata: { ...object.metadata, generation: undefined } };
+    return stands ? patchedWith(plain, stored.state) : plain;
+  }
+
+  async #list(unlisted?: Unlisted): Promise<TargetObject[]> {
+    const { cluster, table, clock } = this.#ports;
+    const objects = await cluster.objects(unlisted);
+    const items = this.#floors ? [] : await table.query({ partition: FLOORS });
+    this.#floors ??= new Map(items.map((item) => [item.sort, openItem(storedSchema, item)]));
+    this.#targets = new Map(
+      objects
+        .filter((object) => usesMetric(object))
+        .map((object) => [idOf(object), { object, since: this.#targets.get(idOf(object))?.since ?? clock.now() }]),
+    );
+    for (const [id, { object }] of this.#targets) {
+      if (this.#floors.get(id) && isWithdrawal(readableState(object))) await this.#store(id, undefined, undefined);
+    }
+    return objects.map((object) => this.#view(object));
+  }
+
+  async #store(id: TargetId, uid: string | undefined, state: State | undefined): Promise<void> {
+    const { table, clock } = this.#ports;
+    const key = { partition: FLOORS, sort: id };
+    const stored = state && { version: 1 as const, uid, state };
+    if (stored) {
+      // A conditional write is the kind that a store with little room left still takes.
+      const revision = (await table.get(key))?.revision;
+      const item = { ...key, body: JSON.stringify(stored), revision: (revision ?? 0) + 1 };
+      const expiresAt = state.expiresAt ? Math.ceil(clock.now() + DAY) : undefined;
+      if (!(await table.putIf({ ...item, expiresAt }, revision))) throw new Error("another forewarm is publishing it");
+    } else await table.delete(key);
+    this.#floors?.set(id, stored);
+  }
+
+  async #patch(id: TargetId, patch: Patch): Promise<PatchResult> {
+    const { cluster, clock } = this.#ports;
+    const target = this.#targets.get(id);
+    if (!target) return cluster.patch(id, patch);
+    const { object, since } = target;
+    const patched = applyPatch(this.#view(object), patch);
+    const release = releasePatch(object);
+    if (release) {
+      const isHandingOver = clock.now() < since + HANDOVER && !isWithdrawal(readableState(object));
+      const write = isHandingOver
+        ? patch
+        : { ...release, metadata: { ...release.metadata, resourceVersion: patch.metadata.resourceVersion } };
+      const result = await cluster.patch(id, write);
+      if (result !== "patched") return result;
+      target.object = applyPatch(object, write);
+      if (isHandingOver) return result;
+    }
+    const state = readableState(patched);
+    await this.#store(id, object.metadata.uid, state && { ...state, base: liveMinimum(target.object) });
+    return "patched";
+  }
+
+  /** What to publish for each target. A floor that no tick has renewed is 0 again, as the release CronJob would make it. */
+  requested(): Map<TargetId, number> {
+    const floorOf = (object: TargetObject): number => {
+      const state = readableState(this.#view(object));
+      return state && !isWithdrawal(state) && !hasExpired(state, this.#ports.clock.now()) ? state.floor : 0;
+    };
+    return new Map([...this.#targets].map(([id, { object }]) => [id, floorOf(object)]));
+  }
+}

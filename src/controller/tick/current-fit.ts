@@ -1,0 +1,42 @@
+import type { Fit } from "../../floor/fit/store.ts";
+import { HOUR, type Instant, MINUTE, type Seconds } from "../../series/time.ts";
+import type { TargetId } from "../../target/target-id.ts";
+import { messageOf } from "../../text/failure.ts";
+import type { Ports } from "../ports.ts";
+
+/** Two hourly fits have been missed. */
+const STALE_AFTER: Seconds = 2.5 * HOUR;
+/** The queue retries a fit that fails, so asking again is only for a request that was lost. */
+const REQUEST_AGAIN_AFTER: Seconds = 5 * MINUTE;
+
+export interface CurrentFit {
+  fit: Fit | undefined;
+  stale: boolean;
+  requestedAt: Instant | undefined;
+  warnings: string[];
+}
+
+export const NO_FIT: CurrentFit = { fit: undefined, stale: false, requestedAt: undefined, warnings: [] };
+
+/** The fit to decide by. If it is missing, old or made for other settings, a new one is asked for at once. */
+export async function currentFit(
+  { fits }: Pick<Ports, "fits">,
+  id: TargetId,
+  stored: Fit | undefined,
+  identity: Pick<Fit, "source" | "inputs">,
+  requestedAt: Instant | undefined,
+  now: Instant,
+): Promise<CurrentFit> {
+  const fit = stored?.source === identity.source ? stored : undefined;
+  const stale = fit !== undefined && now - fit.model.fittedAt > STALE_AFTER;
+  const current: CurrentFit = { fit, stale, requestedAt, warnings: fit?.warning ? [fit.warning] : [] };
+  if (fit?.inputs === identity.inputs && !stale) return { ...current, requestedAt: undefined };
+  const answered = requestedAt === undefined || (fit !== undefined && fit.model.fittedAt >= requestedAt);
+  if (!answered && Math.abs(now - requestedAt) < REQUEST_AGAIN_AFTER) return current;
+  try {
+    await fits.request(id);
+    return { ...current, requestedAt: now };
+  } catch (error) {
+    return { ...current, warnings: [...current.warnings, `A fit could not be requested: ${messageOf(error)}`] };
+  }
+}

@@ -1,0 +1,118 @@
+import { withMeasurements } from "../../calibrate/live/measure.ts";
+import type { Decision } from "../../floor/decision.ts";
+import { getFit } from "../../floor/fit/store.ts";
+import type { Override } from "../../floor/override.ts";
+import type { Instant } from "../../series/time.ts";
+import { InvalidTarget, PREFIX } from "../../target/annotations.ts";
+import type { TargetObject } from "../../target/kinds/kind.ts";
+import { idOf } from "../../target/kinds/registry.ts";
+import { hasExpired } from "../../target/patch.ts";
+import { checkWritable, isOptedIn, readTarget } from "../../target/read-target.ts";
+import type { Settings } from "../../target/settings.ts";
+import { readableState } from "../../target/state.ts";
+import type { Target } from "../../target/target.ts";
+import { messageOf } from "../../text/failure.ts";
+import { fitIdentity } from "../fit/fit.ts";
+import type { OperatorConfig, Ports } from "../ports.ts";
+import { type GatherNotes, getNotes, type Notes } from "../state-store.ts";
+import { workloadOf } from "../workload.ts";
+import { checkActuator, type TickConfig } from "./actuator.ts";
+import { withTrueState } from "./base.ts";
+import { type CurrentFit, currentFit, NO_FIT } from "./current-fit.ts";
+import type { Deadlines } from "./deadline.ts";
+import { type Observation, observe } from "./observe.ts";
+import { overridesOf } from "./reads.ts";
+
+type GatherPorts = Omit<Ports, "publisher" | "log">;
+
+/** What is known of a target that can be decided. */
+export interface Facts {
+  target: Target;
+  /** The target's own, with what has been measured. */
+  settings: Settings;
+  seen: Observation;
+  fit: CurrentFit;
+}
+
+/** Why a target cannot be decided. */
+export type Obstacle = Pick<Decision, "reason" | "message">;
+
+export interface Gathered {
+  /** As it was listed, but with its state annotation put right if that was lost or forged. */
+  object: TargetObject;
+  at: Instant;
+  /** Undefined when the table could not be read. There may be a suspension, so hands stay off. */
+  stored: { notes: Notes; overrides: readonly Override[] } | undefined;
+  found: Facts | Obstacle;
+}
+
+function checkPool({ pools }: OperatorConfig, { annotations }: Target): void {
+  if (annotations.pool === undefined || pools.has(annotations.pool)) return;
+  const [example] = pools.keys();
+  const valid = example ? `, such as "${example}"` : ". There are none yet: remove it, or ask the operator";
+  throw new InvalidTarget(`${PREFIX}pool is "${annotations.pool}", but must be a pool that has a budget${valid}`);
+}
+
+/** An object has one writer: whoever raised its floor, until that floor is released or expires. */
+function checkWriter({ writer }: TickConfig, object: TargetObject, now: Instant): void {
+  const state = readableState(object);
+  if (!writer || !state?.writer || !state.expiresAt || state.writer === writer || hasExpired(state, now)) return;
+  throw new InvalidTarget(
+    `Another forewarm (${state.writer}) holds this floor, so this one (${writer}) changes nothing. Give them scopes ` +
+      'that do not overlap. If the other has stopped, run "forewarm release", or wait up to 30 minutes for its floor to expire',
+  );
+}
+
+async function factsOf(
+  ports: GatherPorts,
+  config: OperatorConfig,
+  object: TargetObject,
+  { notes, overrides }: { notes: GatherNotes; overrides: readonly Override[] },
+  now: Instant,
+): Promise<Facts> {
+  const { metricDelay } = config;
+  const workload = await workloadOf(ports.cluster, object);
+  const target = readTarget(object, workload);
+  checkPool(config, target);
+  checkActuator(config, object, target);
+  checkWritable(object, target, workload);
+  const [seen, stored] = await Promise.all([
+    observe(ports, { object, target, workload, grants: config.grants, previous: notes.measurements, metricDelay, now }),
+    getFit(ports.table, target.id),
+  ]);
+  if (target.annotations.pool !== undefined && !workload) {
+    throw new InvalidTarget(`${PREFIX}pool needs a Deployment or StatefulSet that exists, to count its pods' GPUs`);
+  }
+  const settings = { ...withMeasurements(target, seen.measurements, now), metricDelay };
+  const identity = seen.source && fitIdentity(target, seen.source, settings, overrides);
+  const fit = identity ? await currentFit(ports, target.id, stored, identity, notes.fitRequestedAt, now) : NO_FIT;
+  return { target, settings, seen, fit };
+}
+
+export function obstacleOf(error: unknown): Obstacle {
+  return { reason: error instanceof InvalidTarget ? "set-aside" : "failed", message: messageOf(error) };
+}
+
+/** Reads all that one object's decision needs. Never throws: what went wrong is found too. */
+export async function gather(
+  ports: GatherPorts,
+  config: TickConfig,
+  deadlines: Deadlines,
+  listed: TargetObject,
+): Promise<Gathered> {
+  const { table, clock } = ports;
+  const at = clock.now();
+  let [object, stored]: [TargetObject, Gathered["stored"]] = [listed, undefined];
+  try {
+    if (!deadlines.mayGather()) throw new Error("The tick ran out of time before it reached this target");
+    const [notes, overrides] = await Promise.all([getNotes(table, listed), overridesOf(table, idOf(listed))]);
+    [object, stored] = [withTrueState(listed, notes), { notes, overrides }];
+    checkWriter(config, object, at);
+    if (!isOptedIn(object) && readableState(object)) {
+      return { object, at, stored, found: { reason: "opted-out", message: "Opted out, so the base is restored" } };
+    }
+    return { object, at, stored, found: await factsOf(ports, config, object, stored, at) };
+  } catch (error) {
+    return { object, at, stored, found: obstacleOf(error) };
+  }
+}

@@ -1,0 +1,123 @@
+import { type Measurements, measure } from "../../calibrate/live/measure.ts";
+import { readArrivals } from "../../demand/arrivals.ts";
+import { backlogOf, findTriggerQueues, sourceOf } from "../../demand/find-source.ts";
+import { RECENT_SPAN } from "../../floor/decide.ts";
+import { latest, type Series } from "../../series/series.ts";
+import { type Instant, MINUTE, type Seconds } from "../../series/time.ts";
+import type { DemandSource } from "../../target/metrics/source.ts";
+import type { Target } from "../../target/target.ts";
+import { hasDemand } from "../../target/target.ts";
+import type { Workload } from "../../target/workload.ts";
+import { messageOf } from "../../text/failure.ts";
+import { confine, type Tenant } from "../confine.ts";
+import { visibleRange } from "../fit/fit.ts";
+import type { Ports, QueueDepth } from "../ports.ts";
+import type { Metric, TARGET_METRICS } from "../report/metrics.ts";
+
+/** Looking further back would report the age of a backlog that is long gone. */
+const AGE_SPAN: Seconds = 5 * MINUTE;
+
+/** Cold starts are measured even where no demand is. */
+const NO_QUEUES: DemandSource = { kind: "sqs", queues: [] };
+
+export interface Observation {
+  workload: Workload | undefined;
+  /** Undefined for a target that only holds raise. */
+  source: DemandSource | undefined;
+  /** The source may not be read for now, so no fit can be expected either. */
+  isWithheld: boolean;
+  recent: Series | undefined;
+  queue: { waiting: number; inFlight: number } | undefined;
+  measurements: Measurements;
+  metrics: Metric[];
+  warnings: string[];
+}
+
+export function targetMetric(
+  { id }: Target,
+  name: keyof typeof TARGET_METRICS,
+  value: number | undefined,
+  at: Instant,
+): Metric[] {
+  return value === undefined ? [] : [{ name, value, at, dimensions: { Target: id } }];
+}
+
+function demandMetric(target: Target, recent: Series | undefined): Metric[] {
+  if (!recent) return [];
+  const newest = recent.values.findLastIndex((value) => !Number.isNaN(value));
+  return targetMetric(target, "Demand", latest(recent), recent.start + newest * recent.step);
+}
+
+/** The live queue: the source's own, or else that of the triggers. */
+async function readDepth(
+  { cluster, demand }: Pick<Ports, "cluster" | "demand">,
+  tenant: Tenant,
+  source: DemandSource,
+): Promise<QueueDepth | undefined> {
+  const own = await demand.depth(source);
+  const queues = own ? undefined : findTriggerQueues(tenant.target);
+  if (!queues) return own;
+  const confined = await confine(cluster, tenant, queues);
+  if (confined.withheld) throw new Error(confined.withheld);
+  return demand.depth(confined.source);
+}
+
+interface ObserveInput extends Tenant {
+  previous: Measurements;
+  metricDelay: Seconds;
+  now: Instant;
+}
+
+/** Reads a target's demand, queue and pods. A decision can do without them, so their failures only warn. */
+export async function observe(
+  ports: Pick<Ports, "cluster" | "demand">,
+  { previous, metricDelay, now, ...tenant }: ObserveInput,
+): Promise<Observation> {
+  const { cluster, demand } = ports;
+  const { target, workload } = tenant;
+  const warnings: string[] = [];
+  const ifReadable = <T>(what: string, read: Promise<T>): Promise<T | undefined> =>
+    read.catch((error) => void warnings.push(`${what} could not be read: ${messageOf(error)}`));
+
+  if (!workload) {
+    const { kind, name } = target.workload;
+    warnings.push(`${kind} ${name} is not a Deployment or StatefulSet that exists, so nothing is measured or checked`);
+  }
+  const confined = hasDemand(target)
+    ? await confine(cluster, tenant, await sourceOf(cluster, target, workload))
+    : undefined;
+  if (confined?.withheld) warnings.push(confined.withheld);
+  const source = confined?.withheld ? undefined : confined?.source;
+  const [recent, depth] = await Promise.all([
+    source &&
+      ifReadable("Recent demand", readArrivals(demand, source, visibleRange(RECENT_SPAN, metricDelay, now), previous)),
+    source && ifReadable("The live queue", readDepth(ports, tenant, source)),
+  ]);
+  const [measured, oldestAge] = await Promise.all([
+    workload && !confined?.withheld
+      ? measure(ports, { target, workload, source: source ?? NO_QUEUES, depth, previous, metricDelay, now })
+      : undefined,
+    // Each read is billed, and an empty queue has no oldest message.
+    source && depth?.waiting
+      ? ifReadable("The oldest message's age", demand.oldestAge(source, visibleRange(AGE_SPAN, 0, now)))
+      : undefined,
+  ]);
+
+  const queue = depth && { waiting: backlogOf(target, depth), inFlight: depth.inFlight };
+  return {
+    workload,
+    source: confined?.source,
+    isWithheld: confined?.withheld !== undefined,
+    recent,
+    queue,
+    measurements: measured?.measurements ?? previous,
+    warnings: [...warnings, ...(measured?.warnings ?? [])],
+    metrics: [
+      ...demandMetric(target, recent),
+      ...targetMetric(target, "ReadyReplicas", workload?.status.readyReplicas, now),
+      ...targetMetric(target, "Backlog", queue?.waiting, now),
+      ...targetMetric(target, "OldestMessageAge", oldestAge, now),
+      ...(measured?.coldStarts ?? []).flatMap((coldStart) => targetMetric(target, "ColdStart", coldStart, now)),
+    ],
+  };
+}

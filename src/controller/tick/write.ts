@@ -1,0 +1,83 @@
+import { suspensionAt } from "../../floor/override.ts";
+import { PATCH_ATTEMPTS } from "../../release/release.ts";
+import type { TargetObject } from "../../target/kinds/kind.ts";
+import { idOf } from "../../target/kinds/registry.ts";
+import { applyPatch, floorPatch, type Patch, releasePatch } from "../../target/patch.ts";
+import { messageOf } from "../../text/failure.ts";
+import type { Ports } from "../ports.ts";
+import { restorePatch } from "./base.ts";
+import type { Deadlines } from "./deadline.ts";
+import { asItIs, type Decided, isRaise } from "./decide.ts";
+import { overridesOf } from "./reads.ts";
+
+type WritePorts = Pick<Ports, "cluster" | "table" | "clock">;
+
+export interface Written extends Decided {
+  /** The object as this tick left it, as far as is known. */
+  after: TargetObject;
+  /** Why its patch was left for the next tick, if it was. */
+  putOff?: string | undefined;
+  /** The object as a raise would have left it, if that failed in a way that may hide a success. */
+  unconfirmed?: TargetObject | undefined;
+}
+
+function patchFor({ object, action, decision }: Decided, writer: string): Patch | undefined {
+  if (action === "release") return releasePatch(object);
+  return action ? floorPatch(object, action, decision.at, writer) : restorePatch(object);
+}
+
+/** True when only the status differs, which KEDA writes all the time and no decision depends on. */
+function isSameIntent(a: TargetObject, b: TargetObject): boolean {
+  // An HPA has no generation, so the spec itself is compared.
+  const intentOf = ({ metadata: { uid, generation, annotations }, spec }: TargetObject): string =>
+    JSON.stringify([uid, generation, annotations, spec]);
+  return intentOf(a) === intentOf(b);
+}
+
+/** Undefined once the patch has landed, or else why it was left for the next tick. */
+async function send(
+  { cluster, table, clock }: WritePorts,
+  deadlines: Deadlines,
+  { object, decision }: Decided,
+  patch: Patch,
+): Promise<string | undefined> {
+  const id = idOf(object);
+  let { resourceVersion } = patch.metadata;
+  for (let attempt = 0; attempt < PATCH_ATTEMPTS; attempt++) {
+    // An operator who suspends forewarm expects it to stop now, and not after the tick under way.
+    const knewOfIt = decision.reason === "suspended";
+    if (!knewOfIt && suspensionAt(await overridesOf(table, id), clock.now())) return "forewarm has just been suspended";
+    if (!deadlines.mayWrite()) return "the tick ran out of time";
+    if ((await cluster.patch(id, { ...patch, metadata: { ...patch.metadata, resourceVersion } })) === "patched")
+      return undefined;
+    const current = await cluster.object(id);
+    if (!current || !isSameIntent(object, current)) break;
+    ({ resourceVersion } = current.metadata);
+  }
+  return "someone else changed the object";
+}
+
+/** Carries out a decision, if its object is still as it was read. Never throws. */
+export async function write(
+  ports: WritePorts,
+  deadlines: Deadlines,
+  decided: Decided,
+  writer: string,
+): Promise<Written> {
+  const { object, decision } = decided;
+  let patch: Patch | undefined;
+  try {
+    patch = patchFor(decided, writer);
+    const putOff = patch && (await send(ports, deadlines, decided, patch));
+    return { ...decided, after: patch && !putOff ? applyPatch(object, patch) : object, putOff };
+  } catch (error) {
+    const message = `A floor of ${decision.floor} could not be written: ${messageOf(error)}`;
+    const unconfirmed = patch && isRaise(decided) ? applyPatch(object, patch) : undefined;
+    return {
+      ...decided,
+      after: object,
+      unconfirmed,
+      decision: asItIs(object, { reason: "failed", message }, decision.at),
+    };
+  }
+}

@@ -1,0 +1,63 @@
+import type { Demand } from "../controller/ports.ts";
+import { formatDuration } from "../series/duration.ts";
+import { endOf, type Series } from "../series/series.ts";
+import { DAY, type Instant, type Seconds, type TimeRange, WEEK } from "../series/time.ts";
+import { askForGrant } from "../target/grants.ts";
+import { type DemandSource, type PresetSource, weighsTokens } from "../target/metrics/source.ts";
+import { NO_TOKENS, observeTokens, type TokenLog, weighed, weightsOf } from "./token-log.ts";
+
+/** A weekday must have come twice to be told from chance. */
+const WEEKLY_PATTERN: Seconds = 2 * WEEK;
+
+/** What a target's measurements tell of how to read its demand. */
+interface Known {
+  tokens?: TokenLog | undefined;
+  delayedAt?: Instant | undefined;
+}
+
+/** `requests` in mean requests. Until there are weights in `log`, they come from the same minutes. */
+export async function asWork(demand: Demand, source: PresetSource, requests: Series, log = NO_TOKENS): Promise<Series> {
+  const tokens = await demand.tokens(source, { from: requests.start, to: endOf(requests) });
+  const weights = weightsOf(log, source.meanRequest) ?? weightsOf(observeTokens(NO_TOKENS, tokens), source.meanRequest);
+  return weights ? weighed(requests, tokens, weights) : requests;
+}
+
+/** A source's demand as the forecast takes it: messages when they become visible, and tokens weighed if it asks. */
+export async function readArrivals(
+  demand: Demand,
+  source: DemandSource,
+  range: TimeRange,
+  { tokens, delayedAt = 0 }: Known = {},
+): Promise<Series> {
+  // Each metric is billed, so a tick asks for delays only where it has seen one.
+  const delays = source.kind === "sqs" && (range.to - range.from > DAY || delayedAt > range.from);
+  const requests = await demand.arrivals(delays ? { ...source, delays } : source, range);
+  return weighsTokens(source) ? asWork(demand, source, requests, tokens) : requests;
+}
+
+/** Undefined unless a Prometheus gave too short a history for a weekly pattern. Waiting does not mend its retention. */
+export function shortRetention(source: DemandSource, history: Series): string | undefined {
+  const first = history.values.findIndex((rate) => !Number.isNaN(rate));
+  const span = (history.values.length - first) * history.step;
+  // No server keeps less than a day, so that much is a new workload.
+  if (!("server" in source) || first <= 0 || span < DAY || span >= WEEKLY_PATTERN) return undefined;
+  return (
+    `Prometheus "${source.server}" has only ${formatDuration(Math.floor(span / DAY) * DAY)} of this demand, and a ` +
+    `weekly pattern takes ${formatDuration(WEEKLY_PATTERN)} to learn. Unless the workload is that new, raise the ` +
+    "server's retention to 30d or more"
+  );
+}
+
+/** Undefined unless a history has no demand at all, and the source's series may lie outside those that were read. */
+export function explainNoDemand(source: DemandSource, history: Series): string | undefined {
+  if (!("server" in source) || history.values.some((rate) => rate > 0)) return undefined;
+  const { tenant = "*", namespaces } = source;
+  if (source.kind !== "prometheus" && source.workload) {
+    const { kind, name } = source.workload;
+    return `No demand was found on the pods of ${kind} ${name} in ${tenant}. If other pods serve it, add pods=all to the source`;
+  }
+  return (
+    namespaces &&
+    `No demand was found among the series of ${namespaces.join(", ")}. An exporter in another NAMESPACE needs a grant. ${askForGrant(tenant, "prometheus:NAMESPACE")}`
+  );
+}

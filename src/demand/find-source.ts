@@ -1,0 +1,73 @@
+import type { Cluster, QueueDepth } from "../controller/ports.ts";
+import { InvalidTarget, PREFIX } from "../target/annotations.ts";
+import { resolveVariable } from "../target/environment.ts";
+import { PRESETS } from "../target/metrics/presets.ts";
+import type { DemandSource } from "../target/metrics/source.ts";
+import type { Queue } from "../target/metrics/sqs-queue.ts";
+import type { Target, WorkloadRef } from "../target/target.ts";
+import { queueVariable, readSqsQueue, readSqsThresholds, SQS_TRIGGER } from "../target/triggers/sqs.ts";
+import type { Workload } from "../target/workload.ts";
+
+export function findWorkload(wanted: WorkloadRef, workloads: readonly Workload[]): Workload | undefined {
+  return workloads.find(({ kind, metadata }) => kind === wanted.kind && metadata.name === wanted.name);
+}
+
+type ConfigMaps = Pick<Cluster, "configMap">;
+
+export async function resolveQueue(
+  cluster: ConfigMaps,
+  target: Target,
+  metadata: Target["sqsTriggers"][number],
+  workload?: Workload,
+): Promise<Queue> {
+  const variable = queueVariable(metadata);
+  if (!variable) return readSqsQueue(metadata);
+  const { kind, name, container: wanted } = target.workload;
+  const container = workload?.spec.template.spec.containers.find((each) => !wanted || each.name === wanted);
+  if (!container) {
+    throw new InvalidTarget(
+      `queueURLFromEnv needs the container ${wanted ?? "spec"} of ${kind} ${name}, which was not found`,
+    );
+  }
+  const { namespace } = target;
+  return readSqsQueue(metadata, await resolveVariable(container, variable, (map) => cluster.configMap(namespace, map)));
+}
+
+/** Two triggers may watch one queue, whose messages must count once. */
+export function joinQueues(queues: readonly Queue[]): DemandSource {
+  const distinct = new Map(queues.map((queue) => [`${queue.region}/${queue.name}/${queue.account}`, queue]));
+  return { kind: "sqs", queues: [...distinct.values()] };
+}
+
+/** Other workloads may serve a model of the same name. Labels that name a pod or another namespace mean other pods. */
+function withOwnPods(source: DemandSource, { namespace, workload: { kind, name } }: Target): DemandSource {
+  if (!("labels" in source) || !PRESETS[source.kind].pod || source.pods === "all") return source;
+  const namesOthers = "pod" in source.labels || (source.labels.namespace ?? namespace) !== namespace;
+  return namesOthers ? source : { ...source, workload: { kind, name } };
+}
+
+/** Where a target's arrivals are counted: its `demand` annotation, or else the queues of its triggers. */
+export async function sourceOf(cluster: ConfigMaps, target: Target, workload?: Workload): Promise<DemandSource> {
+  if (target.demand) return withOwnPods(target.demand, target);
+  const queues = await Promise.all(
+    target.sqsTriggers.map((trigger) => resolveQueue(cluster, target, trigger, workload)),
+  );
+  if (queues.length === 0) {
+    throw new InvalidTarget(
+      `There is no ${SQS_TRIGGER} trigger, so ${PREFIX}demand must say where arrivals are counted, such as "sqs:render-jobs"`,
+    );
+  }
+  return joinQueues(queues);
+}
+
+/** The queues of the triggers which name theirs. Undefined when there are none. */
+export function findTriggerQueues({ sqsTriggers }: Target): DemandSource | undefined {
+  const named = sqsTriggers.filter((metadata) => metadata.queueURL);
+  return named.length > 0 ? joinQueues(named.map((metadata) => readSqsQueue(metadata))) : undefined;
+}
+
+/** The messages that KEDA counts as waiting. */
+export function backlogOf(target: Target, { waiting, delayed }: QueueDepth): number {
+  const countsDelayed = target.sqsTriggers.some((metadata) => readSqsThresholds(metadata).scaleOnDelayed);
+  return waiting + (countsDelayed ? delayed : 0);
+}

@@ -1,0 +1,79 @@
+import { MINUTE } from "../../../series/time.ts";
+import { listNames, type Metric, PRESETS, type Sum } from "../../../target/metrics/presets.ts";
+import type { PresetSource } from "../../../target/metrics/source.ts";
+import { type Prometheus, selector } from "./prometheus.ts";
+import { matchNamespaces, matchOwnPods } from "./scope.ts";
+
+/** Whichever of these a scrape sets tell one pod's series from another's. */
+const POD_LABELS = "job, instance, namespace, pod";
+
+type Form = (series: string) => string;
+
+/** One minute keeps a peak's edge sharp. Where scrapes are too far apart for that, the last two of a live pod serve. */
+const rateOf: Form = (counter) => `rate(${counter}[1m]) or (irate(${counter}[3m]) and ${counter})`;
+
+/** Pod by pod, so that a new pod grows from zero, and one that is gone takes nothing back. */
+const growthOf: Form = (gauge) => `(${gauge} - (${gauge} offset 1m or 0 * ${gauge})) / ${MINUTE}`;
+
+/** Kafka's exporter gives -1 for what it does not know. */
+const levelOf: Form = (gauge) => `${gauge} >= 0`;
+
+/** OpenTelemetry adds `_total` to a counter that lacks it. */
+const spellingsOf = (name: string, isCounter: boolean): string[] =>
+  isCounter && !/_(total|sum|seconds_count)$/.test(name) ? [name, `${name}_total`] : [name];
+
+/** Each has a value only while the server is scraped. */
+export interface Queries {
+  /** Its anchor, on any pod of any namespace. */
+  unconfined: string;
+  arrivals: string;
+  completions: string | undefined;
+  waiting: string;
+  inFlight: string;
+  tokens: { prompt: string; output: string } | undefined;
+}
+
+export function buildQueries(server: Prometheus, source: PresetSource): Queries {
+  const { kind, labels } = source;
+  const { anchor, ownLabels = [], arrived, left, completed, waiting, inFlight, tokens } = PRESETS[kind];
+  const scope = [...matchOwnPods(server, source), ...matchNamespaces(server, source)];
+  const selectAnchor = (matchers: string[]): string =>
+    listNames(anchor)
+      .map((name) => selector(name, labels, ...matchers))
+      .join(" or ");
+  const scraped = `(${selectAnchor(scope)})`;
+  const scrapeLabels = Object.fromEntries(Object.entries(labels).filter(([label]) => !ownLabels.includes(label)));
+
+  /** Has no value where the metric is absent. */
+  function read(metric: Metric, form = metric.isCounter ? rateOf : levelOf): string {
+    const { isCounter, where, unlabelled, times } = metric;
+    const sums = listNames(metric).map((name) => {
+      const series = spellingsOf(name, isCounter)
+        .map((spelling) =>
+          form(selector(spelling, unlabelled ? scrapeLabels : labels, ...scope, ...(where ? [where] : []))),
+        )
+        .join(" or ");
+      return unlabelled ? `sum((${series}) and on(${POD_LABELS}) ${scraped})` : `sum(${series})`;
+    });
+    return `(${sums.join(" or ")})${times ? ` * ${times}` : ""}`;
+  }
+  // Many servers have no series for what has not happened yet.
+  const add = (metrics: Sum, form?: Form): string =>
+    metrics.map((metric) => `(${read(metric, form)} or vector(0))`).join(" + ") || "vector(0)";
+  const whileScraped = (query: string): string => `(clamp_min(${query}, 0) and count${scraped})`;
+  const highest = (ways: readonly Sum[]): string =>
+    `max(${ways.map((way, index) => `label_replace(${add(way)}, "way", "${index}", "", "")`).join(" or ")})`;
+
+  const counted = [
+    arrived && read(arrived),
+    left && whileScraped(`${highest(left.ways)} + ${add(left.held, growthOf)}`),
+  ];
+  return {
+    unconfined: selectAnchor([]),
+    arrivals: counted.filter((query) => query !== undefined).join(" or "),
+    completions: completed && whileScraped(add([completed])),
+    waiting: whileScraped(add(waiting)),
+    inFlight: whileScraped(add(inFlight)),
+    tokens: tokens && { prompt: read(tokens.prompt), output: read(tokens.output) },
+  };
+}

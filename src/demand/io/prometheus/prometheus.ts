@@ -1,0 +1,126 @@
+import * as z from "zod";
+import type { KubernetesApi } from "../../../platform/io/kubernetes/api.ts";
+import { type Deadlines, patienceFor, withDeadline } from "../../../platform/io/timeouts.ts";
+import { fill } from "../../../series/gaps.ts";
+import { gaps, type Series } from "../../../series/series.ts";
+import { DAY, MINUTE, type Seconds, type TimeRange } from "../../../series/time.ts";
+import { turns } from "./semaphore.ts";
+import type { PrometheusServer } from "./servers.ts";
+import { type Transport, transportTo } from "./transport.ts";
+
+/** Prometheus allows 11,000 steps and 50 million samples a query. Two days stay within both for 10,000 series. */
+const MAX_QUERY_SPAN: Seconds = 2 * DAY;
+
+const LOST_DATA = /partial|incomplete|truncat|unavailable|error|fail|refused|deadline|time(d )?out/i;
+
+const labelsSchema = z.record(z.string(), z.string());
+// "NaN" and "+Inf" both become NaN, and no rate is below zero.
+const pointSchema = z.tuple([
+  z.number(),
+  z.string().transform((text) => (Number(text) >= 0 ? Number(text) : Number.NaN)),
+]);
+const rangeSchema = z.object({
+  data: z.object({ result: z.array(z.object({ metric: labelsSchema, values: z.array(pointSchema) })) }),
+});
+const instantSchema = z.object({ data: z.object({ result: z.array(z.object({ value: pointSchema })) }) });
+
+/** A server that could not reach all of its data says so beside a success. Remarks on the query itself do no harm. */
+const partialSchema = z.union([
+  z.object({ isPartial: z.literal(true) }),
+  z.object({
+    warnings: z
+      .array(z.string())
+      .refine((all) => all.some((text) => !text.startsWith("PromQL") && LOST_DATA.test(text))),
+  }),
+]);
+
+const BLOCKED_PROXY =
+  "If it always times out, the API server may not reach the Service's port. The node security group of the Terraform " +
+  "EKS module blocks 9090: allow it from the cluster's security group, in node_security_group_additional_rules";
+
+export interface Prometheus {
+  /** The query's one series. Each minute holds the value at its end, since a rate looks back. */
+  range(query: string, range: TimeRange): Promise<Series>;
+  /** The present value of a query that gives one series at most. */
+  value(query: string): Promise<number | undefined>;
+  heartbeat: string;
+  namespaceLabel: string;
+}
+
+/** A series as PromQL writes it. */
+export function selector(name: string, labels: Readonly<Record<string, string>>, ...more: string[]): string {
+  // A JSON string is a PromQL string too, so a value cannot end its quotes.
+  const matchers = Object.entries(labels).map(([label, value]) => `${label}=${JSON.stringify(value)}`);
+  return `${name}{${[...matchers, ...more].join(",")}}`;
+}
+
+function requireOneSeries(labelSets: readonly Record<string, string>[]): void {
+  const [first, second] = new Set(labelSets.map(({ __name__ = "", ...labels }) => selector(__name__, labels)));
+  if (second) throw new Error(`the query gives several series, such as ${first} and ${second}. Put sum(...) around it`);
+}
+
+function client(name: string, server: PrometheusServer, transport: Transport, deadlines: Deadlines): Prometheus {
+  async function call<T>(
+    schema: z.ZodType<T>,
+    path: string,
+    parameters: Record<string, string>,
+    signal: AbortSignal,
+  ): Promise<T> {
+    const reply = await transport(`/api/v1/${path}`, parameters, signal);
+    // It would be learnt as a dip in demand.
+    if (partialSchema.safeParse(reply).success) throw new Error("it answered from only a part of its stores");
+    const { data } = schema.safeParse(reply);
+    if (!data) throw new Error("the reply is not a series of numbers");
+    return data;
+  }
+
+  async function readRange(query: string, range: TimeRange, signal: AbortSignal): Promise<Series> {
+    const series = gaps(range, MINUTE);
+    const labelSets = [];
+    for (let from = range.from; from < range.to; from += MAX_QUERY_SPAN) {
+      // Two series are enough to refuse a query, and a million would not fit in memory. The line break ends a comment.
+      const parameters = {
+        query: `topk(2, ${query}\n)`,
+        start: String(from + MINUTE),
+        end: String(Math.min(range.to, from + MAX_QUERY_SPAN)),
+        step: String(MINUTE),
+      };
+      const { result } = (await call(rangeSchema, "query_range", parameters, signal)).data;
+      labelSets.push(...result.map(({ metric }) => metric));
+      requireOneSeries(labelSets);
+      for (const [to, value] of result[0]?.values ?? []) fill(series, { from: to - MINUTE, to }, value);
+    }
+    return series;
+  }
+
+  async function readValue(query: string, signal: AbortSignal): Promise<number | undefined> {
+    const value = (await call(instantSchema, "query", { query }, signal)).data.result[0]?.value[1];
+    return Number.isNaN(value) ? undefined : value;
+  }
+
+  const failed = (error: Error): never => {
+    const isBlocked = server.service && /no answer in|i\/o timeout|answered 504/.test(error.message);
+    throw new Error(`Prometheus "${name}": ${error.message}${isBlocked ? `. ${BLOCKED_PROXY}` : ""}`, { cause: error });
+  };
+  return {
+    range: (query, range) =>
+      withDeadline(patienceFor(range, deadlines).total, (signal) => readRange(query, range, signal)).catch(failed),
+    value: (query) => withDeadline(deadlines.recent.total, (signal) => readValue(query, signal)).catch(failed),
+    heartbeat: server.heartbeat,
+    namespaceLabel: server.namespaceLabel,
+  };
+}
+
+/** One server, as each tenant sees it. Keep it: it holds the credentials and the pace of calls. */
+export function prometheus(
+  name: string,
+  server: PrometheusServer,
+  api: KubernetesApi | undefined,
+  deadlines: Deadlines,
+): (tenant: string | undefined) => Prometheus {
+  const [transport, inTurn] = [transportTo(server, api), turns()];
+  return (tenant) => {
+    const send: Transport = (path, query, signal) => inTurn(tenant, () => transport(path, query, signal), signal);
+    return client(name, server, send, deadlines);
+  };
+}

@@ -1,0 +1,96 @@
+import { UsageError } from "../../cli/io/errors.ts";
+import { operatorVariables, readEnvironment } from "../../controller/io/environment.ts";
+import { MemoryFitQueue } from "../../controller/memory-fit-queue.ts";
+import type { TickConfig } from "../../controller/tick/actuator.ts";
+import { deadlinesOf } from "../../controller/tick/deadline.ts";
+import { gather, type Obstacle } from "../../controller/tick/gather.ts";
+import { MemoryDemand } from "../../demand/memory-demand.ts";
+import { systemClock } from "../../platform/io/system-clock.ts";
+import { MemoryTable } from "../../platform/memory-table.ts";
+import { VirtualClock } from "../../platform/virtual-clock.ts";
+import { PREFIX } from "../../target/annotations.ts";
+import type { ReadConfigMap } from "../../target/environment.ts";
+import { GRANT_EVERYTHING } from "../../target/grants.ts";
+import type { Inventory, KubernetesObject } from "../../target/inventory.ts";
+import { MemoryCluster } from "../../target/memory-cluster.ts";
+import type { DemandSource } from "../../target/metrics/source.ts";
+import { messageOf } from "../../text/failure.ts";
+import { workloadOf } from "../diagnose.ts";
+import { type Finding, findingsOn, type Problem } from "../finding.ts";
+
+/** Each of these already says why the service would set the object aside. */
+const SAYS_WHY = /^(invalid-(spec|annotation|trigger)|min-above-max|zero-maximum|set-aside)$/;
+
+export interface Rehearsal {
+  findings: Finding[];
+  /** Where the service would count arrivals. */
+  source: DemandSource | undefined;
+}
+
+/**
+ * Without the operator's FOREWARM_POOLS, any pool is taken to exist, and without FOREWARM_GRANTS any source to be
+ * granted. A floor may be a metric, as under the chart.
+ */
+function configFor({ metadata }: KubernetesObject): TickConfig {
+  try {
+    const {
+      FOREWARM_POOLS: pools,
+      FOREWARM_GRANTS: grants = GRANT_EVERYTHING,
+      FOREWARM_METRIC_DELAY: metricDelay,
+    } = readEnvironment(operatorVariables);
+    const own = metadata.annotations[`${PREFIX}pool`]?.trim() ?? "";
+    return { pools: pools.size > 0 ? pools : new Map([[own, 0]]), grants, metricDelay, publishesFloors: true };
+  } catch (error) {
+    throw new UsageError(messageOf(error));
+  }
+}
+
+function problemOf({ reason, message }: Obstacle): Problem {
+  const setting = /forewarm\.dev\/[a-z-]+/.exec(message)?.[0];
+  const at = ["metadata", "annotations", setting ?? `${PREFIX}mode`];
+  if (reason !== "set-aside") {
+    return {
+      code: "not-checked",
+      severity: "info",
+      message: `${message}, so its demand was not checked.`,
+      fix: "Let the doctor read it.",
+      at,
+    };
+  }
+  if (setting === `${PREFIX}demand` && !message.includes("FOREWARM_GRANTS"))
+    return { code: "no-demand", severity: "warning", message: `${message}.`, fix: `Name the queue in ${setting}.`, at };
+  const fix = `Correct ${setting ?? "it"}.`;
+  return { code: "set-aside", severity: "error", message: `${message}. Until then, forewarm sets it aside.`, fix, at };
+}
+
+/**
+ * Runs the first step of the service's own tick on a copy of an opted-in object, to learn whether it would be set
+ * aside. `known` is what the doctor has found so far.
+ */
+export async function rehearse(
+  object: KubernetesObject,
+  inventory: Inventory,
+  known: readonly Finding[],
+  readConfigMap: ReadConfigMap,
+): Promise<Rehearsal> {
+  const clock = new VirtualClock(systemClock.now());
+  const cluster = new MemoryCluster();
+  cluster.configMap = (_namespace, name): ReturnType<ReadConfigMap> => readConfigMap(name);
+  const workload = workloadOf(object, inventory);
+  if (workload) cluster.putWorkload(workload);
+  const ports = {
+    cluster,
+    clock,
+    demand: new MemoryDemand(),
+    table: new MemoryTable(clock),
+    fits: new MemoryFitQueue(),
+  };
+  const { found } = await gather(ports, configFor(object), deadlinesOf(clock), object);
+  if ("target" in found) return { findings: [], source: found.seen.source };
+
+  // The workload may be in a file that was not given.
+  const lacksWorkload =
+    known.some(({ code }) => code === "missing-workload") && /Deployment|StatefulSet/.test(found.message);
+  const isSaid = lacksWorkload || known.some(({ code, severity }) => severity === "error" && SAYS_WHY.test(code));
+  return { findings: isSaid ? [] : findingsOn(object, [problemOf(found)]), source: undefined };
+}

@@ -1,0 +1,75 @@
+import * as z from "zod";
+import { hasStatus, type KubernetesApi, KubernetesError } from "../../platform/io/kubernetes/api.ts";
+import { inNamespace, KEDA, listAll } from "../../target/io/kubernetes-cluster.ts";
+import { type AccessReview, CHART_USER, type Permission, SERVICE_GROUP } from "../access.ts";
+
+// What only the doctor reads. The service's own role allows little of it.
+
+const REVIEWS = "/apis/authorization.k8s.io/v1";
+
+const API_OF = {
+  Deployment: "/apis/apps/v1",
+  StatefulSet: "/apis/apps/v1",
+  Namespace: "/api/v1",
+  ResourceQuota: "/api/v1",
+  LimitRange: "/api/v1",
+  CronJob: "/apis/batch/v1",
+  HorizontalPodAutoscaler: "/apis/autoscaling/v2",
+  VerticalPodAutoscaler: "/apis/autoscaling.k8s.io/v1",
+  SleepInfo: "/apis/kube-green.com/v1alpha1",
+  ScaledObject: KEDA,
+  TriggerAuthentication: KEDA,
+  ClusterTriggerAuthentication: KEDA,
+  Application: "/apis/argoproj.io/v1alpha1",
+  Kustomization: "/apis/kustomize.toolkit.fluxcd.io/v1",
+  HelmRelease: "/apis/helm.toolkit.fluxcd.io/v2",
+};
+
+export type InspectedKind = keyof typeof API_OF;
+
+export interface Listing {
+  kind: InspectedKind;
+  /** Undefined when the caller may not list the kind, or the cluster does not have it or cannot serve it. */
+  objects: object[] | undefined;
+}
+
+/** Of the whole cluster when no namespace is given. */
+export async function listKind(api: KubernetesApi, kind: InspectedKind, namespace?: string): Promise<Listing> {
+  const path = `${API_OF[kind]}${inNamespace(namespace)}/${kind.toLowerCase()}s`;
+  try {
+    // The items of a built-in list do not carry their kind.
+    const apiVersion = API_OF[kind].replace(/^\/apis?\//, "");
+    return { kind, objects: await listAll(api, path, {}, (item) => ({ ...item, apiVersion, kind })) };
+  } catch (error) {
+    if (error instanceof KubernetesError && error.status !== 401) return { kind, objects: undefined };
+    throw error;
+  }
+}
+
+const reviewSchema = z.object({ status: z.object({ allowed: z.boolean() }) });
+
+/** A review is a question: it stores nothing. */
+async function review(
+  api: KubernetesApi,
+  who: AccessReview["who"],
+  namespace: string,
+  needed: Permission[],
+): Promise<AccessReview> {
+  const isAllowed = async ({ verb, group, resource, name }: Permission): Promise<boolean> => {
+    const resourceAttributes = { namespace, verb, group, resource, name };
+    const [path, spec] =
+      who === "service"
+        ? ["subjectaccessreviews", { resourceAttributes, user: CHART_USER, groups: [SERVICE_GROUP] }]
+        : ["selfsubjectaccessreviews", { resourceAttributes }];
+    return reviewSchema.parse(await api({ method: "POST", path: `${REVIEWS}/${path}`, body: { spec } })).status.allowed;
+  };
+  const allowed = await Promise.all(needed.map(isAllowed));
+  return { who, namespace, denied: needed.filter((_, index) => !allowed[index]), allowsAny: allowed.includes(true) };
+}
+
+export function reviewAccess(api: KubernetesApi, namespace: string, needed: Permission[]): Promise<AccessReview> {
+  return review(api, "service", namespace, needed).catch((error) => {
+    if (hasStatus(error, 403)) return review(api, "caller", namespace, needed);
+    throw error;
+  });
+}

@@ -1,0 +1,159 @@
+import type { Command } from "commander";
+import PQueue from "p-queue";
+import { measureStarts } from "../../calibrate/live/pod-start.ts";
+import { connectCluster } from "../../cli/io/cluster-flags.ts";
+import { connectDemand } from "../../cli/io/live-demand.ts";
+import { visibleRange } from "../../controller/fit/fit.ts";
+import type { Cluster, Demand } from "../../controller/ports.ts";
+import { shortRetention } from "../../demand/arrivals.ts";
+import { PROMETHEUS_VARIABLE } from "../../demand/io/prometheus/servers.ts";
+import { hasStatus, type KubernetesApi } from "../../platform/io/kubernetes/api.ts";
+import { systemClock } from "../../platform/io/system-clock.ts";
+import { PREFIX } from "../../target/annotations.ts";
+import { type Inventory, inventoryOf, type KubernetesObject, objectNamed } from "../../target/inventory.ts";
+import type { TargetObject } from "../../target/kinds/kind.ts";
+import { kindOf } from "../../target/kinds/registry.ts";
+import type { DemandSource } from "../../target/metrics/source.ts";
+import { isOptedIn } from "../../target/read-target.ts";
+import { DEFAULT_SETTINGS } from "../../target/settings.ts";
+import { messageOf } from "../../text/failure.ts";
+import { missingPermissions, permissionsFor } from "../access.ts";
+import { diagnose, workloadOf } from "../diagnose.ts";
+import { type Examination, type Finding, findingsOn, ofCluster, type Problem } from "../finding.ts";
+import { EXAMINED_HISTORY, shortHistory, slowestPhase, typicalStart } from "../observed.ts";
+import { rehearse } from "./dry-run.ts";
+import { type InspectedKind, type Listing, listKind, reviewAccess } from "./inspection.ts";
+
+/** Quick for a large cluster, and gentle on its API server. */
+const AT_ONCE = 10;
+
+const NEEDED_KINDS: readonly InspectedKind[] = ["Deployment", "StatefulSet", "ResourceQuota", "LimitRange"];
+/** Most clusters lack some of the rest, so one that cannot be listed is not reported here. A rival need not match `--selector`. */
+const OTHER_KINDS: readonly InspectedKind[] = [
+  "TriggerAuthentication",
+  "ScaledObject",
+  "HorizontalPodAutoscaler",
+  "VerticalPodAutoscaler",
+  "CronJob",
+  "SleepInfo",
+];
+const SHARED_KINDS: readonly InspectedKind[] = [
+  "Namespace",
+  "ClusterTriggerAuthentication",
+  "Application",
+  "Kustomization",
+  "HelmRelease",
+];
+
+interface Live {
+  api: KubernetesApi;
+  cluster: Cluster;
+  /** Undefined under --no-history. */
+  demand: Demand | undefined;
+  shared: Listing[];
+  queue: PQueue;
+}
+
+export async function examineCluster(command: Command): Promise<Examination> {
+  const unread = new Set<string>();
+  const { cluster, api } = await connectCluster(command, ({ plural }) => unread.add(plural));
+  const demand = command.opts<{ history: boolean }>().history ? connectDemand(api) : undefined;
+  let objects: TargetObject[];
+  try {
+    objects = await cluster.objects(({ plural }) => unread.add(plural));
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    const message = "These credentials may not list scaledobjects, so nothing was checked.";
+    const fix =
+      "Bind the role in infra/rbac.yaml to this identity, or name the namespaces it may read with --namespace.";
+    return { checked: [], findings: ofCluster([{ code: "missing-permission", severity: "error", message, fix }]) };
+  }
+
+  const shared = await Promise.all(SHARED_KINDS.map((kind) => listKind(api, kind)));
+  const live = { api, cluster, demand, shared, queue: new PQueue({ concurrency: AT_ONCE }) };
+  const namespaces = new Set(objects.map(({ metadata }) => metadata.namespace));
+  const parts = await Promise.all(Array.from(namespaces, (namespace) => examineNamespace(live, namespace, objects)));
+  const unlisted = unread.size > 0 ? [notChecked(`${[...unread].sort().join(", ")} cannot be listed`)] : [];
+  return {
+    checked: parts.flatMap(({ checked }) => checked),
+    findings: [...ofCluster(unlisted), ...parts.flatMap(({ findings }) => findings)],
+  };
+}
+
+async function examineNamespace(live: Live, namespace: string, all: readonly TargetObject[]): Promise<Examination> {
+  const { api, queue } = live;
+  const objects = all.filter(({ metadata }) => metadata.namespace === namespace);
+  const local = await queue.addAll(
+    [...NEEDED_KINDS, ...OTHER_KINDS].map((kind) => () => listKind(api, kind, namespace)),
+  );
+  const listings = [...local, ...live.shared].filter((listing) => listing.objects);
+  const own = objects.map((object) => ({ ...object, apiVersion: kindOf(object).apiVersion }));
+  const inventory = inventoryOf(
+    [...own, ...listings.flatMap((listing) => listing.objects ?? [])],
+    listings.map(({ kind }) => kind),
+  );
+  const checked = own.flatMap(
+    (object) => objectNamed(inventory, { kind: kindOf(object).name, name: object.metadata.name }) ?? [],
+  );
+
+  const configMaps = new Set<string>();
+  const findings = await queue.addAll(
+    checked.map((object) => () => examineObject(live, object, inventory, configMaps)),
+  );
+  const unlisted = NEEDED_KINDS.filter((kind) => !inventory.listed?.includes(kind)).map((kind) => `${kind}s`);
+  const problems = unlisted.length > 0 ? [notChecked(`${unlisted.join(", ")} in ${namespace} cannot be listed`)] : [];
+  const optedIn = checked.filter(isOptedIn);
+  if (optedIn.length > 0) {
+    const isActive = optedIn.some(({ metadata }) => metadata.annotations[`${PREFIX}mode`]?.trim() === "active");
+    const needed = permissionsFor(optedIn.map(kindOf), [...configMaps]);
+    problems.push(...missingPermissions(await queue.add(() => reviewAccess(api, namespace, needed)), isActive));
+  }
+  return { checked, findings: [...ofCluster(problems), ...findings.flat()] };
+}
+
+/** Adds to `configMaps` those that the service would read for it. */
+async function examineObject(
+  live: Live,
+  object: KubernetesObject,
+  inventory: Inventory,
+  configMaps: Set<string>,
+): Promise<Finding[]> {
+  const problems: Problem[] = [];
+  const workload = workloadOf(object, inventory);
+  const pods = await (workload &&
+    live.cluster.pods(workload).catch((error) => {
+      problems.push(notChecked(`Its pods cannot be listed (${messageOf(error)})`));
+    }));
+  const starts = measureStarts(pods ?? []);
+  const findings = diagnose(object, inventory, typicalStart(starts, "total"));
+  problems.push(...slowestPhase(starts));
+  if (isOptedIn(object)) {
+    const rehearsal = await rehearse(object, inventory, findings, (name) => {
+      configMaps.add(name);
+      return live.cluster.configMap(object.metadata.namespace, name);
+    });
+    findings.push(...rehearsal.findings);
+    if (live.demand && rehearsal.source) problems.push(...(await checkHistory(live.demand, rehearsal.source)));
+  }
+  return [...findings, ...findingsOn(object, problems)];
+}
+
+async function checkHistory(demand: Demand, source: DemandSource): Promise<Problem[]> {
+  try {
+    const range = visibleRange(EXAMINED_HISTORY, DEFAULT_SETTINGS.metricDelay, systemClock.now());
+    const history = await demand.arrivals(source, range);
+    return shortHistory(history, shortRetention(source, history));
+  } catch (error) {
+    const fix = `Run the doctor with cloudwatch:GetMetricData and the service's ${PROMETHEUS_VARIABLE}, or --no-history.`;
+    return [{ ...notChecked(`Its history cannot be read (${messageOf(error)})`), severity: "warning", fix }];
+  }
+}
+
+function notChecked(cause: string): Problem {
+  return {
+    code: "not-checked",
+    severity: "info",
+    message: `${cause}, so what depends on that was not checked.`,
+    fix: "Run the doctor with credentials that may list them.",
+  };
+}

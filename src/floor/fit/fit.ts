@@ -1,0 +1,74 @@
+import { isSized } from "../../fleet/fleet.ts";
+import { windowOf } from "../../forecast/forecast.ts";
+import { Past, SCENARIO_DAYS } from "../../forecast/history.ts";
+import { learn, TRAINING_SPAN } from "../../forecast/learn.ts";
+import type { Priors } from "../../forecast/priors.ts";
+import { coarsen, pack, sqrtOf } from "../../forecast/sqrt-demand.ts";
+import { type Series, within } from "../../series/series.ts";
+import { DAY, type Instant, type Seconds } from "../../series/time.ts";
+import { leadTimeOf, type Settings, TICK } from "../../target/settings.ts";
+import { clipped, offeredLoad, surgeLimit, sustainedArrivals, sustainedPeak } from "../load.ts";
+import { MIN_HISTORY, type Model } from "./model.ts";
+import { simulateSizing } from "./sizing.ts";
+import { tune } from "./tuning.ts";
+
+/** How much history a fit wants: the training days, and the analog days of the oldest. */
+export const HISTORY_SPAN: Seconds = TRAINING_SPAN + SCENARIO_DAYS * DAY;
+
+/** The part of history that a model carries: its scenarios, from the start of the oldest. */
+const KEPT_SPAN: Seconds = (SCENARIO_DAYS + 1) * DAY;
+
+/** Learning and tuning are the costly part of a fit, so they are done daily, or once history has grown by a quarter. */
+const RELEARN_AFTER: Seconds = DAY;
+const RELEARN_GROWTH = 1.25;
+
+export interface FitInput {
+  history: Series;
+  now: Instant;
+  settings: Settings;
+  /** The last fit with the same settings. What it has learned and simulated is not done again. */
+  previous?: Model | undefined;
+  /** In place of the shipped ones, to cross-validate them. */
+  priors?: Priors | undefined;
+}
+
+/** How much of `series` is not a gap. */
+export function observedSpan({ values, step }: Series): Seconds {
+  let count = 0;
+  for (let index = 0; index < values.length; index++) if ((values[index] ?? 0) >= 0) count++;
+  return count * step;
+}
+
+/** The history that is visible at `now`, from its first reading. */
+function visibleHistory({ history, now, settings }: FitInput): Series {
+  const visible = coarsen(within(history, { from: now - HISTORY_SPAN, to: now - settings.metricDelay }), TICK);
+  const first = visible.values.findIndex((rate) => rate >= 0);
+  return within(visible, { from: visible.start + Math.max(0, first) * visible.step, to: now });
+}
+
+export function fitModel(input: FitInput): Model {
+  const { now, settings, previous, priors } = input;
+  const arrivals = visibleHistory(input);
+  const observed = observedSpan(arrivals);
+  const peakArrivals = sustainedArrivals(arrivals, settings);
+  const plausible = clipped(arrivals, surgeLimit(peakArrivals, arrivals.step, settings));
+  const load = offeredLoad(plausible, settings);
+  const sustained = { arrivals: peakArrivals, load: load === arrivals ? peakArrivals : sustainedPeak(load) };
+  const kept = pack(sqrtOf(within(load, { from: now - KEPT_SPAN, to: now })));
+  const model = { version: 2, fittedAt: now, observed, past: kept, sustained } as const;
+  const known = previous?.learned;
+  const isCurrent = known && Math.abs(now - known.at) < RELEARN_AFTER && observed < RELEARN_GROWTH * known.observed;
+  const isTuned = previous?.sizing !== undefined || !isSized(settings);
+  if (isCurrent && isTuned && observed >= MIN_HISTORY) return { ...model, sizing: previous?.sizing, learned: known };
+  const sizing = isSized(settings) ? simulateSizing(load, settings) : undefined;
+  if (observed < MIN_HISTORY) return { ...model, sizing };
+
+  const past = new Past(sqrtOf(load), settings);
+  const skill = learn(past, windowOf(past.sqrtDemand, now, leadTimeOf(settings), settings.metricDelay), priors);
+  const learned = { at: now, observed, skill };
+  if (!isSized(settings)) return { ...model, learned };
+  // The first tuning is optimistic, because its ensemble was trained on the same days. Later ones use the last ensemble.
+  const hindcaster = { ...model, sizing, learned: known?.tuning ? known : learned };
+  const tuning = tune({ arrivals: plausible, load, model: hindcaster, settings, previous: known?.tuning });
+  return { ...model, sizing, learned: { ...learned, tuning } };
+}

@@ -1,0 +1,57 @@
+import * as z from "zod";
+import { Past } from "../../forecast/history.ts";
+import { ensembleSchema } from "../../forecast/learn.ts";
+import { packedDemandSchema, unpack } from "../../forecast/sqrt-demand.ts";
+import { HOUR, type Seconds } from "../../series/time.ts";
+import type { Settings } from "../../target/settings.ts";
+import { choosePolicy, type Policy, tuningSchema } from "../policy.ts";
+import { sizingSchema } from "./sizing.ts";
+
+/** The least history to forecast from: a whole day, and half of another to check it against. */
+export const MIN_HISTORY: Seconds = 36 * HOUR;
+
+export const modelSchema = z.object({
+  version: z.literal(2),
+  fittedAt: z.number(),
+  /** How much of the history was not a gap. */
+  observed: z.number(),
+  /** The offered load. */
+  past: packedDemandSchema,
+  /** The most that was no lone reading: of arrivals, and of the load that they make. */
+  sustained: z.object({ arrivals: z.number(), load: z.number() }),
+  /** Absent, like `tuning`, while the throughput is not known. */
+  sizing: sizingSchema.optional(),
+  /** Absent while there is too little history. `skill` holds the ensemble's weights. */
+  learned: z
+    .object({ at: z.number(), observed: z.number(), skill: ensembleSchema, tuning: tuningSchema.optional() })
+    .optional(),
+});
+
+export type Model = z.infer<typeof modelSchema>;
+
+export function policyFor(model: Model | undefined, { lateCost }: Settings): Policy {
+  return choosePolicy(model?.learned?.tuning, lateCost);
+}
+
+/** An unpacked history takes 200 kB, and a tick holds the model of every target until it reports. */
+const MAX_UNPACKED = 32;
+
+const unpacked = new Map<Model["past"], { calendar: string; past: Past }>();
+
+/** A model's history on the target's calendar. It is unpacked once, however many decisions use the model. */
+export function pastOf(model: Model, { timezone, holidays }: Settings): Past {
+  const calendar = `${timezone} ${holidays}`;
+  const known = unpacked.get(model.past);
+  if (known?.calendar === calendar) return known.past;
+  const past = new Past(unpack(model.past), { timezone, holidays });
+  const [oldest] = unpacked.keys();
+  if (oldest && unpacked.size >= MAX_UNPACKED) unpacked.delete(oldest);
+  unpacked.set(model.past, { calendar, past });
+  return past;
+}
+
+/** The forecasters that were disqualified, each as a sentence. */
+export function warningsOf(model: Model): string[] {
+  const disqualified = model.learned?.skill.disqualified ?? [];
+  return disqualified.map(({ name, cause }) => `The "${name}" forecaster is left out: ${cause}`);
+}

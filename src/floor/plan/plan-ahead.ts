@@ -1,0 +1,53 @@
+import { isSized, type Sized } from "../../fleet/fleet.ts";
+import type { Window } from "../../forecast/analog-days.ts";
+import { dayAhead } from "../../forecast/day-ahead.ts";
+import { seasonalForecast, windowOf } from "../../forecast/forecast.ts";
+import type { Ensemble } from "../../forecast/learn.ts";
+import { coarsen, sqrtOf } from "../../forecast/sqrt-demand.ts";
+import { endOf } from "../../series/series.ts";
+import { alignDown, type Instant, MINUTE, type Seconds } from "../../series/time.ts";
+import { leadTimeOf, type Settings, TICK } from "../../target/settings.ts";
+import { type Model, pastOf, policyFor } from "../fit/model.ts";
+import { DEFAULT_SIZING } from "../fit/sizing.ts";
+import { highestFloor } from "../load.ts";
+import { prepareOutlook, recommend } from "../recommend.ts";
+import { PLAN_HORIZON, type Plan } from "./plan.ts";
+
+const STEP: Seconds = 5 * MINUTE;
+
+/** The most replicas wanted at any tick of each step, if demand comes as on past days. */
+function wantedAt(times: readonly Instant[], model: Model, ensemble: Ensemble, settings: Sized): number[] {
+  const past = pastOf(model, settings);
+  const { setting } = policyFor(model, settings);
+  const limit = highestFloor(model.sustained.load, settings);
+  const windowAt = (now: Instant): Window => windowOf(past.sqrtDemand, now, leadTimeOf(settings), settings.metricDelay);
+  let held = 0;
+  return times.map((time) => {
+    const window = { ...windowAt(time), to: windowAt(time + STEP - TICK).to };
+    const expected = seasonalForecast(past, ensemble, window);
+    const outlook = prepareOutlook(expected, model.sizing ?? DEFAULT_SIZING, limit, settings);
+    const { scaleUp, scaleDown } = recommend({ ...outlook, isFresh: true }, setting);
+    held = Math.max(scaleUp, Math.min(held, scaleDown));
+    return held + settings.buffer;
+  });
+}
+
+/** What `model` expects of the next two days, and the replicas that it would want warm. */
+export function planAhead({ model, settings, now }: { model: Model; settings: Settings; now: Instant }): Plan {
+  const start = alignDown(now, STEP);
+  if (!model.learned) return { start, step: STEP, p10: [], p50: [], p90: [], wanted: [] };
+  const { skill } = model.learned;
+  const past = pastOf(model, settings);
+  const times = Array.from({ length: PLAN_HORIZON / STEP }, (_, index) => start + index * STEP);
+
+  const roots = sqrtOf(
+    coarsen({ ...past.sqrtDemand, values: past.sqrtDemand.values.map((root) => root * root) }, STEP),
+  );
+  const indexOf = (time: Instant): number => Math.max(0, Math.floor((time - endOf(roots)) / roots.step));
+  const { p10, p50, p90 } = dayAhead(roots, settings, indexOf(start + PLAN_HORIZON) + 1);
+  const atTimes = (rates: number[]): number[] => times.map((time) => Number(rates[indexOf(time)]?.toPrecision(4)));
+
+  const isActive = isSized(settings) && !policyFor(model, settings).noBenefit;
+  const wanted = isActive ? wantedAt(times, model, skill, settings) : times.map(() => 0);
+  return { start, step: STEP, p10: atTimes(p10), p50: atTimes(p50), p90: atTimes(p90), wanted };
+}

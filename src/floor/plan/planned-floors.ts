@@ -1,0 +1,115 @@
+import type * as z from "zod";
+import { DAY, type Instant, MINUTE, type Seconds, type TimeRange } from "../../series/time.ts";
+import { TICK } from "../../target/settings.ts";
+import { type Occurrence, type Override, occurrencesOf } from "../override.ts";
+import { type Limits, resolve, restraintsSchema, type Wish, wishSchema } from "../resolve.ts";
+import type { Plan } from "./plan.ts";
+
+/** A wish above the plan comes of demand that the plan did not expect. This is a guess at how long that lasts. */
+const SURPRISE_LASTS: Seconds = 30 * MINUTE;
+/** But so soon after a planned peak, it is that peak's tail. */
+const TAIL_STEPS = 2;
+
+/** What a tick resolved its floor from, so that the plan can begin with that floor. */
+export const presentSchema = restraintsSchema.extend({ wish: wishSchema });
+
+export type Present = z.infer<typeof presentSchema>;
+
+/** It holds until the next one. */
+export interface PlannedFloor {
+  at: Instant;
+  floor: number;
+  /** Before the base and the ceiling. 0 during a suspension. */
+  wanted: number;
+}
+
+export interface PlannedFloorsInput {
+  plan: Plan | undefined;
+  overrides: readonly Override[];
+  limits: Limits & { leadTime: Seconds; throughput: number | undefined };
+  range: TimeRange;
+  /** The base when absent. */
+  currentFloor?: number | undefined;
+  present?: Present | undefined;
+}
+
+const stepAt = (plan: Plan, time: Instant): number => Math.floor((time - plan.start) / plan.step);
+
+function plannedWish({ plan, limits }: PlannedFloorsInput, time: Instant): Wish {
+  if (!plan || time < plan.start) return { wanted: 0 };
+  const ahead = plan.p50.slice(stepAt(plan, time), stepAt(plan, time + limits.leadTime) + 1);
+  const usual = limits.throughput && ahead.length > 0 ? Math.max(...ahead) / limits.throughput : undefined;
+  return { wanted: plan.wanted[stepAt(plan, time)] ?? 0, usual };
+}
+
+/** When the plan takes over from the present wish. Where there is no plan, nothing says that the wish will change. */
+function takeover({ plan, present, range, limits }: PlannedFloorsInput): Instant {
+  if (!present) return range.from;
+  const latest = range.from + SURPRISE_LASTS;
+  if (!plan?.wanted.length) return present.wish.wanted > limits.buffer ? latest : range.from;
+  const step = stepAt(plan, range.from);
+  const planned = plan.wanted[step] ?? 0;
+  const change = plan.wanted.findIndex((wanted, i) => i > step && wanted !== planned);
+  const nextChange = plan.start + (change < 0 ? plan.wanted.length : change) * plan.step;
+  if (present.wish.wanted < planned) {
+    // A rise, which a plan's first step may be, can come at any minute of its step. In other steps the tick knows better.
+    const isRise = planned > (plan.wanted[step - 1] ?? 0);
+    return isRise ? range.from + TICK : nextChange;
+  }
+  const isTail = plan.wanted
+    .slice(Math.max(0, step - TAIL_STEPS), Math.max(0, step))
+    .some((wanted) => wanted > planned);
+  if (present.wish.wanted === planned || isTail)
+    return Math.max(range.from + TICK, plan.start + (step + 1) * plan.step);
+  return change < 0 ? latest : Math.min(latest, nextChange);
+}
+
+/** The start of the range, and each time within it at which the floor could change, in order. */
+function turningPoints(input: PlannedFloorsInput, occurrences: readonly Occurrence[]): Instant[] {
+  const { plan, limits, range, present } = input;
+  const times = [
+    takeover(input),
+    present?.keptUntil ?? 0,
+    present?.manual?.until ?? 0,
+    range.from + DAY,
+    ...occurrences.flatMap(({ actsFrom, to }) => [actsFrom, to]),
+  ];
+  const scaled = occurrences.some(({ override }) => override.kind === "scale");
+  for (let i = 0; plan && i <= plan.wanted.length; i++) {
+    const time = plan.start + i * plan.step;
+    if (scaled) times.push(time - limits.leadTime, time);
+    else if (plan.wanted[i] !== plan.wanted[i - 1]) times.push(time);
+  }
+  return [range.from, ...new Set(times.filter((time) => time > range.from && time < range.to).sort((a, b) => a - b))];
+}
+
+/** The changes of the floor if demand follows the forecast. The first is at `range.from`. */
+export function plannedFloors(input: PlannedFloorsInput): PlannedFloor[] {
+  const { overrides, limits, range, present, currentFloor = limits.base } = input;
+  const occurrences = occurrencesOf(overrides, range, limits.leadTime);
+  const waiting = occurrences.toSorted((a, b) => b.actsFrom - a.actsFrom);
+  const planFrom = takeover(input);
+  const changes: PlannedFloor[] = [];
+  // An occurrence replaces the one before it, however many of them overlap.
+  const begun = new Map<Override, Occurrence>();
+  let pool = present?.pool;
+  for (const at of turningPoints(input, occurrences)) {
+    for (let next = waiting.at(-1); next && next.actsFrom <= at; next = waiting.at(-1)) {
+      begun.set(next.override, next);
+      waiting.pop();
+    }
+    const acting = [...begun.values()].filter(({ to }) => at < to);
+    // All that has been spent leaves the budget within a day.
+    const idle = at < range.from + DAY ? present?.idle : undefined;
+    const planned = plannedWish(input, at);
+    const wish =
+      present && at < planFrom ? present.wish : { ...planned, wanted: Math.max(planned.wanted, limits.buffer) };
+    const last = changes.at(-1);
+    const live = last?.floor ?? currentFloor;
+    const { floor, wanted, steps } = resolve(wish, { ...present, pool, idle, limits, live, acting }, at);
+    // What the others will leave of the pool is known only for the peak at hand.
+    if (!steps.some(({ cause }) => cause === "pool")) pool = undefined;
+    if (floor !== last?.floor || wanted !== last.wanted) changes.push({ at, floor, wanted });
+  }
+  return changes;
+}

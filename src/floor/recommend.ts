@@ -1,0 +1,131 @@
+import { readFleet, type Sized } from "../fleet/fleet.ts";
+import { requestSizeOf } from "../fleet/request-size.ts";
+import type { Forecast } from "../forecast/forecast.ts";
+import { EARLY_SHARE } from "../forecast/forecasters.ts";
+import { studentShareBelow } from "../series/statistics.ts";
+import type { Sizing } from "./fit/sizing.ts";
+import { isCarried } from "./load.ts";
+import type { PolicySetting } from "./policy.ts";
+
+/** Demand this little above a whole replica is rounding, or the packing of history. */
+export const SLIVER = 0.05;
+
+/** A component less likely than this would not sway the most careful setting. */
+const MIN_WEIGHT = 2e-5;
+
+/** The highest of a window's several counts lies about this many deviations above their mean. */
+const HIGHEST_DEVIATIONS = 1.5;
+
+/** A floor rises to, and stays under, demand that is this likely. KEDA would hold those replicas too, but for its dips. */
+const LIKELY = { scaleUp: 0.85, scaleDown: 0.7 } as const;
+
+/** A warm replica is kept at this share of the risk and with this much more headroom, so that the floor does not follow noise. */
+const KEEP = { risk: 0.4, headroom: 1.05 } as const;
+
+/** In replicas: the least floor worth raising to, and the most that is worth keeping once it is warm. */
+export interface Recommendation {
+  scaleUp: number;
+  scaleDown: number;
+}
+
+/** One component of a forecast, in square roots of demand. KEDA meets its peak in time while that is under `metUpTo`. */
+interface Outcome {
+  weight: number;
+  peak: number;
+  width: number;
+  metUpTo: number;
+}
+
+/** A forecast, made ready for any setting of the policy. */
+export interface Outlook {
+  outcomes: readonly Outcome[];
+  /** The demand that one replica serves in time. */
+  capacity: number;
+  /** No floor is above `limit`, and only likely demand takes one past `maxReplicas`. */
+  limit: number;
+  maxReplicas: number;
+  podsPerNode: number;
+  /** Whether demand has been seen lately. If not, only the risk of a rise is a reason to raise the floor. */
+  isFresh: boolean;
+  /** The window is forecast anew for each of its buckets, so a floor could flap. */
+  isRolling: boolean;
+}
+
+/** How far the highest root of a window stands above the demand that lasts. Counting scatters a root by a half. */
+function estimateNoise({ bucketNoise, window: { from, to, step } }: Forecast, settings: Sized): number {
+  if (isCarried(readFleet(settings).replica.soloTime, step)) return bucketNoise;
+  const counting = 0.5 * Math.sqrt(requestSizeOf(settings) / step) * (1 - step / (to - from));
+  return bucketNoise + HIGHEST_DEVIATIONS * Math.min(2 * bucketNoise, counting);
+}
+
+/**
+ * KEDA has replicas Ready for the demand that comes before the window, and for its own headroom above that. So only a
+ * rise past that is a risk. A share of any surprise in the window shows before it, and raises both.
+ */
+export function prepareOutlook(forecast: Forecast, sizing: Sizing, limit: number, settings: Sized): Outlook {
+  const { mixture, window, level } = forecast;
+  const noise = estimateNoise(forecast, settings);
+  const reach = Math.sqrt(sizing.reactiveHeadroom);
+  const outcomes: Outcome[] = [];
+  for (const { weight, before, peak: highest, width } of mixture) {
+    if (weight < MIN_WEIGHT) continue;
+    const peak = highest - noise;
+    const metUpTo = peak + (reach * (before - noise) - peak) / (1 - EARLY_SHARE * reach);
+    outcomes.push({ weight, peak, width, metUpTo });
+  }
+  return {
+    outcomes,
+    capacity: sizing.utilization * readFleet(settings).throughput,
+    limit: Math.ceil(limit),
+    maxReplicas: settings.scaling.maxReplicas,
+    podsPerNode: readFleet(settings).nodes?.pods ?? 1,
+    isFresh: level !== undefined,
+    isRolling: window.to - window.from > window.step,
+  };
+}
+
+/** The fewest replicas, from `least` to `most`, that demand passes with no more than the setting's risk. */
+function solve(
+  { outcomes, capacity }: Outlook,
+  { risk, headroom }: PolicySetting,
+  counted: "rises" | "all",
+  [least, most]: [number, number],
+): number {
+  const isEnough = (replicas: number): boolean => {
+    const served = Math.sqrt(((replicas + SLIVER) * capacity) / headroom);
+    let chance = 0;
+    for (const { weight, peak, width, metUpTo } of outcomes) {
+      chance += weight * studentShareBelow(peak - (counted === "rises" ? Math.max(served, metUpTo) : served), width);
+    }
+    return chance <= risk;
+  };
+  // The answer is most often near `least`, so the steps start small.
+  for (let stride = 1; least < most; stride *= 2) {
+    const tried = Math.min(least + stride - 1, Math.floor((least + most) / 2));
+    if (isEnough(tried)) most = tried;
+    else least = tried + 1;
+  }
+  return least;
+}
+
+/** The other places on a node are paid for, so a floor that fills half of its last node fills all of it. */
+function fillNodes(replicas: number, podsPerNode: number): number {
+  return Math.max(replicas, podsPerNode * Math.round(replicas / podsPerNode));
+}
+
+/** The floor policy: `ceil(headroom * quantile / capacity)`. Both results rise as the setting becomes more careful. */
+export function recommend(outlook: Outlook, setting: PolicySetting): Recommendation {
+  const { limit, maxReplicas, podsPerNode, isFresh, isRolling } = outlook;
+  const findFloor = ({ risk, headroom }: PolicySetting, likely: number, least: number): number => {
+    const usual = solve(outlook, { risk: likely, headroom }, "all", [least, limit]);
+    const floor = solve(outlook, { risk, headroom }, "rises", [usual, Math.max(usual, Math.min(limit, maxReplicas))]);
+    if (floor < maxReplicas) return Math.min(maxReplicas, fillNodes(floor, podsPerNode));
+    // A shortfall is reported, and may spill over, so a wild tail must not make one.
+    return solve(outlook, { risk: 0.5, headroom }, "all", [floor, limit]);
+  };
+  const scaleUp = findFloor(setting, isFresh ? LIKELY.scaleUp : 1, 0);
+  const keep = isRolling
+    ? { risk: KEEP.risk * setting.risk, headroom: KEEP.headroom * setting.headroom }
+    : { risk: Math.sqrt(KEEP.risk) * setting.risk, headroom: setting.headroom };
+  return { scaleUp, scaleDown: findFloor(keep, LIKELY.scaleDown, scaleUp) };
+}

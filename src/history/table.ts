@@ -1,0 +1,137 @@
+import type { Instant } from "../series/time.ts";
+import { InvalidInput } from "../text/io/read-text.ts";
+import { readExports } from "./exports.ts";
+import { sideways, withTimes } from "./layouts.ts";
+import { MAX_COLUMNS, tooManyColumns } from "./limits.ts";
+import { isNumber, parseNumbers, unitAfter } from "./numbers.ts";
+import {
+  type Column,
+  chooseSeries,
+  findColumn,
+  type HistoryOptions,
+  type Locate,
+  listColumns,
+  matchColumns,
+  type Readings,
+  type Warn,
+} from "./readings.ts";
+import { COUNT_NAME, isLog, weighByTokens } from "./request-log.ts";
+import { type Body, cell, countTimed, findBody, findTimeColumns, type Row, SAMPLE_ROWS, type Table } from "./rows.ts";
+import { isTimeOfDay, parseTimes } from "./times.ts";
+
+/** Columns whose numbers name a series, and measure nothing. */
+const NUMBERED_LABEL = /^(gpu|pod|replica|worker|shard|partition|instance|node|code|status)([_. -]?(id|index|code))?$/i;
+/** Columns that say what was measured. Any other label, such as a queue's name, says nothing about the unit. */
+const METRIC_LABEL = /^(query|expression|metric(.?name)?|__name__|units?|stat(istic)?)$/i;
+
+export function readTable(table: Table, options: HistoryOptions, warn: Warn): Readings[] {
+  const pages = sideways(table);
+  if (pages) return readExports(pages, options);
+  if (table.rows.slice(0, SAMPLE_ROWS).some((row) => row.length > MAX_COLUMNS)) throw tooManyColumns();
+  const hasOffsets = countTimed(table.rows.slice(0, SAMPLE_ROWS)) === 0;
+  if (!hasOffsets && options.start) warn("The file has times of its own, so --start was not used.");
+  const { body, times, others } = readTimes(hasOffsets ? withTimes(table, options, warn) : table, options, warn);
+  const { rows, columns, locate } = body;
+  const numeric = others.filter((column) => holdsValues(column, rows));
+
+  if (options.unit ? options.unit === "request" : !options.column && isLog(others, numeric, times)) {
+    const numbersIn = ({ number }: Column): number[] =>
+      parseNumbers(
+        rows.map((row) => cell(row, number)),
+        locate,
+        body.delimiter,
+        { ...options, badValues: "gap" },
+      );
+    const work = options.weigh ? weighByTokens(numeric, numbersIn) : { values: times.map(() => 1), description: "" };
+    return [{ kind: "log", name: "", times, locate, ...work }];
+  }
+
+  const labels = others.filter((column) => !numeric.includes(column) || NUMBERED_LABEL.test(column.names[0] ?? ""));
+  const groups = groupRows(body, times, labels, options);
+  // `--column` names the values, or else one of the series that are stacked in the rows.
+  const wanted = options.column;
+  const namesGroup = wanted !== undefined && groups.length > 1 && matchColumns(columns, wanted).length === 0;
+  const measures = numeric.length > 1 ? numeric.filter((column) => !labels.includes(column)) : numeric;
+  const values = wanted && !namesGroup ? chooseSeries(columns, options) : valueColumns(measures, locate, options);
+  return chooseSeries(groups, { ...options, column: namesGroup ? wanted : undefined }).flatMap((group) =>
+    values.map(({ number, names }) => {
+      const texts = group.indexes.map((index) => cell(rows[index], number));
+      const locateRow: Locate = (index) => locate(group.indexes[index] ?? 0);
+      const metric = labels.flatMap((label) => {
+        const text = cell(rows[group.indexes[0] ?? 0], label.number);
+        return METRIC_LABEL.test(label.names[0] ?? "") || /\w\(/.test(text) ? text : [];
+      });
+      return {
+        kind: "table",
+        name: `${group.names[0]} ${values.length > 1 ? (names[0] ?? number) : ""}`.trim(),
+        description: [unitAfter(texts, locateRow), ...body.titles, ...metric, ...names.toReversed()].join(" ").trim(),
+        times: group.indexes.map((index) => times[index] ?? Number.NaN),
+        values: parseNumbers(texts, locateRow, body.delimiter, options),
+        locate: locateRow,
+      };
+    }),
+  );
+}
+
+/** The time of each row, and the columns that are not part of it. */
+function readTimes(
+  table: Table,
+  options: HistoryOptions,
+  warn: Warn,
+): { body: Body; times: Instant[]; others: Column[] } {
+  const found = findTimeColumns(table.rows.slice(0, SAMPLE_ROWS));
+  const body = findBody(table, found[0] ?? 1);
+  const { rows, columns, locate } = body;
+  const timeColumns = columns.filter(({ number }) => found.includes(number));
+  const time = options.timeColumn ? findColumn(columns, options.timeColumn, "--time-column").number : (found[0] ?? 1);
+  if (found.length > 1 && !options.timeColumn) {
+    warn(`Times were read from the first of ${listColumns(timeColumns)}. Pass --time-column to choose another.`);
+  }
+  const clock = columns.find(({ number }) => isTimeOfDay(cell(rows[0], number)) && !cell(rows[0], time).includes(":"));
+  const times = parseTimes(
+    rows.map((row) => (clock ? `${cell(row, time)} ${cell(row, clock.number)}` : cell(row, time))),
+    locate,
+    options,
+  );
+  return { body, times, others: columns.filter((column) => !timeColumns.includes(column) && column !== clock) };
+}
+
+/** The rows of each series. Labels only make series where they tell apart rows of one time: else they are notes. */
+function groupRows(
+  { rows }: Body,
+  times: readonly Instant[],
+  labels: readonly Column[],
+  { duplicates }: HistoryOptions,
+): (Column & { indexes: number[] })[] {
+  const whole = [{ number: 1, names: [""], indexes: [...rows.keys()] }];
+  if (labels.length === 0 || duplicates === "max" || duplicates === "last") return whole;
+  const groups = new Map<string, Column & { indexes: number[] }>();
+  const labelAt = new Map<Instant | undefined, string>();
+  let overlap = false;
+  rows.forEach((row, index) => {
+    const cells = labels.map(({ number }) => cell(row, number));
+    const label = cells.join(" ").trim();
+    if (!groups.has(label)) groups.set(label, { number: groups.size + 1, names: [label, ...cells], indexes: [] });
+    groups.get(label)?.indexes.push(index);
+    overlap ||= (labelAt.get(times[index]) ?? label) !== label;
+    labelAt.set(times[index], label);
+  });
+  return overlap ? [...groups.values()] : whole;
+}
+
+function holdsValues({ number, names }: Column, rows: readonly Row[]): boolean {
+  const numbersRows = (row: Row, index: number): boolean => cell(row, number) === `${Number(cell(rows[0], 1)) + index}`;
+  // pandas and R write row numbers in a first column with no name.
+  if (number === 1 && names.length === 0 && rows.every(numbersRows)) return false;
+  return COUNT_NAME.test(names[0] ?? "") || rows.some((row) => isNumber(cell(row, number)));
+}
+
+function valueColumns(numeric: Column[], locate: Locate, { duplicates }: HistoryOptions): Column[] {
+  if (numeric.length === 1 || (numeric.length > 1 && duplicates === "sum")) return numeric;
+  const problem =
+    numeric.length > 1
+      ? `several columns hold numbers: ${listColumns(numeric)}. Choose the arrivals with --column`
+      : "no column holds numbers. Add the arrivals";
+  const orSum = numeric.length > 1 ? ". To add the columns up, pass --duplicates sum" : "";
+  throw new InvalidInput(`${locate(0)}: ${problem}, or pass --unit request if each row is one request${orSum}`);
+}

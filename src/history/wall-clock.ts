@@ -1,0 +1,45 @@
+import { instantOf, utcOffset, wallTime } from "../series/calendar.ts";
+import { alignDown, DAY, type Instant, MINUTE, type Seconds } from "../series/time.ts";
+import { InvalidInput } from "../text/io/read-text.ts";
+import type { Locate } from "./readings.ts";
+
+/** A row that is this far before the one above it shows the clocks going back, not a log's slight disorder. */
+const CLOCKS_BACK: Seconds = 30 * MINUTE;
+
+/** A row whose time the clocks showed twice. */
+interface Repeat {
+  index: number;
+  earlier: Instant;
+  later: Instant;
+}
+
+/** Turns the wall times at `indexes` of `times` into instants, in place. */
+export function resolveWallTimes(times: number[], indexes: readonly number[], timezone: string, locate: Locate): void {
+  const repeatsByDay = new Map<number, Repeat[]>();
+  const newestFirst = (times[0] ?? 0) > (times.at(-1) ?? 0);
+  for (const index of newestFirst ? indexes.toReversed() : indexes) {
+    const wall = times[index] ?? Number.NaN;
+    const earlier = instantOf(wall, timezone);
+    if (wallTime(earlier, timezone) !== wall) {
+      throw new InvalidInput(`${locate(index)}: clocks in ${timezone} skipped this time. Check --timezone`);
+    }
+    times[index] = earlier;
+    const later = wall - utcOffset(wall + DAY, timezone);
+    if (later !== earlier && wallTime(later, timezone) === wall) {
+      const repeats = repeatsByDay.get(alignDown(wall, DAY)) ?? [];
+      repeats.push({ index, earlier, later });
+      repeatsByDay.set(alignDown(wall, DAY), repeats);
+    }
+  }
+  for (const repeats of repeatsByDay.values()) {
+    for (const { index, later } of secondPass(repeats)) times[index] = later;
+  }
+}
+
+/** The rows after the clocks went back: those past the one jump, or with no such order, each second sighting. */
+function secondPass(rows: readonly Repeat[]): Repeat[] {
+  const [jump, another] = rows.filter((row, i) => (rows[i - 1]?.earlier ?? 0) - row.earlier >= CLOCKS_BACK);
+  if (jump && !another) return rows.slice(rows.indexOf(jump));
+  const firstSightings = new Map(rows.toReversed().map((row) => [row.earlier, row]));
+  return rows.filter((row) => firstSightings.get(row.earlier) !== row);
+}

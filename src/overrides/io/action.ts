@@ -1,0 +1,125 @@
+import type * as z from "zod";
+import type { ApiFlags } from "../../api-client/io/flags.ts";
+import { allPages, connect, listPath, show, targetPath } from "../../api-client/io/session.ts";
+import { overrideInBrief } from "../../api-client/override-text.ts";
+import { changeReply, MAX_FACTOR, overridesReply } from "../../api-client/schemas.ts";
+import { ALL, overrideLines, relative, scopeName } from "../../api-client/status-text.ts";
+import { UsageError, warn } from "../../cli/io/errors.ts";
+import { parseTimeFlag } from "../../cli/io/history-input.ts";
+import { localDateTime } from "../../series/calendar.ts";
+import { type Instant, isoTime, MINUTE, type Seconds } from "../../series/time.ts";
+import { numberBetween, replicaCount, type ValueReader } from "../../target/annotations.ts";
+import { FLOOR_LIFETIME } from "../../target/patch.ts";
+
+export interface OverrideFlags extends ApiFlags {
+  reason: string;
+  for?: Seconds;
+  last?: Seconds;
+  from?: string;
+  to?: string;
+  cron?: string;
+  timezone?: string;
+  idempotencyKey?: string;
+}
+
+type Change = z.output<typeof changeReply>;
+
+const WHAT_FOLLOWS: Record<string, string[]> = {
+  hold: ["Replicas are started one lead time before the start, or at once if that has passed."],
+  suspend: [
+    "forewarm changes no minimum meanwhile, so a raised floor stays where it is. It is renewed only under a hold.",
+    `Otherwise it expires within ${FLOOR_LIFETIME / MINUTE} minutes. forewarm release --expired, or its CronJob, may then return it to the base.`,
+    "forewarm release does so at once, unless the actuator is metric.",
+  ],
+  exclude: ["The model is fitted again without that range."],
+};
+
+const pathOf = (target: string): string => (target === ALL ? "/v1/suspensions" : `${targetPath(target)}/overrides`);
+
+function argument(name: string, text: string, reader: ValueReader<number>): number {
+  const value = reader.read(text);
+  if (value === undefined) throw new UsageError(`The ${name} must be ${reader.expects}, such as ${reader.example}`);
+  return value;
+}
+
+/** A length goes to the server as it is, to be measured on the server's clock. */
+function timingOf({ from, to, for: duration, timezone = "UTC" }: OverrideFlags): object {
+  if ((to === undefined) === (duration === undefined)) {
+    throw new UsageError("Every override has an end: give either --for, such as --for 2h, or --to");
+  }
+  const time = (name: string, text: string | undefined): string | undefined =>
+    text === undefined ? undefined : isoTime(parseTimeFlag(name, text, timezone));
+  return { from: time("from", from), to: time("to", to), duration: duration && Math.round(duration) };
+}
+
+function recurringTimingOf(flags: OverrideFlags): object {
+  const { cron, timezone, for: duration, to } = flags;
+  if (!timezone || !duration || !to) {
+    throw new UsageError("--cron needs --timezone, --for (how long each time) and --to (when it stops recurring)");
+  }
+  return { ...timingOf({ ...flags, for: undefined }), recurrence: { cron, timezone, duration: Math.round(duration) } };
+}
+
+function changeLines({ now, override, changed, applies }: Change, zone: string): string[] {
+  const { id, kind, state, from, to } = override;
+  const target = scopeName(override);
+  const what = `${id} on ${target}: ${overrideInBrief(override)}`;
+  const tick = applies === "now" ? "A tick has been started." : "It is stored, and applies at the next tick.";
+  if (state === "cancelled") return changed ? [`Cancelled ${what}`, tick] : [`Already cancelled: ${what}`];
+  const when = (time: Instant): string => `${localDateTime(time, zone)} ${zone} (${relative(time, now)})`;
+  return [
+    `${changed ? "Created" : "Already created:"} ${what}`,
+    `  from  ${when(from)}`,
+    `  to    ${when(to)}`,
+    ...(changed ? [tick] : []),
+    ...(WHAT_FOLLOWS[kind] ?? []),
+    `To undo: forewarm override cancel ${target} ${id}`,
+  ];
+}
+
+function showChange(change: Change, flags: OverrideFlags): void {
+  show(flags, changeReply, change, changeLines(change, flags.timezone ?? "UTC"));
+  change.warnings.forEach(warn);
+}
+
+async function create(path: string, fields: object, flags: OverrideFlags): Promise<void> {
+  const { reason, idempotencyKey } = flags;
+  const client = await connect(flags);
+  showChange(await client({ method: "POST", path, body: { ...fields, reason }, idempotencyKey }, changeReply), flags);
+}
+
+export function hold(target: string, count: string, flags: OverrideFlags): Promise<void> {
+  const replicas = argument("replicas", count, replicaCount("20"));
+  const timing = flags.cron === undefined ? timingOf(flags) : recurringTimingOf(flags);
+  return create(`${targetPath(target)}/overrides`, { kind: "hold", replicas, ...timing }, flags);
+}
+
+export function scale(target: string, times: string, flags: OverrideFlags): Promise<void> {
+  const factor = argument("factor", times, numberBetween(0, MAX_FACTOR, "2.5"));
+  return create(`${targetPath(target)}/overrides`, { kind: "scale", factor, ...timingOf(flags) }, flags);
+}
+
+export function suspend(target: string, flags: OverrideFlags): Promise<void> {
+  return create(pathOf(target), { kind: "suspend", ...timingOf(flags) }, flags);
+}
+
+export function exclude(target: string, flags: OverrideFlags): Promise<void> {
+  if (!flags.last && !flags.from) throw new UsageError("Give the range: --last, such as --last 3h, or --from and --to");
+  const timing = flags.last ? { duration: Math.round(flags.last) } : timingOf(flags);
+  return create(`${targetPath(target)}/overrides`, { kind: "exclude", ...timing }, flags);
+}
+
+export async function list(scope: string | undefined, flags: OverrideFlags): Promise<void> {
+  const path = `${scope?.includes("/") ? targetPath(scope) : listPath(scope === ALL ? undefined : scope)}/overrides`;
+  const pages = await allPages(await connect(flags), path, overridesReply);
+  const overrides = pages.flatMap((page) => page.overrides);
+  const lines = overrides.length > 0 ? overrideLines(overrides, flags.timezone ?? "UTC") : ["No overrides."];
+  show(flags, overridesReply, { now: pages[0].now, overrides }, lines);
+}
+
+export async function cancel(target: string, id: string, flags: OverrideFlags): Promise<void> {
+  if (!/^[0-9a-z]+$/.test(id)) throw new UsageError("The id must be one that forewarm override list shows");
+  const path = `${pathOf(target)}/${id}`;
+  const client = await connect(flags);
+  showChange(await client({ method: "DELETE", path }, changeReply), flags);
+}

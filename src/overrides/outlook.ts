@@ -1,0 +1,99 @@
+import type { Table } from "../controller/ports.ts";
+import { getFit } from "../floor/fit/store.ts";
+import { expiryOf, type Override, occurrencesOf } from "../floor/override.ts";
+import type { Plan } from "../floor/plan/plan.ts";
+import type { PlannedFloor } from "../floor/plan/planned-floors.ts";
+import { Refusal } from "../platform/refusal.ts";
+import { formatDuration } from "../series/duration.ts";
+import { HOUR, type Instant, MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
+import { floorsAhead, usesFit } from "../status/floors-ahead.ts";
+import type { Status } from "../status/status.ts";
+import { getStatus } from "../status/store.ts";
+import type { TargetId } from "../target/target-id.ts";
+import { EVERYTHING, getOverrides, type Scope } from "./store.ts";
+
+const OUTLOOK_SPAN: Seconds = 48 * HOUR;
+
+/** As long as the alarm on missing ticks waits. */
+const STALE_AFTER: Seconds = 5 * MINUTE;
+
+export interface ScopedOverride {
+  scope: Scope;
+  override: Override;
+}
+
+/** Quantiles of demand, in arrivals a second, until the next point. */
+export interface ForecastPoint {
+  at: Instant;
+  p10: number;
+  p50: number;
+  p90: number;
+}
+
+/** A target's next two days, as the table has them. */
+export interface TargetOutlook {
+  status: Status;
+  range: TimeRange;
+  /** Undefined while there is no model in use. */
+  fittedAt: Instant | undefined;
+  forecast: ForecastPoint[];
+  floors: PlannedFloor[];
+  overrides: Override[];
+}
+
+export function unknownTarget(id: TargetId): Refusal {
+  const message = `forewarm has no target ${id}. A ScaledObject appears one tick after it is annotated forewarm.dev/mode. Flux removes that annotation unless it is in Git`;
+  return new Refusal("unknown-target", message, { field: "name" });
+}
+
+/** A warning, when a status is too old to pass for the present. */
+export function stalenessOf({ at }: Pick<Status, "at">, now: Instant): string | undefined {
+  return now - at > STALE_AFTER
+    ? `No tick for ${formatDuration(now - at)}: the floor is stuck, and this is out of date`
+    : undefined;
+}
+
+export function overrideState(override: Override, now: Instant): "scheduled" | "active" | "ended" {
+  if (now >= expiryOf(override)) return "ended";
+  if (override.kind === "exclude") return now < override.from ? "scheduled" : "active";
+  return occurrencesOf([override], { from: now, to: now + 1 }, 0).length > 0 ? "active" : "scheduled";
+}
+
+export async function requireStatus(table: Table, id: TargetId): Promise<Status> {
+  const status = await getStatus(table, id);
+  if (!status) throw unknownTarget(id);
+  return status;
+}
+
+/** What has not ended, of a scope's own overrides and of the switch that suspends everything. */
+export async function overridesBearingOn(table: Table, scope: Scope, now: Instant): Promise<ScopedOverride[]> {
+  const read = async (from: Scope): Promise<ScopedOverride[]> =>
+    (await getOverrides(table, from)).map((override) => ({ scope: from, override }));
+  const found = await Promise.all([...new Set([EVERYTHING, scope])].map(read));
+  return found.flat().filter(({ override }) => now < expiryOf(override));
+}
+
+function forecastIn({ start, step, p10, p50, p90 }: Plan, range: TimeRange): ForecastPoint[] {
+  return p50
+    .map((median, i) => ({ at: start + i * step, p10: p10[i] ?? median, p50: median, p90: p90[i] ?? median }))
+    .filter(({ at }) => at + step > range.from && at < range.to);
+}
+
+export async function readOutlook(table: Table, id: TargetId, now: Instant): Promise<TargetOutlook> {
+  const [status, stored, scoped] = await Promise.all([
+    requireStatus(table, id),
+    getFit(table, id),
+    overridesBearingOn(table, id, now),
+  ]);
+  const fit = usesFit(status) ? stored : undefined;
+  const range = { from: now, to: now + OUTLOOK_SPAN };
+  const overrides = scoped.map(({ override }) => override);
+  return {
+    status,
+    range,
+    fittedAt: fit?.model.fittedAt,
+    forecast: fit ? forecastIn(fit.plan, range) : [],
+    floors: floorsAhead(status, fit?.plan, overrides, range),
+    overrides,
+  };
+}

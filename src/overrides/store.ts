@@ -1,0 +1,139 @@
+import * as z from "zod";
+import type { Item, Key, Ports, Table } from "../controller/ports.ts";
+import { expiryOf, type Override, overrideSchema } from "../floor/override.ts";
+import { openItem } from "../platform/items.ts";
+import { Refusal } from "../platform/refusal.ts";
+import { HOUR, type Instant, type Seconds } from "../series/time.ts";
+import { type Page, type Paging, readPage } from "../status/store.ts";
+import type { TargetId } from "../target/target-id.ts";
+
+/** The scope of the switch that suspends every target. */
+export const EVERYTHING = "*";
+
+/** A target, or `EVERYTHING`. */
+export type Scope = TargetId;
+
+/** How long an override is remembered after it is over, so that a late retry does not bring it back. */
+export const REMEMBERED_FOR: Seconds = HOUR;
+
+/** More than the rate of writes lets in. It binds only on suspensions, and keeps the item within DynamoDB's 400 KB. */
+const MAX_REMEMBERED = 120;
+
+/** As many as may stand at once. Up to this many entries, those that have ended stay in the item. */
+const KEPT_AFTER_END = 50;
+
+/** Each round has a winner, so this many writers at once all succeed: more than a scope has room for. */
+const MAX_ATTEMPTS = 64;
+/** A loser waits for a random part of this, so that few of the next round collide. */
+const BACKOFF: Seconds = 0.1;
+
+const entrySchema = z.object({
+  override: overrideSchema,
+  /** A digest of the request. It tells a retry from another request with the same idempotency key. */
+  fingerprint: z.string(),
+  cancelledAt: z.number().optional(),
+  /** The request that last wrote it. By this, one whose answer was lost knows its own write from a twin's. */
+  requestId: z.string().optional(),
+});
+
+export type Entry = z.infer<typeof entrySchema>;
+
+const ledgerSchema = z.object({ version: z.literal(1), entries: z.array(entrySchema) });
+
+export const OVERRIDES = "overrides";
+const keyOf = (scope: Scope): Key => ({ partition: OVERRIDES, sort: scope });
+
+/** Reading it as "no overrides" would lift a suspension or drop a hold without a word. */
+export class UnreadableOverrides extends Error {
+  constructor(scope: Scope) {
+    super(`The stored overrides of ${scope} are damaged, or were written by a newer forewarm. They are left as found`);
+  }
+}
+
+function entriesOf(item: Item | undefined): Entry[] {
+  if (!item) return [];
+  const ledger = openItem(ledgerSchema, item);
+  if (!ledger) throw new UnreadableOverrides(item.sort);
+  return ledger.entries;
+}
+
+function standing(entries: readonly Entry[]): Override[] {
+  return entries.filter(({ cancelledAt }) => cancelledAt === undefined).map(({ override }) => override);
+}
+
+/** When an entry stops, or stopped, bearing on anything. */
+export const endOfEntry = ({ override, cancelledAt }: Entry): Instant => cancelledAt ?? expiryOf(override);
+
+/** Those that are not cancelled, oldest first. Some may have ended: whoever applies one checks its times. */
+export async function getOverrides(table: Table, scope: Scope): Promise<Override[]> {
+  return standing(entriesOf(await table.get(keyOf(scope))));
+}
+
+/** In order of scope. The limit counts scopes, so a page holds all the overrides of each. */
+export async function listOverrides(
+  table: Table,
+  namespace: string | undefined,
+  paging: Paging,
+): Promise<Page<{ scope: Scope; override: Override }>> {
+  const query = { partition: OVERRIDES, prefix: namespace && `${namespace}/`, ...paging };
+  const { entries, next } = await readPage(table, query, (item) =>
+    standing(entriesOf(item)).map((override) => ({ scope: item.sort, override })),
+  );
+  return { entries: entries.flat(), next };
+}
+
+function remembered(entries: readonly Entry[], now: Instant): Entry[] {
+  const isOver = (entry: Entry): boolean => entry.cancelledAt !== undefined || endOfEntry(entry) <= now;
+  const lately = entries.filter((entry) => isOver(entry) && now < endOfEntry(entry) + REMEMBERED_FOR);
+  const kept = new Set(lately.slice(-MAX_REMEMBERED));
+  return entries.filter((entry) => !isOver(entry) || kept.has(entry));
+}
+
+/** An override has ended only if the clock is right, so a write drops one only for room, and the earliest first. */
+function retained(entries: readonly Entry[], remembered: readonly Entry[]): Entry[] {
+  const ended = entries
+    .filter((entry) => entry.cancelledAt === undefined && !remembered.includes(entry))
+    .sort((a, b) => endOfEntry(b) - endOfEntry(a));
+  const kept = new Set([...remembered, ...ended.slice(0, Math.max(0, KEPT_AFTER_END - remembered.length))]);
+  return entries.filter((entry) => kept.has(entry));
+}
+
+/**
+ * Stores the entry that `choose` returns, in place of any with the same id, as one atomic step with whatever `choose`
+ * checked. `choose` returns a stored entry to change nothing, which is also how it finds a write of its own that
+ * landed though the answer was lost.
+ */
+export async function saveEntry(
+  { table, clock }: Pick<Ports, "table" | "clock">,
+  scope: Scope,
+  now: Instant,
+  choose: (entries: readonly Entry[]) => Entry,
+): Promise<Entry> {
+  let failure: unknown;
+  for (let attempt = 0; ; attempt++) {
+    const item = await table.get(keyOf(scope));
+    const all = entriesOf(item);
+    const stored = remembered(all, now);
+    const entry = choose(stored);
+    if (stored.includes(entry)) return entry;
+    if (failure) throw failure;
+    if (attempt === MAX_ATTEMPTS) {
+      const message = `The overrides of ${scope} kept changing during the write. Try again`;
+      throw new Refusal("too-many-writes", message, { retryAfter: 1 });
+    }
+
+    const entries = [...retained(all, stored).filter(({ override }) => override.id !== entry.override.id), entry];
+    const next: Item = {
+      ...keyOf(scope),
+      body: JSON.stringify(ledgerSchema.parse({ version: 1, entries })),
+      revision: (item?.revision ?? 0) + 1,
+      expiresAt: Math.ceil(Math.max(...entries.map(endOfEntry)) + REMEMBERED_FOR),
+    };
+    try {
+      if (await table.putIf(next, item?.revision)) return entry;
+      await clock.sleep(Math.random() * BACKOFF);
+    } catch (error) {
+      failure = error;
+    }
+  }
+}

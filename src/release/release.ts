@@ -1,0 +1,71 @@
+import PQueue from "p-queue";
+import type { Ports } from "../controller/ports.ts";
+import { PREFIX } from "../target/annotations.ts";
+import type { TargetObject } from "../target/kinds/kind.ts";
+import { idOf } from "../target/kinds/registry.ts";
+import { liveMinimum, readMinimum } from "../target/minimum.ts";
+import { applyPatch, hasExpired, releasePatch } from "../target/patch.ts";
+import { usesMetric } from "../target/read-target.ts";
+import { messageOf } from "../text/failure.ts";
+
+const CONCURRENCY = 20;
+/** KEDA's status writes are the usual cause of a conflict, and they seldom come in a row. */
+export const PATCH_ATTEMPTS = 4;
+
+/** A null stands for an absent minimum. A failed list has its kind for a `target`. */
+export type Released = { target: string } & (
+  | { from: number | null; to: number | null }
+  | { error: string }
+  | { published: true }
+);
+
+export interface ReleaseOptions {
+  /** Only floors that the service has stopped renewing. */
+  expiredOnly?: boolean | undefined;
+  /** Only this deployment's floors. It has stopped, so those that it published have ended with it. */
+  writer?: string | undefined;
+  /** Say what would be done, and patch nothing. */
+  dryRun?: boolean | undefined;
+}
+
+type ReleasePorts = Pick<Ports, "cluster" | "clock">;
+
+function isPublished(object: TargetObject): boolean {
+  return usesMetric(object) && object.metadata.annotations?.[`${PREFIX}mode`]?.trim() === "active";
+}
+
+async function releaseOne(
+  { cluster, clock }: ReleasePorts,
+  listed: TargetObject,
+  { expiredOnly, writer, dryRun }: ReleaseOptions,
+): Promise<Released | undefined> {
+  const target = idOf(listed);
+  let object: TargetObject | undefined = listed;
+  for (let attempt = 0; object && attempt < PATCH_ATTEMPTS; attempt++) {
+    const { live, state } = readMinimum(object);
+    if (expiredOnly && !hasExpired(state, clock.now())) return undefined;
+    if (writer && (state?.writer ?? writer) !== writer) return undefined;
+    const withdraws = !expiredOnly && !writer && isPublished(object);
+    const patch = releasePatch(object, withdraws);
+    if (!patch) return undefined;
+    const result = dryRun ? "patched" : await cluster.patch(target, patch);
+    if (result === "patched" && withdraws && !patch.spec) return { target, published: true };
+    if (result === "patched") return { target, from: live, to: liveMinimum(applyPatch(object, patch)) };
+    object = await cluster.object(target);
+  }
+  return object && { target, error: `It changed ${PATCH_ATTEMPTS} times while it was being released. Try again` };
+}
+
+/** Restores every base, from what the objects themselves record. One object's failure stops no other. */
+export async function release(ports: ReleasePorts, options: ReleaseOptions = {}): Promise<Released[]> {
+  const unlisted: Released[] = [];
+  const objects = await ports.cluster.objects(({ plural }, error) =>
+    unlisted.push({ target: plural, error: messageOf(error) }),
+  );
+  const tasks = objects.map(
+    (object) => () =>
+      releaseOne(ports, object, options).catch((error) => ({ target: idOf(object), error: messageOf(error) })),
+  );
+  const results = await new PQueue({ concurrency: CONCURRENCY }).addAll<Released | undefined>(tasks);
+  return [...results.filter((result) => result !== undefined), ...unlisted];
+}

@@ -1,0 +1,30 @@
+import type { Command } from "commander";
+import { addApiFlags } from "../../api-client/io/flags.ts";
+import { flag } from "../../cli/io/flags.ts";
+import { HOUR, WEEK } from "../../series/time.ts";
+import { ANNOTATIONS, durationBetween } from "../../target/annotations.ts";
+import { RECORD_SPAN } from "../record.ts";
+
+const EXAMPLES = `
+Examples:
+  forewarm savings                                 # every target, over the last week
+  forewarm savings media --last 30d --report savings.html
+  forewarm savings media/render --price 4.10       # with its missed peaks`;
+
+export function addSavingsCommand(program: Command): void {
+  const savings = program
+    .command("savings")
+    .description("show what the floors have bought: the replica-hours that ran, beside a simulation of KEDA alone")
+    .argument("[scope]", "NAMESPACE, or NAMESPACE/NAME (default: every target)")
+    .addOption(
+      flag("--last <duration>", "the period, which ends now", durationBetween(HOUR, RECORD_SPAN, "7d")).default(
+        WEEK,
+        "7d",
+      ),
+    )
+    .addOption(flag("--price <dollars>", "a replica-hour, for targets with no price annotation", ANNOTATIONS.price))
+    .option("--report <file>", "also write one HTML page of the savings");
+  addApiFlags(savings)
+    .addHelpText("after", EXAMPLES)
+    .action(async (scope, flags) => (await import("./action.ts")).showSavings(scope, flags));
+}

@@ -1,0 +1,16 @@
+import { recordReply } from "../../api/io/record.ts";
+import type { ApiClient } from "../../api-client/io/client.ts";
+import { targetPath } from "../../api-client/io/session.ts";
+import { type Instant, isoTime, type TimeRange } from "../../series/time.ts";
+import type { TargetId } from "../../target/target-id.ts";
+import type { TargetRecord } from "../record.ts";
+
+/** With the server's clock. With no range, the last day. */
+export function fetchRecord(
+  client: ApiClient,
+  id: TargetId,
+  range?: TimeRange,
+): Promise<TargetRecord & { now: Instant }> {
+  const query = range && { from: isoTime(range.from), to: isoTime(range.to) };
+  return client({ method: "GET", path: `${targetPath(id)}/record`, query }, recordReply);
+}

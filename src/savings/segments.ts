@@ -1,0 +1,68 @@
+import { readFleet, type Sized } from "../fleet/fleet.ts";
+import { offeredLoad } from "../floor/load.ts";
+import { type Instant, MINUTE } from "../series/time.ts";
+import { byColumn, type Column, minuteOf, type Setup, type TargetRecord, timeOf } from "./record.ts";
+
+/** In minutes. A tick that is late or skipped leaves a gap, across which the last value holds. */
+const MAX_BRIDGE = 5;
+
+/** A part of a record under one setup. A column has a gap only where its value is really unknown. */
+export interface Stretch extends Record<Column, Float64Array> {
+  start: Instant;
+  mode: Setup["mode"];
+  settings: Sized;
+  /** The offered load, in replicas. 0 in a gap. */
+  need: Float64Array;
+}
+
+function bridged(values: Float64Array): Float64Array {
+  const result = values.slice();
+  let known = Number.NEGATIVE_INFINITY;
+  values.forEach((value, minute) => {
+    if (Number.isNaN(value)) return;
+    if (minute - known <= MAX_BRIDGE + 1) result.fill(values[known] ?? 0, known + 1, minute);
+    known = minute;
+  });
+  return result;
+}
+
+/** A setup from before the throughput was measured takes the first that was. With none at all, there is no stretch. */
+export function stretchesOf(record: TargetRecord): Stretch[] {
+  const { setups } = record;
+  const columns = byColumn((column) => bridged(record[column]));
+  // A model server's metrics end with its last pod, and with no pod nothing was served.
+  columns.demand = columns.demand.map((rate, minute) =>
+    Number.isNaN(rate) && columns.replicas[minute] === 0 ? 0 : rate,
+  );
+  return setups.flatMap(({ from, mode, settings: recorded }, index) => {
+    const throughput = setups.slice(index).find(({ settings }) => settings.throughput)?.settings.throughput;
+    const first = Math.max(0, minuteOf(record, from));
+    const end = Math.min(record.floor.length, minuteOf(record, setups[index + 1]?.from ?? Number.POSITIVE_INFINITY));
+    if (!throughput || end <= first) return [];
+    const settings = { ...recorded, throughput };
+    const load = offeredLoad({ start: record.start, step: MINUTE, values: columns.demand }, settings);
+    const need = load.values.subarray(first, end).map((rate) => rate / readFleet(settings).throughput || 0);
+    return {
+      start: timeOf(record, first),
+      mode,
+      settings,
+      need,
+      ...byColumn((name) => columns[name].subarray(first, end)),
+    };
+  });
+}
+
+/** A whole record, read with the setup that was in force at `time`. */
+export function stretchAround(record: TargetRecord, time: Instant): Stretch | undefined {
+  const inForce = stretchesOf(record).findLast(({ start }, index) => index === 0 || start <= time);
+  return inForce && stretchesOf({ ...record, setups: [{ ...inForce, from: record.start }] })[0];
+}
+
+/** The highest of some minutes that is not a gap, or 0. */
+export function highest(values: ArrayLike<number>, from: number, to: number): number {
+  let most = 0;
+  for (let minute = Math.max(0, from); minute < Math.min(values.length, to); minute++) {
+    most = Math.max(most, values[minute] || 0);
+  }
+  return most;
+}

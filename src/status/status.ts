@@ -1,0 +1,77 @@
+import * as z from "zod";
+import { REASONS } from "../floor/decision.ts";
+import { presentSchema } from "../floor/plan/planned-floors.ts";
+import type { Instant } from "../series/time.ts";
+import { TICK } from "../target/settings.ts";
+
+/** What a target is doing, in one word. `Targets` is published once for each. */
+export const STANDINGS = [
+  "at-base",
+  "raised",
+  "standing-down",
+  "waiting",
+  "paused",
+  "suspended",
+  "set-aside",
+  "failing",
+] as const;
+
+export type Standing = (typeof STANDINGS)[number];
+
+const mode = z.enum(["observe", "active"]).optional();
+const count = z.int().nonnegative();
+
+/** What the last tick found and did, for people to read. A target that is set aside lacks the optional fields. */
+export const statusSchema = z.object({
+  version: z.literal(1),
+  target: z.string(),
+  at: z.number(),
+  mode,
+  state: z.enum(STANDINGS),
+  base: count.optional(),
+  /** In observe mode, the floor that would have been set. */
+  floor: count,
+  /** The highest floor allowed: maxReplicaCount, or max-floor if that is lower. */
+  ceiling: count.optional(),
+  buffer: count.optional(),
+  readyReplicas: count.optional(),
+  reason: z.enum(REASONS),
+  message: z.string(),
+  leadTime: z.number().optional(),
+  /** Messages a second for each replica, annotated or measured. */
+  throughput: z.number().optional(),
+  timezone: z.string().optional(),
+  nextChange: z.object({ at: z.number(), floor: count }).optional(),
+  /** Its pool and the target that it spills to, for a tick that cannot list its kind. They are not served. */
+  pool: z.string().optional(),
+  spillsTo: z.string().optional(),
+  /** What the floor was resolved from. It is for the plan ahead, and is not served. */
+  present: presentSchema.optional(),
+  warnings: z.array(z.string()),
+});
+
+export type Status = z.infer<typeof statusSchema>;
+
+/** The floor that a status says is due within a tick, if that is a raise. */
+export function dueRaise({ nextChange, floor }: Status, now: Instant): number | undefined {
+  return nextChange && nextChange.floor > floor && nextChange.at <= now + TICK ? nextChange.floor : undefined;
+}
+
+/** Whether a person has to mend something before the target gets floors again. */
+export function isBroken({ state }: { state: string }): boolean {
+  return state === "failing" || state === "set-aside";
+}
+
+/** One line of a target's history. A line is written when the floor or the reason changes. */
+export const decisionRecordSchema = statusSchema.pick({
+  version: true,
+  target: true,
+  at: true,
+  mode: true,
+  base: true,
+  floor: true,
+  reason: true,
+  message: true,
+});
+
+export type DecisionRecord = z.infer<typeof decisionRecordSchema>;

@@ -1,0 +1,150 @@
+import * as z from "zod";
+import type { Cluster, PatchResult } from "../../controller/ports.ts";
+import { hasStatus, type KubernetesApi, type Query } from "../../platform/io/kubernetes/api.ts";
+import { PREFIX } from "../annotations.ts";
+import type { Kind, TargetObject } from "../kinds/kind.ts";
+import { KINDS, locate } from "../kinds/registry.ts";
+import { SCALED_OBJECT } from "../kinds/scaled-object.ts";
+import { FIELD_MANAGER } from "../patch.ts";
+import type { Pod } from "../pod.ts";
+import { withoutCopies } from "../read-target.ts";
+import { WORKLOAD_KINDS, type Workload, workloadSchema } from "../workload.ts";
+import { podSelector, readPod } from "./pods.ts";
+
+/** kubectl's page size. */
+const PAGE_SIZE = 500;
+export const KEDA = "/apis/keda.sh/v1alpha1";
+
+/** Which objects are forewarm's business. Without either, all of them. */
+export interface Scope {
+  namespaces?: readonly string[] | undefined;
+  labelSelector?: string | undefined;
+}
+
+const pageSchema = z.object({
+  metadata: z.object({ continue: z.string().optional() }),
+  items: z.array(z.looseObject({})),
+});
+
+const objectSchema = z.looseObject({
+  metadata: z.looseObject({ namespace: z.string(), name: z.string() }),
+});
+
+const configMapSchema = z.object({ data: z.record(z.string(), z.string()).default({}) });
+
+/** The part of a path that names a namespace. With none, the path is that of the whole cluster. */
+export function inNamespace(namespace: string | undefined): string {
+  return namespace === undefined ? "" : `/namespaces/${encodeURIComponent(namespace)}`;
+}
+
+const pathOf = ({ apiVersion, plural }: Kind, place: string): string => `/apis/${apiVersion}${place}/${plural}`;
+
+/** Every page of a list. `read` is applied page by page, so that only what it keeps stays in memory. */
+export async function listAll<T>(
+  api: KubernetesApi,
+  path: string,
+  query: Query,
+  read: (item: object) => T,
+): Promise<T[]> {
+  const items: T[] = [];
+  let next: Query | undefined = {};
+  while (next) {
+    const page = pageSchema.parse(
+      await api({ method: "GET", path, query: { ...query, limit: `${PAGE_SIZE}`, ...next } }),
+    );
+    items.push(...page.items.map(read));
+    next = page.metadata.continue ? { continue: page.metadata.continue, resourceVersion: undefined } : undefined;
+  }
+  return items;
+}
+
+/** `forbidden` hears of each kind that is passed over, because the RBAC does not allow it. */
+export function kubernetesCluster(
+  api: KubernetesApi,
+  { namespaces = [], labelSelector }: Scope = {},
+  forbidden?: (kind: Kind) => void,
+): Cluster {
+  /** Undefined where the cluster lacks the kind, or its RBAC dates from when there were only ScaledObjects. */
+  function list(kind: Kind, place: string, fieldSelector?: string): Promise<TargetObject[] | undefined> {
+    const read = (item: object): TargetObject => ({ ...objectSchema.parse(item), kind: kind.name });
+    const labels = [labelSelector, kind.labelSelector].filter(Boolean).join(",") || undefined;
+    return listAll(api, pathOf(kind, place), { labelSelector: labels, fieldSelector }, read).catch((error) => {
+      if (hasStatus(error, 403) && kind !== SCALED_OBJECT && !fieldSelector) forbidden?.(kind);
+      else if (!hasStatus(error, 404)) throw error;
+      return undefined;
+    });
+  }
+
+  return {
+    async objects(unlisted): Promise<TargetObject[]> {
+      const places = namespaces.length > 0 ? [...new Set(namespaces)].map(inNamespace) : [""];
+      const failed = new Set<string>();
+      const listOrTell = (kind: Kind, place: string): Promise<TargetObject[] | undefined> =>
+        list(kind, place).catch((error) => {
+          if (!unlisted || kind === SCALED_OBJECT) throw error;
+          unlisted(kind, error);
+          failed.add(kind.name);
+          return [];
+        });
+      const lists = await Promise.all(KINDS.flatMap((kind) => places.map((place) => listOrTell(kind, place))));
+      if (!lists.some(Boolean)) throw new Error("Kubernetes has no ScaledObject resource. Is KEDA installed?");
+      // Without its owner, a copy would pass for a target.
+      return withoutCopies(lists.flatMap((objects) => objects ?? [])).filter(
+        ({ metadata }) => !metadata.ownerReferences?.some(({ kind }) => failed.has(kind)),
+      );
+    },
+
+    covers: (id) => !labelSelector && (namespaces.length === 0 || namespaces.includes(locate(id)?.namespace ?? "")),
+
+    async object(id): Promise<TargetObject | undefined> {
+      const found = locate(id);
+      if (!found || (namespaces.length > 0 && !namespaces.includes(found.namespace))) return undefined;
+      // A list of one, so that the server applies the scope's labels.
+      return withoutCopies(
+        (await list(found.kind, inNamespace(found.namespace), `metadata.name=${found.name}`)) ?? [],
+      )[0];
+    },
+
+    async patch(id, patch): Promise<PatchResult> {
+      const found = locate(id);
+      if (!found) return "gone";
+      const path = `${pathOf(found.kind, inNamespace(found.namespace))}/${found.name}`;
+      try {
+        await api({ method: "PATCH", path, query: { fieldManager: FIELD_MANAGER }, body: patch });
+        return "patched";
+      } catch (error) {
+        if (hasStatus(error, 409)) return "conflict";
+        if (hasStatus(error, 404)) return "gone";
+        throw error;
+      }
+    },
+
+    async workloads(namespace): Promise<Workload[]> {
+      const lists = WORKLOAD_KINDS.map((kind) => {
+        const read = (item: object): Workload => workloadSchema.parse({ ...item, kind });
+        return listAll(api, `/apis/apps/v1${inNamespace(namespace)}/${kind.toLowerCase()}s`, {}, read);
+      });
+      return (await Promise.all(lists)).flat();
+    },
+
+    pods(workload): Promise<Pod[]> {
+      // Version "0" is served from the API server's cache. Otherwise each call may read the whole namespace from etcd.
+      const query = { labelSelector: podSelector(workload), resourceVersion: "0" };
+      return listAll(api, `/api/v1${inNamespace(workload.metadata.namespace)}/pods`, query, readPod);
+    },
+
+    async configMap(namespace, name): Promise<Record<string, string> | undefined> {
+      const path = `/api/v1${inNamespace(namespace)}/configmaps/${encodeURIComponent(name)}`;
+      try {
+        return configMapSchema.parse(await api({ method: "GET", path })).data;
+      } catch (error) {
+        if (hasStatus(error, 404)) return undefined;
+        if (!hasStatus(error, 403)) throw error;
+        const fix = `Allow it with a Role in ${namespace}, or name the queue in ${PREFIX}demand`;
+        throw new Error(`Kubernetes answered 403: forewarm may not get the ConfigMap ${name}. ${fix}`, {
+          cause: error,
+        });
+      }
+    },
+  };
+}

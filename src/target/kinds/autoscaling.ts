@@ -1,0 +1,130 @@
+import * as z from "zod";
+import type { Annotations } from "../annotations.ts";
+import { parseQuantity } from "../quantity.ts";
+import { DEFAULT_BEHAVIOR, DEFAULT_SCALING, type Scaling, type ScalingRules } from "../scaling.ts";
+import { readSqsThresholds, SQS_TRIGGER, sqsMetadataOf } from "../triggers/sqs.ts";
+import type { Fallback } from "../triggers/trigger.ts";
+import { readTriggers, type TriggerSpec } from "../triggers/triggers.ts";
+import { cpuRequestOf, startsInOrder, type Workload } from "../workload.ts";
+import type { Scaler } from "./kind.ts";
+import { count } from "./spec.ts";
+
+const rulesSchema = z.object({
+  stabilizationWindowSeconds: count.optional(),
+  selectPolicy: z.enum(["Max", "Min", "Disabled"]).optional(),
+  policies: z.array(z.object({ type: z.enum(["Pods", "Percent"]), value: count, periodSeconds: count })).optional(),
+  // The API server returns 0.05 as "50m".
+  tolerance: z
+    .union([z.number(), z.string()])
+    .transform((quantity) => parseQuantity(String(quantity)))
+    .pipe(z.number().nonnegative())
+    .optional(),
+});
+
+export const behaviorSchema = z.object({ scaleUp: rulesSchema.optional(), scaleDown: rulesSchema.optional() });
+
+export const triggerSchema = z.object({
+  type: z.string(),
+  name: z.string().optional(),
+  metricType: z.string().optional(),
+  metadata: z.record(z.string(), z.coerce.string()).default({}),
+  authenticationRef: z.object({ name: z.string(), kind: z.string().optional() }).optional(),
+});
+
+/** The part of a ScaledObject's spec that says how it scales. */
+export const autoscalingSchema = z.object({
+  maxReplicaCount: count.default(DEFAULT_SCALING.maxReplicas),
+  idleReplicaCount: count.optional(),
+  pollingInterval: count.default(DEFAULT_SCALING.pollingInterval),
+  cooldownPeriod: count.default(DEFAULT_SCALING.cooldownPeriod),
+  fallback: z
+    .object({ failureThreshold: count, replicas: count.optional(), behavior: z.string().optional() })
+    .optional(),
+  advanced: z
+    .object({
+      horizontalPodAutoscalerConfig: z
+        .object({
+          behavior: behaviorSchema.optional(),
+        })
+        .optional(),
+      scalingModifiers: z
+        .object({
+          formula: z.string().optional(),
+          target: z.coerce.string().optional(),
+          activationTarget: z.coerce.string().optional(),
+          metricType: z.string().optional(),
+        })
+        .optional(),
+    })
+    .optional(),
+  triggers: z.array(triggerSchema).min(1),
+});
+
+type Spec = z.infer<typeof autoscalingSchema>;
+
+/** What scales any kind of object, in a ScaledObject's terms. */
+export type Autoscaling = Pick<Spec, "maxReplicaCount"> &
+  Partial<Pick<Spec, "idleReplicaCount" | "fallback" | "advanced">> & {
+    pollingInterval?: number | undefined;
+    cooldownPeriod?: number | undefined;
+    triggers: readonly TriggerSpec[];
+  };
+
+function readRules(rules: z.infer<typeof rulesSchema> | undefined, defaults: ScalingRules): ScalingRules {
+  return {
+    stabilizationWindow: rules?.stabilizationWindowSeconds ?? defaults.stabilizationWindow,
+    selectPolicy: rules?.selectPolicy ?? defaults.selectPolicy,
+    tolerance: rules?.tolerance ?? defaults.tolerance,
+    policies:
+      rules?.policies?.map(({ type, value, periodSeconds }) => ({ type, value, period: periodSeconds })) ??
+      defaults.policies,
+  };
+}
+
+const FALLBACK_BEHAVIORS = ["static", "currentReplicas", "currentReplicasIfHigher", "currentReplicasIfLower"] as const;
+
+/** Undefined too when a formula stands in for failed triggers, and KEDA has no count of its own to ask for. */
+function readFallback({ fallback }: Autoscaling): Fallback | undefined {
+  const behavior = FALLBACK_BEHAVIORS.find((each) => each === (fallback?.behavior ?? "static"));
+  return (
+    fallback && behavior && { failureThreshold: fallback.failureThreshold, replicas: fallback.replicas ?? 0, behavior }
+  );
+}
+
+/** Without the `workload`, pods are taken to start together, and a trigger that counts cores is unknown. */
+function readScaling(spec: Autoscaling, { signals }: Annotations = {}, workload?: Workload): Scaling {
+  const behavior = spec.advanced?.horizontalPodAutoscalerConfig?.behavior;
+  // With several queues, the one with the lowest threshold sets the pace, as the HPA obeys its highest metric.
+  const [queue] = spec.triggers
+    .filter(({ type }) => type === SQS_TRIGGER)
+    .map(({ metadata }) => readSqsThresholds(metadata))
+    .sort((a, b) => a.queueLength - b.queueLength);
+  return {
+    maxReplicas: spec.maxReplicaCount,
+    idleReplicas: spec.idleReplicaCount,
+    pollingInterval: spec.pollingInterval ?? DEFAULT_SCALING.pollingInterval,
+    cooldownPeriod: spec.cooldownPeriod ?? DEFAULT_SCALING.cooldownPeriod,
+    ...readTriggers(spec.triggers, {
+      signals,
+      cpuRequest: workload && cpuRequestOf(workload),
+      modifiers: spec.advanced?.scalingModifiers,
+    }),
+    fallback: readFallback(spec),
+    startsInOrder: workload && startsInOrder(workload),
+    // A formula replaces the triggers' own thresholds.
+    queueLength: spec.advanced?.scalingModifiers?.formula ? undefined : queue?.queueLength,
+    activationQueueLength: queue?.activationQueueLength ?? DEFAULT_SCALING.activationQueueLength,
+    scaleOnInFlight: queue?.scaleOnInFlight ?? DEFAULT_SCALING.scaleOnInFlight,
+    behavior: behavior && {
+      scaleUp: readRules(behavior.scaleUp, DEFAULT_BEHAVIOR.scaleUp),
+      scaleDown: readRules(behavior.scaleDown, DEFAULT_BEHAVIOR.scaleDown),
+    },
+  };
+}
+
+export function scalerOf(spec: Autoscaling, annotations?: Annotations, workload?: Workload): Scaler {
+  return {
+    sqsTriggers: spec.triggers.filter(({ type }) => type === SQS_TRIGGER).map(sqsMetadataOf),
+    scaling: readScaling(spec, annotations, workload),
+  };
+}

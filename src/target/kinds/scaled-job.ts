@@ -1,0 +1,75 @@
+import * as z from "zod";
+import { DEFAULT_SCALING } from "../scaling.ts";
+import type { Pause, WorkloadRef } from "../target.ts";
+import type { TriggerSpec } from "../triggers/triggers.ts";
+import { templateSchema, type Workload } from "../workload.ts";
+import { scalerOf, triggerSchema } from "./autoscaling.ts";
+import { complaintBy } from "./conditions.ts";
+import { isSwitchedOn, KEDA_PREFIX } from "./keda-annotations.ts";
+import type { Kind, Scaler, WriteRefusal } from "./kind.ts";
+import { count, parseSpec } from "./spec.ts";
+
+const NAME = "ScaledJob";
+
+/** How many seconds a Job is assumed to wait for another message before it exits. No manifest tells. */
+const JOB_IDLE_TIME = 60;
+
+const specSchema = z.object({
+  jobTargetRef: z.object({ parallelism: z.int().positive().catch(1), template: templateSchema }),
+  envSourceContainerName: z.string().optional(),
+  minReplicaCount: count.optional(),
+  maxReplicaCount: count.default(DEFAULT_SCALING.maxReplicas),
+  pollingInterval: count.optional(),
+  scalingStrategy: z.object({ multipleScalersCalculation: z.string().optional() }).optional(),
+  triggers: z.array(triggerSchema).min(1),
+});
+
+export const SCALED_JOB: Kind = {
+  name: NAME,
+  apiVersion: "keda.sh/v1alpha1",
+  plural: "scaledjobs",
+  tag: "sj",
+  minimum: { path: ["minReplicaCount"], absent: 0 },
+  caveat: "its Jobs are simulated as workers that take one message after another, and exit after a minute without one",
+  workload(object): WorkloadRef {
+    return { kind: NAME, name: object.metadata.name, container: parseSpec(specSchema, object).envSourceContainerName };
+  },
+  ownWorkload(object): Workload {
+    const { namespace, name } = object.metadata;
+    const { template, parallelism } = parseSpec(specSchema, object).jobTargetRef;
+    const spec = { selector: { matchLabels: { "scaledjob.keda.sh/name": name } }, template, parallelism };
+    return { kind: NAME, metadata: { namespace, name }, spec, status: { replicas: 0, readyReplicas: 0 } };
+  },
+  triggers: (object): TriggerSpec[] => parseSpec(specSchema, object).triggers,
+  read(object, annotations, workload): Scaler {
+    const { scalingStrategy, ...spec } = parseSpec(specSchema, object);
+    // There is no HPA: a poll makes all the Jobs that are missing, and each exits by itself.
+    const policies = [{ type: "Pods" as const, value: spec.maxReplicaCount, periodSeconds: 1 }];
+    const atOnce = { stabilizationWindowSeconds: 0, tolerance: 0, policies };
+    const scaleDown = { ...atOnce, stabilizationWindowSeconds: JOB_IDLE_TIME };
+    const advanced = { horizontalPodAutoscalerConfig: { behavior: { scaleUp: atOnce, scaleDown } } };
+    const polled = scalerOf({ ...spec, cooldownPeriod: JOB_IDLE_TIME, advanced }, annotations, workload);
+    const scaler = { ...polled, scaling: { ...polled.scaling, runsJobs: true } };
+    const calculation = scalingStrategy?.multipleScalersCalculation || "max";
+    if (calculation === "max" || spec.triggers.length === 1) return scaler;
+    const why = "its multipleScalersCalculation is not max";
+    const triggers = scaler.scaling.triggers?.map(({ label, type }) => ({
+      label,
+      type,
+      signal: "unknown" as const,
+      why,
+    }));
+    return { ...scaler, scaling: { ...scaler.scaling, triggers } };
+  },
+  pause(object): Pause {
+    const paused = isSwitchedOn(object, `${KEDA_PREFIX}paused`) ? `${KEDA_PREFIX}paused` : undefined;
+    return { raising: paused, lowering: paused };
+  },
+  refusal(object): WriteRefusal | undefined {
+    const { rolloutStrategy, rollout } = Object(object.spec);
+    if ((rolloutStrategy || rollout?.strategy) === "gradual") return undefined;
+    const fix = `Set rollout.strategy: gradual${rolloutStrategy ? ", and remove rolloutStrategy" : ""}`;
+    return { why: `A change of minReplicaCount would delete this ScaledJob's running Jobs. ${fix}`, barsRelease: true };
+  },
+  complaint: complaintBy("KEDA", ["Ready"]),
+};

@@ -1,0 +1,48 @@
+import { ANNOTATIONS, PREFIX } from "./annotations.ts";
+import type { TargetObject } from "./kinds/kind.ts";
+import { kindOf } from "./kinds/registry.ts";
+import { readableState, readState, STATE_ANNOTATION } from "./state.ts";
+import type { Minimum } from "./target.ts";
+
+/** As in `minReplicaCount`. */
+export function minimumField(object: TargetObject): string {
+  return kindOf(object).minimum.path.join(".");
+}
+
+export function liveMinimum(object: TargetObject): number | null {
+  const value = kindOf(object).minimum.path.reduce((parent, field) => Object(parent)[field], object.spec);
+  return Number.isSafeInteger(value) ? Number(value) : null;
+}
+
+/** The minimum in force, whether or not the field is there. */
+export function liveFloor(object: TargetObject): number {
+  return liveMinimum(object) ?? kindOf(object).minimum.absent;
+}
+
+/** Needs nothing else on the object to be valid, so that a base can always be restored. */
+export function readMinimum(object: TargetObject): Minimum {
+  const live = liveMinimum(object);
+  const state = readState(object);
+  // Any value but the one forewarm wrote is another writer's, and so is the user's own.
+  const own = state?.floor === live ? state.base : live;
+  const { absent, least = 0 } = kindOf(object).minimum;
+  const written = ANNOTATIONS["base-replicas"].read(
+    object.metadata.annotations?.[`${PREFIX}base-replicas`]?.trim() ?? "",
+  );
+  // The API server would refuse to restore a lower one.
+  const declared = written !== undefined && written >= least ? written : undefined;
+  return { live, own, declared, base: declared ?? own ?? absent, state };
+}
+
+/** True when another writer, most often GitOps, has put the old base back under a floor that forewarm wrote. */
+export function wasReset({ live, state }: Pick<Minimum, "live" | "state">): boolean {
+  return state !== undefined && live !== state.floor && live === state.base;
+}
+
+/** The replicas that forewarm's floor adds. If its record cannot be read, all of them may be its doing. */
+export function replicasAboveBase(object: TargetObject): number {
+  const damaged = !readableState(object) && object.metadata.annotations?.[STATE_ANNOTATION] !== undefined;
+  if (damaged) return liveFloor(object);
+  const { live, base, state } = readMinimum(object);
+  return state?.floor === live ? Math.max(0, live - base) : 0;
+}

@@ -1,0 +1,38 @@
+// With `actuator: metric`, the floor reaches the workload through one more trigger, which reads it from Prometheus.
+import type { TargetId } from "../target-id.ts";
+
+/** The replicas that forewarm asks for, by `target`. It is 0 while a target needs no more than its own minimum. */
+export const FLOOR_METRIC = "forewarm_requested_replicas";
+
+export const FLOOR_TRIGGER_NAME = "forewarm";
+
+export interface FloorTrigger {
+  type: "prometheus";
+  name: string;
+  metricType: "AverageValue";
+  metadata: Record<string, string>;
+}
+
+/** The entry to add to a ScaledObject's triggers. `serverAddress` is that of the Prometheus that scrapes forewarm. */
+export function floorTrigger(target: TargetId, serverAddress: string): FloorTrigger {
+  const series = `${FLOOR_METRIC}{target=${JSON.stringify(target)}}`;
+  return {
+    type: "prometheus",
+    name: FLOOR_TRIGGER_NAME,
+    metricType: "AverageValue",
+    metadata: {
+      serverAddress,
+      // While one replica takes over from another, both may have a sample. A sum would double the floor.
+      // While none has, as during a restart, the last floor stands for ten minutes.
+      query: `max(${series}) or max(last_over_time(${series}[10m]))`,
+      threshold: "1",
+      // Otherwise an absent series is a failing trigger, and nothing would scale down once forewarm is gone.
+      ignoreNullValues: "true",
+    },
+  };
+}
+
+/** Such a trigger carries forewarm's own floor, and says nothing about the target's load. */
+export function isFloorTrigger({ type, metadata }: { type?: unknown; metadata?: { query?: unknown } | null }): boolean {
+  return type === "prometheus" && typeof metadata?.query === "string" && metadata.query.includes(FLOOR_METRIC);
+}

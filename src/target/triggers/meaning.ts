@@ -1,0 +1,96 @@
+import { MINUTE, type Seconds } from "../../series/time.ts";
+import { PREFIX } from "../annotations.ts";
+import { type Metric, metricNamed } from "../metrics/names.ts";
+import { type Expr, nodesOf, parseQuery } from "../promql/parse.ts";
+import { constantOf, metricsIn } from "../promql/shape.ts";
+import { NotModelled, type Reading, readQuery } from "./query.ts";
+import { type MetricTrigger, SIGNALS, type Signal } from "./trigger.ts";
+
+/** What a trigger's value is, apart from what the HPA does with it. */
+export type Meaning = Pick<
+  MetricTrigger,
+  "signal" | "reads" | "aggregation" | "unit" | "window" | "quantile" | "includesService"
+>;
+
+/** The cores that one pod requests, which turn a use of cores into a share. */
+export function requestedCores(cpuRequest: number | undefined): number {
+  if (cpuRequest) return cpuRequest;
+  throw new NotModelled("it counts cores, and the CPU request of the workload's pods is not known");
+}
+
+function meaningOf(reading: Reading, cpuRequest: number | undefined): Meaning {
+  const { quantity, reads, unit, window, quantile, includesService } = reading;
+  const aggregation = reading.aggregation ?? (quantity === "latency" ? "mean" : "sum");
+  const common = { reads, aggregation, unit, window };
+  if (reading.isPerToken && quantity !== "latency") throw new NotModelled("its query counts tokens, and not requests");
+  if (reading.isPerToken) return { ...common, signal: "token-time", quantile };
+  if (quantity === "cores") return { ...common, signal: "cpu", unit: unit / requestedCores(cpuRequest) };
+  if (quantity === "latency") return { ...common, signal: quantity, quantile, includesService };
+  // The oldest message has waited longer than all the others.
+  if (quantity === "age") {
+    return { ...common, signal: "latency", aggregation: "mean", quantile: 0.99, includesService: false };
+  }
+  const signal = SIGNALS.find((each) => each === quantity);
+  if (!signal) throw new NotModelled(`its query gives ${quantity}, which is no measure of load`);
+  return { ...common, signal };
+}
+
+/** What the `signals` annotation means when nothing else tells more. `name` is that of the metric or the scaler. */
+export function plainMeaning(signal: Signal, name: string): Meaning {
+  const plain = { signal, aggregation: "sum", unit: 1, window: 0 } as const;
+  if (signal === "arrivals") return { ...plain, reads: "gateway" };
+  if (signal === "latency") return { ...plain, reads: "pods", aggregation: "mean", includesService: true };
+  if (["token-time", "utilization", "cpu"].includes(signal)) return { ...plain, reads: "pods", aggregation: "mean" };
+  return { ...plain, reads: /queue|backlog|lag|message|job|task|stream|pubsub|bus/i.test(name) ? "queue" : "pods" };
+}
+
+/** Takes the query's metrics to be the signal. Where it cannot be followed even so, its result is. */
+function declaredMeaning(expr: Expr, signal: Signal, cpuRequest: number | undefined): Meaning {
+  const plain = plainMeaning(signal, metricsIn(expr).join(" "));
+  const nodes = nodesOf(expr);
+  const calls = nodes.filter((node) => node.kind === "call");
+  const isCounter = calls.some(({ name }) => /^(i?rate|increase)$/.test(name));
+  const assumed: Metric = { quantity: signal, reads: plain.reads, isCounter, includesService: plain.includesService };
+  for (const metricOf of [(name: string) => metricNamed(name) ?? assumed, () => assumed]) {
+    try {
+      const meaning = meaningOf(
+        readQuery(expr, ({ name }) => metricOf(name)),
+        cpuRequest,
+      );
+      if (meaning.signal === signal) return meaning;
+    } catch (error) {
+      if (!(error instanceof NotModelled)) throw error;
+    }
+  }
+  const window = nodes.find((node) => node.kind === "range")?.window || 0;
+  const quantile = constantOf(calls.find(({ name }) => name === "histogram_quantile")?.args[0]);
+  return { ...plain, window, ...(quantile !== undefined && quantile > 0 && quantile < 1 && { quantile }) };
+}
+
+/** Throws `NotModelled`. */
+export function meaningOfQuery(query: string, declared?: Signal, cpuRequest?: number): Meaning {
+  const { expr, error } = parseQuery(query);
+  if (declared) return expr ? declaredMeaning(expr, declared, cpuRequest) : plainMeaning(declared, "");
+  if (!expr) throw new NotModelled(`its query ${error}`);
+  return meaningOf(
+    readQuery(expr, ({ name }) => metricNamed(name)),
+    cpuRequest,
+  );
+}
+
+/** The range over which prometheus-adapter's usual rules take a counter's rate. */
+const ADAPTER_WINDOW: Seconds = 2 * MINUTE;
+
+/** For a metric that an adapter serves. Only its name tells what it is. Throws `NotModelled`. */
+export function meaningOfName(name: string, isPerPod: boolean, declared?: Signal): Meaning {
+  // Google's adapter writes DOMAIN|NAME|TYPE.
+  const plain = (name.split("|")[1] ?? name).replace(/_per_second$/, "");
+  const metric = metricNamed(plain) ?? metricNamed(`vllm_${plain}`);
+  const window = metric?.isCounter ? ADAPTER_WINDOW : 0;
+  const isKnown = metric && (declared === undefined || declared === metric.quantity);
+  const meaning = isKnown
+    ? meaningOf({ ...metric, unit: metric.unit ?? 1, window }, undefined)
+    : declared && plainMeaning(declared, plain);
+  if (!meaning) throw new NotModelled(`the meaning of ${name.slice(0, 80)} is not known. ${PREFIX}signals can say`);
+  return isPerPod ? { ...meaning, reads: "pods", aggregation: "mean" } : meaning;
+}

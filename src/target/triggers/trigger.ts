@@ -1,0 +1,90 @@
+import type { Seconds } from "../../series/time.ts";
+
+/**
+ * What a trigger measures, and in which unit.
+ * - `waiting`, `running` and `inside`, which is both: requests.
+ * - `arrivals` and `completions`: requests a second.
+ * - `latency`: seconds. `token-time`: the seconds between two tokens of a request.
+ * - `utilization`: the share of a replica's capacity that is in use, as a GPU's or a KV cache's gauge tells it.
+ * - `cpu`: the share of a pod's CPU request that it uses.
+ */
+export const SIGNALS = [
+  "waiting",
+  "running",
+  "inside",
+  "arrivals",
+  "completions",
+  "latency",
+  "token-time",
+  "utilization",
+  "cpu",
+] as const;
+
+export type Signal = (typeof SIGNALS)[number];
+
+interface Named {
+  /** Its name, or else its index from 0: what the `signals` annotation and a formula call it. */
+  label: string;
+  /** As the manifest has it, such as `prometheus`. */
+  type: string;
+}
+
+export interface MetricTrigger extends Named {
+  signal: Signal;
+  /** A queue is shared by all replicas, and read live. The others are scraped, and the pods' metrics end with them. */
+  reads: "queue" | "pods" | "gateway";
+  metricType: "AverageValue" | "Value";
+  /** How the query joins its pods' values, before the HPA divides anything. A fleet's latency is a `mean`. */
+  aggregation: "sum" | "mean" | "max";
+  /** In the signal's unit. The trigger is active above `activation`. */
+  threshold: number;
+  activation: number;
+  /** The field that holds the threshold, and what 1 is worth there: 0.01 for a percent, 0.001 for milliseconds. */
+  field: string;
+  unit: number;
+  /** The range that a rate or a mean is taken over. 0 for a gauge. */
+  window: Seconds;
+  /** For `latency`: which quantile, or none for the mean, and whether the request's own work counts or only its wait. */
+  quantile?: number | undefined;
+  includesService?: boolean | undefined;
+  /** A failed or empty read counts as 0, and not as a failure: KEDA's `ignoreNullValues`. */
+  ignoresNull?: boolean | undefined;
+}
+
+/** Asks for `replicas` from each `start` to the next `end`, which are cron expressions. */
+export interface CronTrigger extends Named {
+  signal: "cron";
+  start: string;
+  end: string;
+  timezone: string;
+  replicas: number;
+}
+
+export interface UnknownTrigger extends Named {
+  signal: "unknown";
+  /** Completes "it is not modelled, because". */
+  why: string;
+}
+
+export type Trigger = MetricTrigger | CronTrigger | UnknownTrigger;
+
+export function isMetric(trigger: Trigger): trigger is MetricTrigger {
+  return trigger.signal !== "cron" && trigger.signal !== "unknown";
+}
+
+/** KEDA's `scalingModifiers`, which replace every trigger's own threshold but that of `cpu`. */
+export interface Formula {
+  combine: "sum" | "max";
+  /** Each weight multiplies a trigger's value as its query gives it, which is the signal over the trigger's `unit`. */
+  terms: readonly { label: string; weight: number }[];
+  target: number;
+  activation: number;
+  metricType: "AverageValue" | "Value";
+}
+
+/** What KEDA asks for once a trigger has failed more than `failureThreshold` times in a row. */
+export interface Fallback {
+  failureThreshold: number;
+  replicas: number;
+  behavior: "static" | "currentReplicas" | "currentReplicasIfHigher" | "currentReplicasIfLower";
+}

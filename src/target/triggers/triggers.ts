@@ -1,0 +1,166 @@
+import { Cron } from "croner";
+import { ANNOTATIONS, InvalidTarget, PREFIX } from "../annotations.ts";
+import { parseGoBoolean } from "../go-boolean.ts";
+import { parseQuantity } from "../quantity.ts";
+import type { Scaling } from "../scaling.ts";
+import { isFloorTrigger } from "./floor-trigger.ts";
+import { readFormula, type ScalingModifiers } from "./formula.ts";
+import { type Meaning, meaningOfName, meaningOfQuery, plainMeaning, requestedCores } from "./meaning.ts";
+import { NotModelled } from "./query.ts";
+import { type Metadata, QUEUE_SCALERS, THRESHOLD_FIELDS } from "./scalers.ts";
+import type { CronTrigger, MetricTrigger, Signal, Trigger } from "./trigger.ts";
+
+/** Above any real object. Together they bound the time that one tenant's object takes of a tick. */
+const MAX_TRIGGERS = 100;
+const MAX_QUERY_CHARACTERS = 30_000;
+const MAX_NAME_LENGTH = 100;
+
+/** One entry of `spec.triggers`. */
+export interface TriggerSpec {
+  type: string;
+  name?: string | undefined;
+  metricType?: string | undefined;
+  metadata: Metadata;
+  /** For an HPA's own metric, which an adapter serves under a name. `field` holds its threshold. */
+  adapted?: { name: string; field: string; isPerPod: boolean };
+}
+
+export interface TriggerContext {
+  /** The `signals` annotation. */
+  signals?: ReadonlyMap<string, Signal> | undefined;
+  /** The cores that one pod requests. */
+  cpuRequest?: number | undefined;
+  modifiers?: ScalingModifiers | undefined;
+}
+
+type Unnamed<T> = Omit<T, "label" | "type">;
+
+function numberIn(metadata: Metadata, field: string, absent: number | undefined): number {
+  const text = metadata[field]?.trim();
+  const value = text ? Number(text) : absent;
+  if (value !== undefined && value >= 0 && Number.isFinite(value)) return value;
+  throw new NotModelled(`its ${field} is ${text ? "not a number of 0 or more" : "missing"}`);
+}
+
+/** Rounded, so that 70% is 0.7 where a report prints it. */
+const inUnit = (value: number, unit: number): number => Number((value * unit).toPrecision(12));
+
+function readCron(metadata: Metadata): Unnamed<CronTrigger> {
+  const [start = "", end = "", timezone = ""] = [metadata.start, metadata.end, metadata.timezone].map((t) => t?.trim());
+  for (const [field, pattern] of Object.entries({ start, end })) {
+    try {
+      if (pattern.length > 200 || pattern.split(/\s+/).length !== 5) throw new RangeError(field);
+      new Cron(pattern);
+    } catch {
+      throw new NotModelled(`its ${field} is not a cron expression of five fields`);
+    }
+  }
+  if (start === end) throw new NotModelled("its start and end are the same");
+  if (!ANNOTATIONS.timezone.read(timezone)) throw new NotModelled("its timezone is not an IANA zone");
+  return { signal: "cron", start, end, timezone, replicas: numberIn(metadata, "desiredReplicas", undefined) };
+}
+
+/** The HPA compares the pods' mean with the target, whichever way the target is given. */
+function readCpu({ metricType, metadata }: TriggerSpec, cpuRequest: number | undefined): Unnamed<MetricTrigger> {
+  const unit = (metricType ?? metadata.type) === "AverageValue" ? 1 / requestedCores(cpuRequest) : 0.01;
+  const threshold = inUnit(parseQuantity(metadata.value ?? "") ?? 0, unit);
+  if (!(threshold > 0)) throw new NotModelled("its value is not a quantity above 0");
+  return { ...plainMeaning("cpu", ""), metricType: "Value", threshold, activation: 0, field: "value", unit };
+}
+
+interface Source {
+  meaning: Meaning;
+  field: string;
+  absent?: number | undefined;
+  activation: string;
+}
+
+function sourceOf({ type, metadata, adapted }: TriggerSpec, declared: Signal | undefined, cpuRequest?: number): Source {
+  if (adapted)
+    return { meaning: meaningOfName(adapted.name, adapted.isPerPod, declared), field: adapted.field, activation: "" };
+  if (type === "prometheus") {
+    const meaning = meaningOfQuery(metadata.query ?? "", declared, cpuRequest);
+    return { meaning, field: "threshold", activation: "activationThreshold" };
+  }
+  const row = QUEUE_SCALERS.find((each) => each.type.test(type) && (!each.when || each.when(metadata)));
+  if (row) return { ...row, meaning: { ...plainMeaning(declared ?? row.signal, ""), reads: "queue" } };
+  if (!declared) throw new NotModelled(`what it measures is not known. ${PREFIX}signals can say`);
+  const field = THRESHOLD_FIELDS.find((name) => name in metadata);
+  if (!field) throw new NotModelled("the field of its threshold is not known");
+  const activation = `activation${field.charAt(0).toUpperCase()}${field.slice(1)}`;
+  return { meaning: plainMeaning(declared, `${type} ${metadata.metricName ?? ""}`), field, activation };
+}
+
+function readMetric(spec: TriggerSpec, declared: Signal | undefined, context: TriggerContext): Unnamed<MetricTrigger> {
+  const { metadata } = spec;
+  const { meaning, field, absent, activation } = sourceOf(spec, declared, context.cpuRequest);
+  // Under a formula KEDA needs no threshold of the trigger's own.
+  const value = numberIn(metadata, field, absent ?? (context.modifiers?.formula ? 1 : undefined));
+  const isShare = meaning.signal === "utilization" || meaning.signal === "cpu";
+  const unit = declared && isShare && value * meaning.unit > 1 ? meaning.unit / 100 : meaning.unit;
+  const threshold = inUnit(value, unit);
+  if (!(threshold > 0 && Number.isFinite(threshold))) throw new NotModelled(`its ${field} is not above 0`);
+  return {
+    ...meaning,
+    metricType: spec.metricType === "Value" ? "Value" : "AverageValue",
+    threshold,
+    activation: inUnit(numberIn(metadata, activation, 0), unit),
+    field,
+    unit,
+    ...(spec.type === "prometheus" && { ignoresNull: parseGoBoolean(metadata.ignoreNullValues ?? "") ?? true }),
+  };
+}
+
+function orWhyNot<T>(read: () => T): T | { signal: "unknown"; why: string } {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof NotModelled) return { signal: "unknown", why: error.message };
+    throw error;
+  }
+}
+
+const labelOf = ({ name }: TriggerSpec, index: number): string => name?.slice(0, MAX_NAME_LENGTH) || String(index);
+
+function refuseExcess(specs: readonly TriggerSpec[], signals: TriggerContext["signals"]): void {
+  if (specs.length > MAX_TRIGGERS) {
+    throw new InvalidTarget(`There are ${specs.length} triggers, but forewarm reads at most ${MAX_TRIGGERS}`);
+  }
+  if (specs.reduce((sum, { metadata }) => sum + (metadata.query?.length ?? 0), 0) > MAX_QUERY_CHARACTERS) {
+    throw new InvalidTarget(`The triggers' queries are over ${MAX_QUERY_CHARACTERS} characters in all`);
+  }
+  const labels = specs.map(labelOf);
+  const stray = [...(signals?.keys() ?? [])].find(
+    (key) => !labels.includes(key) && !(/^\d+$/.test(key) && specs[+key]),
+  );
+  if (stray !== undefined) {
+    throw new InvalidTarget(
+      `${PREFIX}signals names the trigger "${stray}", but must use a name or an index from 0, such as "${labels[0]}"`,
+    );
+  }
+}
+
+/** A trigger that cannot be understood is `unknown`, and says why. Throws `InvalidTarget` past a limit. */
+export function readTriggers(
+  specs: readonly TriggerSpec[],
+  context: TriggerContext = {},
+): { triggers: Trigger[] } & Pick<Scaling, "formula"> {
+  const { signals, cpuRequest, modifiers } = context;
+  refuseExcess(specs, signals);
+  const formula = modifiers?.formula ? orWhyNot(() => readFormula(modifiers, specs.map(labelOf))) : undefined;
+  const triggers = specs.flatMap((spec, index): Trigger | [] => {
+    if (isFloorTrigger(spec)) return [];
+    const label = labelOf(spec, index);
+    const read = orWhyNot(() => {
+      if (spec.type === "cpu") return readCpu(spec, cpuRequest);
+      if (spec.type === "memory") throw new NotModelled("memory does not follow the load");
+      if (formula && "why" in formula) return formula;
+      if (spec.type === "cron") return readCron(spec.metadata);
+      return readMetric(spec, signals?.get(label) ?? signals?.get(String(index)), context);
+    });
+    return { label, type: spec.type.slice(0, MAX_NAME_LENGTH), ...read };
+  });
+  if (!formula || "why" in formula) return { triggers };
+  const terms = formula.terms.filter((term) => triggers.some(({ label }) => label === term.label));
+  return { triggers, formula: { ...formula, terms } };
+}

@@ -1,0 +1,222 @@
+import { describe, expect, test } from "vitest";
+import { parse } from "yaml";
+import { renderBacktestPage } from "../../../src/backtest/io/page.ts";
+import { adviceOf, stepsOf } from "../../../src/backtest/report/advice.ts";
+import { renderBacktestJson } from "../../../src/backtest/report/json.ts";
+import { summaryOf } from "../../../src/backtest/report/summary.ts";
+import { policyTable } from "../../../src/backtest/report/tables.ts";
+import { renderBacktestText } from "../../../src/backtest/report/text.ts";
+import { readAnnotations, withAnnotations } from "../../../src/target/annotations.ts";
+import { formatInTime, formatShare } from "../../../src/text/format.ts";
+import { batchBacktest, settingsOf } from "../../support/backtests.ts";
+
+const settings = settingsOf({
+  ...withAnnotations(readAnnotations({ "forewarm.dev/cold-start": "3m..6m" }), settingsOf()),
+  warmUp: 20,
+  timeout: 240,
+  timezone: "Asia/Tokyo",
+  holidays: ["2026-12-25"],
+  base: 1,
+});
+const real = await batchBacktest();
+const options = { name: "jobs.csv", price: 2 };
+
+const row = (billedHours, lateShare, changes = {}) => ({
+  ...real.policies.forewarm,
+  billedHours,
+  lateShare,
+  settings: { ...settings, ...changes },
+});
+
+/** The real result of one day with chosen figures, so that the sentences do not depend on the forecast. */
+function staged(verdict, more = {}, rows = {}) {
+  const figures = { savingAtEqualLateness: 0.5, kedaLatenessAtEqualCost: 0.35, cronShareOfGain: 0 };
+  return {
+    ...real,
+    settings,
+    policies: {
+      ...real.policies,
+      static: row(900, 0.25),
+      keda: row(200, 0.3),
+      "keda-tuned": row(180, 0.1, { base: 4 }),
+      forewarm: row(150, 0.004),
+      "forewarm-tuned": row(120, 0.005, { base: 0 }),
+      ...rows,
+    },
+    verdict: { forewarm: "forewarm", baseline: "keda", ...figures, ...verdict },
+    ...more,
+  };
+}
+
+const HELPS = { code: "helps", advised: "forewarm" };
+const modeOf = (backtest) => adviceOf(backtest).annotations["forewarm.dev/mode"];
+
+describe("the first screen", () => {
+  test("says what to do, with the bill and the late share of two rows of the table", () => {
+    const backtest = staged(HELPS);
+    expect(summaryOf(backtest, options)).toMatchObject({
+      headline:
+        "Switch forewarm on. The bill falls from $12,000 to $9,000 a month, and late requests fall from 30% to 0.4%.",
+      monthlySaving: 3000,
+      terms: expect.stringContaining("late when it waits over 30s"),
+    });
+    const cellsOf = (name) =>
+      policyTable(backtest, options)
+        .rows.find(({ policy }) => policy === name)
+        .cells.slice(1, 3);
+    expect([cellsOf("keda"), cellsOf("forewarm")]).toEqual([
+      ["$12,000", "30%"],
+      ["$9,000", "0.4%"],
+    ]);
+  });
+
+  test("is the same in the terminal, the page and the JSON", () => {
+    const backtest = staged(HELPS);
+    const { headline, now, after } = summaryOf(backtest, options);
+    expect(renderBacktestText(backtest, options).split("\n")[0]).toBe(headline);
+    expect(renderBacktestPage(backtest, options)).toContain(`<h2>${headline}</h2>`);
+    expect(JSON.parse(renderBacktestJson(backtest, options)).verdict).toMatchObject({ headline, now, after });
+  });
+
+  test("says plainly when it costs more, and what that buys", () => {
+    const { headline, details, monthlySaving } = summaryOf(staged(HELPS, {}, { forewarm: row(250, 0.004) }), options);
+    expect(headline).toContain("It costs more, and buys punctuality: the bill rises from $12,000 to $15,000");
+    expect(monthlySaving).toBe(-3000);
+    expect(details[0]).toMatch(/^The extra \$3,000 a month keeps about 1\d\d,\d{3} requests from being late/);
+  });
+
+  test("and when it saves by being later", () => {
+    expect(summaryOf(staged(HELPS, {}, { forewarm: row(100, 0.35) }), options).headline).toContain(
+      "It costs less, but more requests are late",
+    );
+  });
+
+  test.each([
+    ["no-help", "keda", /forewarm will not help this workload/],
+    ["tune-keda", "keda-tuned", /^Set KEDA's minReplicaCount to 4\. The bill falls from \$12,000 to \$10,800/],
+    ["over-capacity", "keda", /all 100 always on, 25% of requests are late/],
+  ])("of %s never switches forewarm on", (code, advised, headline) => {
+    const backtest = staged({ code, advised });
+    expect(summaryOf(backtest, options).headline).toMatch(headline);
+    expect(modeOf(backtest)).toBe("observe");
+  });
+
+  test("says so when forewarm would do harm, and claims no saving", () => {
+    const summary = (gain) => summaryOf(staged({ code: "no-help", advised: "keda", gain }), options);
+    expect(summary(0.02).headline).toContain("gains under 5% on a well-tuned KEDA");
+    expect(summary(-0.2)).toMatchObject({ headline: expect.stringContaining("does worse than"), monthlySaving: 0 });
+  });
+
+  test("warns of a cron schedule's share, a low maximum, a higher threshold, a short history and gaps", () => {
+    const weak = { gapShare: 0.4, training: { from: 0, to: 86_400 }, peakReplicas: 130 };
+    const blunt = { forewarm: row(150, 0, { scaling: { ...settings.scaling, queueLength: 4 } }) };
+    expect(summaryOf(staged({ ...HELPS, cronShareOfGain: 0.8 }, weak, blunt), options).details.join(" ")).toMatch(
+      /cron schedule gets 80%.*needs 130 replicas.*higher queueLength.*under a week.*40% of the scored history/,
+    );
+  });
+});
+
+describe("dollars", () => {
+  const check = { observedHours: 100, simulatedHours: 200, span: 86_400, against: "keda", observed: real.load };
+  const fit = { suspect: "throughput", agrees: true, settings: { throughput: 0.21 } };
+  const unknown = { label: "0", type: "datadog", signal: "unknown", why: "its query is not known" };
+
+  test.each([
+    [{ basis: "assumed", assumed: true }, /KEDA's settings are assumed.*--manifest FILE would firm it up/],
+    [
+      { basis: "assumed", settings: settingsOf({}, { triggers: [unknown] }) },
+      /The datadog trigger "0" is not modelled, because its query is not known.*--replicas FILE/,
+    ],
+    [
+      { basis: "contradicted", check: { ...check, fits: [fit] } },
+      /200 replica-hours where 100 really.*--throughput 0.21/,
+    ],
+  ])("are withheld from a basis of $basis, which says what would mend that", (more, restsOn) => {
+    const backtest = staged({ ...HELPS, baseline: "keda-tuned" }, more);
+    const { verdict } = JSON.parse(renderBacktestJson(backtest, options));
+    expect(verdict).toMatchObject({ monthlySaving: null, now: { policy: "keda-tuned", monthlyDollars: null } });
+    expect(verdict.restsOn).toMatch(restsOn);
+    expect(JSON.stringify(verdict) + renderBacktestText(backtest, options)).not.toContain("$");
+    expect(renderBacktestPage(backtest, options).split("<script>")[0]).not.toContain("$");
+  });
+});
+
+describe("an SLO", () => {
+  function sloBacktest(held) {
+    const outcome = (lateShare) => ({ lateShare, billedHours: 50 });
+    const chosen = row(160, 0.006, { lateCost: 100 });
+    const choice = { ...chosen, earlier: outcome(0.005), later: outcome(held ? 0.008 : 0.02), held };
+    const slo = { lateShare: 0.01, earlier: real.training, later: real.scored, keda: choice, forewarm: choice };
+    return staged(HELPS, { slo: { ...slo, advised: "forewarm", held } }, held ? { slo: chosen } : {});
+  }
+
+  test("that held gives its setting and its bill", () => {
+    expect(summaryOf(sloBacktest(true), options).headline).toMatch(
+      /^To serve 99% of requests within 30s, switch forewarm on at late-cost 100\. The bill falls from \$12,000 to \$9,600/,
+    );
+    expect(adviceOf(sloBacktest(true)).annotations).toMatchObject({
+      "forewarm.dev/mode": "active",
+      "forewarm.dev/late-cost": "100",
+    });
+  });
+
+  test("that was missed offers no setting", () => {
+    expect(summaryOf(sloBacktest(false), options).headline).toMatch(/No setting that was tried serves 99%/);
+    const { changes, annotations } = adviceOf(sloBacktest(false));
+    expect([changes, annotations]).toEqual([[], { "forewarm.dev/mode": "observe" }]);
+  });
+});
+
+describe("the advice", () => {
+  test("ends with annotations that give back the simulated settings, under a sentence that names their mode", () => {
+    const text = renderBacktestText(staged(HELPS), options);
+    const { annotations } = parse(text.slice(text.indexOf("\nmetadata:"))).metadata;
+    expect(annotations).toMatchObject({ "forewarm.dev/mode": "active", "forewarm.dev/price": "2" });
+    expect(text).not.toContain("observe");
+    expect({ ...withAnnotations(readAnnotations(annotations)), scaling: settings.scaling }).toEqual(settings);
+  });
+
+  test("to drop the minimum also overrides an earlier base-replicas", () => {
+    const { changes, annotations } = adviceOf(staged({ code: "helps", advised: "forewarm-tuned" }));
+    expect(changes).toMatchObject([{ field: "spec.minReplicaCount", from: 1, to: 0 }]);
+    expect(annotations["forewarm.dev/base-replicas"]).toBe("0");
+  });
+
+  test("for a schedule is the triggers that were simulated", () => {
+    const { code } = stepsOf(staged({ code: "tune-keda", advised: "keda-cron" })).find(({ text }) =>
+      /triggers/.test(text),
+    );
+    expect(parse(code).triggers).toMatchObject([
+      { type: "cron", metadata: { timezone: "UTC", start: "54 1,7,13,19 * * *", end: "30 2,8,14,20 * * *" } },
+    ]);
+  });
+
+  test.each([
+    [{ lacksDemand: true }, /^Add forewarm.dev\/demand, then switch forewarm on/],
+    [{ assumedTrigger: true }, /^Try forewarm in observe mode/],
+    [{ refusal: "Set rollout.strategy: gradual" }, /^Mend the manifest, then.*rollout.strategy/s],
+  ])("is never active for a target that the service would set aside, or whose trigger is a guess", (facts, text) => {
+    expect(modeOf(staged(HELPS, facts))).toBe("observe");
+    expect(renderBacktestText(staged(HELPS, facts), options)).toMatch(text);
+  });
+});
+
+test("the cards of the peaks show the advised policy", () => {
+  const page = renderBacktestPage(staged({ code: "tune-keda", advised: "keda-tuned" }), options);
+  const [, caption] = /<figcaption>(.*?)<\/figcaption>/.exec(page);
+  expect(caption).toMatch(/KEDA as configured: .*KEDA, well tuned: /);
+  expect(caption).not.toContain("forewarm");
+});
+
+test.each([renderBacktestText, renderBacktestPage, renderBacktestJson])(
+  "%o labels generated data, and no other",
+  (render) => {
+    expect(render(real, { ...options, generated: true })).toContain("on generated demand");
+    expect(render(real, options)).not.toContain("on generated");
+  },
+);
+
+test("a share is never rounded to none, to all, or across an SLO", () => {
+  expect([0, 0.00001, 0.01234, 0.999, 1].map(formatShare)).toEqual(["0%", "<0.01%", "1.2%", ">99%", "100%"]);
+  expect([0.01, 0.01001].map(formatInTime)).toEqual(["99%", "98.99%"]);
+});

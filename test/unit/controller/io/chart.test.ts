@@ -1,0 +1,33 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { parse, parseAllDocuments, stringify } from "yaml";
+import { PrometheusMetrics } from "../../../../src/controller/io/metrics.ts";
+
+const read = (path) => readFileSync(path, "utf8");
+const find = (file, kind) =>
+  parseAllDocuments(read(`infra/${file}`))
+    .map((document) => document.toJS())
+    .find((object) => object.kind === kind);
+
+test("the chart's rules are those of infra/", async () => {
+  const rules = {
+    service: find("rbac.yaml", "ClusterRole").rules,
+    release: find("release/cronjob.yaml", "ClusterRole").rules,
+    policy: { ...find("admission-policy.yaml", "ValidatingAdmissionPolicy").spec, matchConditions: undefined },
+  };
+  const header = "# Made from the manifests in infra/, by: npx vitest run test/unit/controller/io/chart -u\n";
+  await expect(header + stringify(rules)).toMatchFileSnapshot("../../../../infra/chart/files/rules.yaml");
+});
+
+test("the chart has the package's version", () => {
+  expect(parse(read("infra/chart/Chart.yaml")).appVersion).toBe(JSON.parse(read("package.json")).version);
+});
+
+test.each(["infra/chart/files/alerts.yaml", "infra/chart/files/dashboard.yaml", "docs/cluster.md"])(
+  "%s names only metrics that are served",
+  async (file) => {
+    const { text } = await new PrometheusMetrics().scrape(undefined);
+    const named = read(file).match(/forewarm_\w+/g);
+    expect(named.filter((name) => !text.includes(`# TYPE ${name} `))).toEqual([]);
+  },
+);

@@ -1,0 +1,176 @@
+import { describe, expect, test } from "vitest";
+import { workloadOf } from "../../../src/controller/workload.ts";
+import { World } from "../../../src/demo/world.ts";
+import { release } from "../../../src/release/release.ts";
+import { isoTime } from "../../../src/series/time.ts";
+import { idOf } from "../../../src/target/kinds/registry.ts";
+import { liveMinimum } from "../../../src/target/minimum.ts";
+import { readTarget, withoutCopies } from "../../../src/target/read-target.ts";
+import { gpusOf, workloadSchema } from "../../../src/target/workload.ts";
+import { gatewayTo } from "../../support/api.ts";
+import { otherKinds, scaledObjectManifest, workloadManifest } from "../../support/rig/manifests.ts";
+import { TODAY } from "../../support/scenario.ts";
+
+const MODE = "forewarm.dev/mode";
+const STATE = "forewarm.dev/state";
+/** A declared base is the simplest way to make a tick write. */
+const RAISED = { [MODE]: "active", "forewarm.dev/base-replicas": "5" };
+
+const withSpec = (object, spec) => ({ ...object, spec: { ...object.spec, ...spec } });
+const scalingOf = (object) => readTarget(object).settings.scaling;
+
+async function ticked(object, ...workloads) {
+  const world = new World(TODAY);
+  world.cluster.put(object);
+  for (const workload of workloads) world.cluster.putWorkload(workloadSchema.parse(workload));
+  const [status] = await world.tick();
+  return { world, status, minimum: liveMinimum(world.cluster.get(idOf(object))) };
+}
+
+describe("an HPA", () => {
+  const { hpa } = otherKinds("ai/llm");
+  const named = (name, target) => ({ metric: { name }, target });
+
+  test.each([
+    [
+      { type: "Resource", resource: { name: "cpu", target: { averageUtilization: 50 } } },
+      { signal: "cpu", threshold: 0.5 },
+    ],
+    [
+      { type: "Pods", pods: named("num_requests_waiting", { averageValue: "2500m" }) },
+      { signal: "waiting", threshold: 2.5, aggregation: "mean", metricType: "Value", field: "averageValue" },
+    ],
+    [
+      { type: "Pods", pods: named("prometheus.googleapis.com|tgi_queue_size|gauge", { averageValue: 4 }) },
+      { signal: "waiting", threshold: 4 },
+    ],
+    [
+      { type: "External", external: named("rabbitmq_queue_messages", { averageValue: "1k" }) },
+      { signal: "inside", reads: "queue", threshold: 1000, aggregation: "sum", metricType: "AverageValue" },
+    ],
+    [
+      { type: "Object", object: named("http_requests_per_second", { value: "30" }) },
+      { signal: "arrivals", metricType: "Value", window: 120 },
+    ],
+    [
+      { type: "External", external: named("widgets", { value: "30" }) },
+      { signal: "unknown", label: "widgets" },
+    ],
+  ])("reads the metric %j", (metric, expected) => {
+    expect(scalingOf(withSpec(hpa, { metrics: [metric] })).triggers).toMatchObject([expected]);
+  });
+
+  test("takes a metric's signal from the annotation, by the metric's name", () => {
+    const object = otherKinds("ai/llm", { "forewarm.dev/signals": "widgets=inside" }).hpa;
+    const metrics = [{ type: "Pods", pods: named("widgets", { averageValue: "8" }) }];
+    expect(scalingOf(withSpec(object, { metrics })).triggers).toMatchObject([{ signal: "inside", threshold: 8 }]);
+  });
+
+  test("aims at CPU when it lists no metric, and has a base of 1 when it gives none", () => {
+    expect(scalingOf(hpa).triggers).toMatchObject([{ signal: "cpu", threshold: 0.8 }]);
+    expect(scalingOf(withSpec(hpa, { targetCPUUtilizationPercentage: 25 })).triggers[0].threshold).toBe(0.25);
+    expect(readTarget(withSpec(hpa, { minReplicas: undefined })).settings.base).toBe(1);
+  });
+
+  test("refuses a base of 0, which could never be restored", () => {
+    expect(() => readTarget(otherKinds("ai/llm", { "forewarm.dev/base-replicas": "0" }).hpa)).toThrow("at least 1");
+  });
+});
+
+describe("an InferenceService", () => {
+  const isvcWith = (annotations = {}, predictor = {}) => {
+    const { isvc } = otherKinds("ai/llm", { ...RAISED, ...annotations });
+    return withSpec(isvc, { predictor: { ...isvc.spec.predictor, ...predictor } });
+  };
+
+  test("scales on its predictor's metrics, and on none without a maximum", () => {
+    const source = (query) => ({ metric: { query }, target: { type: "Value", value: "4" } });
+    const metrics = [
+      { type: "External", external: source("sum(vllm:num_requests_waiting)") },
+      { type: "PodMetric", podmetric: source("vllm:num_requests_running") },
+    ];
+    expect(scalingOf(isvcWith({}, { autoScaling: { metrics } })).triggers).toMatchObject([
+      { signal: "waiting", threshold: 4, metricType: "AverageValue" },
+      { signal: "running", aggregation: "sum" },
+    ]);
+    expect(scalingOf(isvcWith({}, { scaleTarget: 50 })).triggers).toMatchObject([{ signal: "cpu", threshold: 0.5 }]);
+    expect(scalingOf(isvcWith({}, { maxReplicas: undefined }))).toMatchObject({ triggers: [], maxReplicas: 100 });
+  });
+
+  test.each([
+    [{}, {}, 5, ""],
+    [{ "serving.kserve.io/deploymentMode": "Knative" }, {}, 2, "redeploys the model"],
+    [{ "serving.kserve.io/autoscalerClass": "external" }, {}, 2, "does nothing"],
+    [{ "serving.kserve.io/stop": "true" }, {}, 2, "serving.kserve.io/stop"],
+    [{}, { [MODE]: "active" }, 2, "serviceAnnotationDisallowedList"],
+  ])("with %j, and %j on its pods, has a minimum of %i", async (annotations, onPods, expected, words) => {
+    const predictor = workloadManifest("ai/llm-predictor");
+    predictor.spec.template.metadata.annotations = onPods;
+    const { minimum, status } = await ticked(isvcWith(annotations), predictor);
+    expect([minimum, status.message]).toEqual([expected, expect.stringContaining(words)]);
+  });
+});
+
+describe("a ScaledJob", () => {
+  const { sj } = otherKinds("ai/batch", RAISED);
+
+  test.each([
+    [{}, 5],
+    [{ rollout: undefined }, 2],
+    [{ rollout: undefined, rolloutStrategy: "gradual" }, 5],
+    [{ rolloutStrategy: "default" }, 2],
+  ])("with %j has a minimum of %i", async (spec, expected) => {
+    const { minimum, status } = await ticked(withSpec(sj, spec));
+    expect([minimum, status.reason === "set-aside"]).toEqual([expected, expected === 2]);
+  });
+
+  test("is not released once that would delete its Jobs, and says so", async () => {
+    const state = JSON.stringify({ version: 1, base: 0, floor: 2 });
+    const world = new World(TODAY);
+    world.cluster.put(withSpec(otherKinds("ai/batch", { [STATE]: state }).sj, { rollout: undefined }));
+    expect(await release(world)).toEqual([{ target: "ai/sj_batch", error: expect.stringContaining("running Jobs") }]);
+  });
+
+  test("counts its Jobs by their pods, and a Job's GPUs by all of its pods", async () => {
+    const containers = [{ name: "worker", resources: { limits: { "amd.com/gpu": 4 } } }];
+    const object = withSpec(sj, { jobTargetRef: { parallelism: 2, template: { spec: { containers } } } });
+    const pods = [{ readyAt: 1 }, { readyAt: 1 }, {}, {}, { terminating: true }, { terminating: true }];
+    const workload = await workloadOf({ pods: async () => pods }, object);
+    expect([gpusOf(workload), workload.status]).toEqual([8, { replicas: 2, readyReplicas: 1 }]);
+  });
+});
+
+test("an autoscaler that is made for a target is no target itself", () => {
+  const owned = (object, kind, name) => ({
+    ...object,
+    metadata: { ...object.metadata, ownerReferences: [{ kind, name }] },
+  });
+  const annotations = { [MODE]: "active" };
+  const objects = [
+    owned(otherKinds("ai/of-keda", annotations).hpa, "ScaledObject", "elsewhere"),
+    otherKinds("ai/llm", annotations).isvc,
+    owned(otherKinds("ai/llm-predictor", annotations).hpa, "InferenceService", "llm"),
+    owned(scaledObjectManifest("ai/llm-predictor", { annotations }), "InferenceService", "llm"),
+    owned(scaledObjectManifest("ai/contested", { annotations }), "InferenceService", "not-opted-in"),
+  ];
+  expect(withoutCopies(objects).map(idOf)).toEqual(["ai/isvc_llm", "ai/contested"]);
+});
+
+test("a pool's member that asks for 1k GPUs is cut to its base, and one that cannot be counted is told", async () => {
+  const world = new World(TODAY, { pools: new Map([["a100", 8]]) });
+  for (const [name, limits] of Object.entries({
+    greedy: { "nvidia.com/gpu": "1k" },
+    odd: { "example.com/npu": "1" },
+  })) {
+    const workload = workloadManifest(`ai/${name}`);
+    workload.spec.template.spec.containers[0].resources = { limits };
+    world.cluster.putWorkload(workloadSchema.parse(workload));
+    world.cluster.put(otherKinds(`ai/${name}`, { [MODE]: "active", "forewarm.dev/pool": "a100" }).hpa);
+  }
+  await world.tick();
+  const hold = { kind: "hold", replicas: 5, to: isoTime(TODAY + 600), reason: "launch" };
+  await gatewayTo(world)("POST", "/v1/namespaces/ai/targets/hpa_greedy/overrides", hold);
+  const statuses = Object.fromEntries((await world.tick()).map((status) => [status.target, status]));
+  expect(statuses["ai/hpa_greedy"]).toMatchObject({ floor: 2, reason: "pool-budget" });
+  expect(statuses["ai/hpa_odd"].warnings).toContainEqual(expect.stringContaining("example.com/npu"));
+});
