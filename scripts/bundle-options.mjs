@@ -1,10 +1,10 @@
 import { readFile } from "node:fs/promises";
 
-/** Puts the files that the report's assets.ts reads into the bundle, as text. */
+/** Puts the files that src/text/io/assets.ts reads into the bundle, as text. */
 const inlineAssets = {
   name: "inline-assets",
   setup(build) {
-    build.onLoad({ filter: /src[\\/]report[\\/].*assets\.ts$/ }, async ({ path }) => {
+    build.onLoad({ filter: /src[\\/]text[\\/]io[\\/]assets\.ts$/ }, async ({ path }) => {
       const reads = (await readFile(path, "utf8")).matchAll(/export const (\w+) = read\((".+")\)/g);
       const lines = [...reads].map(
         ([, name, file]) => `export { default as ${name} } from ${file} with { type: "text" };`,

@@ -1,6 +1,6 @@
 import { Logger } from "@aws-lambda-powertools/logger";
 import { injectLambdaContext } from "@aws-lambda-powertools/logger/middleware";
-import type { Log } from "../../src/controller/ports.ts";
+import type { Log } from "../../src/platform/ports.ts";
 
 const logger = new Logger({ serviceName: "forewarm" });
 

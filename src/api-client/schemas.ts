@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { REASONS } from "../floor/decision.ts";
-import { MAX_LENGTH, MAX_REACH } from "../overrides/rules.ts";
+import { MAX_LENGTH, MAX_REACH } from "../floor/override.ts";
 import { formatDuration } from "../series/duration.ts";
 import { fromIsoTime, isoTime, MINUTE, type Seconds } from "../series/time.ts";
 import { STANDINGS } from "../status/status.ts";

@@ -1,5 +1,5 @@
+import { EVERYTHING } from "../floor/override.ts";
 import type { PlannedFloor } from "../floor/plan/planned-floors.ts";
-import { EVERYTHING } from "../overrides/store.ts";
 import { localDateTime } from "../series/calendar.ts";
 import { formatDuration } from "../series/duration.ts";
 import type { Instant } from "../series/time.ts";

@@ -1,11 +1,10 @@
 import { unmodelled } from "../fleet/modelled.ts";
 import { formatDuration } from "../series/duration.ts";
 import { endOf, type Series, valueAt } from "../series/series.ts";
-import { HOUR, isoTime, MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
+import { HOUR, isoTime, MINUTE, type Seconds, spanOf, type TimeRange } from "../series/time.ts";
 import type { Settings } from "../target/settings.ts";
 import { type Agreement, agreementOf, misfitOf, type SettingFit, suspectsOf } from "./check.ts";
 import type { Runner } from "./jobs.ts";
-import { spanOf } from "./periods.ts";
 import { lowest, type Period, type PolicyResult } from "./policy.ts";
 
 /** What the figures rest on. These names are public: they appear in `--json`. */

@@ -1,10 +1,9 @@
 import type { Model } from "../floor/fit/model.ts";
-import { DAY, MINUTE } from "../series/time.ts";
+import { DAY, MINUTE, spanOf } from "../series/time.ts";
 import type { Settings } from "../target/settings.ts";
 import { choose, tune } from "./baselines/search.ts";
 import { fitSetting } from "./check.ts";
 import { blankReplay, type Replayed, replayDial } from "./late-costs.ts";
-import { spanOf } from "./periods.ts";
 import { NO_FLOORS, type Period, type Policy, type PolicyResult, type Simulating, simulatePolicies } from "./policy.ts";
 import { type Carried, fitHourly, piecesOf } from "./replay.ts";
 import { applyStresses, type Stressed } from "./stress.ts";

@@ -1,7 +1,6 @@
 import { quantileOf } from "../forecast/mixture.ts";
-import type { TimeRange } from "../series/time.ts";
+import { spanOf, type TimeRange } from "../series/time.ts";
 import { limitFloor, type Settings, TICK } from "../target/settings.ts";
-import { spanOf } from "./periods.ts";
 import type { Policy } from "./policy.ts";
 import { type Carried, replayStretch, type Stretch } from "./replay.ts";
 

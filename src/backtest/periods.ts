@@ -1,6 +1,6 @@
 import { formatDuration } from "../series/duration.ts";
 import { endOf, type Series, within } from "../series/series.ts";
-import { alignDown, DAY, HOUR, isoTime, MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
+import { alignDown, DAY, HOUR, isoTime, MINUTE, type Seconds, spanOf, type TimeRange } from "../series/time.ts";
 
 /** A day to learn from and a day to score. */
 const MIN_BACKTEST_SPAN: Seconds = 2 * DAY;
@@ -19,8 +19,6 @@ export interface Periods {
   training: TimeRange;
   scored: TimeRange;
 }
-
-export const spanOf = ({ from, to }: TimeRange): Seconds => to - from;
 
 /** The share of the buckets in `range` that are gaps. */
 export function gapShare(history: Series, range: TimeRange): number {

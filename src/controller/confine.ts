@@ -2,6 +2,7 @@
 
 import { joinQueues, resolveQueue } from "../demand/find-source.ts";
 import { InvalidTarget, PREFIX } from "../target/annotations.ts";
+import type { Cluster } from "../target/cluster.ts";
 import { askForGrant, covers, type Grants, listGrants, nameMetricGrant, nameQueueGrant } from "../target/grants.ts";
 import { isReady } from "../target/kinds/conditions.ts";
 import type { TargetObject } from "../target/kinds/kind.ts";
@@ -13,7 +14,6 @@ import { findUnconfinable } from "../target/promql/rewrite.ts";
 import { selectorsIn } from "../target/promql/shape.ts";
 import type { Target } from "../target/target.ts";
 import type { Workload } from "../target/workload.ts";
-import type { Cluster } from "./ports.ts";
 
 /** A trigger with any other `awsEndpoint` may be answered by a server of the tenant's own. */
 const TRUSTED_ENDPOINT =

@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { openItem } from "../platform/items.ts";
+import type { Key } from "../platform/ports.ts";
 import { startStopwatch } from "../platform/stopwatch.ts";
 import type { Instant, Seconds } from "../series/time.ts";
 import { messageOf } from "../text/failure.ts";
-import type { Key, Ports } from "./ports.ts";
+import type { Ports } from "./ports.ts";
 
 /** Longer than a tick can work, and shorter than the time to the next, so a crash costs no more than its own tick. */
 const LEASE: Seconds = 55;

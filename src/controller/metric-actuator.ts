@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { openItem } from "../platform/items.ts";
 import { DAY, type Instant, MINUTE, type Seconds } from "../series/time.ts";
+import type { Cluster, PatchResult, Unlisted } from "../target/cluster.ts";
 import { FORCE_ACTIVATION } from "../target/kinds/keda-annotations.ts";
 import type { TargetObject } from "../target/kinds/kind.ts";
 import { idOf } from "../target/kinds/registry.ts";
@@ -10,7 +11,7 @@ import { usesMetric } from "../target/read-target.ts";
 import { readableState, STATE_ANNOTATION } from "../target/state.ts";
 import { type State, stateSchema } from "../target/target.ts";
 import type { TargetId } from "../target/target-id.ts";
-import type { Cluster, PatchResult, Ports, Unlisted } from "./ports.ts";
+import type { Ports } from "./ports.ts";
 
 const FLOORS = "floors";
 const storedSchema = z.object({ version: z.literal(1), uid: z.string().optional(), state: stateSchema });

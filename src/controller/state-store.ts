@@ -4,12 +4,12 @@ import { memorySchema } from "../floor/decide.ts";
 import { idleTallySchema } from "../floor/idle-budget.ts";
 import { NO_SKILL, skillTallySchema } from "../forecast/accuracy.ts";
 import { openItem } from "../platform/items.ts";
+import type { Key, Table } from "../platform/ports.ts";
 import { DAY, type Instant, type Seconds } from "../series/time.ts";
 import type { TargetObject } from "../target/kinds/kind.ts";
 import { idOf } from "../target/kinds/registry.ts";
 import { stateSchema } from "../target/target.ts";
 import type { TargetId } from "../target/target-id.ts";
-import type { Key, Table } from "./ports.ts";
 import type { ServiceEvent } from "./report/events.ts";
 
 /** A target that opts out and comes back within this keeps what was measured. */

@@ -1,9 +1,9 @@
 import { findWorkload } from "../demand/find-source.ts";
+import type { Cluster } from "../target/cluster.ts";
 import type { TargetObject } from "../target/kinds/kind.ts";
 import { kindOf } from "../target/kinds/registry.ts";
 import type { Pod } from "../target/pod.ts";
 import type { Workload } from "../target/workload.ts";
-import type { Cluster } from "./ports.ts";
 
 /** Undefined when it does not exist, or is not of a kind that forewarm reads. */
 export async function workloadOf(

@@ -1,9 +1,9 @@
-import type { Demand } from "../controller/ports.ts";
 import { formatDuration } from "../series/duration.ts";
 import { endOf, type Series } from "../series/series.ts";
-import { DAY, type Instant, type Seconds, type TimeRange, WEEK } from "../series/time.ts";
+import { alignDown, DAY, type Instant, MINUTE, type Seconds, type TimeRange, WEEK } from "../series/time.ts";
 import { askForGrant } from "../target/grants.ts";
 import { type DemandSource, type PresetSource, weighsTokens } from "../target/metrics/source.ts";
+import type { Demand } from "./demand.ts";
 import { NO_TOKENS, observeTokens, type TokenLog, weighed, weightsOf } from "./token-log.ts";
 
 /** A weekday must have come twice to be told from chance. */
@@ -60,4 +60,10 @@ export function explainNoDemand(source: DemandSource, history: Series): string |
     namespaces &&
     `No demand was found among the series of ${namespaces.join(", ")}. An exporter in another NAMESPACE needs a grant. ${askForGrant(tenant, "prometheus:NAMESPACE")}`
   );
+}
+
+/** The last `span` of whole minutes that are complete by now. */
+export function visibleRange(span: Seconds, metricDelay: Seconds, now: Instant): TimeRange {
+  const to = alignDown(now - metricDelay, MINUTE);
+  return { from: to - span, to };
 }

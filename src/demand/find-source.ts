@@ -1,5 +1,5 @@
-import type { Cluster, QueueDepth } from "../controller/ports.ts";
 import { InvalidTarget, PREFIX } from "../target/annotations.ts";
+import type { Cluster } from "../target/cluster.ts";
 import { resolveVariable } from "../target/environment.ts";
 import { PRESETS } from "../target/metrics/presets.ts";
 import type { DemandSource } from "../target/metrics/source.ts";
@@ -7,6 +7,7 @@ import type { Queue } from "../target/metrics/sqs-queue.ts";
 import type { Target, WorkloadRef } from "../target/target.ts";
 import { queueVariable, readSqsQueue, readSqsThresholds, SQS_TRIGGER } from "../target/triggers/sqs.ts";
 import type { Workload } from "../target/workload.ts";
+import type { QueueDepth } from "./demand.ts";
 
 export function findWorkload(wanted: WorkloadRef, workloads: readonly Workload[]): Workload | undefined {
   return workloads.find(({ kind, metadata }) => kind === wanted.kind && metadata.name === wanted.name);

@@ -1,7 +1,7 @@
-import type { Demand, QueueDepth } from "../controller/ports.ts";
 import { gaps, type Series, valueAt } from "../series/series.ts";
 import { MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
 import type { DemandSource } from "../target/metrics/source.ts";
+import type { Demand, QueueDepth } from "./demand.ts";
 
 /** What SQS and CloudWatch would tell of one queue. Its owner keeps it up to date. */
 export interface MemoryQueue {

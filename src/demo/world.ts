@@ -1,9 +1,10 @@
 import { LocalService } from "../controller/local-service.ts";
 import { MemoryFitQueue } from "../controller/memory-fit-queue.ts";
 import { MemoryPublisher } from "../controller/memory-publisher.ts";
-import type { Log, OperatorConfig, Ports } from "../controller/ports.ts";
+import type { OperatorConfig, Ports } from "../controller/ports.ts";
 import { MemoryDemand } from "../demand/memory-demand.ts";
 import { MemoryTable } from "../platform/memory-table.ts";
+import type { Log } from "../platform/ports.ts";
 import { VirtualClock } from "../platform/virtual-clock.ts";
 import type { Instant } from "../series/time.ts";
 import type { Status } from "../status/status.ts";

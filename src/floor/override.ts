@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { localDateTime } from "../series/calendar.ts";
 import { occurrencesIn, recurrenceSchema } from "../series/recurrence.ts";
-import type { Instant, Seconds, TimeRange } from "../series/time.ts";
+import { DAY, type Instant, type Seconds, type TimeRange } from "../series/time.ts";
 import type { Reason } from "./decision.ts";
 import { HISTORY_SPAN } from "./fit/fit.ts";
 
@@ -123,3 +123,12 @@ export function explainOverride(override: Override, timezone: string, { from, to
   const when = `from ${localDateTime(from, timezone)} to ${localDateTime(to, timezone)} ${timezone}`;
   return `${effectOf(override)} ${when}: ${override.reason} (asked by ${override.caller})`;
 }
+
+/** The scope of the switch that suspends every target. */
+export const EVERYTHING = "*";
+
+/** Anything longer belongs in an annotation, where it is reviewed and cannot be forgotten. */
+export const MAX_LENGTH: Seconds = 31 * DAY;
+
+/** How far ahead anything may end, so that a recurring hold is looked at once a year. */
+export const MAX_REACH: Seconds = 366 * DAY;

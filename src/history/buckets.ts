@@ -2,7 +2,7 @@ import { formatDuration } from "../series/duration.ts";
 import { gaps, type Series } from "../series/series.ts";
 import { sum } from "../series/statistics.ts";
 import { alignDown, type Instant, isoTime, MINUTE, type Seconds } from "../series/time.ts";
-import { InvalidInput } from "../text/io/read-text.ts";
+import { InvalidInput } from "../text/input.ts";
 import { earlyBy, findOrigin, findStep, findWidths, isOffStep, JITTER } from "./grid.ts";
 import { MAX_ROWS, MAX_SPAN } from "./limits.ts";
 import { badValue, type HistoryOptions, quote, type Readings, type Unit, type Warn } from "./readings.ts";

@@ -1,5 +1,5 @@
 import Papa from "papaparse";
-import { InvalidInput } from "../text/io/read-text.ts";
+import { InvalidInput } from "../text/input.ts";
 import { checkCellCount } from "./limits.ts";
 import { isNumber } from "./numbers.ts";
 import { countTimed, SAMPLE_ROWS, type Table } from "./rows.ts";

@@ -1,5 +1,5 @@
 import { sum } from "../series/statistics.ts";
-import { InvalidInput } from "../text/io/read-text.ts";
+import { InvalidInput } from "../text/input.ts";
 import { MAX_ROWS, tooManyRows } from "./limits.ts";
 import { parseNumbers } from "./numbers.ts";
 import { chooseSeries, type HistoryOptions, type Locate, quote, type Readings } from "./readings.ts";

@@ -2,7 +2,7 @@ import { formatDuration } from "../series/duration.ts";
 import { endOf, type Series } from "../series/series.ts";
 import { sum } from "../series/statistics.ts";
 import { HOUR, isoTime, MINUTE, type Seconds } from "../series/time.ts";
-import { InvalidInput } from "../text/io/read-text.ts";
+import { InvalidInput } from "../text/input.ts";
 import { countRequests, fillBuckets, inOrder } from "./buckets.ts";
 import { parseCsv } from "./csv.ts";
 import { readExports } from "./exports.ts";

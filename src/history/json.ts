@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { InvalidInput } from "../text/io/read-text.ts";
+import { InvalidInput } from "../text/input.ts";
 import { type Exported, labelled, readExports, textOf } from "./exports.ts";
 import { checkJsonSize, MAX_COLUMNS, MAX_JSON_VALUES, tooManyColumns, tooManyValues } from "./limits.ts";
 import { type HistoryOptions, quote, type Readings, type Warn } from "./readings.ts";

@@ -1,7 +1,7 @@
 // Tables that are not a row a time: those that run sideways, and those whose times are offsets from a start.
 import { quantile } from "../series/statistics.ts";
 import { DAY, HOUR, MINUTE, type Seconds } from "../series/time.ts";
-import { InvalidInput } from "../text/io/read-text.ts";
+import { InvalidInput } from "../text/input.ts";
 import type { Exported } from "./exports.ts";
 import { MAX_SPAN } from "./limits.ts";
 import { isNumber, parseNumbers } from "./numbers.ts";

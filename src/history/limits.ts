@@ -1,5 +1,5 @@
 import { DAY, type Seconds } from "../series/time.ts";
-import { InvalidInput, MEGABYTE } from "../text/io/read-text.ts";
+import { InvalidInput, MEGABYTE } from "../text/input.ts";
 
 /** A year of minutes takes about 70 MB in the wordiest format, the JSON of `get-metric-statistics`. */
 export const MAX_BYTES = 100 * MEGABYTE;

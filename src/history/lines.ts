@@ -1,4 +1,4 @@
-import { InvalidInput } from "../text/io/read-text.ts";
+import { InvalidInput } from "../text/input.ts";
 import { type Exported, labelled } from "./exports.ts";
 import { fromMetricData } from "./json.ts";
 import { quote, type Warn } from "./readings.ts";

@@ -1,4 +1,4 @@
-import { InvalidInput } from "../text/io/read-text.ts";
+import { InvalidInput } from "../text/input.ts";
 import { badValue, type HistoryOptions, type Locate, quote } from "./readings.ts";
 
 type Decimal = NonNullable<HistoryOptions["decimal"]>;

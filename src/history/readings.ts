@@ -1,5 +1,5 @@
 import type { Instant, Seconds } from "../series/time.ts";
-import { InvalidInput } from "../text/io/read-text.ts";
+import { InvalidInput } from "../text/input.ts";
 import { printable } from "../text/printable.ts";
 import { MAX_SERIES } from "./limits.ts";
 

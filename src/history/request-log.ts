@@ -1,6 +1,6 @@
 import { weighRequests } from "../demand/tokens.ts";
 import type { Instant } from "../series/time.ts";
-import { InvalidInput } from "../text/io/read-text.ts";
+import { InvalidInput } from "../text/input.ts";
 import { isEvenlySpaced } from "./grid.ts";
 import { type Column, listColumns } from "./readings.ts";
 

@@ -1,4 +1,4 @@
-import { InvalidInput } from "../text/io/read-text.ts";
+import { InvalidInput } from "../text/input.ts";
 import { isNumber } from "./numbers.ts";
 import { type Column, type Locate, quote } from "./readings.ts";
 import { isDate, isEpoch, isTime } from "./times.ts";

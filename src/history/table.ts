@@ -1,5 +1,5 @@
 import type { Instant } from "../series/time.ts";
-import { InvalidInput } from "../text/io/read-text.ts";
+import { InvalidInput } from "../text/input.ts";
 import { readExports } from "./exports.ts";
 import { sideways, withTimes } from "./layouts.ts";
 import { MAX_COLUMNS, tooManyColumns } from "./limits.ts";

@@ -1,6 +1,6 @@
 import type { WallTime } from "../series/calendar.ts";
 import { fromIsoTime, HOUR, type Instant, MINUTE, type Seconds } from "../series/time.ts";
-import { InvalidInput } from "../text/io/read-text.ts";
+import { InvalidInput } from "../text/input.ts";
 import { type HistoryOptions, type Locate, quote } from "./readings.ts";
 import { resolveWallTimes } from "./wall-clock.ts";
 

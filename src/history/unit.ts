@@ -1,4 +1,4 @@
-import { InvalidInput } from "../text/io/read-text.ts";
+import { InvalidInput } from "../text/input.ts";
 import { isEvenlySpaced } from "./grid.ts";
 import { type HistoryOptions, quote, type Readings, type Unit, type Warn } from "./readings.ts";
 

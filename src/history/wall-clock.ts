@@ -1,6 +1,6 @@
 import { instantOf, utcOffset, wallTime } from "../series/calendar.ts";
 import { alignDown, DAY, type Instant, MINUTE, type Seconds } from "../series/time.ts";
-import { InvalidInput } from "../text/io/read-text.ts";
+import { InvalidInput } from "../text/input.ts";
 import type { Locate } from "./readings.ts";
 
 /** A row that is this far before the one above it shows the clocks going back, not a log's slight disorder. */

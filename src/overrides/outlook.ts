@@ -1,8 +1,8 @@
-import type { Table } from "../controller/ports.ts";
 import { getFit } from "../floor/fit/store.ts";
-import { expiryOf, type Override, occurrencesOf } from "../floor/override.ts";
+import { EVERYTHING, expiryOf, type Override, occurrencesOf } from "../floor/override.ts";
 import type { Plan } from "../floor/plan/plan.ts";
 import type { PlannedFloor } from "../floor/plan/planned-floors.ts";
+import type { Table } from "../platform/ports.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { formatDuration } from "../series/duration.ts";
 import { HOUR, type Instant, MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
@@ -10,7 +10,7 @@ import { floorsAhead, usesFit } from "../status/floors-ahead.ts";
 import type { Status } from "../status/status.ts";
 import { getStatus } from "../status/store.ts";
 import type { TargetId } from "../target/target-id.ts";
-import { EVERYTHING, getOverrides, type Scope } from "./store.ts";
+import { getOverrides, type Scope } from "./store.ts";
 
 const OUTLOOK_SPAN: Seconds = 48 * HOUR;
 

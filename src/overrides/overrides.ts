@@ -1,14 +1,29 @@
-import type { Ports } from "../controller/ports.ts";
-import { type Override, overrideSchema } from "../floor/override.ts";
+import { EVERYTHING, type Override, overrideSchema } from "../floor/override.ts";
+import type { Log, StorePorts } from "../platform/ports.ts";
 import { Refusal } from "../platform/refusal.ts";
 import type { Recurrence } from "../series/recurrence.ts";
 import { isoTime } from "../series/time.ts";
 import { getStatus } from "../status/store.ts";
 import { readOutlook, unknownTarget } from "./outlook.ts";
 import { caveatsOf, checkCeiling, checkRoom, checkTimes, excessOf, rangeOf, type Timing } from "./rules.ts";
-import { type Entry, EVERYTHING, type Scope, saveEntry } from "./store.ts";
+import { type Entry, type Scope, saveEntry } from "./store.ts";
 
-export type OverridePorts = Pick<Ports, "table" | "publisher" | "clock" | "log">;
+export interface OverrideChange {
+  action: "created" | "cancelled";
+  id: string;
+  kind: string;
+  by: string;
+  reason: string;
+}
+
+export interface OverridePorts extends StorePorts {
+  publisher: {
+    events(
+      events: readonly { type: "OverrideChanged"; detail: { target: Scope; at: string } & OverrideChange }[],
+    ): Promise<void>;
+  };
+  log: Log;
+}
 
 export type OverrideRequest = Timing & { reason: string } & (
     | { kind: "hold"; replicas: number; recurrence?: Recurrence | undefined }

@@ -1,5 +1,5 @@
 import { HISTORY_SPAN } from "../floor/fit/fit.ts";
-import { expiryOf, type Override, suspensionAt } from "../floor/override.ts";
+import { expiryOf, MAX_LENGTH, MAX_REACH, type Override, suspensionAt } from "../floor/override.ts";
 import { invalid, Refusal } from "../platform/refusal.ts";
 import { formatDuration } from "../series/duration.ts";
 import { faultOf } from "../series/recurrence.ts";
@@ -13,12 +13,6 @@ export const MAX_OVERRIDES = 50;
 
 /** New overrides in one scope. More than a person makes, so it only stops a script that has run away. */
 export const MAX_WRITES_AN_HOUR = 60;
-
-/** Anything longer belongs in an annotation, where it is reviewed and cannot be forgotten. */
-export const MAX_LENGTH: Seconds = 31 * DAY;
-
-/** How far ahead anything may end, so that a recurring hold is looked at once a year. */
-export const MAX_REACH: Seconds = 366 * DAY;
 
 export interface Timing {
   from?: Instant | undefined;

@@ -1,14 +1,10 @@
 import * as z from "zod";
-import type { Item, Key, Ports, Table } from "../controller/ports.ts";
 import { expiryOf, type Override, overrideSchema } from "../floor/override.ts";
-import { openItem } from "../platform/items.ts";
+import { OVERRIDES, openItem, type Page, type Paging, readPage } from "../platform/items.ts";
+import type { Item, Key, StorePorts, Table } from "../platform/ports.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { HOUR, type Instant, type Seconds } from "../series/time.ts";
-import { type Page, type Paging, readPage } from "../status/store.ts";
 import type { TargetId } from "../target/target-id.ts";
-
-/** The scope of the switch that suspends every target. */
-export const EVERYTHING = "*";
 
 /** A target, or `EVERYTHING`. */
 export type Scope = TargetId;
@@ -40,7 +36,6 @@ export type Entry = z.infer<typeof entrySchema>;
 
 const ledgerSchema = z.object({ version: z.literal(1), entries: z.array(entrySchema) });
 
-export const OVERRIDES = "overrides";
 const keyOf = (scope: Scope): Key => ({ partition: OVERRIDES, sort: scope });
 
 /** Reading it as "no overrides" would lift a suspension or drop a hold without a word. */
@@ -104,7 +99,7 @@ function retained(entries: readonly Entry[], remembered: readonly Entry[]): Entr
  * landed though the answer was lost.
  */
 export async function saveEntry(
-  { table, clock }: Pick<Ports, "table" | "clock">,
+  { table, clock }: StorePorts,
   scope: Scope,
   now: Instant,
   choose: (entries: readonly Entry[]) => Entry,

@@ -1,5 +1,5 @@
-import type { Clock, Item, ItemQuery, Key, Table } from "../controller/ports.ts";
 import { HOUR, type Instant, type Seconds } from "../series/time.ts";
+import type { Clock, Item, ItemQuery, Key, Table } from "./ports.ts";
 
 /** How often a table looks for items that have expired. Like DynamoDB, it returns them until then. */
 const SWEEP_EVERY: Seconds = HOUR;

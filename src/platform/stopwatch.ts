@@ -1,5 +1,5 @@
-import type { Clock } from "../controller/ports.ts";
 import type { Seconds } from "../series/time.ts";
+import type { Clock } from "./ports.ts";
 
 /** Gives the time since it was started. A clock that is set back takes none of that away. */
 export function startStopwatch(clock: Clock): () => Seconds {

@@ -1,5 +1,5 @@
-import type { Clock } from "../controller/ports.ts";
 import type { Instant, Seconds } from "../series/time.ts";
+import type { Clock } from "./ports.ts";
 
 /** Time that passes only when someone sleeps, or sets it. */
 export class VirtualClock implements Clock {

@@ -1,6 +1,7 @@
 import PQueue from "p-queue";
-import type { Ports } from "../controller/ports.ts";
+import type { Clock } from "../platform/ports.ts";
 import { PREFIX } from "../target/annotations.ts";
+import type { Cluster } from "../target/cluster.ts";
 import type { TargetObject } from "../target/kinds/kind.ts";
 import { idOf } from "../target/kinds/registry.ts";
 import { liveMinimum, readMinimum } from "../target/minimum.ts";
@@ -28,7 +29,7 @@ export interface ReleaseOptions {
   dryRun?: boolean | undefined;
 }
 
-type ReleasePorts = Pick<Ports, "cluster" | "clock">;
+type ReleasePorts = { cluster: Cluster; clock: Clock };
 
 function isPublished(object: TargetObject): boolean {
   return usesMetric(object) && object.metadata.annotations?.[`${PREFIX}mode`]?.trim() === "active";

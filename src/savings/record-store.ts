@@ -1,12 +1,13 @@
 import * as z from "zod";
-import type { Key, Table } from "../controller/ports.ts";
 import { openItem } from "../platform/items.ts";
+import type { Key, Table } from "../platform/ports.ts";
 import { pack, unpack } from "../series/packing.ts";
 import type { Series } from "../series/series.ts";
 import { alignDown, HOUR, type Instant, MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
+import { RECORD_SPAN } from "../status/status.ts";
 import type { TargetId } from "../target/target-id.ts";
 import { openSettings, recordedSettings, withSetup } from "./config-snapshots.ts";
-import { byColumn, COLUMNS, type Column, RECORD_SPAN, SETUP_MODES, type Setup, type TargetRecord } from "./record.ts";
+import { byColumn, COLUMNS, type Column, SETUP_MODES, type Setup, type TargetRecord } from "./record.ts";
 
 /** One item. Each tick writes the newest again, billed by the kilobyte, and each item repeats the settings. */
 export const BLOCK: Seconds = 12 * HOUR;

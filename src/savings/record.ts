@@ -1,8 +1,5 @@
-import { DAY, type Instant, MINUTE, type Seconds } from "../series/time.ts";
+import { type Instant, MINUTE } from "../series/time.ts";
 import type { Settings } from "../target/settings.ts";
-
-/** Long enough to review last month's bill. */
-export const RECORD_SPAN: Seconds = 35 * DAY;
 
 /**
  * What is kept of each minute.

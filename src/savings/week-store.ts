@@ -1,7 +1,8 @@
 import * as z from "zod";
-import type { Table } from "../controller/ports.ts";
 import { openItem } from "../platform/items.ts";
-import { WEEK } from "../series/time.ts";
+import type { Table } from "../platform/ports.ts";
+import { weekdayOf } from "../series/calendar.ts";
+import { alignDown, DAY, type Instant, MINUTE, type Seconds, type TimeRange, WEEK } from "../series/time.ts";
 import type { TargetId } from "../target/target-id.ts";
 import { summarySchema } from "./summary.ts";
 
@@ -34,4 +35,14 @@ export function putWeek(table: Table, week: Week): Promise<void> {
     body: JSON.stringify(week),
     expiresAt: week.to + 2 * WEEK,
   });
+}
+
+/** The demand of a week's last minutes is published after its end. */
+const SETTLING: Seconds = 15 * MINUTE;
+
+/** The last whole week, from Monday to Monday in UTC. */
+export function lastWeek(now: Instant): TimeRange {
+  const today = alignDown(now - SETTLING, DAY);
+  const to = today - weekdayOf(today / DAY) * DAY;
+  return { from: to - WEEK, to };
 }

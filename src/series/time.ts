@@ -29,3 +29,5 @@ export function isoTime(time: Instant): string {
 export function fromIsoTime(text: string): Instant {
   return Date.parse(text) / 1000;
 }
+
+export const spanOf = ({ from, to }: TimeRange): Seconds => to - from;

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { REASONS } from "../floor/decision.ts";
 import { presentSchema } from "../floor/plan/planned-floors.ts";
-import type { Instant } from "../series/time.ts";
+import { DAY, type Instant, type Seconds } from "../series/time.ts";
 import { TICK } from "../target/settings.ts";
 
 /** What a target is doing, in one word. `Targets` is published once for each. */
@@ -75,3 +75,6 @@ export const decisionRecordSchema = statusSchema.pick({
 });
 
 export type DecisionRecord = z.infer<typeof decisionRecordSchema>;
+
+/** Long enough to review last month's bill. */
+export const RECORD_SPAN: Seconds = 35 * DAY;

@@ -1,37 +1,13 @@
-import type { Item, ItemQuery, Key, Table } from "../controller/ports.ts";
-import { openItem } from "../platform/items.ts";
-import { RECORD_SPAN } from "../savings/record.ts";
+import { openItem, type Page, type Paging, readPage } from "../platform/items.ts";
+import type { Key, Table } from "../platform/ports.ts";
 import type { Instant } from "../series/time.ts";
 import type { TargetId } from "../target/target-id.ts";
-import { type DecisionRecord, decisionRecordSchema, type Status, statusSchema } from "./status.ts";
-
-export interface Page<T> {
-  entries: T[];
-  /** Pass it as `after` for the next page. Undefined on the last one. */
-  next: string | undefined;
-}
-
-export type Paging = Pick<ItemQuery, "after" | "limit">;
+import { type DecisionRecord, decisionRecordSchema, RECORD_SPAN, type Status, statusSchema } from "./status.ts";
 
 const STATUSES = "status";
 const statusKey = (id: TargetId): Key => ({ partition: STATUSES, sort: id });
 const sortKeyOf = (time: Instant): string => time.toFixed(3).padStart(15, "0");
 const historyOf = (id: TargetId): string => `decisions/${id}`;
-
-export async function readPage<T>(
-  table: Table,
-  query: ItemQuery,
-  open: (item: Item) => T | undefined,
-): Promise<Page<T>> {
-  const { limit } = query;
-  // One more than was asked for shows whether there is a next page.
-  const found = await table.query({ ...query, limit: limit && limit + 1 });
-  const items = found.slice(0, limit);
-  return {
-    entries: items.map(open).filter((entry) => entry !== undefined),
-    next: found.length > items.length ? items.at(-1)?.sort : undefined,
-  };
-}
 
 export async function getStatus(table: Table, id: TargetId): Promise<Status | undefined> {
   return openItem(statusSchema, await table.get(statusKey(id)));

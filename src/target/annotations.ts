@@ -139,7 +139,7 @@ const signals: ValueReader<ReadonlyMap<string, Signal>> = {
   example: "0=waiting",
 };
 
-/** Every annotation that users write, without its prefix. `demand` has a grammar of its own, in demand.ts. */
+/** Every annotation that users write, without its prefix. `demand` has a grammar of its own, in metrics/source.ts. */
 export const ANNOTATIONS = {
   mode: oneOf<Mode>(["observe", "active"], "observe"),
   actuator: oneOf(["patch", "metric"], "metric"),

@@ -1,4 +1,4 @@
-import type { Cluster, PatchResult } from "../controller/ports.ts";
+import type { Cluster, PatchResult } from "./cluster.ts";
 import type { TargetObject } from "./kinds/kind.ts";
 import { idOf, kindOf } from "./kinds/registry.ts";
 import { liveFloor } from "./minimum.ts";

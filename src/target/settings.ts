@@ -1,3 +1,4 @@
+import { formatDuration } from "../series/duration.ts";
 import { HOUR, MINUTE, type Seconds } from "../series/time.ts";
 import { DEFAULT_BEHAVIOR, DEFAULT_SCALING, type Scaling } from "./scaling.ts";
 
@@ -154,4 +155,9 @@ export function ceilingOf({ base, maxFloor, scaling }: Settings): number {
 /** The whole number nearest above `replicas` that lies between the base and the ceiling. */
 export function limitFloor(replicas: number, settings: Settings): number {
   return Math.min(ceilingOf(settings), Math.max(settings.base, Math.ceil(replicas)));
+}
+
+/** As the annotation takes it: `5m`, or `3m..6m`. */
+export function formatColdStart({ coldStart, coldStartRange: range }: Settings): string {
+  return (range ? [range.fastest, range.slowest] : [coldStart]).map(formatDuration).join("..");
 }

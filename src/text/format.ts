@@ -1,8 +1,6 @@
-import { spanOf } from "../backtest/periods.ts";
 import { localDateTime } from "../series/calendar.ts";
 import { formatDuration } from "../series/duration.ts";
-import type { TimeRange } from "../series/time.ts";
-import type { Settings } from "../target/settings.ts";
+import { spanOf, type TimeRange } from "../series/time.ts";
 
 /** Whole from 100 up, and three digits below. */
 export function formatNumber(value: number): string {
@@ -28,11 +26,6 @@ export function formatInTime(lateShare: number): string {
 
 /** As in `16.7ms`. */
 export const formatTokenTime = (time: number): string => `${Number((1000 * time).toPrecision(4))}ms`;
-
-/** As the annotation takes it: `5m`, or `3m..6m`. */
-export function formatColdStart({ coldStart, coldStartRange: range }: Settings): string {
-  return (range ? [range.fastest, range.slowest] : [coldStart]).map(formatDuration).join("..");
-}
 
 export function formatRange(range: TimeRange, timezone: string): string {
   const [from, to] = [range.from, range.to].map((time) => localDateTime(time, timezone));

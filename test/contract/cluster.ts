@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { beforeEach, describe, expect, test } from "vitest";
-import type { Cluster } from "../../src/controller/ports.ts";
+import type { Cluster } from "../../src/target/cluster.ts";
 import type { TargetObject } from "../../src/target/kinds/kind.ts";
 import { idOf } from "../../src/target/kinds/registry.ts";
 import { floorPatch, type Patch, releasePatch } from "../../src/target/patch.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { Demand, QueueDepth } from "../../src/controller/ports.ts";
+import type { Demand, QueueDepth } from "../../src/demand/demand.ts";
 import { alignDown, MINUTE } from "../../src/series/time.ts";
 import { readDemand } from "../../src/target/metrics/source.ts";
 

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { beforeEach, describe, expect, test } from "vitest";
-import type { ItemQuery, Table } from "../../src/controller/ports.ts";
+import type { ItemQuery, Table } from "../../src/platform/ports.ts";
 
 export function tableContract(open: () => Table) {
   describe("a table", () => {

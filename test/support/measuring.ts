@@ -1,5 +1,6 @@
 import { measure, measurementsSchema, NO_MEASUREMENTS, withMeasurements } from "../../src/calibrate/live/measure.ts";
-import type { Ports, QueueDepth } from "../../src/controller/ports.ts";
+import type { Ports } from "../../src/controller/ports.ts";
+import type { QueueDepth } from "../../src/demand/demand.ts";
 import { gaps } from "../../src/series/series.ts";
 import { alignDown, fromIsoTime, MINUTE, type TimeRange } from "../../src/series/time.ts";
 import type { DemandSource } from "../../src/target/metrics/source.ts";

@@ -82,3 +82,6 @@ export async function identifyCaller(api: KubernetesApi, token: string, holder: 
   await requirePolicy(api, holder.username, claims.iat);
   return named;
 }
+
+/** The API server's proxy takes the Authorization header for itself, so a caller who comes through it uses this. */
+export const TOKEN_HEADER = "x-forewarm-token";

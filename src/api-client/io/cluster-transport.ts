@@ -1,12 +1,11 @@
 import * as z from "zod";
-import { TOKEN_HEADER } from "../../api/io/kubernetes-access.ts";
 import { UsageError } from "../../cli/io/errors.ts";
 import { hasStatus, type KubernetesApi, KubernetesError, kubernetesApi } from "../../platform/io/kubernetes/api.ts";
 import { loadKubeConfig } from "../../platform/io/kubernetes/kubeconfig.ts";
 import { parseStored } from "../../platform/stored.ts";
 import { messageOf } from "../../text/failure.ts";
 import { problemSchema } from "../schemas.ts";
-import { AUDIENCE, toAudiences, userSchema } from "./caller-token.ts";
+import { AUDIENCE, TOKEN_HEADER, toAudiences, userSchema } from "./caller-token.ts";
 import { ApiError, type Transport } from "./client.ts";
 import type { ApiFlags, ObjectName } from "./flags.ts";
 

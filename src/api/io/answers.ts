@@ -1,6 +1,6 @@
 import type * as z from "zod";
 import type * as shapes from "../../api-client/schemas.ts";
-import { expiryOf } from "../../floor/override.ts";
+import { EVERYTHING, expiryOf } from "../../floor/override.ts";
 import {
   overrideState,
   overridesBearingOn,
@@ -15,9 +15,10 @@ import {
   type OverridePorts,
   type OverrideRequest,
 } from "../../overrides/overrides.ts";
-import { EVERYTHING, listOverrides, type Scope } from "../../overrides/store.ts";
+import { listOverrides, type Scope } from "../../overrides/store.ts";
+import type { Paging } from "../../platform/items.ts";
 import { type Instant, MINUTE } from "../../series/time.ts";
-import { listDecisions, listStatuses, type Paging } from "../../status/store.ts";
+import { listDecisions, listStatuses } from "../../status/store.ts";
 import { splitId } from "../../target/target-id.ts";
 import {
   bodyOf,

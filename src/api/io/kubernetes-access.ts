@@ -1,6 +1,6 @@
 import PQueue from "p-queue";
 import * as z from "zod";
-import { AUDIENCE, identifyCaller, type User, userSchema } from "../../api-client/io/caller-token.ts";
+import { AUDIENCE, identifyCaller, TOKEN_HEADER, type User, userSchema } from "../../api-client/io/caller-token.ts";
 import type { KubernetesApi } from "../../platform/io/kubernetes/api.ts";
 import { Refusal } from "../../platform/refusal.ts";
 import { messageOf } from "../../text/failure.ts";
@@ -8,9 +8,6 @@ import type { Access, Authorizer } from "./access.ts";
 
 /** No CRD is needed: RBAC answers for any group. */
 const GROUP = "forewarm.dev";
-
-/** The API server's proxy takes the Authorization header for itself, so a caller who comes through it uses this. */
-export const TOKEN_HEADER = "x-forewarm-token";
 
 /** Anyone who can reach the port can make forewarm ask, so the API server is asked only this much at once. */
 const REVIEWS_AT_ONCE = 8;

@@ -2,9 +2,9 @@ import { createHash, randomUUID } from "node:crypto";
 import type { APIGatewayProxyEventV2 } from "aws-lambda";
 import type * as z from "zod";
 import { time } from "../../api-client/schemas.ts";
+import type { Paging } from "../../platform/items.ts";
 import { invalid } from "../../platform/refusal.ts";
 import type { Instant } from "../../series/time.ts";
-import type { Paging } from "../../status/store.ts";
 import { NAMESPACE_FORM, splitId, type TargetId } from "../../target/target-id.ts";
 import type { Connection } from "./local-user.ts";
 

@@ -1,7 +1,8 @@
 import type * as z from "zod";
 import * as shapes from "../../api-client/schemas.ts";
+import { recordReply } from "../../savings/record-reply.ts";
 import * as answers from "./answers.ts";
-import { record, recordReply } from "./record.ts";
+import { record } from "./record.ts";
 import type { Call } from "./request.ts";
 
 export interface Route {

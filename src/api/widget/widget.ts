@@ -1,14 +1,13 @@
 import * as z from "zod";
 import { callerInBrief, overrideInBrief } from "../../api-client/override-text.ts";
-import { lastWeek } from "../../controller/fit/weekly-savings.ts";
-import type { Ports } from "../../controller/ports.ts";
 import { overrideState, readOutlook, stalenessOf, type TargetOutlook } from "../../overrides/outlook.ts";
 import { UnreadableOverrides } from "../../overrides/store.ts";
+import type { StorePorts } from "../../platform/ports.ts";
 import { Refusal } from "../../platform/refusal.ts";
 import type { TargetRecord } from "../../savings/record.ts";
 import { readRecord } from "../../savings/record-store.ts";
 import { FLEET_KEY, fleetRowsOf, inOrder, totalLineOf, totalsOf } from "../../savings/report/words.ts";
-import { listWeeks } from "../../savings/week-store.ts";
+import { lastWeek, listWeeks } from "../../savings/week-store.ts";
 import { localDateTime } from "../../series/calendar.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { DAY, type Instant } from "../../series/time.ts";
@@ -125,7 +124,7 @@ function page(
   ].join("");
 }
 
-async function contentOf(ports: Pick<Ports, "table" | "clock">, target: string, look: Look): Promise<string> {
+async function contentOf(ports: StorePorts, target: string, look: Look): Promise<string> {
   if (!splitId(target)) return line("Choose a target at the top of the dashboard.", look.theme.faint);
   try {
     const now = ports.clock.now();
@@ -141,7 +140,7 @@ async function contentOf(ports: Pick<Ports, "table" | "clock">, target: string, 
   }
 }
 
-async function weekOf({ table: store, clock }: Pick<Ports, "table" | "clock">, look: Look): Promise<string> {
+async function weekOf({ table: store, clock }: StorePorts, look: Look): Promise<string> {
   const week = lastWeek(clock.now());
   const weeks = (await listWeeks(store)).filter(({ to }) => to === week.to);
   const savings = inOrder(weeks.flatMap(({ target, savings }) => savings.map((each) => ({ target, ...each }))));
@@ -163,7 +162,7 @@ async function weekOf({ table: store, clock }: Pick<Ports, "table" | "clock">, l
 }
 
 /** The reply to a CloudWatch custom widget: HTML, or Markdown when it asks for a description. */
-export async function renderWidget(ports: Pick<Ports, "table" | "clock">, event: unknown): Promise<string> {
+export async function renderWidget(ports: StorePorts, event: unknown): Promise<string> {
   const { describe, target, show, widgetContext } = eventSchema.parse(event ?? {});
   if (describe) return HELP;
   const theme = THEMES[widgetContext.theme];

@@ -1,15 +1,15 @@
 import { basename } from "node:path";
 import type { Command } from "commander";
 import { blaming, UsageError } from "../../cli/io/errors.ts";
-import type { LoadedTarget } from "../../cli/io/target.ts";
-import { fromManifest } from "../../cli/io/target.ts";
+import { fromManifest, type LoadedTarget } from "../../cli/io/target.ts";
 import { MAX_BYTES } from "../../history/limits.ts";
 import type { HistoryOptions } from "../../history/readings.ts";
 import { endOf, type Series } from "../../series/series.ts";
 import { isoTime, type TimeRange } from "../../series/time.ts";
 import { MAX_REPLICAS } from "../../target/annotations.ts";
 import type { Settings } from "../../target/settings.ts";
-import { InvalidInput, inputName, readText } from "../../text/io/read-text.ts";
+import { InvalidInput, inputName } from "../../text/input.ts";
+import { readText } from "../../text/io/read-text.ts";
 import type { BacktestOptions } from "../backtest.ts";
 import type { Other } from "../baselines/baselines.ts";
 import type { WhatIfName } from "../what-if/names.ts";

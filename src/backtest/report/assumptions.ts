@@ -4,16 +4,9 @@ import { assumedRequestSize } from "../../fleet/request-size.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
 import { triggersOf } from "../../target/scaling.ts";
-import type { Router, Settings } from "../../target/settings.ts";
+import { formatColdStart, type Router, type Settings } from "../../target/settings.ts";
 import { isMetric, type MetricTrigger, type Signal } from "../../target/triggers/trigger.ts";
-import {
-  formatColdStart,
-  formatList,
-  formatNumber,
-  formatRange,
-  formatShare,
-  formatTokenTime,
-} from "../../text/format.ts";
+import { formatList, formatNumber, formatRange, formatShare, formatTokenTime } from "../../text/format.ts";
 import { printable } from "../../text/printable.ts";
 import type { Backtest } from "../backtest.ts";
 import { CRON_WINDOW, MAX_CRON_TRIGGERS } from "../baselines/cron.ts";

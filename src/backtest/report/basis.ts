@@ -1,7 +1,7 @@
 import { unmodelled } from "../../fleet/modelled.ts";
 import { formatDuration } from "../../series/duration.ts";
-import type { Settings } from "../../target/settings.ts";
-import { formatColdStart, formatMoney, formatNumber, formatShare } from "../../text/format.ts";
+import { formatColdStart, type Settings } from "../../target/settings.ts";
+import { formatMoney, formatNumber, formatShare } from "../../text/format.ts";
 import { printable } from "../../text/printable.ts";
 import type { Backtest } from "../backtest.ts";
 import type { Check } from "../basis.ts";

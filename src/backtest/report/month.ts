@@ -1,8 +1,7 @@
-import { DAY, type Seconds } from "../../series/time.ts";
+import { DAY, type Seconds, spanOf } from "../../series/time.ts";
 import type { Backtest } from "../backtest.ts";
 import { changesBetween } from "../baselines/tuning.ts";
 import { type Basis, isFirm } from "../basis.ts";
-import { spanOf } from "../periods.ts";
 import type { PolicyName, PolicyResult } from "../policy.ts";
 import type { VerdictCode } from "../verdict.ts";
 import type { ReportOptions } from "./options.ts";

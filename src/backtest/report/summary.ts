@@ -1,6 +1,6 @@
 import { readFleet } from "../../fleet/fleet.ts";
 import { formatDuration } from "../../series/duration.ts";
-import { MINUTE, WEEK } from "../../series/time.ts";
+import { MINUTE, spanOf, WEEK } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
 import type { Settings } from "../../target/settings.ts";
 import {
@@ -13,7 +13,6 @@ import {
 } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
 import { changesBetween } from "../baselines/tuning.ts";
-import { spanOf } from "../periods.ts";
 import { totalOf } from "../policy.ts";
 import type { SloChoice, SloResult } from "../slo.ts";
 import { SLOWER_BY } from "../stress.ts";

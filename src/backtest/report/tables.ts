@@ -1,6 +1,7 @@
 import { formatDuration } from "../../series/duration.ts";
 import { formatMoney, formatNumber, formatShare } from "../../text/format.ts";
 import { printable } from "../../text/printable.ts";
+import type { Table } from "../../text/table.ts";
 import type { Backtest } from "../backtest.ts";
 import { type Change, changesBetween } from "../baselines/tuning.ts";
 import { POLICY_NAMES, type PolicyName, type PolicyResult } from "../policy.ts";
@@ -23,12 +24,6 @@ const POLICY_LABELS: Record<PolicyName, string> = {
 
 export function labelOf({ basis, assumed }: Backtest, name: PolicyName): string {
   return name === "keda" && (assumed || basis === "assumed") ? "KEDA as assumed" : POLICY_LABELS[name];
-}
-
-/** A table as text, for any medium. The first cell of a row names it. */
-export interface Table {
-  header: string[];
-  rows: { cells: string[]; policy?: PolicyName; note?: string }[];
 }
 
 /** What a month costs: in dollars where they may be given, and otherwise in replica-hours. */

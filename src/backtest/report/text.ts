@@ -1,11 +1,12 @@
 import { printableLines } from "../../text/printable.ts";
+import type { Table } from "../../text/table.ts";
 import type { Backtest } from "../backtest.ts";
 import { stepsOf } from "./advice.ts";
 import { assumptionsOf } from "./assumptions.ts";
 import { rolesOf } from "./month.ts";
 import type { ReportOptions } from "./options.ts";
 import { type Summary, summaryOf } from "./summary.ts";
-import { comparedTable, dialTable, policyTable, type Table } from "./tables.ts";
+import { comparedTable, dialTable, policyTable } from "./tables.ts";
 import { rehearsalText } from "./what-if.ts";
 
 /** Lines of up to 100 columns, broken at spaces. */

@@ -2,6 +2,7 @@ import { localClock, localDateTime } from "../../series/calendar.ts";
 import { formatDuration } from "../../series/duration.ts";
 import type { Seconds } from "../../series/time.ts";
 import { formatList, formatMoney, formatNumber, formatShare } from "../../text/format.ts";
+import type { Table } from "../../text/table.ts";
 import type { Backtest } from "../backtest.ts";
 import type { PolicyResult } from "../policy.ts";
 import { SLOWDOWN, SURGE } from "../what-if/fault-scenarios.ts";
@@ -10,7 +11,7 @@ import { BOTH, type Rehearsal } from "../what-if/what-if.ts";
 import { unmodelledTriggers } from "./basis.ts";
 import { firmPrice, monthly } from "./month.ts";
 import type { ReportOptions } from "./options.ts";
-import { costScale, labelOf, type Table } from "./tables.ts";
+import { costScale, labelOf } from "./tables.ts";
 
 const WRONG: Record<TroubleName, string> = {
   "metrics-down": "Neither the triggers nor forewarm can read any metric",

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { blaming, UsageError, warn } from "../../cli/io/errors.ts";
 import { settingsFromFlags } from "../../cli/io/flags.ts";
-import { inputName } from "../../text/io/read-text.ts";
+import { inputName } from "../../text/input.ts";
 import { calibrate } from "../load-test/calibration.ts";
 import type { LoadTest } from "../load-test/step.ts";
 import { calibrationJson, calibrationText } from "../report.ts";

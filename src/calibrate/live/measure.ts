@@ -1,10 +1,11 @@
 import * as z from "zod";
-import type { Ports, QueueDepth } from "../../controller/ports.ts";
 import { asWork } from "../../demand/arrivals.ts";
+import type { Demand, QueueDepth } from "../../demand/demand.ts";
 import { dueTokens, NO_TOKENS, observeTokens, tokenLogSchema } from "../../demand/token-log.ts";
 import { gaps } from "../../series/series.ts";
 import { type Instant, MINUTE, type Seconds } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
+import type { Cluster } from "../../target/cluster.ts";
 import { countsCompletions, type DemandSource, weighsTokens } from "../../target/metrics/source.ts";
 import type { Pod } from "../../target/pod.ts";
 import type { Settings } from "../../target/settings.ts";
@@ -93,7 +94,7 @@ function withPods(input: MeasureInput, pods: Pod[] | undefined): Omit<Measured, 
 }
 
 /** One tick's measuring of one target. A read that fails is a warning, and what was known is kept. */
-export async function measure(ports: Pick<Ports, "cluster" | "demand">, tick: MeasureInput): Promise<Measured> {
+export async function measure(ports: { cluster: Cluster; demand: Demand }, tick: MeasureInput): Promise<Measured> {
   // Kubernetes' times are whole seconds too, and they are shorter to store.
   const input = { ...tick, now: Math.floor(tick.now) };
   const { workload, source, depth, previous, metricDelay, now } = input;

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { Cluster } from "../../controller/ports.ts";
 import type { KubernetesApi } from "../../platform/io/kubernetes/api.ts";
+import type { Cluster } from "../../target/cluster.ts";
 import type { Kind } from "../../target/kinds/kind.ts";
 import { messageOf } from "../../text/failure.ts";
 import { UsageError } from "./errors.ts";

@@ -1,5 +1,5 @@
 import { InvalidTarget } from "../../target/annotations.ts";
-import { InvalidInput } from "../../text/io/read-text.ts";
+import { InvalidInput } from "../../text/input.ts";
 import { printable } from "../../text/printable.ts";
 
 /** Bad usage or bad input. The command prints the message and exits with 2. */

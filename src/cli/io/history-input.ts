@@ -7,7 +7,8 @@ import type { Series } from "../../series/series.ts";
 import { DAY, type Instant } from "../../series/time.ts";
 import { durationBetween } from "../../target/annotations.ts";
 import { DEFAULT_SETTINGS } from "../../target/settings.ts";
-import { InvalidInput, inputName, readText } from "../../text/io/read-text.ts";
+import { InvalidInput, inputName } from "../../text/input.ts";
+import { readText } from "../../text/io/read-text.ts";
 import { blaming, UsageError, warn } from "./errors.ts";
 import { flag } from "./flags.ts";
 

@@ -1,4 +1,4 @@
-import type { Demand } from "../../controller/ports.ts";
+import type { Demand } from "../../demand/demand.ts";
 import { liveDemand } from "../../demand/io/live-demand.ts";
 import {
   PROMETHEUS_VARIABLE,

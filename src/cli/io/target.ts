@@ -8,7 +8,7 @@ import { readTarget, withoutCopies } from "../../target/read-target.ts";
 import type { Target } from "../../target/target.ts";
 import { splitId } from "../../target/target-id.ts";
 import { type Workload, workloadSchema } from "../../target/workload.ts";
-import { InvalidInput, inputName } from "../../text/io/read-text.ts";
+import { InvalidInput, inputName } from "../../text/input.ts";
 import { connectCluster } from "./cluster-flags.ts";
 import { blaming, UsageError, warn } from "./errors.ts";
 import { loadHistory } from "./history-input.ts";

@@ -6,12 +6,12 @@ import { limitsOf } from "../../floor/resolve.ts";
 import type { Instant } from "../../series/time.ts";
 import { dueRaise, type Status } from "../../status/status.ts";
 import { ANNOTATIONS, PREFIX } from "../../target/annotations.ts";
+import type { Cluster } from "../../target/cluster.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { replicasAboveBase } from "../../target/minimum.ts";
 import { pauseOf } from "../../target/read-target.ts";
 import { leadTimeOf } from "../../target/settings.ts";
 import { gpusOf } from "../../target/workload.ts";
-import type { Cluster } from "../ports.ts";
 import type { Decided } from "../tick/decide.ts";
 import { workloadOf } from "../workload.ts";
 

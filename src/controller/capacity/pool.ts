@@ -1,11 +1,12 @@
 import { allocatePool, type Pool, shareOf } from "../../capacity/pool.ts";
+import type { Clock } from "../../platform/ports.ts";
 import type { Seconds } from "../../series/time.ts";
 import type { Status } from "../../status/status.ts";
 import { PREFIX } from "../../target/annotations.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { idOf } from "../../target/kinds/registry.ts";
 import type { TargetId } from "../../target/target-id.ts";
-import type { Clock, OperatorConfig, Ports } from "../ports.ts";
+import type { OperatorConfig, Ports } from "../ports.ts";
 import { type Decided, decideFrom } from "../tick/decide.ts";
 import type { Written } from "../tick/write.ts";
 import {

@@ -1,5 +1,5 @@
 import { withMeasurements } from "../../calibrate/live/measure.ts";
-import { explainNoDemand, readArrivals, shortRetention } from "../../demand/arrivals.ts";
+import { explainNoDemand, readArrivals, shortRetention, visibleRange } from "../../demand/arrivals.ts";
 import { sourceOf } from "../../demand/find-source.ts";
 import { HISTORY_SPAN } from "../../floor/fit/fit.ts";
 import { warningsOf } from "../../floor/fit/model.ts";
@@ -7,7 +7,6 @@ import { type Fit, getFit, putFit } from "../../floor/fit/store.ts";
 import { exclusionsOf, type Override } from "../../floor/override.ts";
 import { getOverrides } from "../../overrides/store.ts";
 import { without } from "../../series/series.ts";
-import { alignDown, type Instant, MINUTE, type Seconds, type TimeRange } from "../../series/time.ts";
 import { InvalidTarget } from "../../target/annotations.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import type { DemandSource } from "../../target/metrics/source.ts";
@@ -24,12 +23,6 @@ import { type Computations, IN_PROCESS } from "./computations.ts";
 import { reportLastWeek } from "./weekly-savings.ts";
 
 type FitPorts = Omit<Ports, "fits"> & { compute?: Computations };
-
-/** The last `span` of whole minutes that are complete by now. */
-export function visibleRange(span: Seconds, metricDelay: Seconds, now: Instant): TimeRange {
-  const to = alignDown(now - metricDelay, MINUTE);
-  return { from: to - span, to };
-}
 
 /** What a fit is a fit of. Measured values drift all the time, so only the arrival of a throughput counts. */
 export function fitIdentity(

@@ -1,29 +1,9 @@
 import { readRecord } from "../../savings/record-store.ts";
-import { getWeek, putWeek } from "../../savings/week-store.ts";
-import { weekdayOf } from "../../series/calendar.ts";
-import {
-  alignDown,
-  DAY,
-  type Instant,
-  isoTime,
-  MINUTE,
-  type Seconds,
-  type TimeRange,
-  WEEK,
-} from "../../series/time.ts";
+import { getWeek, lastWeek, putWeek } from "../../savings/week-store.ts";
+import { isoTime } from "../../series/time.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import type { Ports } from "../ports.ts";
 import { type Computations, IN_PROCESS } from "./computations.ts";
-
-/** The demand of a week's last minutes is published after its end. */
-const SETTLING: Seconds = 15 * MINUTE;
-
-/** The last whole week, from Monday to Monday in UTC. */
-export function lastWeek(now: Instant): TimeRange {
-  const today = alignDown(now - SETTLING, DAY);
-  const to = today - weekdayOf(today / DAY) * DAY;
-  return { from: to - WEEK, to };
-}
 
 /** Sends and stores a target's savings of the last week, unless that is done. After a failure, the next call does. */
 export async function reportLastWeek(

@@ -1,6 +1,6 @@
-import { TOKEN_HEADER } from "../../api/io/kubernetes-access.ts";
 import { problem, type Reply } from "../../api/io/problem.ts";
 import type { ApiEvent } from "../../api/io/request.ts";
+import { TOKEN_HEADER } from "../../api-client/io/caller-token.ts";
 
 /** Within the time that a client waits. */
 const TIMEOUT_MS = 8000;

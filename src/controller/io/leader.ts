@@ -1,7 +1,8 @@
 import type { Authorizer } from "../../api/io/access.ts";
 import { type ApiHandler, createApiHandler } from "../../api/io/handler.ts";
+import type { Table } from "../../platform/ports.ts";
 import { MetricActuator } from "../metric-actuator.ts";
-import type { Ports, Publisher, Table } from "../ports.ts";
+import type { Ports, Publisher } from "../ports.ts";
 import type { TickConfig } from "../tick/actuator.ts";
 import type { PrometheusMetrics } from "./metrics.ts";
 import { Schedule, type ScheduleOptions } from "./schedule.ts";

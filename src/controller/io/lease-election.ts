@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { hasStatus, type KubernetesApi } from "../../platform/io/kubernetes/api.ts";
+import type { Log } from "../../platform/ports.ts";
 import type { Seconds } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
 import { messageOf } from "../../text/failure.ts";
-import type { Log } from "../ports.ts";
 import { type Election, elapsed, type Rival, type Term } from "./election.ts";
 
 export interface LeaseTiming {

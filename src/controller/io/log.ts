@@ -1,7 +1,7 @@
+import type { Log } from "../../platform/ports.ts";
 import type { Seconds } from "../../series/time.ts";
 import { messageOf } from "../../text/failure.ts";
 import { printable, printableJson } from "../../text/printable.ts";
-import type { Log } from "../ports.ts";
 import { elapsed } from "./election.ts";
 
 type Level = keyof Log;

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import PQueue from "p-queue";
-import { EVERYTHING } from "../../overrides/store.ts";
+import { EVERYTHING } from "../../floor/override.ts";
+import type { Log } from "../../platform/ports.ts";
 import { alignDown, HOUR, type Seconds } from "../../series/time.ts";
 import type { Status } from "../../status/status.ts";
 import { TICK } from "../../target/settings.ts";
@@ -9,7 +10,7 @@ import { messageOf } from "../../text/failure.ts";
 import type { Computations } from "../fit/computations.ts";
 import { dispatch } from "../fit/dispatch.ts";
 import { fit } from "../fit/fit.ts";
-import type { FitQueue, Log, OperatorConfig, Ports } from "../ports.ts";
+import type { FitQueue, OperatorConfig, Ports } from "../ports.ts";
 import { reconcile } from "../tick/reconcile.ts";
 import { elapsed } from "./election.ts";
 

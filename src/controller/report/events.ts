@@ -1,4 +1,5 @@
 import type { Reason } from "../../floor/decision.ts";
+import type { OverrideChange } from "../../overrides/overrides.ts";
 import type { SavingsSummary } from "../../savings/summary.ts";
 import type { Mode } from "../../target/annotations.ts";
 import type { TargetId } from "../../target/target-id.ts";
@@ -31,7 +32,7 @@ interface Details {
   /** One for each mode that the target was in during the last week. */
   WeeklySavings: SavingsSummary;
   /** It starts a tick at once. Its target is `*` for the switch that suspends everything. */
-  OverrideChanged: { action: "created" | "cancelled"; id: string; kind: string; by: string; reason: string };
+  OverrideChanged: OverrideChange;
 }
 
 export type ServiceEvent = {

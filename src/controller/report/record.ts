@@ -1,5 +1,5 @@
+import type { Table } from "../../platform/ports.ts";
 import { addToRecord } from "../../savings/record-store.ts";
-import type { Table } from "../ports.ts";
 import type { Summary } from "./summary.ts";
 
 /** Adds what a tick found and did to the target's record. A target that could not be decided leaves a gap. */

@@ -1,6 +1,6 @@
+import type { Clock } from "../../platform/ports.ts";
 import { startStopwatch } from "../../platform/stopwatch.ts";
 import type { Instant, Seconds } from "../../series/time.ts";
-import type { Clock } from "../ports.ts";
 
 /** Past these, counted from the tick's start, no more is begun, so that calls under way end within the lease. */
 const STOP_GATHERING: Seconds = 30;

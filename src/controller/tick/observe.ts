@@ -1,17 +1,16 @@
 import { type Measurements, measure } from "../../calibrate/live/measure.ts";
-import { readArrivals } from "../../demand/arrivals.ts";
+import { readArrivals, visibleRange } from "../../demand/arrivals.ts";
+import type { QueueDepth } from "../../demand/demand.ts";
 import { backlogOf, findTriggerQueues, sourceOf } from "../../demand/find-source.ts";
 import { RECENT_SPAN } from "../../floor/decide.ts";
 import { latest, type Series } from "../../series/series.ts";
 import { type Instant, MINUTE, type Seconds } from "../../series/time.ts";
 import type { DemandSource } from "../../target/metrics/source.ts";
-import type { Target } from "../../target/target.ts";
-import { hasDemand } from "../../target/target.ts";
+import { hasDemand, type Target } from "../../target/target.ts";
 import type { Workload } from "../../target/workload.ts";
 import { messageOf } from "../../text/failure.ts";
 import { confine, type Tenant } from "../confine.ts";
-import { visibleRange } from "../fit/fit.ts";
-import type { Ports, QueueDepth } from "../ports.ts";
+import type { Ports } from "../ports.ts";
 import type { Metric, TARGET_METRICS } from "../report/metrics.ts";
 
 /** Looking further back would report the age of a backlog that is long gone. */

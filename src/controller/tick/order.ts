@@ -1,5 +1,6 @@
 import { type SpillLink, spillLinksOf, spillTargetOf } from "../../capacity/overflow-links.ts";
-import { EVERYTHING } from "../../overrides/store.ts";
+import { EVERYTHING } from "../../floor/override.ts";
+import type { Table } from "../../platform/ports.ts";
 import { DAY, type Instant, type Seconds } from "../../series/time.ts";
 import { dueRaise, type Status } from "../../status/status.ts";
 import { listStatuses } from "../../status/store.ts";
@@ -11,7 +12,7 @@ import { readableState } from "../../target/state.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { messageOf } from "../../text/failure.ts";
 import { poolNameOf } from "../capacity/pool.ts";
-import type { Ports, Table } from "../ports.ts";
+import type { Ports } from "../ports.ts";
 import { getNotes } from "../state-store.ts";
 import { withTrueState } from "./base.ts";
 

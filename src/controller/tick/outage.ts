@@ -1,7 +1,8 @@
+import type { Demand } from "../../demand/demand.ts";
+import type { Clock } from "../../platform/ports.ts";
 import { startStopwatch } from "../../platform/stopwatch.ts";
 import type { Seconds } from "../../series/time.ts";
 import type { DemandSource } from "../../target/metrics/source.ts";
-import type { Clock, Demand } from "../ports.ts";
 
 /** A read that fails sooner than this holds nobody up. */
 const HUNG_AFTER: Seconds = 2;

@@ -1,7 +1,9 @@
-import type { Override } from "../../floor/override.ts";
-import { EVERYTHING, getOverrides } from "../../overrides/store.ts";
+import { EVERYTHING, type Override } from "../../floor/override.ts";
+import { getOverrides } from "../../overrides/store.ts";
+import type { Table } from "../../platform/ports.ts";
+import type { Cluster } from "../../target/cluster.ts";
 import type { TargetId } from "../../target/target-id.ts";
-import type { Cluster, Ports, Table } from "../ports.ts";
+import type { Ports } from "../ports.ts";
 import { skippingOutages } from "./outage.ts";
 
 /** Does `work` once for each key, however many ask. */

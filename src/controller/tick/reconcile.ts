@@ -1,4 +1,4 @@
-import { EVERYTHING } from "../../overrides/store.ts";
+import { EVERYTHING } from "../../floor/override.ts";
 import type { Status } from "../../status/status.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { idOf } from "../../target/kinds/registry.ts";

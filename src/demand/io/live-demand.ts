@@ -1,10 +1,10 @@
-import type { Demand, QueueDepth } from "../../controller/ports.ts";
 import type { KubernetesApi } from "../../platform/io/kubernetes/api.ts";
 import { systemClock } from "../../platform/io/system-clock.ts";
 import { DEADLINES, type Deadlines } from "../../platform/io/timeouts.ts";
 import type { Instant } from "../../series/time.ts";
 import type { PresetSource, QuerySource } from "../../target/metrics/source.ts";
 import type { Queue } from "../../target/metrics/sqs-queue.ts";
+import type { Demand, QueueDepth } from "../demand.ts";
 import { cloudWatchArrivals } from "./aws/cloudwatch.ts";
 import { type MetricData, metricData } from "./aws/metric-data.ts";
 import { queueDepths, readOldestAge, readSent, readSqsCount, readVisible, sumQueues } from "./aws/sqs.ts";

@@ -1,8 +1,8 @@
-import type { Demand } from "../../controller/ports.ts";
 import type { Series } from "../../series/series.ts";
 import type { TimeRange } from "../../series/time.ts";
 import type { CloudWatchSource } from "../../target/metrics/source.ts";
 import type { Target } from "../../target/target.ts";
+import type { Demand } from "../demand.ts";
 import { selector } from "./prometheus/prometheus.ts";
 
 /** The replicas that were asked for, which are those that are billed, and the label that holds the workload's name. */

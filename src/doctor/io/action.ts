@@ -4,7 +4,7 @@ import { blaming, UsageError, warn } from "../../cli/io/errors.ts";
 import { fieldOf, inventoryOf, objectNamed } from "../../target/inventory.ts";
 import { type Located, readLocated } from "../../target/io/manifests.ts";
 import { isOptedIn } from "../../target/read-target.ts";
-import { inputName } from "../../text/io/read-text.ts";
+import { inputName } from "../../text/input.ts";
 import { misspeltKinds } from "../checks/fields.ts";
 import { autoscalersIn, diagnose } from "../diagnose.ts";
 import { type Examination, type Finding, sortFindings } from "../finding.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import type { Item, Key, Table } from "../../controller/ports.ts";
 import { openItem } from "../../platform/items.ts";
+import type { Item, Key, Table } from "../../platform/ports.ts";
 import { type Seconds, WEEK } from "../../series/time.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { planSchema } from "../plan/plan.ts";

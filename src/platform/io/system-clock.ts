@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Clock } from "../../controller/ports.ts";
 import type { Instant } from "../../series/time.ts";
+import type { Clock } from "../ports.ts";
 
 export const systemClock: Clock = {
   now: () => Date.now() / 1000,

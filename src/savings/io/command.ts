@@ -2,8 +2,8 @@ import type { Command } from "commander";
 import { addApiFlags } from "../../api-client/io/flags.ts";
 import { flag } from "../../cli/io/flags.ts";
 import { HOUR, WEEK } from "../../series/time.ts";
+import { RECORD_SPAN } from "../../status/status.ts";
 import { ANNOTATIONS, durationBetween } from "../../target/annotations.ts";
-import { RECORD_SPAN } from "../record.ts";
 
 const EXAMPLES = `
 Examples:

@@ -1,9 +1,9 @@
-import { recordReply } from "../../api/io/record.ts";
 import type { ApiClient } from "../../api-client/io/client.ts";
 import { targetPath } from "../../api-client/io/session.ts";
 import { type Instant, isoTime, type TimeRange } from "../../series/time.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import type { TargetRecord } from "../record.ts";
+import { recordReply } from "../record-reply.ts";
 
 /** With the server's clock. With no range, the last day. */
 export function fetchRecord(

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import type { Cluster, PatchResult } from "../../controller/ports.ts";
 import { hasStatus, type KubernetesApi, type Query } from "../../platform/io/kubernetes/api.ts";
 import { PREFIX } from "../annotations.ts";
+import type { Cluster, PatchResult } from "../cluster.ts";
 import type { Kind, TargetObject } from "../kinds/kind.ts";
 import { KINDS, locate } from "../kinds/registry.ts";
 import { SCALED_OBJECT } from "../kinds/scaled-object.ts";

@@ -1,6 +1,7 @@
 import { Composer, type CST, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, Parser, parseDocument } from "yaml";
 import * as z from "zod";
-import { InvalidInput, MEGABYTE, readText } from "../../text/io/read-text.ts";
+import { InvalidInput, MEGABYTE } from "../../text/input.ts";
+import { readText } from "../../text/io/read-text.ts";
 
 /** A large chart with its CRDs renders to a few megabytes. */
 const MAX_MANIFEST_BYTES = 16 * MEGABYTE;

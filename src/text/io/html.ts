@@ -1,5 +1,5 @@
-import type { Table } from "../../backtest/report/tables.ts";
 import { escapeHtml } from "../escape.ts";
+import type { Table } from "../table.ts";
 import { PAGE_STYLE, UPLOT_STYLE } from "./assets.ts";
 
 export const element = (tag: string, text: string): string => `<${tag}>${escapeHtml(text)}</${tag}>`;

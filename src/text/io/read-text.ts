@@ -1,15 +1,6 @@
 import { createReadStream } from "node:fs";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-
-/** A file that its user must correct. The message names the cause, and the line where there is one. */
-export class InvalidInput extends Error {}
-
-export const MEGABYTE = 1024 * 1024;
-
-/** What to call `file` in a message. */
-export function inputName(file: string): string {
-  return file === "-" ? "standard input" : file;
-}
+import { InvalidInput, MEGABYTE } from "../input.ts";
 
 /** The text of `file`, or of standard input for `-`. Stops reading as soon as it passes `maxBytes`. */
 export async function readText(file: string, maxBytes: number): Promise<string> {

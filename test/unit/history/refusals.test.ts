@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { MAX_ROWS } from "../../../src/history/limits.ts";
-import { InvalidInput } from "../../../src/text/io/read-text.ts";
+import { InvalidInput } from "../../../src/text/input.ts";
 import { historyText, read, START } from "../../support/history-text.ts";
 
 const metric = (Id, Values) => ({ Id, Timestamps: [START, START + 60], Values });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parseManifests } from "../../../src/target/io/manifests.ts";
-import { InvalidInput } from "../../../src/text/io/read-text.ts";
+import { InvalidInput } from "../../../src/text/input.ts";
 
 const kinds = (text) => parseManifests(text).map(({ kind }) => kind);
 

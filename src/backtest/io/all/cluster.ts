@@ -5,12 +5,12 @@ import { type ClusterConnection, connectCluster } from "../../../cli/io/cluster-
 import { warn } from "../../../cli/io/errors.ts";
 import { connectDemand } from "../../../cli/io/live-demand.ts";
 import { targetAmong } from "../../../cli/io/target.ts";
-import type { Cluster } from "../../../controller/ports.ts";
 import { findWorkload, sourceOf } from "../../../demand/find-source.ts";
 import { formatDuration } from "../../../series/duration.ts";
 import { endOf } from "../../../series/series.ts";
 import { quantile } from "../../../series/statistics.ts";
 import type { Seconds } from "../../../series/time.ts";
+import type { Cluster } from "../../../target/cluster.ts";
 import type { TargetObject } from "../../../target/kinds/kind.ts";
 import { idOf } from "../../../target/kinds/registry.ts";
 import { weighsTokens } from "../../../target/metrics/source.ts";

@@ -1,4 +1,4 @@
-import { InvalidInput } from "../../../text/io/read-text.ts";
+import { InvalidInput } from "../../../text/input.ts";
 import type { LoadTest } from "../../load-test/step.ts";
 import { K6_SUMMARY, MAX_STEPS, readDocuments, readPerfAnalyzer } from "./runs.ts";
 import { openText, type Text } from "./stream.ts";

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { quantile } from "../../../series/statistics.ts";
 import type { Seconds } from "../../../series/time.ts";
-import { InvalidInput, MEGABYTE } from "../../../text/io/read-text.ts";
+import { InvalidInput, MEGABYTE } from "../../../text/input.ts";
 import type { LoadTest, Step } from "../../load-test/step.ts";
 import { eachRow, type Text, wholeText } from "./stream.ts";
 

@@ -3,7 +3,7 @@ import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import Papa from "papaparse";
-import { InvalidInput, MEGABYTE } from "../../../text/io/read-text.ts";
+import { InvalidInput, MEGABYTE } from "../../../text/input.ts";
 import { printable } from "../../../text/printable.ts";
 
 /** A file's text, a piece at a time. */

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { parseStored } from "../../../platform/stored.ts";
 import { formatDuration } from "../../../series/duration.ts";
 import { DAY, fromIsoTime, type Instant, type Seconds } from "../../../series/time.ts";
-import { InvalidInput } from "../../../text/io/read-text.ts";
+import { InvalidInput } from "../../../text/input.ts";
 import type { LoadTest } from "../../load-test/step.ts";
 import { stepsOf } from "../../load-test/steps.ts";
 import { Timeline } from "../../load-test/timeline.ts";

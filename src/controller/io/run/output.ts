@@ -1,6 +1,6 @@
+import type { Log } from "../../../platform/ports.ts";
 import { HOUR, MINUTE } from "../../../series/time.ts";
 import { isBroken, type Status } from "../../../status/status.ts";
-import type { Log } from "../../ports.ts";
 import { jsonLine, logTo, sayingOnce, textLine } from "../log.ts";
 import { changePrinter } from "../status-lines.ts";
 

@@ -6,9 +6,9 @@ import { UsageError } from "../../../cli/io/errors.ts";
 import { FileTable } from "../../../platform/io/file-table/table.ts";
 import { steadyClock, systemClock } from "../../../platform/io/system-clock.ts";
 import { MemoryTable } from "../../../platform/memory-table.ts";
+import type { Log } from "../../../platform/ports.ts";
 import { messageOf } from "../../../text/failure.ts";
 import { dropLease } from "../../lease.ts";
-import type { Log } from "../../ports.ts";
 import { type Election, folderElection, unopposed } from "../election.ts";
 import type { Store } from "../leader.ts";
 

@@ -1,6 +1,5 @@
 import { GetQueueAttributesCommand, SQSClient } from "@aws-sdk/client-sqs";
 import * as z from "zod";
-import type { QueueDepth } from "../../../controller/ports.ts";
 import { clientOptions, failedIn } from "../../../platform/io/aws/client.ts";
 import { type Patience, withDeadline } from "../../../platform/io/timeouts.ts";
 import { fill, gapsIn } from "../../../series/gaps.ts";
@@ -9,6 +8,7 @@ import { orElse, sum } from "../../../series/statistics.ts";
 import { HOUR, type Instant, MINUTE, type Seconds, type TimeRange } from "../../../series/time.ts";
 import type { CloudWatchMetric } from "../../../target/metrics/source.ts";
 import type { Queue } from "../../../target/metrics/sqs-queue.ts";
+import type { QueueDepth } from "../../demand.ts";
 import { fineFrom, readMinutes } from "./cloudwatch.ts";
 import type { MetricData } from "./metric-data.ts";
 

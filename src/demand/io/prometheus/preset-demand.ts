@@ -1,9 +1,9 @@
-import type { QueueDepth } from "../../../controller/ports.ts";
 import { gapsIn } from "../../../series/gaps.ts";
 import { type Series, valueAt } from "../../../series/series.ts";
 import { MINUTE, type TimeRange } from "../../../series/time.ts";
 import { PRESETS } from "../../../target/metrics/presets.ts";
 import type { PresetSource } from "../../../target/metrics/source.ts";
+import type { QueueDepth } from "../../demand.ts";
 import type { TokenSeries } from "../../token-log.ts";
 import { buildQueries } from "./preset-queries.ts";
 import type { Prometheus } from "./prometheus.ts";

@@ -7,7 +7,7 @@ import {
   QueryCommand,
 } from "@aws-sdk/lib-dynamodb";
 import * as z from "zod";
-import type { Item, ItemQuery, Key, Table } from "../../../controller/ports.ts";
+import type { Item, ItemQuery, Key, Table } from "../../ports.ts";
 import { batched, Unprocessed } from "./batch.ts";
 import { clientOptions, failedIn } from "./client.ts";
 

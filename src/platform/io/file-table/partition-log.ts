@@ -1,9 +1,9 @@
 import { type FileHandle, open, readFile, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import * as z from "zod";
-import type { Item } from "../../../controller/ports.ts";
 import type { Instant } from "../../../series/time.ts";
 import { isExpired } from "../../memory-table.ts";
+import type { Item } from "../../ports.ts";
 import { parseStored } from "../../stored.ts";
 
 // One partition is one file of JSON lines: a header, and then each write in order. A line with no body is a deletion.

@@ -3,12 +3,11 @@ import { readdir, statfs } from "node:fs/promises";
 import { join } from "node:path";
 import PQueue from "p-queue";
 import * as z from "zod";
-import type { Clock, Item, ItemQuery, Key, Log, Table } from "../../../controller/ports.ts";
-import { OVERRIDES } from "../../../overrides/store.ts";
 import type { Instant, Seconds } from "../../../series/time.ts";
 import { messageOf } from "../../../text/failure.ts";
-import { openItem, StoreFull } from "../../items.ts";
+import { OVERRIDES, openItem, StoreFull } from "../../items.ts";
 import { isAtRevision, select } from "../../memory-table.ts";
+import type { Clock, Item, ItemQuery, Key, Log, Table } from "../../ports.ts";
 import { steadyClock } from "../system-clock.ts";
 import { type Line, PartitionLog, type Slot } from "./partition-log.ts";
 

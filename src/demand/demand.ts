@@ -1,0 +1,23 @@
+import type { Series } from "../series/series.ts";
+import type { Seconds, TimeRange } from "../series/time.ts";
+import type { DemandSource, PresetSource } from "../target/metrics/source.ts";
+import type { TokenSeries } from "./token-log.ts";
+
+export interface QueueDepth {
+  waiting: number;
+  inFlight: number;
+  delayed: number;
+}
+
+/** Series are rates a second, in one-minute buckets that cover the range, whose ends are whole minutes. */
+export interface Demand {
+  arrivals(source: DemandSource, range: TimeRange): Promise<Series>;
+  /** Undefined where the source does not count finished work. */
+  completions(source: DemandSource, range: TimeRange): Promise<Series | undefined>;
+  /** For a source that weighs tokens. */
+  tokens(source: PresetSource, range: TimeRange): Promise<TokenSeries>;
+  /** The queue as it stands. Undefined where the source has none. */
+  depth(source: DemandSource): Promise<QueueDepth | undefined>;
+  /** The latest age of the oldest waiting message within the range. Undefined where the source does not tell. */
+  oldestAge(source: DemandSource, range: TimeRange): Promise<Seconds | undefined>;
+}

@@ -1,0 +1,43 @@
+import * as z from "zod";
+import { reply, time } from "../api-client/schemas.ts";
+import { MINUTE } from "../series/time.ts";
+import { openSettings } from "./config-snapshots.ts";
+import { type Column, SETUP_MODES } from "./record.ts";
+
+/** As many digits as the record keeps. A month of them stays far below Lambda's 6 MB. */
+const DIGITS = 3;
+
+const column = (description: string): z.ZodType<Float64Array, (number | null)[]> =>
+  z.codec(z.array(z.number().nullable()).describe(description), z.custom<Float64Array>(), {
+    decode: (values) => Float64Array.from(values, (value) => value ?? Number.NaN),
+    encode: (values) =>
+      Array.from(values, (value) =>
+        Number.isNaN(value) ? null : Number.isInteger(value) ? value : Number(value.toPrecision(DIGITS)),
+      ),
+  });
+
+const columns = {
+  demand: column("Arrivals a second"),
+  p50: column("The most arrivals a second that were expected within one lead time: the median"),
+  p90: column("The same: the 90th percentile"),
+  leadTime: column("Seconds"),
+  floor: column("In observe mode, the floor that would have been set"),
+  replicas: column("Pods, Ready or not"),
+  ready: column("Ready pods"),
+  backlog: column("Requests waiting"),
+} satisfies Record<Column, z.ZodType>;
+
+const settings = z.codec(
+  z.record(z.string(), z.unknown()).describe("What forewarm savings simulates with. Its fields may change"),
+  z.custom<ReturnType<typeof openSettings>>(),
+  { decode: openSettings, encode: (value) => ({ ...value }) },
+);
+
+export const recordReply = reply.extend({
+  start: time.describe("Each list has one value a minute from here, and null where nothing was recorded"),
+  step: z.literal(MINUTE).describe("Seconds"),
+  ...columns,
+  setups: z
+    .array(z.object({ from: time, mode: z.enum(SETUP_MODES), price: z.number().optional(), settings }))
+    .describe("Each holds until the next"),
+});

@@ -1,0 +1,26 @@
+import type { Kind, TargetObject } from "./kinds/kind.ts";
+import type { Patch } from "./patch.ts";
+import type { Pod } from "./pod.ts";
+import type { TargetId } from "./target-id.ts";
+import type { Workload } from "./workload.ts";
+
+export type PatchResult = "patched" | "conflict" | "gone";
+
+/** Hears of a kind whose list failed. */
+export type Unlisted = (kind: Kind, error: unknown) => void;
+
+export interface Cluster {
+  /**
+   * Every object of every kind in the operator's scope, opted in or not. A list that fails rejects, unless it is not
+   * that of the ScaledObjects and there is an `unlisted` to tell.
+   */
+  objects(unlisted?: Unlisted): Promise<TargetObject[]>;
+  /** True when `objects` would surely list that target, if it existed. */
+  covers(id: TargetId): boolean;
+  object(id: TargetId): Promise<TargetObject | undefined>;
+  patch(id: TargetId, patch: Patch): Promise<PatchResult>;
+  /** The Deployments and StatefulSets of a namespace. */
+  workloads(namespace: string): Promise<Workload[]>;
+  pods(workload: Workload): Promise<Pod[]>;
+  configMap(namespace: string, name: string): Promise<Record<string, string> | undefined>;
+}
