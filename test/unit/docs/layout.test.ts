@@ -25,7 +25,7 @@ test("the architecture lists every folder of the source, and the unit tests mirr
 
 test("a folder imports only from those that the architecture lists above it", () => {
   const imports = filesIn("src").flatMap((file) =>
-    [...readFileSync(file, "utf8").matchAll(/(?:from |import\()"(\.[^"]+\.ts)"/g)].map(([, path]) => ({
+    [...readFileSync(file, "utf8").matchAll(/(?:from |import\()"(\.[^"]+\.tsx?)"/g)].map(([, path]) => ({
       file,
       imported: join(dirname(file), path),
     })),
