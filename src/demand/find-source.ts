@@ -5,7 +5,7 @@ import { PRESETS } from "../target/metrics/presets.ts";
 import type { DemandSource } from "../target/metrics/source.ts";
 import type { Queue } from "../target/metrics/sqs-queue.ts";
 import type { Target, WorkloadRef } from "../target/target.ts";
-import { queueVariable, readSqsQueue, readSqsThresholds, SQS_TRIGGER } from "../target/triggers/sqs.ts";
+import { countsDelayedMessages, queueVariable, readSqsQueue, SQS_TRIGGER } from "../target/triggers/sqs.ts";
 import type { Workload } from "../target/workload.ts";
 import type { QueueDepth } from "./demand.ts";
 
@@ -69,6 +69,6 @@ export function findTriggerQueues({ sqsTriggers }: Target): DemandSource | undef
 
 /** The messages that KEDA counts as waiting. */
 export function backlogOf(target: Target, { waiting, delayed }: QueueDepth): number {
-  const countsDelayed = target.sqsTriggers.some((metadata) => readSqsThresholds(metadata).scaleOnDelayed);
+  const countsDelayed = target.sqsTriggers.some(countsDelayedMessages);
   return waiting + (countsDelayed ? delayed : 0);
 }

@@ -1,5 +1,5 @@
 import type { Seconds } from "../series/time.ts";
-import { triggersOf } from "../target/scaling.ts";
+import { refuseMisplacedFields } from "../target/scaling.ts";
 import {
   type ColdStartRange,
   coldStartsOf,
@@ -98,9 +98,7 @@ export function readNodes(settings: FleetSettings): NodePool | undefined {
 
 /** Where nothing else tells, replicas share a queue unless the triggers read only their pods or a gateway. */
 export function chooseRouter({ routing, scaling, busyCpu }: Settings): Router {
-  const known = triggersOf(scaling)
-    .filter(isMetric)
-    .filter(({ signal }) => signal !== "cpu" || busyCpu !== undefined);
+  const known = scaling.triggers.filter(isMetric).filter(({ signal }) => signal !== "cpu" || busyCpu !== undefined);
   return routing ?? (known.length === 0 || known.some(({ reads }) => reads === "queue") ? "shared-queue" : "random");
 }
 
@@ -141,6 +139,7 @@ export function readFleet(settings: Settings): Fleet {
   if (!isSized(settings)) throw new Error("A simulation needs the throughput of a replica");
   let fleet = fleets.get(settings);
   if (!fleet) {
+    refuseMisplacedFields(settings.scaling);
     fleet = deriveFleet(settings);
     fleets.set(settings, fleet);
   }

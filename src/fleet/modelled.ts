@@ -1,4 +1,3 @@
-import { triggersOf } from "../target/scaling.ts";
 import type { Settings } from "../target/settings.ts";
 import { type CronTrigger, isMetric, type MetricTrigger, type Trigger } from "../target/triggers/trigger.ts";
 import { readFleet } from "./fleet.ts";
@@ -24,7 +23,7 @@ function obstacleTo(trigger: Trigger, { busyCpu, tokenTime }: Settings): string 
 
 /** The triggers that every simulated figure leaves out. */
 export function unmodelled(settings: Settings): Unmodelled[] {
-  return triggersOf(settings.scaling).flatMap((trigger) => {
+  return settings.scaling.triggers.flatMap((trigger) => {
     const why = obstacleTo(trigger, settings);
     return why === undefined ? [] : { label: trigger.label, type: trigger.type, why };
   });
@@ -32,7 +31,7 @@ export function unmodelled(settings: Settings): Unmodelled[] {
 
 /** The triggers that measure something. Where all of those are unknown, one that tracks the load stands in for them. */
 export function metricTriggersOf(settings: Settings): MetricTrigger[] {
-  const known = triggersOf(settings.scaling)
+  const known = settings.scaling.triggers
     .filter(isMetric)
     .filter((trigger) => obstacleTo(trigger, settings) === undefined);
   const [unknown] = unmodelled(settings);
@@ -55,5 +54,5 @@ export function metricTriggersOf(settings: Settings): MetricTrigger[] {
 }
 
 export function cronTriggersOf({ scaling }: Settings): CronTrigger[] {
-  return triggersOf(scaling).filter((trigger) => trigger.signal === "cron");
+  return scaling.triggers.filter((trigger) => trigger.signal === "cron");
 }

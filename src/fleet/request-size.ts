@@ -1,4 +1,3 @@
-import { triggersOf } from "../target/scaling.ts";
 import type { Settings } from "../target/settings.ts";
 import { isMetric } from "../target/triggers/trigger.ts";
 
@@ -9,9 +8,7 @@ const ASSUMED_SLOTS = 16;
 
 /** A trigger on the requests inside is set near what a replica holds. */
 function likelySlots({ scaling }: Settings): number {
-  const inside = triggersOf(scaling)
-    .filter(isMetric)
-    .find(({ signal }) => signal === "inside" || signal === "running");
+  const inside = scaling.triggers.filter(isMetric).find(({ signal }) => signal === "inside" || signal === "running");
   return Math.max(1, inside?.threshold ?? ASSUMED_SLOTS);
 }
 

@@ -1,5 +1,8 @@
+import * as z from "zod";
 import { chooseRouter } from "../fleet/fleet.ts";
+import { QUEUE_TRIGGER } from "../target/scaling.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../target/settings.ts";
+import { SIGNALS } from "../target/triggers/trigger.ts";
 import type { Setup } from "./record.ts";
 
 /** Measurements drift all the time. One that moves by more than this factor is of another workload. */
@@ -16,9 +19,50 @@ export function recordedSettings(settings: Settings): Settings {
   return { ...kept, scaling: { ...DEFAULT_SETTINGS.scaling, maxReplicas: settings.scaling.maxReplicas, triggers } };
 }
 
-/** Settings that were recorded, with the default for any that the release which wrote them did not have. */
-export function openSettings(recorded: Record<string, unknown>): Settings {
-  return { ...DEFAULT_SETTINGS, ...recorded };
+const amount = z.number().nonnegative();
+
+/** The fields that every simulation reads. Others pass unchecked, since a later release may add some. */
+const requiredSettings = z.object({
+  throughput: amount.optional(),
+  serviceTime: amount.optional(),
+  coldStart: amount,
+  warmUp: amount,
+  maxWait: amount,
+  base: amount,
+  scaling: z.object({
+    maxReplicas: amount,
+    pollingInterval: amount,
+    cooldownPeriod: amount,
+    triggers: z.array(
+      z.discriminatedUnion("signal", [
+        z.object({ signal: z.enum(SIGNALS), threshold: amount, activation: amount, unit: amount, window: amount }),
+        z.object({ signal: z.literal("cron"), start: z.string(), end: z.string(), replicas: amount }),
+        z.object({ signal: z.literal("unknown") }),
+      ]),
+    ),
+  }),
+});
+
+/** The second release also described one trigger on a queue in three fields, which applied if there were no `triggers`. */
+function migrateScaling(recorded: unknown): unknown {
+  const { queueLength, activationQueueLength = 0, scaleOnInFlight = true, ...scaling } = Object(recorded);
+  const signal = scaleOnInFlight ? "inside" : "waiting";
+  const trigger =
+    queueLength === undefined
+      ? { label: "0", type: QUEUE_TRIGGER.type, signal: "unknown", why: "it has no queueLength" }
+      : { ...QUEUE_TRIGGER, signal, threshold: queueLength, activation: activationQueueLength };
+  return { ...scaling, triggers: scaling.triggers ?? [trigger] };
+}
+
+/** Opens recorded settings, with the default for any that the release which wrote them did not have. */
+export function openSettings(recorded: Record<string, unknown>, context: z.core.ParsePayload): Settings {
+  const settings = { ...DEFAULT_SETTINGS, ...recorded };
+  const migrated = { ...settings, scaling: migrateScaling(settings.scaling) };
+  // The parsed copy is not used: it has its keys in another order, and `describeConfiguration` compares JSON.
+  for (const { message, path } of requiredSettings.safeParse(migrated).error?.issues ?? []) {
+    context.issues.push({ code: "custom", message, path, input: recorded });
+  }
+  return migrated as Settings;
 }
 
 const isNear = (a: number | undefined, b: number | undefined): boolean =>

@@ -1,5 +1,5 @@
 import type { Seconds } from "../series/time.ts";
-import { type Fallback, type Formula, isMetric, type Trigger } from "./triggers/trigger.ts";
+import { type Fallback, type Formula, isMetric, type MetricTrigger, type Trigger } from "./triggers/trigger.ts";
 
 /** One entry of an HPA's `behavior.scaleUp.policies` or `behavior.scaleDown.policies`. */
 export interface ScalingPolicy {
@@ -28,13 +28,11 @@ export interface Scaling {
   idleReplicas: number | undefined;
   pollingInterval: Seconds;
   cooldownPeriod: Seconds;
-  /** When absent, the next three fields stand for one trigger on a queue. Read them through `triggersOf`. */
-  triggers?: readonly Trigger[] | undefined;
-  /** The messages for each replica that the HPA aims at. Undefined when no trigger counts messages. */
-  queueLength: number | undefined;
-  /** The trigger is active when it counts more messages than this. */
-  activationQueueLength: number;
-  scaleOnInFlight: boolean;
+  triggers: readonly Trigger[];
+  /** These belong to a trigger. `never` makes the compiler refuse them, even beside a spread. */
+  queueLength?: never;
+  activationQueueLength?: never;
+  scaleOnInFlight?: never;
   /** Undefined when the ScaledObject has no `behavior` block: the HPA then limits growth by an older rule. */
   behavior: Behavior | undefined;
   formula?: Formula | undefined;
@@ -64,41 +62,35 @@ export const DEFAULT_BEHAVIOR: Behavior = {
   },
 };
 
-/** KEDA's defaults for a ScaledObject with one `aws-sqs-queue` trigger. */
+/** An `aws-sqs-queue` trigger with KEDA's defaults. */
+export const QUEUE_TRIGGER: MetricTrigger = {
+  label: "0",
+  type: "aws-sqs-queue",
+  signal: "inside",
+  reads: "queue",
+  metricType: "AverageValue",
+  aggregation: "sum",
+  threshold: 5,
+  activation: 0,
+  field: "queueLength",
+  unit: 1,
+  window: 0,
+};
+
+/** KEDA's defaults for a ScaledObject with one trigger on a queue. */
 export const DEFAULT_SCALING = {
   maxReplicas: 100,
   idleReplicas: undefined,
   pollingInterval: 30,
   cooldownPeriod: 300,
-  queueLength: 5,
-  activationQueueLength: 0,
-  scaleOnInFlight: true,
+  triggers: [QUEUE_TRIGGER],
   behavior: undefined,
 } as const satisfies Scaling;
 
-export function triggersOf({
-  triggers,
-  queueLength,
-  activationQueueLength,
-  scaleOnInFlight,
-}: Scaling): readonly Trigger[] {
-  if (triggers) return triggers;
-  const source = { label: "0", type: "aws-sqs-queue" };
-  if (queueLength === undefined) return [{ ...source, signal: "unknown", why: "it has no queueLength" }];
-  return [
-    {
-      ...source,
-      signal: scaleOnInFlight ? "inside" : "waiting",
-      reads: "queue",
-      metricType: "AverageValue",
-      aggregation: "sum",
-      threshold: queueLength,
-      activation: activationQueueLength,
-      field: "queueLength",
-      unit: 1,
-      window: 0,
-    },
-  ];
+/** No compiler checks a JavaScript program, which would otherwise get results for a threshold that it did not set. */
+export function refuseMisplacedFields(scaling: Scaling): void {
+  const field = ["queueLength", "activationQueueLength", "scaleOnInFlight"].find((name) => name in scaling);
+  if (field) throw new TypeError(`scaling.${field} is not read. Describe the trigger in scaling.triggers`);
 }
 
 /**
@@ -106,11 +98,9 @@ export function triggersOf({
  * Where none does, a trigger on a queue takes the place of all but the cron triggers.
  */
 export function withQueueLength(scaling: Scaling, queueLength: number): Scaling {
-  const plain = { ...scaling, queueLength, formula: undefined, triggers: undefined };
-  if (!scaling.triggers) return plain;
   const counts = ({ signal }: Trigger): boolean => ["waiting", "running", "inside"].includes(signal);
   const triggers = scaling.triggers.some(counts)
     ? scaling.triggers.map((each) => (isMetric(each) && counts(each) ? { ...each, threshold: queueLength } : each))
-    : [...triggersOf(plain), ...scaling.triggers.filter(({ signal }) => signal === "cron")];
-  return { ...plain, triggers };
+    : [{ ...QUEUE_TRIGGER, threshold: queueLength }, ...scaling.triggers.filter(({ signal }) => signal === "cron")];
+  return { ...scaling, formula: undefined, triggers };
 }

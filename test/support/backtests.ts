@@ -1,8 +1,8 @@
 import { runBacktest } from "../../src/backtest/backtest.ts";
 import { generateDemand, scheduledBatch } from "../../src/fleet/requests/generated-demand.ts";
 import { DAY, fromIsoTime, isoTime } from "../../src/series/time.ts";
-import { DEFAULT_SCALING } from "../../src/target/scaling.ts";
 import { DEFAULT_SETTINGS } from "../../src/target/settings.ts";
+import { queueScaling } from "./scaling.ts";
 
 /** A Monday. */
 export const START = fromIsoTime("2026-03-02T00:00:00Z");
@@ -12,7 +12,7 @@ export const settingsOf = (settings = {}, scaling = {}) => ({
   ...DEFAULT_SETTINGS,
   throughput: 0.1,
   ...settings,
-  scaling: { ...DEFAULT_SCALING, queueLength: 1, ...scaling },
+  scaling: queueScaling({ queueLength: 1, ...scaling }),
 });
 
 export const historyOf = (shape, days) => generateDemand(shape, { from: START, to: START + days * DAY }, 0.1, 1);

@@ -3,9 +3,9 @@
 import { replay } from "../../src/backtest/replay.ts";
 import { instantOf, wallTime, weekdayOf } from "../../src/series/calendar.ts";
 import { DAY, fromIsoTime, HOUR, MINUTE } from "../../src/series/time.ts";
-import { DEFAULT_SCALING } from "../../src/target/scaling.ts";
 import { DEFAULT_SETTINGS } from "../../src/target/settings.ts";
 import { seededRandom } from "./random.ts";
+import { queueScaling } from "./scaling.ts";
 
 /** A Monday. */
 const FIRST_DAY = "2026-02-02";
@@ -15,7 +15,7 @@ const settingsOf = (settings = {}) => ({
   ...DEFAULT_SETTINGS,
   throughput: 1,
   serviceTime: 10,
-  scaling: { ...DEFAULT_SCALING, queueLength: 10 },
+  scaling: queueScaling({ queueLength: 10 }),
   ...settings,
 });
 

@@ -2,7 +2,7 @@ import { simulateStaffing } from "../../fleet/capacity.ts";
 import { chooseRouter, readFleet } from "../../fleet/fleet.ts";
 import { metricTriggersOf, unmodelled } from "../../fleet/modelled.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
-import { DEFAULT_SCALING, triggersOf } from "../../target/scaling.ts";
+import { DEFAULT_SCALING } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import { isMetric, type MetricTrigger, type Signal } from "../../target/triggers/trigger.ts";
 import { kedaAlone, type Policy, totalOf } from "../policy.ts";
@@ -44,7 +44,7 @@ export function highestAhead(values: Float64Array, ahead: Seconds): Float64Array
 /** Only a floor moves the fleet. The triggers stay, because they wake it from zero. */
 function withoutReaction(settings: Settings): Settings {
   const metrics = metricTriggersOf(settings);
-  const triggers = metrics.length > 0 ? metrics : triggersOf(DEFAULT_SCALING);
+  const triggers = metrics.length > 0 ? metrics : DEFAULT_SCALING.triggers;
   const scaling = { ...DEFAULT_SCALING, maxReplicas: settings.scaling.maxReplicas, cooldownPeriod: 0, triggers };
   return withTriggers({ ...settings, scaling }, (trigger) => ({ ...trigger, threshold: NEVER }));
 }
@@ -94,7 +94,7 @@ function batchAtThreshold({ signal, threshold }: MetricTrigger, settings: Settin
 
 /** One trigger on the requests that wait or run, in place of the metrics of a target that has none that tracks its load. */
 export function withTrackingSignal(settings: Settings): Settings | undefined {
-  const triggers = triggersOf(settings.scaling);
+  const triggers = settings.scaling.triggers;
   const metrics = triggers.filter(isMetric);
   const first = metrics.find(({ reads }) => reads === "queue") ?? metrics[0];
   const tracks = metrics.some(({ signal }) => TRACKING.includes(signal));

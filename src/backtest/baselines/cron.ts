@@ -5,7 +5,6 @@ import { wallTime, weekdayOf } from "../../series/calendar.ts";
 import { valueAt } from "../../series/series.ts";
 import { quantile } from "../../series/statistics.ts";
 import { DAY, HOUR, MINUTE, type Seconds, spanOf, WEEK } from "../../series/time.ts";
-import { triggersOf } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import type { CronTrigger } from "../../target/triggers/trigger.ts";
 import { highestOf, type Period } from "../policy.ts";
@@ -140,14 +139,12 @@ export function cronSchedules(training: Period, settings: Settings): Schedule[] 
     return (before) =>
       withScaling(
         { ...before, base: Math.max(before.base, base) },
-        { triggers: [...triggersOf(before.scaling), ...triggers] },
+        { triggers: [...before.scaling.triggers, ...triggers] },
       );
   });
 }
 
 /** The cron triggers that a schedule added to those `configured`. */
 export function addedCronTriggers(configured: Settings, { scaling }: Settings): CronTrigger[] {
-  return triggersOf(scaling)
-    .slice(triggersOf(configured.scaling).length)
-    .filter((trigger) => trigger.signal === "cron");
+  return scaling.triggers.slice(configured.scaling.triggers.length).filter((trigger) => trigger.signal === "cron");
 }

@@ -1,7 +1,7 @@
 import { simulateStaffing } from "../../fleet/capacity.ts";
 import { unmodelled } from "../../fleet/modelled.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
-import { DEFAULT_BEHAVIOR, type Scaling, triggersOf } from "../../target/scaling.ts";
+import { DEFAULT_BEHAVIOR, type Scaling } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import { isMetric, type MetricTrigger } from "../../target/triggers/trigger.ts";
 import { type KindFacts, SCALED_OBJECT_FACTS } from "../facts.ts";
@@ -41,7 +41,7 @@ export function withScaling(settings: Settings, changes: Partial<Scaling>): Sett
 }
 
 export function withTriggers(settings: Settings, change: (trigger: MetricTrigger) => MetricTrigger): Settings {
-  const triggers = triggersOf(settings.scaling).map((trigger) => (isMetric(trigger) ? change(trigger) : trigger));
+  const triggers = settings.scaling.triggers.map((trigger) => (isMetric(trigger) ? change(trigger) : trigger));
   return withScaling(settings, { triggers });
 }
 
@@ -59,7 +59,7 @@ export function withScaleDownWindow(settings: Settings, stabilizationWindow: Sec
 const toDigits = (value: number, digits: number): number => Number(value.toPrecision(digits));
 
 function thresholdKnob(trigger: MetricTrigger, settings: Settings, kind: KindFacts): Knob {
-  const triggers = triggersOf(settings.scaling);
+  const triggers = settings.scaling.triggers;
   const { label, type, signal, field, unit } = trigger;
   const value = toDigits(trigger.threshold / unit, 10);
   const thresholds = listThresholds(trigger, settings).map((threshold) => threshold / unit);
@@ -81,7 +81,7 @@ function thresholdKnob(trigger: MetricTrigger, settings: Settings, kind: KindFac
 
 function thresholdKnobs(settings: Settings, kind: KindFacts): Knob[] {
   const { formula } = settings.scaling;
-  const triggers = triggersOf(settings.scaling);
+  const triggers = settings.scaling.triggers;
   const unknown = unmodelled(settings).map(({ label }) => label);
   const own = triggers
     .filter(isMetric)
@@ -130,7 +130,7 @@ export function lowestBase(settings: Settings, load: Float64Array): number {
   // KEDA refuses a minimum that is not above the idle count.
   if (scaling.idleReplicas !== undefined) return scaling.idleReplicas + 1;
   // The pods' own metrics end with the last pod, so they could never wake the workload.
-  const wakes = triggersOf(scaling).some((trigger) => isMetric(trigger) && trigger.reads !== "pods");
+  const wakes = scaling.triggers.some((trigger) => isMetric(trigger) && trigger.reads !== "pods");
   return wakes ? 0 : Math.min(1, base);
 }
 

@@ -8,6 +8,7 @@ import { offeredLoad } from "../../floor/load.ts";
 import { endOf, type Series } from "../../series/series.ts";
 import { MINUTE, type TimeRange } from "../../series/time.ts";
 import { MAX_REPLICAS } from "../../target/annotations.ts";
+import { QUEUE_TRIGGER } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import type { Target } from "../../target/target.ts";
 import { formatNumber } from "../../text/format.ts";
@@ -73,9 +74,9 @@ function settingsOf(command: Command, target: Target | undefined): Settings {
 }
 
 /** A verdict such as "change queueLength" means little if the user never said what theirs is. */
-function warnOfGuesses(command: Command, target: Target | undefined, { scaling, serviceTime }: Settings): void {
+function warnOfGuesses(command: Command, target: Target | undefined, { serviceTime }: Settings): void {
   if (!target && command.getOptionValue("queueLength") === undefined) {
-    warn(`assuming KEDA's default queueLength of ${scaling.queueLength}; see --manifest.`);
+    warn(`assuming KEDA's default queueLength of ${QUEUE_TRIGGER.threshold}; see --manifest.`);
   }
   if (serviceTime === undefined) warn("assuming that a replica takes one message at a time; see --service-time.");
 }

@@ -1,7 +1,6 @@
 import { stringify } from "yaml";
 import { formatDuration } from "../../series/duration.ts";
 import { type AnnotationName, PREFIX } from "../../target/annotations.ts";
-import { triggersOf } from "../../target/scaling.ts";
 import { DEFAULT_SETTINGS, formatColdStart, type Settings } from "../../target/settings.ts";
 import { isMetric } from "../../target/triggers/trigger.ts";
 import { formatList, formatTokenTime } from "../../text/format.ts";
@@ -78,7 +77,7 @@ function annotationTexts(settings: Settings): Partial<Record<AnnotationName, str
 
 /** The fields that make a trigger count the requests that wait or run. */
 export function signalOf({ scaling }: Settings): TriggerSpec | undefined {
-  const trigger = triggersOf(scaling).find(isMetric);
+  const trigger = scaling.triggers.find(isMetric);
   if (!trigger) return undefined;
   const { type, field, threshold } = trigger;
   const counting: Record<string, Record<string, string>> = {
@@ -145,7 +144,7 @@ const DEMAND_FORMS: readonly (readonly [RegExp, string])[] = [
 ];
 
 function demandExample({ scaling }: Settings): string {
-  const [, form] = DEMAND_FORMS.find(([pattern]) => triggersOf(scaling).some(({ type }) => pattern.test(type))) ?? [];
+  const [, form] = DEMAND_FORMS.find(([pattern]) => scaling.triggers.some(({ type }) => pattern.test(type))) ?? [];
   return form ?? "prometheus:SERVER sum(rate(ARRIVALS_TOTAL[2m]))";
 }
 

@@ -3,7 +3,6 @@ import { ASSUMED_UTILIZATION, cronTriggersOf, unmodelled } from "../../fleet/mod
 import { assumedRequestSize } from "../../fleet/request-size.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
-import { triggersOf } from "../../target/scaling.ts";
 import { formatColdStart, type Router, type Settings } from "../../target/settings.ts";
 import { isMetric, type MetricTrigger, type Signal } from "../../target/triggers/trigger.ts";
 import { formatList, formatNumber, formatRange, formatShare, formatTokenTime } from "../../text/format.ts";
@@ -101,9 +100,7 @@ function aboutKeda(backtest: Backtest): string {
   const { scaling } = settings;
   const { formula, maxReplicas, idleReplicas, pollingInterval, cooldownPeriod } = scaling;
   const unknown = unmodelled(settings).map(({ label }) => label);
-  const metrics = triggersOf(scaling)
-    .filter(isMetric)
-    .filter(({ label }) => !unknown.includes(label));
+  const metrics = scaling.triggers.filter(isMetric).filter(({ label }) => !unknown.includes(label));
   const isGuessed = metrics.length === 0 && unknown.length > 0;
   const aims = [
     ...(formula ? [`aims at ${formula.target} for the ${formula.combine} of its triggers`] : []),

@@ -4,7 +4,6 @@ import { type Series, within, without } from "../../series/series.ts";
 import { quantile } from "../../series/statistics.ts";
 import { HOUR, MINUTE, type Seconds, type TimeRange } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
-import { triggersOf } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import { isMetric } from "../../target/triggers/trigger.ts";
 import { withScaleDownWindow, withScaling, withTriggers } from "../baselines/tuning.ts";
@@ -82,7 +81,7 @@ function metricsDown(scene: Scene): Trouble {
   const { history, settings } = scene;
   const during = aroundPeak(scene);
   const strict = withTriggers(settings, (trigger) => ({ ...trigger, ignoresNull: false }));
-  const ignoresNull = triggersOf(settings.scaling).some((trigger) => isMetric(trigger) && trigger.ignoresNull);
+  const ignoresNull = settings.scaling.triggers.some((trigger) => isMetric(trigger) && trigger.ignoresNull);
   const failing = ignoresNull ? [{ setting: 'ignoreNullValues: "false"', settings: strict }] : [];
   const fallbacks = sizesUpTo(scene, [1]).map((replicas) => ({
     setting: [

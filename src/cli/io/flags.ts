@@ -11,7 +11,7 @@ import {
   withAnnotations,
 } from "../../target/annotations.ts";
 import { METRIC_DELAY } from "../../target/operator-values.ts";
-import { withQueueLength } from "../../target/scaling.ts";
+import { QUEUE_TRIGGER, withQueueLength } from "../../target/scaling.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../../target/settings.ts";
 import { UsageError } from "./errors.ts";
 
@@ -84,13 +84,13 @@ export function metricDelayFlag(): Option {
 export function addSettingsFlags(command: Command): Command {
   for (const name of Object.keys(ANNOTATION_FLAGS))
     command.addOption(annotationFlag(name as keyof typeof ANNOTATION_FLAGS));
-  const { maxReplicas, queueLength } = defaults.scaling;
+  const { maxReplicas } = defaults.scaling;
   return command
     .addOption(flag("--max-replicas <count>", `KEDA's maxReplicaCount (default: ${maxReplicas})`, replicaCount("50")))
     .addOption(
       flag(
         "--queue-length <number>",
-        `KEDA's threshold, in messages a replica (default: ${queueLength})`,
+        `KEDA's threshold, in messages a replica (default: ${QUEUE_TRIGGER.threshold})`,
         numberBetween(0.000001, 1_000_000_000, "5"),
       ),
     )

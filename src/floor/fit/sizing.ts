@@ -5,7 +5,6 @@ import { Simulation } from "../../fleet/simulate.ts";
 import type { Series } from "../../series/series.ts";
 import { quantile } from "../../series/statistics.ts";
 import { HOUR, MINUTE, type Seconds } from "../../series/time.ts";
-import { triggersOf } from "../../target/scaling.ts";
 import { DEFAULT_SETTINGS } from "../../target/settings.ts";
 import { isCarried } from "../load.ts";
 
@@ -63,7 +62,7 @@ export function simulateSizing(offered: Series, given: Sized): Sizing {
   const needed = load / utilization;
 
   // The base and a schedule hold replicas whatever the demand, which would hide what the triggers do.
-  const triggers = triggersOf(given.scaling).filter(({ signal }) => signal !== "cron");
+  const triggers = given.scaling.triggers.filter(({ signal }) => signal !== "cron");
   const settings = { ...given, base: Math.min(1, given.base), scaling: { ...given.scaling, triggers } };
   const range = { from: 0, to: TRIAL_SPAN };
   const level = { start: 0, step: TRIAL_SPAN, values: Float64Array.of(load * throughput) };

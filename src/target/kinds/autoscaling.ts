@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Annotations } from "../annotations.ts";
 import { parseQuantity } from "../quantity.ts";
 import { DEFAULT_BEHAVIOR, DEFAULT_SCALING, type Scaling, type ScalingRules } from "../scaling.ts";
-import { readSqsThresholds, SQS_TRIGGER, sqsMetadataOf } from "../triggers/sqs.ts";
+import { checkSqsFields, SQS_TRIGGER, sqsMetadataOf } from "../triggers/sqs.ts";
 import type { Fallback } from "../triggers/trigger.ts";
 import { readTriggers, type TriggerSpec } from "../triggers/triggers.ts";
 import { cpuRequestOf, startsInOrder, type Workload } from "../workload.ts";
@@ -94,11 +94,7 @@ function readFallback({ fallback }: Autoscaling): Fallback | undefined {
 /** Without the `workload`, pods are taken to start together, and a trigger that counts cores is unknown. */
 function readScaling(spec: Autoscaling, { signals }: Annotations = {}, workload?: Workload): Scaling {
   const behavior = spec.advanced?.horizontalPodAutoscalerConfig?.behavior;
-  // With several queues, the one with the lowest threshold sets the pace, as the HPA obeys its highest metric.
-  const [queue] = spec.triggers
-    .filter(({ type }) => type === SQS_TRIGGER)
-    .map(({ metadata }) => readSqsThresholds(metadata))
-    .sort((a, b) => a.queueLength - b.queueLength);
+  for (const { type, metadata } of spec.triggers) if (type === SQS_TRIGGER) checkSqsFields(metadata);
   return {
     maxReplicas: spec.maxReplicaCount,
     idleReplicas: spec.idleReplicaCount,
@@ -111,10 +107,6 @@ function readScaling(spec: Autoscaling, { signals }: Annotations = {}, workload?
     }),
     fallback: readFallback(spec),
     startsInOrder: workload && startsInOrder(workload),
-    // A formula replaces the triggers' own thresholds.
-    queueLength: spec.advanced?.scalingModifiers?.formula ? undefined : queue?.queueLength,
-    activationQueueLength: queue?.activationQueueLength ?? DEFAULT_SCALING.activationQueueLength,
-    scaleOnInFlight: queue?.scaleOnInFlight ?? DEFAULT_SCALING.scaleOnInFlight,
     behavior: behavior && {
       scaleUp: readRules(behavior.scaleUp, DEFAULT_BEHAVIOR.scaleUp),
       scaleDown: readRules(behavior.scaleDown, DEFAULT_BEHAVIOR.scaleDown),

@@ -53,7 +53,7 @@ export const SCALED_JOB: Kind = {
     const calculation = scalingStrategy?.multipleScalersCalculation || "max";
     if (calculation === "max" || spec.triggers.length === 1) return scaler;
     const why = "its multipleScalersCalculation is not max";
-    const triggers = scaler.scaling.triggers?.map(({ label, type }) => ({
+    const triggers = scaler.scaling.triggers.map(({ label, type }) => ({
       label,
       type,
       signal: "unknown" as const,

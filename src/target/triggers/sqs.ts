@@ -1,45 +1,32 @@
 import { InvalidTarget } from "../annotations.ts";
 import { parseGoBoolean } from "../go-boolean.ts";
 import { parseQueue, type Queue, REGION } from "../metrics/sqs-queue.ts";
-import { DEFAULT_SCALING } from "../scaling.ts";
 
 export const SQS_TRIGGER = "aws-sqs-queue";
 
 type Metadata = Readonly<Record<string, string>>;
-
-export interface SqsThresholds {
-  queueLength: number;
-  activationQueueLength: number;
-  scaleOnInFlight: boolean;
-  scaleOnDelayed: boolean;
-}
 
 function invalid(field: string, text: string | undefined, valid: string): InvalidTarget {
   const found = text === undefined ? "is missing" : `is ${JSON.stringify(text)}`;
   return new InvalidTarget(`The ${SQS_TRIGGER} trigger's ${field} ${found}, but must be ${valid}`);
 }
 
-function readCount(metadata: Metadata, field: string, least: number, absent: number): number {
-  const text = metadata[field]?.trim();
-  if (!text) return absent;
-  if (/^\d+$/.test(text) && Number(text) >= least) return Number(text);
-  throw invalid(field, text, `a whole number of at least ${least}, such as "5"`);
+/** Throws `InvalidTarget` for a threshold or a switch that KEDA would refuse. */
+export function checkSqsFields(metadata: Metadata): void {
+  for (const [field, least] of Object.entries({ queueLength: 1, activationQueueLength: 0 })) {
+    const text = metadata[field]?.trim();
+    if (text && !(/^\d+$/.test(text) && Number(text) >= least)) {
+      throw invalid(field, text, `a whole number of at least ${least}, such as "5"`);
+    }
+  }
+  for (const field of ["scaleOnInFlight", "scaleOnDelayed"]) {
+    const text = metadata[field]?.trim();
+    if (text && parseGoBoolean(text) === undefined) throw invalid(field, text, '"true" or "false"');
+  }
 }
 
-function readSwitch(metadata: Metadata, field: string, absent: boolean): boolean {
-  const text = metadata[field]?.trim();
-  const value = text ? parseGoBoolean(text) : absent;
-  if (value === undefined) throw invalid(field, text, '"true" or "false"');
-  return value;
-}
-
-export function readSqsThresholds(metadata: Metadata): SqsThresholds {
-  return {
-    queueLength: readCount(metadata, "queueLength", 1, DEFAULT_SCALING.queueLength),
-    activationQueueLength: readCount(metadata, "activationQueueLength", 0, DEFAULT_SCALING.activationQueueLength),
-    scaleOnInFlight: readSwitch(metadata, "scaleOnInFlight", DEFAULT_SCALING.scaleOnInFlight),
-    scaleOnDelayed: readSwitch(metadata, "scaleOnDelayed", false),
-  };
+export function countsDelayedMessages({ scaleOnDelayed = "" }: Metadata): boolean {
+  return parseGoBoolean(scaleOnDelayed.trim()) === true;
 }
 
 /** Stands for an `awsRegion` that a TriggerAuthentication may supply, out of a Secret that forewarm cannot read. */

@@ -4,8 +4,8 @@ import type { Priors } from "../../../src/forecast/priors.ts";
 import { endOf, type Series, within } from "../../../src/series/series.ts";
 import { quantile, sum } from "../../../src/series/statistics.ts";
 import { HOUR, type Seconds } from "../../../src/series/time.ts";
-import { DEFAULT_SCALING } from "../../../src/target/scaling.ts";
 import { DEFAULT_SETTINGS } from "../../../src/target/settings.ts";
+import { queueScaling } from "../../support/scaling.ts";
 
 /** Every trace is scaled so that its peak keeps this many replicas busy, each with one message of ten seconds. */
 const PEAK = 40;
@@ -13,7 +13,7 @@ const SETTINGS = {
   ...DEFAULT_SETTINGS,
   throughput: 0.1,
   serviceTime: 10,
-  scaling: { ...DEFAULT_SCALING, queueLength: 0.85 },
+  scaling: queueScaling({ queueLength: 0.85 }),
 };
 
 export const geometricMean = (values: number[]) => Math.exp(sum(values.map(Math.log)) / values.length);

@@ -6,7 +6,6 @@ import { kedaAlone, loadOf } from "../../../src/backtest/policy.ts";
 import { busiestDay } from "../../../src/backtest/what-if/busiest-day.ts";
 import { recoveryOf, rehearse } from "../../../src/backtest/what-if/what-if.ts";
 import { DAY, HOUR, MINUTE } from "../../../src/series/time.ts";
-import { triggersOf } from "../../../src/target/scaling.ts";
 import { historyOf, START, settingsOf } from "../../support/backtests.ts";
 
 describe("the check against real replicas", () => {
@@ -78,7 +77,7 @@ describe("a rehearsal", () => {
   }
 
   test("with no metrics, a trigger that takes nothing for 0 scales in, and a fallback would have held", async () => {
-    const triggers = triggersOf(batching.scaling).map((trigger) => ({ ...trigger, ignoresNull: true }));
+    const triggers = batching.scaling.triggers.map((trigger) => ({ ...trigger, ignoresNull: true }));
     const { during, results, usual, remedy } = await rehearsed("metrics-down", {
       ...batching,
       scaling: { ...batching.scaling, triggers },

@@ -7,6 +7,7 @@ import { summaryOf } from "../../../src/backtest/report/summary.ts";
 import { policyTable } from "../../../src/backtest/report/tables.ts";
 import { renderBacktestText } from "../../../src/backtest/report/text.ts";
 import { readAnnotations, withAnnotations } from "../../../src/target/annotations.ts";
+import { withQueueLength } from "../../../src/target/scaling.ts";
 import { formatInTime, formatShare } from "../../../src/text/format.ts";
 import { batchBacktest, settingsOf } from "../../support/backtests.ts";
 
@@ -109,7 +110,7 @@ describe("the first screen", () => {
 
   test("warns of a cron schedule's share, a low maximum, a higher threshold, a short history and gaps", () => {
     const weak = { gapShare: 0.4, training: { from: 0, to: 86_400 }, peakReplicas: 130 };
-    const blunt = { forewarm: row(150, 0, { scaling: { ...settings.scaling, queueLength: 4 } }) };
+    const blunt = { forewarm: row(150, 0, { scaling: withQueueLength(settings.scaling, 4) }) };
     expect(summaryOf(staged({ ...HELPS, cronShareOfGain: 0.8 }, weak, blunt), options).details.join(" ")).toMatch(
       /cron schedule gets 80%.*needs 130 replicas.*higher queueLength.*under a week.*40% of the scored history/,
     );

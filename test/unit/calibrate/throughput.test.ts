@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { dailyCycle, scheduledBatch } from "../../../src/fleet/requests/generated-demand.ts";
 import { DAY, HOUR, MINUTE } from "../../../src/series/time.ts";
-import { DEFAULT_SCALING } from "../../../src/target/scaling.ts";
 import { measuring, pod, START } from "../../support/measuring.ts";
+import { queueScaling } from "../../support/scaling.ts";
 import { measuredFleet, measuredWorkers } from "./workers.ts";
 
 function expectNear(measured: number | undefined, truth: number) {
@@ -92,7 +92,7 @@ describe("a slowdown of ten times, under the backlog that it causes,", () => {
   const worker = (serviceTime) => ({
     throughput: 0.5,
     serviceTime,
-    scaling: { ...DEFAULT_SCALING, queueLength: serviceTime },
+    scaling: queueScaling({ queueLength: serviceTime }),
   });
 
   test.each([

@@ -2,15 +2,15 @@ import type { DailyShape } from "../../../src/fleet/requests/generated-demand.ts
 import { STEP } from "../../../src/fleet/requests/queue.ts";
 import { ScaledWorkload } from "../../../src/fleet/workload.ts";
 import { DAY, MINUTE } from "../../../src/series/time.ts";
-import { DEFAULT_SCALING } from "../../../src/target/scaling.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../../../src/target/settings.ts";
 import { measuring, pod, START } from "../../support/measuring.ts";
 import { seededRandom } from "../../support/random.ts";
+import { queueScaling } from "../../support/scaling.ts";
 
 /** A simulated fleet under KEDA, measured at a tick that falls anywhere in each minute, and is at times missed or repeated. */
 export function measuredFleet(shape: DailyShape, truth: Partial<Settings> & { throughput: number }, seed = 1) {
   const random = seededRandom(seed);
-  const actual = { ...DEFAULT_SETTINGS, scaling: { ...DEFAULT_SCALING, queueLength: 2 }, ...truth };
+  const actual = { ...DEFAULT_SETTINGS, scaling: queueScaling({ queueLength: 2 }), ...truth };
   const fleet = new ScaledWorkload(actual, START);
   const measured = measuring({ "warm-up": `${truth.warmUp ?? 0}s` });
 

@@ -1,4 +1,5 @@
 // A generated chat service whose requests never change in number, and whose prompts triple each afternoon.
+
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { replay } from "../../../src/backtest/replay.ts";
@@ -13,10 +14,10 @@ import { gaps } from "../../../src/series/series.ts";
 import { sum } from "../../../src/series/statistics.ts";
 import { DAY, HOUR, MINUTE } from "../../../src/series/time.ts";
 import { readDemand } from "../../../src/target/metrics/source.ts";
-import { DEFAULT_SCALING } from "../../../src/target/scaling.ts";
 import { DEFAULT_SETTINGS } from "../../../src/target/settings.ts";
 import { measuring, pod, START } from "../../support/measuring.ts";
 import { seededRandom } from "../../support/random.ts";
+import { queueScaling } from "../../support/scaling.ts";
 
 const RATE = 10;
 const OUTPUT = 100;
@@ -160,7 +161,7 @@ test.each([
   ["it is told", { requestSize: 500 }],
   ["it is not told", {}],
 ])("a history and a throughput in tokens give the floors that requests do, if %s their size", (_, told) => {
-  const inRequests = { throughput: 0.5, serviceTime: 8, scaling: { ...DEFAULT_SCALING, queueLength: 4 } };
+  const inRequests = { throughput: 0.5, serviceTime: 8, scaling: queueScaling({ queueLength: 4 }) };
   const floorsOf = (settings) => {
     const range = { from: START - 3 * DAY, to: START + 3 * HOUR };
     const history = generateDemand(scheduledBatch, range, settings.throughput, 1);

@@ -33,9 +33,7 @@ const scaling: Scaling = {
   idleReplicas: undefined,
   pollingInterval: 30,
   cooldownPeriod: 300,
-  queueLength: 5,
-  activationQueueLength: 0,
-  scaleOnInFlight: true,
+  triggers: DEFAULT_SCALING.triggers,
   behavior: undefined,
 };
 

@@ -4,8 +4,8 @@ import { STEP } from "../../../src/fleet/requests/queue.ts";
 import { Simulation } from "../../../src/fleet/simulate.ts";
 import { ScaledWorkload } from "../../../src/fleet/workload.ts";
 import { Random } from "../../../src/series/random.ts";
-import { DEFAULT_SCALING } from "../../../src/target/scaling.ts";
 import { DEFAULT_SETTINGS } from "../../../src/target/settings.ts";
+import { queueScaling } from "../../support/scaling.ts";
 import { level, modelServer, triggerOn } from "../../support/triggers.ts";
 
 /** The share that waits longer than `wait` in an M/M/c queue. */
@@ -29,7 +29,7 @@ const fixed = (replicas, slots, serviceTime, maxWait, scaling = {}) => ({
   serviceTime,
   maxWait,
   base: replicas,
-  scaling: { ...DEFAULT_SCALING, maxReplicas: replicas, ...scaling },
+  scaling: queueScaling({ maxReplicas: replicas, ...scaling }),
 });
 
 describe.each([

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { ratesOf } from "../../../src/fleet/requests/arrivals.ts";
 import { Simulation, simulate } from "../../../src/fleet/simulate.ts";
-import { DEFAULT_SCALING } from "../../../src/target/scaling.ts";
 import { DEFAULT_SETTINGS } from "../../../src/target/settings.ts";
+import { queueScaling } from "../../support/scaling.ts";
 
 const minutes = (...values) => ({ start: 0, step: 60, values: Float64Array.from(values) });
 const repeat = (count, value) => Array(count).fill(value);
@@ -10,7 +10,7 @@ const settingsOf = (settings, scaling) => ({
   ...DEFAULT_SETTINGS,
   throughput: 1,
   ...settings,
-  scaling: { ...DEFAULT_SCALING, ...scaling },
+  scaling: queueScaling(scaling),
 });
 const HOUR = { from: 0, to: 3600 };
 
@@ -70,3 +70,11 @@ test("buckets shorter than a step lose no arrivals", () => {
   const demand = { start: 0, step: 10, values: Float64Array.from([0, 3, 0]) };
   expect([...ratesOf(demand, { from: 0, to: 30 }, 15)]).toEqual([1, 1]);
 });
+
+test.each(["queueLength", "activationQueueLength", "scaleOnInFlight"])(
+  "scaling.%s is refused, not ignored",
+  (field) => {
+    const settings = settingsOf();
+    expect(() => overload.run([], { ...settings, scaling: { ...settings.scaling, [field]: 1 } })).toThrow(field);
+  },
+);

@@ -2,12 +2,13 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { STEP } from "../../../src/fleet/requests/queue.ts";
 import { ScaledWorkload } from "../../../src/fleet/workload.ts";
-import { DEFAULT_BEHAVIOR, DEFAULT_SCALING } from "../../../src/target/scaling.ts";
+import { DEFAULT_BEHAVIOR } from "../../../src/target/scaling.ts";
 import { DEFAULT_SETTINGS } from "../../../src/target/settings.ts";
+import { queueScaling } from "../../support/scaling.ts";
 
 /** By default its pods never become Ready, so that messages stay in the queue, as they did when KEDA was observed. */
 function fleetOf(scaling = {}, settings = {}) {
-  const all = { ...DEFAULT_SCALING, maxReplicas: 30, ...scaling };
+  const all = queueScaling({ maxReplicas: 30, ...scaling });
   return new ScaledWorkload(
     { ...DEFAULT_SETTINGS, throughput: 1e-12, coldStart: 1e6, serviceTime: 1, ...settings, scaling: all },
     0,
@@ -222,7 +223,10 @@ describe("a ScaledObject's settings", () => {
   });
 
   test("with no trigger that counts messages, replicas follow load with some headroom", () => {
-    const fleet = fleetOf({ queueLength: undefined }, { throughput: 2, serviceTime: undefined, coldStart: 0 });
+    const fleet = fleetOf(
+      { triggers: [{ label: "0", type: "external", signal: "unknown", why: "" }] },
+      { throughput: 2, serviceTime: undefined, coldStart: 0 },
+    );
     expect(run(fleet, 1800, 34).at(-1)).toBe(20);
   });
 });

@@ -7,6 +7,7 @@ import { endOf } from "../../../src/series/series.ts";
 import { HOUR, MINUTE } from "../../../src/series/time.ts";
 import { DEFAULT_SCALING } from "../../../src/target/scaling.ts";
 import { leadTimeOf } from "../../../src/target/settings.ts";
+import { queueScaling } from "../../support/scaling.ts";
 import { morningPeak, situation } from "../../support/situations.ts";
 import { modelServer, triggerOn } from "../../support/triggers.ts";
 
@@ -54,7 +55,7 @@ describe("on level demand", () => {
 test("ten half-hour jobs that arrive together get ten replicas, for as long as they run", () => {
   const jobs = ({ hour }) => (Math.round(hour * 60) === 540 ? 10 / 60 : 0);
   const options = { step: MINUTE, days: 6, noise: 0, throughput: 1 / 1800, serviceTime: 1800 };
-  const floors = situation(jobs, { ...options, scaling: { ...DEFAULT_SCALING, queueLength: 1 } }).replayed(5);
+  const floors = situation(jobs, { ...options, scaling: queueScaling({ queueLength: 1 }) }).replayed(5);
   expect(floors.at("08:54")).toBeGreaterThanOrEqual(10);
   expect(floors.most).toBeLessThanOrEqual(12);
   expect(floors.at("09:25")).toBeGreaterThanOrEqual(10);
@@ -150,7 +151,7 @@ describe("every reason to hold a floor has an end", () => {
 });
 
 describe("one absurd point", () => {
-  const scaling = { ...DEFAULT_SCALING, queueLength: 10, maxReplicas: 2 ** 31 - 1 };
+  const scaling = queueScaling({ queueLength: 10, maxReplicas: 2 ** 31 - 1 });
   const withPoint = (size) => {
     const made = situation(morningPeak, { scaling, days: 7 });
     made.history.values[(made.at(5, "14:00") - made.history.start) / made.history.step] = size;
@@ -170,7 +171,7 @@ describe("one absurd point", () => {
 });
 
 test.each([100, 2 ** 31 - 1])("a glitch on three days ends no pre-warming, under a maximum of %d", (maxReplicas) => {
-  const scaling = { ...DEFAULT_SCALING, queueLength: 10, maxReplicas };
+  const scaling = queueScaling({ queueLength: 10, maxReplicas });
   const { history, at, replayed } = situation(morningPeak, { scaling, days: 12, step: MINUTE });
   for (const day of [1, 4, 7]) history.values[(at(day, "14:00") - history.start) / history.step] = 1e12;
   const next = replayed(11);
@@ -187,7 +188,7 @@ test("gaps before the first reading change nothing", () => {
 });
 
 test("with idleReplicaCount, a pre-warm to the minimum wakes the workload, a poll earlier", () => {
-  const scaling = { ...DEFAULT_SCALING, queueLength: 10, idleReplicas: 0, pollingInterval: 120 };
+  const scaling = queueScaling({ queueLength: 10, idleReplicas: 0, pollingInterval: 120 });
   const { history, settings, at } = situation((time) => morningPeak(time) / 15, { scaling, base: 2, days: 6 });
   expect(leadTimeOf(settings)).toBe(leadTimeOf({ ...settings, scaling: DEFAULT_SCALING }) + 120);
   const range = { from: at(5, "08:00"), to: at(5, "11:00") };

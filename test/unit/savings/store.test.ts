@@ -8,6 +8,7 @@ import { getWeek, lastWeek } from "../../../src/savings/week-store.ts";
 import { pack, unpack } from "../../../src/series/packing.ts";
 import { alignDown, DAY, HOUR, isoTime, MINUTE, WEEK } from "../../../src/series/time.ts";
 import { recordDecision } from "../../../src/status/store.ts";
+import { withQueueLength } from "../../../src/target/scaling.ts";
 import { DEFAULT_SETTINGS } from "../../../src/target/settings.ts";
 import { gatewayTo, NOW, portsWith, RENDER, statusOf } from "../../support/api.ts";
 import { addIdleHours } from "../../support/record.ts";
@@ -67,7 +68,7 @@ describe("the record", () => {
 
   test("a change of mode or threshold begins a setup, and a measurement only brings the last up to date", async () => {
     const { table } = await portsWith();
-    const scaling = { ...DEFAULT_SETTINGS.scaling, queueLength: 50 };
+    const scaling = withQueueLength(DEFAULT_SETTINGS.scaling, 50);
     const setups = [
       setupOf({ throughput: undefined }, "observe"),
       setupOf({}, "observe"),
@@ -79,7 +80,7 @@ describe("the record", () => {
     expect((await readRecord(table, ID, minutesFrom(NOW, 5))).setups).toMatchObject([
       { from: NOW, mode: "observe", settings: { throughput: 1 } },
       { from: NOW + 2 * MINUTE, mode: "active", settings: { throughput: 1.1 } },
-      { from: NOW + 4 * MINUTE, settings: { scaling: { queueLength: 50 } } },
+      { from: NOW + 4 * MINUTE, settings: { scaling: { triggers: [{ threshold: 50 }] } } },
     ]);
   });
 

@@ -39,9 +39,7 @@ describe("the SQS trigger", () => {
       maxReplicas: 100,
       pollingInterval: 30,
       cooldownPeriod: 300,
-      queueLength: 5,
-      activationQueueLength: 0,
-      scaleOnInFlight: true,
+      triggers: [{ threshold: 5, activation: 0, signal: "inside" }],
     });
     expect(backlogOf(target, { waiting: 3, inFlight: 0, delayed: 4 })).toBe(3);
   });
@@ -54,7 +52,7 @@ describe("the SQS trigger", () => {
       scaleOnInFlight: "F",
       scaleOnDelayed: "1",
     });
-    expect(target.settings.scaling).toMatchObject({ queueLength: 2, activationQueueLength: 7, scaleOnInFlight: false });
+    expect(target.settings.scaling.triggers).toMatchObject([{ threshold: 2, activation: 7, signal: "waiting" }]);
     expect(backlogOf(target, { waiting: 3, inFlight: 0, delayed: 4 })).toBe(7);
   });
 
