@@ -5,6 +5,7 @@ import type { Seconds } from "../series/time.ts";
 import type { Cluster } from "../target/cluster.ts";
 import type { Grants } from "../target/grants.ts";
 import type { TargetId } from "../target/target-id.ts";
+import type { Actuator } from "./actuators/actuator.ts";
 import type { ServiceEvent } from "./report/events.ts";
 import type { Metric } from "./report/metrics.ts";
 
@@ -21,6 +22,8 @@ export interface Publisher {
 /** Each use case picks the ones it needs. */
 export interface Ports {
   cluster: Cluster;
+  /** The patch actuator, when absent. */
+  actuator?: Actuator;
   demand: Demand;
   table: Table;
   fits: FitQueue;
@@ -35,4 +38,9 @@ export interface OperatorConfig extends TenantLimits {
   pools: ReadonlyMap<string, number>;
   grants?: Grants | undefined;
   metricDelay: Seconds;
+}
+
+export interface TickConfig extends OperatorConfig {
+  /** The name under which this deployment holds floors. When absent, the name that is stored in the table. */
+  writer?: string | undefined;
 }

@@ -1,7 +1,7 @@
-import { LocalService } from "../controller/local-service.ts";
 import { MemoryFitQueue } from "../controller/memory-fit-queue.ts";
 import { MemoryPublisher } from "../controller/memory-publisher.ts";
 import type { OperatorConfig, Ports } from "../controller/ports.ts";
+import { Scheduler } from "../controller/scheduler.ts";
 import { MemoryDemand } from "../demand/memory-demand.ts";
 import { MemoryTable } from "../platform/memory-table.ts";
 import type { Log } from "../platform/ports.ts";
@@ -24,14 +24,14 @@ export class World implements Ports {
   readonly log: Log = SILENT;
   readonly clock: VirtualClock;
   readonly config: OperatorConfig;
-  readonly #service: LocalService;
+  readonly #service: Scheduler;
   readonly #workers: SimulatedWorker[] = [];
 
   /** `start` is a whole minute. */
   constructor(start: Instant, config: Partial<OperatorConfig> = {}) {
     this.clock = new VirtualClock(start);
     this.config = { pools: new Map(), metricDelay: DEFAULT_SETTINGS.metricDelay, ...config };
-    this.#service = new LocalService(this, this.config);
+    this.#service = new Scheduler(this, this.config);
   }
 
   add(spec: WorkerSpec): SimulatedWorker {

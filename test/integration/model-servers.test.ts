@@ -4,7 +4,7 @@ import { readFile, symlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { LocalService } from "../../src/controller/local-service.ts";
+import { Scheduler } from "../../src/controller/scheduler.ts";
 import { liveDemand } from "../../src/demand/io/live-demand.ts";
 import { prometheusServersSchema } from "../../src/demand/io/prometheus/servers.ts";
 import { World } from "../../src/demo/world.ts";
@@ -93,7 +93,7 @@ test.each([
       now: () => world.clock.now(),
     }),
   };
-  const service = new LocalService(ports, world.config);
+  const service = new Scheduler(ports, world.config);
   const specAfter = async (minutes) => {
     world.clock.time = PEAK + minutes * MINUTE;
     await service.tick();

@@ -1,6 +1,6 @@
 // Reconcile against the real API server, while others write to the same object.
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { LocalService } from "../../src/controller/local-service.ts";
+import { Scheduler } from "../../src/controller/scheduler.ts";
 import { kubernetesApi } from "../../src/platform/io/kubernetes/api.ts";
 import { loadKubeConfig } from "../../src/platform/io/kubernetes/kubeconfig.ts";
 import { release } from "../../src/release/release.ts";
@@ -44,7 +44,7 @@ async function target() {
     await race.after.shift()?.();
     return result;
   };
-  const service = new LocalService({ ...world, cluster: { ...real, patch } }, world.config);
+  const service = new Scheduler({ ...world, cluster: { ...real, patch } }, world.config);
   const tickAt = async (clock) => {
     world.clock.time = timeOf(clock);
     const [status] = await service.tick();

@@ -75,10 +75,14 @@ export class Replica {
       throw error;
     });
     let inOffice = true;
-    const leader = leaderOf(this.#options, store, () => inOffice && term.holds());
+    const leads = (): boolean => inOffice && term.holds();
+    const leader = leaderOf(this.#options, store, leads);
     this.#role = { leader };
     try {
-      await leader.schedule.run(() => term.holds() && !stop.aborted);
+      await leader.schedule.run(
+        () => term.holds() && !stop.aborted,
+        async () => store.sweep?.(leads),
+      );
       if (stop.reason === FOR_GOOD && term.holds()) await this.#releaseFloors(store);
     } finally {
       inOffice = false;

@@ -1,11 +1,11 @@
 import type { Authorizer } from "../../api/io/access.ts";
 import { type ApiHandler, createApiHandler } from "../../api/io/handler.ts";
 import type { Table } from "../../platform/ports.ts";
-import { MetricActuator } from "../metric-actuator.ts";
-import type { Ports, Publisher } from "../ports.ts";
-import type { TickConfig } from "../tick/actuator.ts";
+import { type Actuator, patchActuator } from "../actuators/actuator.ts";
+import { MetricActuator } from "../actuators/metric.ts";
+import type { Ports, Publisher, TickConfig } from "../ports.ts";
+import { type LoopOptions, TickLoop } from "./loop.ts";
 import type { PrometheusMetrics } from "./metrics.ts";
-import { Schedule, type ScheduleOptions } from "./schedule.ts";
 
 export interface Store {
   table: Table;
@@ -15,7 +15,7 @@ export interface Store {
   settle?(): Promise<void>;
 }
 
-export interface LeaderOptions extends Omit<ScheduleOptions, "hourly"> {
+export interface LeaderOptions extends LoopOptions {
   ports: Omit<Ports, "table" | "fits">;
   config: TickConfig;
   authorize: Authorizer;
@@ -23,14 +23,14 @@ export interface LeaderOptions extends Omit<ScheduleOptions, "hourly"> {
 }
 
 export interface Leader {
-  schedule: Schedule;
+  schedule: TickLoop;
   actuator: MetricActuator;
   api: ApiHandler;
 }
 
 /** All that one term in office runs. Nothing of it writes once `leads` is false, and nothing is kept for the next. */
 export function leaderOf(options: LeaderOptions, store: Store, leads: () => boolean): Leader {
-  const { config, authorize, metrics } = options;
+  const { config, authorize, metrics, compute, hourlyLog, onTick } = options;
   const fenced = async <T>(write: () => Promise<T>): Promise<T> => {
     if (!leads()) throw new Error("This replica no longer leads, and so writes nothing");
     return write();
@@ -59,16 +59,10 @@ export function leaderOf(options: LeaderOptions, store: Store, leads: () => bool
     },
   };
 
-  const actuator = new MetricActuator({ ...options.ports, table });
-  const { cluster } = actuator;
-  const ports: Omit<Ports, "fits"> = {
-    ...options.ports,
-    table,
-    publisher,
-    cluster: { ...cluster, patch: (id, patch) => fenced(() => cluster.patch(id, patch)) },
-  };
-  const hourly = async (): Promise<void> => store.sweep?.(leads);
-  const publishing: TickConfig = { ...config, publishesFloors: true };
-  const schedule = new Schedule(ports, publishing, { ...options, hourly });
+  const patching = patchActuator(options.ports.cluster);
+  const patcher: Actuator = { ...patching, write: (id, patch) => fenced(() => patching.write(id, patch)) };
+  const actuator = new MetricActuator(patcher, { table, clock: options.ports.clock });
+  const ports = { ...options.ports, table, publisher, actuator };
+  const schedule = new TickLoop({ ...ports, compute, hourlyLog, onTick }, config);
   return { schedule, actuator, api: createApiHandler(ports, authorize) };
 }

@@ -10,8 +10,8 @@ import { KINDS, kindOf } from "../../target/kinds/registry.ts";
 import { liveFloor, liveMinimum, minimumField, wasReset } from "../../target/minimum.ts";
 import { leadTimeOf } from "../../target/settings.ts";
 import type { Minimum } from "../../target/target.ts";
+import { countRequiredReplicas } from "../actuators/actuator.ts";
 import type { BaseNotes, RestraintNotes, WatchNotes } from "../state-store.ts";
-import { followersOf } from "../tick/actuator.ts";
 import type { Basis } from "../tick/decide.ts";
 import type { Written } from "../tick/write.ts";
 import type { ServiceEvent } from "./events.ts";
@@ -40,7 +40,7 @@ interface Watched {
 type Watch = (result: Written, basis: Basis, notes: WatchNotes & BaseNotes & RestraintNotes) => Watched;
 
 const watchPods: Watch = ({ after, decision: { at } }, { target, settings, seen: { workload } }, notes) => {
-  const live = followersOf(liveFloor(after), settings);
+  const live = countRequiredReplicas(liveFloor(after), settings);
   if (!workload || live <= settings.base) return { notes: { awaited: undefined } };
   const { replicas, readyReplicas } = workload.status;
   const { awaited } = notes;

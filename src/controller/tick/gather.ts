@@ -12,11 +12,11 @@ import type { Settings } from "../../target/settings.ts";
 import { readableState } from "../../target/state.ts";
 import type { Target } from "../../target/target.ts";
 import { messageOf } from "../../text/failure.ts";
+import { checkActuator } from "../actuators/actuator.ts";
 import { fitIdentity } from "../fit/fit.ts";
-import type { OperatorConfig, Ports } from "../ports.ts";
+import type { OperatorConfig, Ports, TickConfig } from "../ports.ts";
 import { type GatherNotes, getNotes, type Notes } from "../state-store.ts";
 import { workloadOf } from "../workload.ts";
-import { checkActuator, type TickConfig } from "./actuator.ts";
 import { withTrueState } from "./base.ts";
 import { type CurrentFit, currentFit, NO_FIT } from "./current-fit.ts";
 import type { Deadlines } from "./deadline.ts";
@@ -24,6 +24,7 @@ import { type Observation, observe } from "./observe.ts";
 import { overridesOf } from "./reads.ts";
 
 type GatherPorts = Omit<Ports, "publisher" | "log">;
+export type GatherConfig = TickConfig & { publishesFloors?: boolean };
 
 /** What is known of a target that can be decided. */
 export interface Facts {
@@ -65,7 +66,7 @@ function checkWriter({ writer }: TickConfig, object: TargetObject, now: Instant)
 
 async function factsOf(
   ports: GatherPorts,
-  config: OperatorConfig,
+  config: GatherConfig,
   object: TargetObject,
   { notes, overrides }: { notes: GatherNotes; overrides: readonly Override[] },
   now: Instant,
@@ -74,7 +75,7 @@ async function factsOf(
   const workload = await workloadOf(ports.cluster, object);
   const target = readTarget(object, workload);
   checkPool(config, target);
-  checkActuator(config, object, target);
+  checkActuator(config.publishesFloors === true, object, target);
   checkWritable(object, target, workload);
   const [seen, stored] = await Promise.all([
     observe(ports, { object, target, workload, grants: config.grants, previous: notes.measurements, metricDelay, now }),
@@ -96,7 +97,7 @@ export function obstacleOf(error: unknown): Obstacle {
 /** Reads all that one object's decision needs. Never throws: what went wrong is found too. */
 export async function gather(
   ports: GatherPorts,
-  config: TickConfig,
+  config: GatherConfig,
   deadlines: Deadlines,
   listed: TargetObject,
 ): Promise<Gathered> {

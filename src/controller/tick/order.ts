@@ -12,9 +12,9 @@ import { readableState } from "../../target/state.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { messageOf } from "../../text/failure.ts";
 import { poolNameOf } from "../capacity/pool.ts";
-import type { Ports } from "../ports.ts";
 import { getNotes } from "../state-store.ts";
 import { withTrueState } from "./base.ts";
+import type { TickPorts } from "./reads.ts";
 
 /** A status that no tick has written for this long belongs to none. */
 const ABANDONED_AFTER: Seconds = DAY;
@@ -95,13 +95,13 @@ async function recover(table: Table, stripped: readonly TargetObject[]): Promise
 
 /** Who a tick is for: every target, or `only` one and those that it bears on. */
 export async function listTargets(
-  { cluster, table, log }: Pick<Ports, "cluster" | "table" | "log">,
+  { actuator, cluster, table, log }: TickPorts,
   only: TargetId,
   now: Instant,
 ): Promise<Roster> {
   const unlisted = new Map<Kind | undefined, string>();
   const [listed, stored] = await Promise.all([
-    cluster.objects((kind, error) => unlisted.set(kind, `${kind.plural}: ${messageOf(error)}`)),
+    actuator.list((kind, error) => unlisted.set(kind, `${kind.plural}: ${messageOf(error)}`)),
     listStatuses(table),
   ]);
   const previous = new Map(stored.entries.map((status) => [status.target, status]));

@@ -3,6 +3,7 @@ import { getOverrides } from "../../overrides/store.ts";
 import type { Table } from "../../platform/ports.ts";
 import type { Cluster } from "../../target/cluster.ts";
 import type { TargetId } from "../../target/target-id.ts";
+import { patchActuator } from "../actuators/actuator.ts";
 import type { Ports } from "../ports.ts";
 import { skippingOutages } from "./outage.ts";
 
@@ -16,8 +17,12 @@ export function once<Key, T>(work: (key: Key) => Promise<T>): (key: Key) => Prom
   };
 }
 
-function listingOnce(cluster: Cluster): Cluster {
-  return {
+export type TickPorts = Required<Ports>;
+
+/** The ports for one tick, which lists each namespace's workloads once, and stops asking a source that hangs. */
+export function forOneTick(ports: Ports): TickPorts {
+  const { cluster, demand, clock, actuator = patchActuator(cluster) } = ports;
+  const cached: Cluster = {
     objects: (unlisted) => cluster.objects(unlisted),
     covers: (id) => cluster.covers(id),
     object: (id) => cluster.object(id),
@@ -26,11 +31,7 @@ function listingOnce(cluster: Cluster): Cluster {
     configMap: (namespace, name) => cluster.configMap(namespace, name),
     workloads: once((namespace) => cluster.workloads(namespace)),
   };
-}
-
-/** The same ports, but each namespace's workloads are listed once, and a silent source of demand is given up on. */
-export function forOneTick(ports: Ports): Ports {
-  return { ...ports, cluster: listingOnce(ports.cluster), demand: skippingOutages(ports.demand, ports.clock) };
+  return { ...ports, actuator, cluster: cached, demand: skippingOutages(demand, clock) };
 }
 
 /** A target's own overrides, and those of the whole stack. */

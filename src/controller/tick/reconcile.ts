@@ -5,30 +5,30 @@ import { idOf } from "../../target/kinds/registry.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { poolOf, writePool } from "../capacity/pool.ts";
 import { getWriter, withLease } from "../lease.ts";
-import type { Ports } from "../ports.ts";
+import type { Ports, TickConfig } from "../ports.ts";
 import { report } from "../report/report.ts";
-import type { TickConfig } from "./actuator.ts";
 import { type Deadlines, deadlinesOf } from "./deadline.ts";
 import { type Decided, decideFloor, isRaise } from "./decide.ts";
 import { gather } from "./gather.ts";
 import { listTargets } from "./order.ts";
-import { forOneTick, once } from "./reads.ts";
-import { takingTurns } from "./semaphore.ts";
+import { forOneTick, once, type TickPorts } from "./reads.ts";
+import { createSemaphores, PRIORITY } from "./semaphore.ts";
 import { type Written, write } from "./write.ts";
 
 /** Gather, decide, write, report. Each target goes its own way to the report, and waits only for its pool and its feeders. */
-async function tick(ports: Ports, config: TickConfig, only: TargetId, deadlines: Deadlines): Promise<Status[]> {
+async function tick(ports: TickPorts, config: TickConfig, only: TargetId, deadlines: Deadlines): Promise<Status[]> {
   const { startedAt } = deadlines;
   const { groups, spills, previous, departed, unreached } = await listTargets(ports, only, startedAt);
   const writer = config.writer ?? (await getWriter(ports.table));
-  const turns = takingTurns();
+  const gatherConfig = { ...config, writer, publishesFloors: ports.actuator.publishes };
+  const semaphore = createSemaphores();
   const decided = once(async (object: TargetObject): Promise<Decided> => {
     const link = spills.get(idOf(object));
-    const gathered = await turns.toGather(object, () => gather(ports, { ...config, writer }, deadlines, object));
+    const gathered = await semaphore(object).add(() => gather(ports, gatherConfig, deadlines, object), PRIORITY.gather);
     return decideFloor(gathered, { ...link, feeders: await Promise.all(link?.feeders.map(decided) ?? []) });
   });
   const written = (each: Decided, urgent: boolean): Promise<Written> =>
-    turns.toWrite(urgent, () => write(ports, deadlines, each, writer));
+    semaphore().add(() => write(ports, deadlines, each, writer), urgent ? PRIORITY.raise : PRIORITY.fall);
 
   const results = await Promise.all(
     groups.map((group) => {
@@ -49,19 +49,15 @@ async function tick(ports: Ports, config: TickConfig, only: TargetId, deadlines:
   });
 }
 
-export interface ReconcileOptions {
-  /** Just this target, and those that share its pool or its overflow. */
-  only?: TargetId | undefined;
-}
-
 /**
  * One tick: decides every target's floor, patches those that changed, and reports.
- * Throws only when no target could be read. Returns nothing when another tick would not make way.
+ * With `only`, it takes that target and those that share its pool or its overflow.
+ * Throws only when no target could be read. Returns nothing when another tick keeps the lease.
  */
 export async function reconcile(
   ports: Ports,
   config: TickConfig,
-  { only = EVERYTHING }: ReconcileOptions = {},
+  { only = EVERYTHING }: { only?: TargetId | undefined } = {},
 ): Promise<Status[]> {
   const deadlines = deadlinesOf(ports.clock);
   const statuses = await withLease(ports, () => tick(forOneTick(ports), config, only, deadlines));

@@ -3,18 +3,13 @@ import { PREFIX } from "../../target/annotations.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { readDemand } from "../../target/metrics/source.ts";
 
-/** Targets in hand at once: enough to fill a batch, and to spare some for calls that hang. */
+/** Targets that a tick works on at once: enough to fill a batch of calls, even while some hang. */
 const CONCURRENCY = 100;
-/** Of one namespace's targets that read Prometheus. Queries are not batched, and a server takes only a few at once. */
+/** The same, for one namespace's targets that read Prometheus, which has no batches and takes few queries at once. */
 const TENANT_CONCURRENCY = 20;
 
-/** A late raise makes requests late. A late fall costs a minute of GPUs, so it waits for the rest. */
-const PRIORITY = { raise: 2, gather: 1, fall: 0 } as const;
-
-export interface Turns {
-  toGather<T>(object: TargetObject, work: () => Promise<T>): Promise<T>;
-  toWrite<T>(urgent: boolean, work: () => Promise<T>): Promise<T>;
-}
+/** A late raise makes requests late. A late fall only costs a minute of GPUs, so it goes last. */
+export const PRIORITY = { raise: { priority: 2 }, gather: { priority: 1 }, fall: { priority: 0 } } as const;
 
 function readsPrometheus({ metadata }: TargetObject): boolean {
   const text = metadata.annotations?.[`${PREFIX}demand`];
@@ -25,18 +20,16 @@ function readsPrometheus({ metadata }: TargetObject): boolean {
   }
 }
 
-/** Who is in hand during one tick. A tenant can make its own queries slow, so they wait in a line of its own. */
-export function takingTurns(): Turns {
-  const shared = new PQueue({ concurrency: CONCURRENCY });
-  const lines = new Map<string, PQueue>();
-  const lineFor = (object: TargetObject): PQueue => {
-    if (!readsPrometheus(object)) return shared;
-    const line = lines.get(object.metadata.namespace) ?? new PQueue({ concurrency: TENANT_CONCURRENCY });
-    lines.set(object.metadata.namespace, line);
-    return line;
-  };
-  return {
-    toGather: (object, work) => lineFor(object).add(work, { priority: PRIORITY.gather }),
-    toWrite: (urgent, work) => shared.add(work, { priority: urgent ? PRIORITY.raise : PRIORITY.fall }),
+/**
+ * One tick's semaphores. A tenant can make its own Prometheus queries slow, so such an object is read under its
+ * namespace's semaphore. All other work, for which no object is given, shares one.
+ */
+export function createSemaphores(): (reading?: TargetObject) => PQueue {
+  const semaphores = new Map<string | undefined, PQueue>();
+  return (reading) => {
+    const tenant = reading && readsPrometheus(reading) ? reading.metadata.namespace : undefined;
+    const semaphore = semaphores.get(tenant) ?? new PQueue({ concurrency: tenant ? TENANT_CONCURRENCY : CONCURRENCY });
+    semaphores.set(tenant, semaphore);
+    return semaphore;
   };
 }

@@ -4,13 +4,10 @@ import type { TargetObject } from "../../target/kinds/kind.ts";
 import { idOf } from "../../target/kinds/registry.ts";
 import { applyPatch, floorPatch, type Patch, releasePatch } from "../../target/patch.ts";
 import { messageOf } from "../../text/failure.ts";
-import type { Ports } from "../ports.ts";
 import { restorePatch } from "./base.ts";
 import type { Deadlines } from "./deadline.ts";
 import { asItIs, type Decided, isRaise } from "./decide.ts";
-import { overridesOf } from "./reads.ts";
-
-type WritePorts = Pick<Ports, "cluster" | "table" | "clock">;
+import { overridesOf, type TickPorts } from "./reads.ts";
 
 export interface Written extends Decided {
   /** The object as this tick left it, as far as is known. */
@@ -36,7 +33,7 @@ function isSameIntent(a: TargetObject, b: TargetObject): boolean {
 
 /** Undefined once the patch has landed, or else why it was left for the next tick. */
 async function send(
-  { cluster, table, clock }: WritePorts,
+  { actuator, table, clock }: TickPorts,
   deadlines: Deadlines,
   { object, decision }: Decided,
   patch: Patch,
@@ -48,9 +45,9 @@ async function send(
     const knewOfIt = decision.reason === "suspended";
     if (!knewOfIt && suspensionAt(await overridesOf(table, id), clock.now())) return "forewarm has just been suspended";
     if (!deadlines.mayWrite()) return "the tick ran out of time";
-    if ((await cluster.patch(id, { ...patch, metadata: { ...patch.metadata, resourceVersion } })) === "patched")
+    if ((await actuator.write(id, { ...patch, metadata: { ...patch.metadata, resourceVersion } })) === "patched")
       return undefined;
-    const current = await cluster.object(id);
+    const current = await actuator.read(id);
     if (!current || !isSameIntent(object, current)) break;
     ({ resourceVersion } = current.metadata);
   }
@@ -59,7 +56,7 @@ async function send(
 
 /** Carries out a decision, if its object is still as it was read. Never throws. */
 export async function write(
-  ports: WritePorts,
+  ports: TickPorts,
   deadlines: Deadlines,
   decided: Decided,
   writer: string,

@@ -1,9 +1,8 @@
 import { UsageError } from "../../cli/io/errors.ts";
 import { operatorVariables, readEnvironment } from "../../controller/io/environment.ts";
 import { MemoryFitQueue } from "../../controller/memory-fit-queue.ts";
-import type { TickConfig } from "../../controller/tick/actuator.ts";
 import { deadlinesOf } from "../../controller/tick/deadline.ts";
-import { gather, type Obstacle } from "../../controller/tick/gather.ts";
+import { type GatherConfig, gather, type Obstacle } from "../../controller/tick/gather.ts";
 import { MemoryDemand } from "../../demand/memory-demand.ts";
 import { systemClock } from "../../platform/io/system-clock.ts";
 import { MemoryTable } from "../../platform/memory-table.ts";
@@ -31,7 +30,7 @@ export interface Rehearsal {
  * Without the operator's FOREWARM_POOLS, any pool is taken to exist, and without FOREWARM_GRANTS any source to be
  * granted. A floor may be a metric, as under the chart.
  */
-function configFor({ metadata }: KubernetesObject): TickConfig {
+function configFor({ metadata }: KubernetesObject): GatherConfig {
   try {
     const {
       FOREWARM_POOLS: pools,

@@ -1,7 +1,8 @@
 // The ways in which forewarm can lose a target for good. After each, no floor may stand.
 import assert from "node:assert/strict";
+import { patchActuator } from "../../../src/controller/actuators/actuator.ts";
+import { MetricActuator } from "../../../src/controller/actuators/metric.ts";
 import { getWriter } from "../../../src/controller/lease.ts";
-import { MetricActuator } from "../../../src/controller/metric-actuator.ts";
 import { reconcile } from "../../../src/controller/tick/reconcile.ts";
 import { release } from "../../../src/release/release.ts";
 import { DAY, MINUTE } from "../../../src/series/time.ts";
@@ -10,10 +11,10 @@ import { STATE } from "./ledger.ts";
 import { edit } from "./meddlers.ts";
 
 /** A tick that meets no fault, and whose patches the ledger does not judge. */
-function tick(run, changed = {}, settings = {}) {
+function tick(run, changed = {}, actuator = undefined) {
   const { ports, config } = faultyService(run);
   const cluster = { ...ports.cluster, patch: (id, patch) => run.world.cluster.patch(id, patch), ...changed };
-  return reconcile({ ...ports, cluster }, { ...config, ...settings });
+  return reconcile({ ...ports, cluster, actuator }, config);
 }
 
 /** Overrides last 45 minutes at most, and a suspension rightly keeps a floor. */
@@ -53,10 +54,10 @@ export const ENDINGS = {
     const { world, ledger } = run;
     await release(world);
     for (const target of ledger.targets) edit(run, target, { annotations: { "forewarm.dev/actuator": "metric" } });
-    const actuator = new MetricActuator(world);
-    await tick(run, actuator.cluster, { publishesFloors: true });
+    const actuator = new MetricActuator(patchActuator(world.cluster), world);
+    await tick(run, {}, actuator);
     await release(world);
-    await actuator.cluster.objects();
+    await actuator.list();
     const published = [...actuator.requested()].filter(([, floor]) => floor > 0);
     ledger.check("comes down", () => assert(published.length === 0, `${published} is still published`));
   },

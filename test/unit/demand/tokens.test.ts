@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { replay } from "../../../src/backtest/replay.ts";
 import { measurementsSchema } from "../../../src/calibrate/live/measure.ts";
-import { LocalService } from "../../../src/controller/local-service.ts";
+import { Scheduler } from "../../../src/controller/scheduler.ts";
 import { shortRetention } from "../../../src/demand/arrivals.ts";
 import { NO_TOKENS, observeTokens, weighed, weightsOf } from "../../../src/demand/token-log.ts";
 import { weighRequests } from "../../../src/demand/tokens.ts";
@@ -68,7 +68,7 @@ async function floorsAt(demandText, times) {
     tokens: async (_, range) => tokensIn(range),
     depth: async () => undefined,
   };
-  const service = new LocalService({ ...world, demand }, world.config);
+  const service = new Scheduler({ ...world, demand }, world.config);
   const statuses = [];
   for (const time of times) {
     // Twice, so that the quiet window has passed.

@@ -4,8 +4,8 @@ import { isBroken } from "../../../status/status.ts";
 import { PREFIX } from "../../../target/annotations.ts";
 import { isOptedIn } from "../../../target/read-target.ts";
 import { messageOf } from "../../../text/failure.ts";
-import { LocalService } from "../../local-service.ts";
 import { MemoryFitQueue } from "../../memory-fit-queue.ts";
+import { Scheduler } from "../../scheduler.ts";
 import { LOCK_LIFETIME, type Term } from "../election.ts";
 import { outputIn } from "./output.ts";
 import { serve } from "./serve.ts";
@@ -26,10 +26,7 @@ async function tickOnce(run: Run): Promise<void> {
   const term = await takeStore(run);
   try {
     const store = await run.store.open();
-    const statuses = await new LocalService(
-      { ...ports, table: store.table, fits: new MemoryFitQueue() },
-      config,
-    ).tick();
+    const statuses = await new Scheduler({ ...ports, table: store.table, fits: new MemoryFitQueue() }, config).tick();
     output.print(statuses);
     await store.sweep?.(term.holds);
     if (output.failed() || statuses.some(isBroken)) process.exitCode = 1;

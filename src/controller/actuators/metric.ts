@@ -1,17 +1,18 @@
 import * as z from "zod";
-import { openItem } from "../platform/items.ts";
-import { DAY, type Instant, MINUTE, type Seconds } from "../series/time.ts";
-import type { Cluster, PatchResult, Unlisted } from "../target/cluster.ts";
-import { FORCE_ACTIVATION } from "../target/kinds/keda-annotations.ts";
-import type { TargetObject } from "../target/kinds/kind.ts";
-import { idOf } from "../target/kinds/registry.ts";
-import { liveMinimum } from "../target/minimum.ts";
-import { applyPatch, hasExpired, isWithdrawal, type Patch, releasePatch } from "../target/patch.ts";
-import { usesMetric } from "../target/read-target.ts";
-import { readableState, STATE_ANNOTATION } from "../target/state.ts";
-import { type State, stateSchema } from "../target/target.ts";
-import type { TargetId } from "../target/target-id.ts";
-import type { Ports } from "./ports.ts";
+import { openItem } from "../../platform/items.ts";
+import { DAY, type Instant, MINUTE, type Seconds } from "../../series/time.ts";
+import type { PatchResult, Unlisted } from "../../target/cluster.ts";
+import { FORCE_ACTIVATION } from "../../target/kinds/keda-annotations.ts";
+import type { TargetObject } from "../../target/kinds/kind.ts";
+import { idOf } from "../../target/kinds/registry.ts";
+import { liveMinimum } from "../../target/minimum.ts";
+import { applyPatch, hasExpired, isWithdrawal, type Patch, releasePatch } from "../../target/patch.ts";
+import { usesMetric } from "../../target/read-target.ts";
+import { readableState, STATE_ANNOTATION } from "../../target/state.ts";
+import { type State, stateSchema } from "../../target/target.ts";
+import type { TargetId } from "../../target/target-id.ts";
+import type { Ports } from "../ports.ts";
+import type { Actuator } from "./actuator.ts";
 
 const FLOORS = "floors";
 const storedSchema = z.object({ version: z.literal(1), uid: z.string().optional(), state: stateSchema });
@@ -32,43 +33,40 @@ function patchedWith(object: TargetObject, state: State): TargetObject {
 }
 
 /**
- * `actuator: metric`. The patch of such a target goes to the table, and the target is then listed as if it had landed.
- * So pools, pauses, suspensions and expiry work as for any other, and the tick need not tell them apart.
+ * Keeps the floor of a target with `actuator: metric` in the table, for `/metrics` to publish, and patches all others.
+ * It lists such a target with that floor as its minimum, so pools, pauses, suspensions and expiry treat both alike.
  */
-export class MetricActuator {
-  readonly cluster: Cluster;
-  readonly #ports: Pick<Ports, "cluster" | "table" | "clock">;
-  /** As they really were at the last listing, and since when each has been published. */
+export class MetricActuator implements Actuator {
+  readonly publishes = true;
+  readonly #patcher: Actuator;
+  readonly #ports: Pick<Ports, "table" | "clock">;
+  /** The metric targets as the cluster last listed them, and since when each has been published. */
   #targets = new Map<TargetId, { object: TargetObject; since: Instant }>();
-  /** Read once, since only this writes them. */
+  /** Read from the table once, since nothing else writes them. */
   #floors: Map<TargetId, z.infer<typeof storedSchema> | undefined> | undefined;
 
-  constructor(ports: Pick<Ports, "cluster" | "table" | "clock">) {
+  constructor(patcher: Actuator, ports: Pick<Ports, "table" | "clock">) {
+    this.#patcher = patcher;
     this.#ports = ports;
-    const { cluster } = ports;
-    this.cluster = {
-      objects: (unlisted) => this.#list(unlisted),
-      covers: (id) => cluster.covers(id),
-      object: (id) => cluster.object(id).then((object) => object && this.#view(object)),
-      patch: (id, patch) => this.#patch(id, patch),
-      workloads: (namespace) => cluster.workloads(namespace),
-      pods: (workload) => cluster.pods(workload),
-      configMap: (namespace, name) => cluster.configMap(namespace, name),
-    };
+  }
+
+  async read(id: TargetId): Promise<TargetObject | undefined> {
+    const object = await this.#patcher.read(id);
+    return object && this.#view(object);
   }
 
   #view(object: TargetObject): TargetObject {
     if (!usesMetric(object) || readableState(object)) return object;
     const stored = this.#floors?.get(idOf(object));
     const stands = stored && stored.uid === object.metadata.uid && !hasExpired(stored.state, this.#ports.clock.now());
-    // A patch that goes to the table moves no generation, so the tick must not tell edits by it.
+    // A write to the table does not change the generation, so the tick must not use it to detect edits.
     const plain = { ...object, metadata: { ...object.metadata, generation: undefined } };
     return stands ? patchedWith(plain, stored.state) : plain;
   }
 
-  async #list(unlisted?: Unlisted): Promise<TargetObject[]> {
-    const { cluster, table, clock } = this.#ports;
-    const objects = await cluster.objects(unlisted);
+  async list(unlisted?: Unlisted): Promise<TargetObject[]> {
+    const { table, clock } = this.#ports;
+    const objects = await this.#patcher.list(unlisted);
     const items = this.#floors ? [] : await table.query({ partition: FLOORS });
     this.#floors ??= new Map(items.map((item) => [item.sort, openItem(storedSchema, item)]));
     this.#targets = new Map(
@@ -87,7 +85,7 @@ export class MetricActuator {
     const key = { partition: FLOORS, sort: id };
     const stored = state && { version: 1 as const, uid, state };
     if (stored) {
-      // A conditional write is the kind that a store with little room left still takes.
+      // A store on a nearly full disk refuses plain writes, but still takes conditional ones.
       const revision = (await table.get(key))?.revision;
       const item = { ...key, body: JSON.stringify(stored), revision: (revision ?? 0) + 1 };
       const expiresAt = state.expiresAt ? Math.ceil(clock.now() + DAY) : undefined;
@@ -96,10 +94,10 @@ export class MetricActuator {
     this.#floors?.set(id, stored);
   }
 
-  async #patch(id: TargetId, patch: Patch): Promise<PatchResult> {
-    const { cluster, clock } = this.#ports;
+  async write(id: TargetId, patch: Patch): Promise<PatchResult> {
+    const { clock } = this.#ports;
     const target = this.#targets.get(id);
-    if (!target) return cluster.patch(id, patch);
+    if (!target) return this.#patcher.write(id, patch);
     const { object, since } = target;
     const patched = applyPatch(this.#view(object), patch);
     const release = releasePatch(object);
@@ -108,7 +106,7 @@ export class MetricActuator {
       const write = isHandingOver
         ? patch
         : { ...release, metadata: { ...release.metadata, resourceVersion: patch.metadata.resourceVersion } };
-      const result = await cluster.patch(id, write);
+      const result = await this.#patcher.write(id, write);
       if (result !== "patched") return result;
       target.object = applyPatch(object, write);
       if (isHandingOver) return result;
@@ -120,10 +118,10 @@ export class MetricActuator {
 
   /** What to publish for each target. A floor that no tick has renewed is 0 again, as the release CronJob would make it. */
   requested(): Map<TargetId, number> {
-    const floorOf = (object: TargetObject): number => {
+    const findFloor = (object: TargetObject): number => {
       const state = readableState(this.#view(object));
       return state && !isWithdrawal(state) && !hasExpired(state, this.#ports.clock.now()) ? state.floor : 0;
     };
-    return new Map([...this.#targets].map(([id, { object }]) => [id, floorOf(object)]));
+    return new Map([...this.#targets].map(([id, { object }]) => [id, findFloor(object)]));
   }
 }
