@@ -107,7 +107,13 @@ describe("the record", () => {
     const items = JSON.parse(readFileSync("test/fixtures/stored/record-1.json", "utf8"));
     for (const item of items) await table.put(item);
     const record = await readRecord(table, ID, minutesFrom(NOW + HOUR, 1));
-    expect(record.setups).toMatchObject(JSON.parse(items[0].body).setups);
+    const { setups } = JSON.parse(items[0].body);
+    // The migration folds these three into the trigger.
+    const { queueLength, activationQueueLength, scaleOnInFlight, ...scaling } = setups[0].settings.scaling;
+    expect(record.setups).toMatchObject([{ ...setups[0], settings: { ...setups[0].settings, scaling } }]);
+    expect(record.setups[0].settings.scaling.triggers).toMatchObject([
+      { threshold: queueLength, activation: activationQueueLength, signal: scaleOnInFlight ? "inside" : "waiting" },
+    ]);
     expect(record.demand[0]).toBeCloseTo(20, 0);
     expect([record.floor[0], record.ready[0], record.backlog[0]]).toEqual([22, 22, 0]);
     expect(await getWeek(table, ID)).toEqual(JSON.parse(items[1].body));
