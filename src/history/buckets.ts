@@ -2,7 +2,7 @@ import { formatDuration } from "../series/duration.ts";
 import { gaps, type Series } from "../series/series.ts";
 import { sum } from "../series/statistics.ts";
 import { alignDown, type Instant, isoTime, MINUTE, type Seconds } from "../series/time.ts";
-import { InvalidInput } from "../text/input.ts";
+import { InvalidInput, NeedsFlag } from "../text/input.ts";
 import { earlyBy, findOrigin, findStep, findWidths, isOffStep, JITTER } from "./grid.ts";
 import { MAX_ROWS, MAX_SPAN } from "./limits.ts";
 import { badValue, type HistoryOptions, quote, type Readings, type Unit, type Warn } from "./readings.ts";
@@ -40,8 +40,10 @@ export function inOrder(readings: Readings, options: HistoryOptions): Readings {
 
 function emptySeries(from: Instant, to: Instant, step: Seconds): Series {
   if ((to - from) / step <= MAX_ROWS) return gaps({ from, to }, step);
-  throw new InvalidInput(
-    `a step of ${formatDuration(step)} makes more than the limit of ${MAX_ROWS} buckets. Pass a longer --step`,
+  throw new NeedsFlag(
+    "--step",
+    `a step of ${formatDuration(step)} makes more than the limit of ${MAX_ROWS} buckets`,
+    "Pass a longer --step",
   );
 }
 
@@ -159,7 +161,7 @@ const ADVICE = `Pass the length of a bucket as --step, ${OR_A_LOG}`;
 function foundStep({ times }: Readings): Seconds {
   if (times[0] === times.at(-1)) throw new InvalidInput("it has only one time, and a history needs at least two");
   const step = findStep(times);
-  if (step === undefined) throw new InvalidInput(`the rows are not evenly spaced. ${ADVICE}`);
+  if (step === undefined) throw new NeedsFlag("--step", "the rows are not evenly spaced", ADVICE);
   return step;
 }
 
@@ -178,8 +180,10 @@ function gridOf(
   const origin = findOrigin(times, step);
   const off = times.findIndex((time) => isOffStep(time, origin, step));
   if (off < 0) return { origin, slack: JITTER * step };
-  throw new InvalidInput(
-    `${locate(off)}: ${isoTime(times[off] ?? 0)} is off the step of ${formatDuration(step)}. ${ADVICE}`,
+  throw new NeedsFlag(
+    "--step",
+    `${locate(off)}: ${isoTime(times[off] ?? 0)} is off the step of ${formatDuration(step)}`,
+    ADVICE,
   );
 }
 

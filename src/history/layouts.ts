@@ -1,7 +1,7 @@
 // Tables that are not a row a time: those that run sideways, and those whose times are offsets from a start.
 import { quantile } from "../series/statistics.ts";
 import { DAY, HOUR, MINUTE, type Seconds } from "../series/time.ts";
-import { InvalidInput } from "../text/input.ts";
+import { InvalidInput, NeedsFlag } from "../text/input.ts";
 import type { Exported } from "./exports.ts";
 import { MAX_SPAN } from "./limits.ts";
 import { isNumber, parseNumbers } from "./numbers.ts";
@@ -74,9 +74,10 @@ export function withTimes(table: Table, options: HistoryOptions, warn: Warn): Ta
   const [name = ""] = column.names;
   const named = `column ${column.number}${name && ` ${quote(name)}`}`;
   if (options.start === undefined) {
-    throw new InvalidInput(
-      `no row has a time, but ${named} looks like offsets from a start. Pass the time of offset 0, as in ` +
-        "--start 2026-03-02T00:00:00Z, and --offset-unit unless they are seconds",
+    throw new NeedsFlag(
+      "--start",
+      `no row has a time, but ${named} looks like offsets from a start`,
+      "Pass the time of offset 0, as in --start 2026-03-02T00:00:00Z, and --offset-unit unless they are seconds",
     );
   }
   const [start = Number.NaN] = parseTimes([options.start], () => "--start", options);

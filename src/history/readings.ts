@@ -1,5 +1,5 @@
 import type { Instant, Seconds } from "../series/time.ts";
-import { InvalidInput } from "../text/input.ts";
+import { InvalidInput, NeedsFlag } from "../text/input.ts";
 import { printable } from "../text/printable.ts";
 import { MAX_SERIES } from "./limits.ts";
 
@@ -83,7 +83,7 @@ export function matchColumns<T extends Column>(columns: readonly T[], wanted: st
 export function findColumn<T extends Column>(columns: readonly T[], wanted: string, flag: string): T {
   const [found, other] = matchColumns(columns, wanted);
   if (found && !other) return found;
-  throw new InvalidInput(`${flag} ${quote(wanted)} matches ${found ? "several" : "none"} of ${listColumns(columns)}`);
+  throw new NeedsFlag(flag, `${quote(wanted)} matches ${found ? "several" : "none"} of ${listColumns(columns)}`);
 }
 
 /** The one series that `--column` names or that there is, or with `--duplicates sum` all that match. */
@@ -93,8 +93,10 @@ export function chooseSeries<T extends Column>(all: T[], { column, duplicates }:
   const matches = column ? matchColumns(all, column) : all;
   if (all.length === 0 || matches.length === 1 || (matches.length > 1 && duplicates === "sum")) return matches;
   if (column) return [findColumn(all, column, "--column")];
-  throw new InvalidInput(
-    `it holds ${all.length} series: ${listColumns(all)}. Choose one with --column, or add them up with --duplicates sum`,
+  throw new NeedsFlag(
+    "--column",
+    `it holds ${all.length} series: ${listColumns(all)}`,
+    "Choose one with --column, or add them up with --duplicates sum",
   );
 }
 

@@ -1,5 +1,5 @@
 import type { Instant } from "../series/time.ts";
-import { InvalidInput } from "../text/input.ts";
+import { NeedsFlag } from "../text/input.ts";
 import { readExports } from "./exports.ts";
 import { sideways, withTimes } from "./layouts.ts";
 import { MAX_COLUMNS, tooManyColumns } from "./limits.ts";
@@ -128,10 +128,9 @@ function holdsValues({ number, names }: Column, rows: readonly Row[]): boolean {
 
 function valueColumns(numeric: Column[], locate: Locate, { duplicates }: HistoryOptions): Column[] {
   if (numeric.length === 1 || (numeric.length > 1 && duplicates === "sum")) return numeric;
-  const problem =
-    numeric.length > 1
-      ? `several columns hold numbers: ${listColumns(numeric)}. Choose the arrivals with --column`
-      : "no column holds numbers. Add the arrivals";
-  const orSum = numeric.length > 1 ? ". To add the columns up, pass --duplicates sum" : "";
-  throw new InvalidInput(`${locate(0)}: ${problem}, or pass --unit request if each row is one request${orSum}`);
+  const orLog = "or pass --unit request if each row is one request";
+  if (numeric.length === 0)
+    throw new NeedsFlag("--unit", `${locate(0)}: no column holds numbers`, `Add the arrivals, ${orLog}`);
+  const advice = `Choose the arrivals with --column, ${orLog}. To add the columns up, pass --duplicates sum`;
+  throw new NeedsFlag("--column", `${locate(0)}: several columns hold numbers: ${listColumns(numeric)}`, advice);
 }

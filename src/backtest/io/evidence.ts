@@ -8,7 +8,7 @@ import { endOf, type Series } from "../../series/series.ts";
 import { isoTime, type TimeRange } from "../../series/time.ts";
 import { MAX_REPLICAS } from "../../target/annotations.ts";
 import type { Settings } from "../../target/settings.ts";
-import { InvalidInput, inputName } from "../../text/input.ts";
+import { InvalidInput, inputName, NeedsFlag } from "../../text/input.ts";
 import { readText } from "../../text/io/read-text.ts";
 import type { BacktestOptions } from "../backtest.ts";
 import type { Other } from "../baselines/baselines.ts";
@@ -26,23 +26,6 @@ interface Flags extends Pick<HistoryOptions, "dateOrder" | "decimal"> {
   whatIf?: WhatIfName[];
 }
 
-/** The history reader's flags that reach a file of replicas too. */
-const OF_REPLICAS = /^--(column|date-order|decimal|timezone)$/;
-
-/** The history reader's complaint, without each piece of advice that names another flag. What it quotes stays as it is. */
-function ofReplicas(message: string): string {
-  const unquoted = (text: string): string => text.replace(/"[^"]*"/g, "");
-  const applies = (clause: string): boolean =>
-    (unquoted(clause).match(/--[a-z-]+/g) ?? []).every((flag) => OF_REPLICAS.test(flag));
-  const [cause = "", ...advice] = message.split(/(?=\. [A-Z]|, or (?:pass|add|--))/);
-  return [cause, ...advice.filter(applies)]
-    .join("")
-    .replace(
-      /"[^"]*"|--column|arrivals/g,
-      (text) => ({ "--column": "--replicas-column", arrivals: "replicas" })[text] ?? text,
-    );
-}
-
 /** A file of replicas has the forms of a history. Its values are levels, which nothing divides by the bucket. */
 export async function readReplicas(
   file: string,
@@ -58,8 +41,10 @@ export async function readReplicas(
     console.error(`Read the replicas in ${inputName(file)}: ${isoTime(series.start)} to ${isoTime(endOf(series))}.`);
     return series;
   } catch (error) {
-    if (!(error instanceof InvalidInput)) throw error;
-    throw new InvalidInput(ofReplicas(error.message));
+    if (!(error instanceof NeedsFlag)) throw error;
+    // The reader's own advice names flags that apply to the history, and not to this file.
+    const advice = error.flag === "--column" ? ". Choose the replicas with --replicas-column" : "";
+    throw new InvalidInput(error.problem + advice);
   }
 }
 

@@ -164,7 +164,7 @@ test.each([
   [/not both/, [...known, "--queue", "jobs"]],
   [/there is no folder/, [...known, "--report", join(folder, "absent", "out.html")]],
   [
-    /2 series: 1 "{app=arrivals}", 2 "{app=b}". Choose one with --replicas-column$/,
+    /2 series: 1 "{app=arrivals}", 2 "{app=b}". Choose the replicas with --replicas-column$/,
     [...known, "--replicas", fileOf("two.txt", '{app="arrivals"} 1 1772409600\n{app="b"} 1 1772409600')],
   ],
   [/cover 0s of the scored period/, [...known, "--replicas", replicasFile("early.csv", 1, 5)]],
