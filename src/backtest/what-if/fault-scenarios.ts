@@ -5,6 +5,7 @@ import { quantile } from "../../series/statistics.ts";
 import { HOUR, MINUTE, type Seconds, type TimeRange } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
 import type { Settings } from "../../target/settings.ts";
+import { FLOOR_KEPT_FOR } from "../../target/triggers/floor-trigger.ts";
 import { isMetric } from "../../target/triggers/trigger.ts";
 import { withScaleDownWindow, withScaling, withTriggers } from "../baselines/tuning.ts";
 import { withColdStartTimes } from "../check.ts";
@@ -139,10 +140,13 @@ function noShow(scene: Scene): Trouble {
 function forewarmDown(scene: Scene): Trouble {
   const during = aroundPeak(scene);
   const [from = 0, to = 0] = [during.from, during.to].map((time) => (time - scene.range.from) / MINUTE);
-  // A patched minimum stays as it was. A floor that is served as a metric goes with the service.
-  const stays = scene.settings.actuator !== "metric";
+  // A patched minimum stays as it was. A floor that is a metric stays for ten minutes, and is then gone.
+  const keptUntil = scene.settings.actuator === "metric" ? from + FLOOR_KEPT_FOR / MINUTE : to;
   const applied = (floors: Int32Array): Int32Array =>
-    floors.slice().fill(stays ? (floors[from - 1] ?? 0) : 0, from, to);
+    floors
+      .slice()
+      .fill(floors[from - 1] ?? 0, from, to)
+      .fill(0, keptUntil, to);
   return { during, applied, remedies: higherMinimums(scene) };
 }
 

@@ -1,8 +1,12 @@
 // With `actuator: metric`, the floor reaches the workload through one more trigger, which reads it from Prometheus.
+import { MINUTE, type Seconds } from "../../series/time.ts";
 import type { TargetId } from "../target-id.ts";
 
 /** The replicas that forewarm asks for, by `target`. It is 0 while a target needs no more than its own minimum. */
 export const FLOOR_METRIC = "forewarm_requested_replicas";
+
+/** How long the trigger keeps the last floor while forewarm publishes none, as during a restart. */
+export const FLOOR_KEPT_FOR: Seconds = 10 * MINUTE;
 
 export const FLOOR_TRIGGER_NAME = "forewarm";
 
@@ -23,8 +27,7 @@ export function floorTrigger(target: TargetId, serverAddress: string): FloorTrig
     metadata: {
       serverAddress,
       // While one replica takes over from another, both may have a sample. A sum would double the floor.
-      // While none has, as during a restart, the last floor stands for ten minutes.
-      query: `max(${series}) or max(last_over_time(${series}[10m]))`,
+      query: `max(${series}) or max(last_over_time(${series}[${FLOOR_KEPT_FOR / MINUTE}m]))`,
       threshold: "1",
       // Otherwise an absent series is a failing trigger, and nothing would scale down once forewarm is gone.
       ignoreNullValues: "true",

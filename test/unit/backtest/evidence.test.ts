@@ -112,6 +112,17 @@ describe("a rehearsal", () => {
     expect(results.forewarm.lateShare).toBeCloseTo(usual.keda.lateShare, 2);
   });
 
+  test.each([
+    ["patch", 122],
+    ["metric", 10],
+  ])("with forewarm down, a floor that is set by %s stays for %i minutes", async (actuator, minutes) => {
+    const raised = new Int32Array(7 * 60).fill(13);
+    const { results, range, during } = await rehearsed("forewarm-down", { ...batching, actuator }, raised);
+    const [from, to] = [during.from, during.to].map((time) => (time - range.from) / MINUTE);
+    const expected = Array.from({ length: to - from }, (_, minute) => (minute < minutes ? 13 : 0));
+    expect([...results.forewarm.floors.subarray(from, to + 1)]).toEqual([...expected, 13]);
+  });
+
   test("a trouble that does no harm has no remedy, though a higher minimum would pay on any day", async () => {
     const costly = { ...batching, lateCost: 1000 };
     expect((await rehearsed("forewarm-down", costly)).remedy.setting).toBe("minReplicaCount: 11");
