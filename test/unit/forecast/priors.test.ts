@@ -34,28 +34,34 @@ function hindcast({ history }, priors) {
 
 const pinball = ({ share, error }) => Math.max(share * error, (share - 1) * error);
 const lossWith = (priors) => geometricMean(traces.map((trace) => sum(hindcast(trace, priors).map(pinball))));
-const zeroed = (key) =>
-  Object.fromEntries(
-    Object.entries(PRIORS).map(([name, prior]) => [name, { ...prior, [key]: prior[key].map(() => 0) }]),
-  );
+const FLAT = flatPriors(trainingSetFrom(traces[0]));
+
+/** The shipped priors with one part as it is before any fit: equal weights, no regression, or one variance for all. */
+const unfitted = (key) =>
+  Object.fromEntries(Object.entries(PRIORS).map(([name, prior]) => [name, { ...prior, [key]: FLAT[name][key] }]));
 
 test("floors cost a fifth less than KEDA alone on the generated workloads", () => {
   expect(geometricMean(traces.map(({ history }) => score(history, 12 * HOUR).cost))).toBeLessThan(0.8);
 });
 
-test.each(["parameters", "weights"])("the shipped %s forecast better than zeros", (key) => {
-  expect(lossWith(PRIORS)).toBeLessThan(0.98 * lossWith(zeroed(key)));
+test.each([
+  ["parameters", 0.98],
+  ["weights", 0.9],
+  ["variances", 0.95],
+])("the shipped %s forecast better than those that the fit starts from", (key, share) => {
+  expect(lossWith(PRIORS)).toBeLessThan(share * lossWith(unfitted(key)));
 });
 
-test("the shipped variances leave fewer windows above the 90th percentile than zeros", () => {
-  const passed = (priors) =>
-    traces.flatMap((trace) => hindcast(trace, priors)).filter(({ share, error }) => share === 0.9 && error > 0).length;
-  expect(passed(PRIORS)).toBeLessThan(0.8 * passed(zeroed("variances")));
+test("with the shipped priors, 5% to 15% of windows pass the 90th percentile", () => {
+  const windows = traces.flatMap((trace) => hindcast(trace, PRIORS)).filter(({ share }) => share === 0.9);
+  const passed = windows.filter(({ error }) => error > 0).length / windows.length;
+  expect(passed).toBeGreaterThan(0.05);
+  expect(passed).toBeLessThan(0.15);
 });
 
 test("fitted priors forecast better than those that the fit starts from", () => {
   const sets = traces.map(trainingSetFrom);
   const fitted = fitPriors(sets);
   expect(sum(Object.values(fitted).flatMap(({ weights }) => weights))).toBeCloseTo(1, 1);
-  expect(lossWith(fitted)).toBeLessThan(0.9 * lossWith(flatPriors(sets[0])));
+  expect(lossWith(fitted)).toBeLessThan(0.9 * lossWith(FLAT));
 });
