@@ -1,15 +1,15 @@
 import { readFleet } from "../fleet/fleet.ts";
 import { requestSizeOf } from "../fleet/request-size.ts";
-import { type Instant, MINUTE, type Seconds } from "../series/time.ts";
+import { type Instant, MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
 import { leadTimeOf } from "../target/settings.ts";
 import { lateShareIn, MAX_LATE_SHARE, type Span, spansWhere } from "./peaks.ts";
 import { type Requests, simulateLateness } from "./recorded-pods.ts";
-import { highest, type Stretch } from "./segments.ts";
+import { highest, type Segment } from "./segments.ts";
 
 /** How far either side of the time that was asked about a shortage or a peak is looked for. */
 export const REACH: Seconds = 30 * MINUTE;
 
-/** A count falls short when it is under this share of another. Less is rounding, and the noise of one minute. */
+/** A count falls short when it is under this share of another. A smaller difference may be rounding or noise. */
 const ENOUGH = 0.85;
 
 /** What fell short, in the order in which each leads to the next. */
@@ -29,8 +29,8 @@ export type Fault =
   /** Enough pods were Ready, and requests waited all the same. */
   | "throughput";
 
-/** One minute, and what led up to it. Demand and forecasts are in replicas' worth. */
-export interface Moment {
+/** One minute, and what led up to it. Demand and forecasts are offered load, in replicas. */
+export interface Incident {
   /** Where the nearest shortage of pods was at its worst, or else the highest demand nearby. */
   at: Instant;
   needed: number;
@@ -49,18 +49,21 @@ export interface Moment {
   /** The most requests that waited. */
   backlog: number | undefined;
   /** The minutes in which requests were late. */
-  late: { from: Instant; to: Instant } | undefined;
+  late: TimeRange | undefined;
   faults: Fault[];
 }
 
 const known = (value: number | undefined): number | undefined => (Number.isNaN(value) ? undefined : value);
 
-/** The simulator judges each minute by its Ready pods, and a recorded backlog overrules it where that is proof. */
-function lateSpans({ ready, backlog, settings }: Stretch, requests: Requests): Span[] {
+/**
+ * The simulator judges each minute by its Ready pods. The recorded backlog overrules it in two cases: a backlog too
+ * long to clear within `max-wait` is late, and no backlog is in time unless tokens can be slow.
+ */
+function lateSpans({ ready, backlog, settings }: Segment, requests: Requests): Span[] {
   const { requestRate, replica, slowBatch } = readFleet(settings);
   const fullRate = Math.max(requestRate, settings.throughput / requestSizeOf(settings));
   return spansWhere(ready.length, 2, (minute) => {
-    // A tick sees what the minute before it left.
+    // The next tick's backlog is what this minute left waiting.
     const [before, after = Number.NaN] = backlog.subarray(minute, minute + 2);
     if (after > (ready[minute + 1] ?? 0) * fullRate * settings.maxWait) return true;
     const wasInTime = before === 0 && after === 0 && slowBatch >= replica.maxBatch;
@@ -71,18 +74,13 @@ function lateSpans({ ready, backlog, settings }: Stretch, requests: Requests): S
 /** The first minute of `span` whose value is close to its highest. */
 function firstHigh(values: Float64Array, { from, to }: Span): number {
   const level = ENOUGH * highest(values, from, to);
-  return (
-    from +
-    Math.max(
-      0,
-      values.subarray(from, to).findIndex((value) => value >= level),
-    )
-  );
+  const offset = values.subarray(from, to).findIndex((value) => value >= level);
+  return from + Math.max(0, offset);
 }
 
-function faultsOf(
-  { needed, expected, floor = 0, replicas = 0, ready = 0 }: Omit<Moment, "faults">,
-  { mode, settings }: Stretch,
+function findFaults(
+  { needed, expected, floor = 0, replicas = 0, ready = 0 }: Omit<Incident, "faults">,
+  { mode, settings }: Segment,
   simulatedLateShare: number,
 ): Fault[] {
   const isShort = (count: number, of: number): boolean => count < ENOUGH * of;
@@ -103,8 +101,8 @@ function faultsOf(
 }
 
 /** What happened around `time`. Undefined when no demand was recorded near it. */
-export function momentOf(stretch: Stretch, time: Instant): Moment | undefined {
-  const { start, need, settings, demand, floor: floors, ready } = stretch;
+export function findIncident(segment: Segment, time: Instant): Incident | undefined {
+  const { start, need, settings, demand, floor: floors, ready } = segment;
   const { throughput } = readFleet(settings);
   const timeOf = (minute: number): Instant => start + minute * MINUTE;
   const asked = Math.floor((time - start) / MINUTE);
@@ -112,22 +110,22 @@ export function momentOf(stretch: Stretch, time: Instant): Moment | undefined {
   if (demand.subarray(near.from, near.to).every(Number.isNaN)) return undefined;
 
   const distance = ({ from, to }: Span): number => Math.max(0, from - asked, asked - to + 1);
-  const requests = simulateLateness(stretch);
-  const [late] = lateSpans(stretch, requests)
+  const requests = simulateLateness(segment);
+  const [late] = lateSpans(segment, requests)
     .filter((span) => distance(span) <= REACH / MINUTE)
     .sort((a, b) => distance(a) - distance(b));
-  const lacking = need.map((wanted, minute) => wanted - (ready[minute] ?? 0));
+  const lacking = need.map((load, minute) => load - (ready[minute] ?? 0));
   const isLevel = (need[asked] ?? 0) >= ENOUGH * highest(need, near.from, near.to);
-  const rise = need.subarray(0, asked).findLastIndex((wanted) => wanted < ENOUGH * (need[asked] ?? 0)) + 1;
+  const rise = need.subarray(0, asked).findLastIndex((load) => load < ENOUGH * (need[asked] ?? 0)) + 1;
   const calm = isLevel ? (rise > near.from ? rise : asked) : firstHigh(need, near);
   const minute = late ? firstHigh(lacking, { from: Math.max(0, late.from - 1), to: late.to }) : calm;
 
   const needed = need[minute] ?? 0;
-  // The cold start may have been measured anew since, so each tick is held to the lead time that it had.
-  const leadAt = (tick: number): Seconds => known(stretch.leadTime[tick]) ?? leadTimeOf(settings);
+  // The cold start may have been measured anew since, so each tick is judged by the lead time that it recorded.
+  const leadAt = (tick: number): Seconds => known(segment.leadTime[tick]) ?? leadTimeOf(settings);
   let decided = minute;
   while ((minute - decided + 1) * MINUTE < leadAt(decided)) decided--;
-  const [p50, p90, floor] = [stretch.p50, stretch.p90, floors].map((column) => known(column[decided]));
+  const [p50, p90, floor] = [segment.p50, segment.p90, floors].map((column) => known(column[decided]));
   const lower = floors.subarray(0, Math.max(0, decided)).findLastIndex((value) => value < (floor ?? 0));
   const covers = (count: number | undefined): boolean =>
     (count ?? 0) >= Math.min(late ? needed : ENOUGH * needed, settings.scaling.maxReplicas);
@@ -135,7 +133,7 @@ export function momentOf(stretch: Stretch, time: Instant): Moment | undefined {
     ? ready.subarray(0, minute).findLastIndex((count) => !Number.isNaN(count) && !covers(count)) + 1
     : ready.findIndex((count, index) => index > minute && covers(count));
   const until = late ? late.to + 1 : minute + 1;
-  const moment = {
+  const incident = {
     at: timeOf(minute),
     needed,
     decidedAt: timeOf(decided),
@@ -143,12 +141,12 @@ export function momentOf(stretch: Stretch, time: Instant): Moment | undefined {
     expected: p50 === undefined || p90 === undefined ? undefined : { p50: p50 / throughput, p90: p90 / throughput },
     floor,
     raisedAt: lower < 0 ? undefined : timeOf(lower + 1),
-    replicas: known(stretch.replicas[minute]),
+    replicas: known(segment.replicas[minute]),
     ready: known(ready[minute]),
     readyAt: covered < 0 ? undefined : timeOf(covered),
     backlog:
-      known(stretch.backlog[minute]) === undefined ? undefined : highest(stretch.backlog, late?.from ?? minute, until),
+      known(segment.backlog[minute]) === undefined ? undefined : highest(segment.backlog, late?.from ?? minute, until),
     late: late && { from: timeOf(late.from), to: timeOf(late.to) },
   };
-  return { ...moment, faults: late ? faultsOf(moment, stretch, lateShareIn(late, requests)) : [] };
+  return { ...incident, faults: late ? findFaults(incident, segment, lateShareIn(late, requests)) : [] };
 }

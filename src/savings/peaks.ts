@@ -1,7 +1,7 @@
 import { quantile, sum } from "../series/statistics.ts";
 import { DAY, MINUTE } from "../series/time.ts";
 import type { Requests } from "./recorded-pods.ts";
-import { highest, type Stretch } from "./segments.ts";
+import { highest, type Segment } from "./segments.ts";
 
 const DAY_MINUTES = DAY / MINUTE;
 
@@ -14,7 +14,7 @@ const MAX_DIP = 15;
 /** A peak is missed when more than this share of its requests are late. */
 export const MAX_LATE_SHARE = 0.05;
 
-/** Minutes of a stretch, from `from` up to `to`. */
+/** Minutes of a segment, from `from` up to `to`. */
 export interface Span {
   from: number;
   to: number;
@@ -33,7 +33,7 @@ export function spansWhere(length: number, dip: number, test: (minute: number) =
 }
 
 /** Peaks are picked by demand alone, never by how they were served. What the base can carry is none. */
-export function peaksOf({ need, settings }: Stretch): Span[] {
+export function peaksOf({ need, settings }: Segment): Span[] {
   const levels = Array.from({ length: Math.ceil(need.length / DAY_MINUTES) }, (_, day) => {
     // A last part of a day is judged with the hours before it.
     const from = Math.max(0, Math.min(day * DAY_MINUTES, need.length - DAY_MINUTES));

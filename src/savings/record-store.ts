@@ -9,14 +9,14 @@ import type { TargetId } from "../target/target-id.ts";
 import { openSettings, recordedSettings, withSetup } from "./config-snapshots.ts";
 import { byColumn, COLUMNS, type Column, SETUP_MODES, type Setup, type TargetRecord } from "./record.ts";
 
-/** One item. Each tick writes the newest again, billed by the kilobyte, and each item repeats the settings. */
+/** The span of one item. A longer one makes each tick's write dearer, and a shorter one repeats the settings more. */
 export const BLOCK: Seconds = 12 * HOUR;
 const BLOCK_MINUTES = BLOCK / MINUTE;
 
 /** Demand that is published later than this after a block's end does not reach it. */
 const LATE_DEMAND: Seconds = 30 * MINUTE;
 
-/** In characters. Past this, a block of a target that is edited all day takes no further setup. */
+/** In characters. In a longer block, a new config snapshot replaces the last one. */
 const MAX_BLOCK_LENGTH = 12_000;
 
 interface Scale {
@@ -26,7 +26,7 @@ interface Scale {
 
 const WHOLE: Scale = { toCode: Math.round, toValue: (code) => code };
 
-/** Each code is `step` more than the last, as a share, so the size of a value costs nothing. Zero is exact. */
+/** Each code stands for a value `step` (a share) above the code before, so large values stay short. Zero is exact. */
 const logarithmic = (step: number, unit: number, round: (value: number) => number): Scale => ({
   toCode: (value) => Math.round(Math.log1p(value / unit) / step),
   toValue: (code) => round(Math.expm1(code * step) * unit),
@@ -65,7 +65,7 @@ type Block = z.output<typeof blockSchema>;
 
 const EMPTY: Block = { version: 1, setups: [], ...byColumn(() => "") };
 
-const keyOf = (id: TargetId, start: Instant): Key => ({ partition: `record/${id}`, sort: String(start) });
+const blockKey = (id: TargetId, start: Instant): Key => ({ partition: `record/${id}`, sort: String(start) });
 
 function blocksOver({ from, to }: TimeRange): Instant[] {
   const first = alignDown(from, BLOCK);
@@ -80,7 +80,7 @@ export interface Entry extends Partial<Record<Exclude<Column, "demand">, number 
   setup?: Omit<Setup, "from"> | undefined;
 }
 
-function seriesOf(entry: Entry, column: Column): Series | undefined {
+function pickColumn(entry: Entry, column: Column): Series | undefined {
   if (column === "demand") return entry.demand;
   const value = entry[column];
   return value === undefined ? undefined : { start: entry.at, step: MINUTE, values: Float64Array.of(value) };
@@ -99,7 +99,7 @@ function withValues(packed: string, start: Instant, { toCode }: Scale, series: S
 }
 
 async function addToBlock(table: Table, id: TargetId, start: Instant, entry: Entry): Promise<void> {
-  const key = keyOf(id, start);
+  const key = blockKey(id, start);
   const item = await table.get(key);
   const isCurrent = entry.at < start + BLOCK;
   if (!item && !isCurrent) return;
@@ -110,7 +110,7 @@ async function addToBlock(table: Table, id: TargetId, start: Instant, entry: Ent
   const body = JSON.stringify({
     version: 1,
     setups: next && isCurrent ? withSetup(block.setups, next, hasRoom) : block.setups,
-    ...byColumn((column) => withValues(block[column], start, SCALES[column], seriesOf(entry, column))),
+    ...byColumn((column) => withValues(block[column], start, SCALES[column], pickColumn(entry, column))),
   });
   if (body !== item?.body) await table.put({ ...key, body, expiresAt: start + BLOCK + RECORD_SPAN });
 }
@@ -127,7 +127,7 @@ export async function readRecord(table: Table, id: TargetId, range: TimeRange): 
   const length = Math.max(0, Math.ceil((range.to - start) / MINUTE));
   const record: TargetRecord = { start, setups: [], ...byColumn(() => new Float64Array(length).fill(Number.NaN)) };
   const starts = blocksOver(range);
-  const items = await Promise.all(starts.map((from) => table.get(keyOf(id, from))));
+  const items = await Promise.all(starts.map((from) => table.get(blockKey(id, from))));
   for (const [index, from] of starts.entries()) {
     const block = openItem(blockSchema, items[index]);
     if (!block) continue;

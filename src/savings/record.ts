@@ -6,7 +6,7 @@ import type { Settings } from "../target/settings.ts";
  * - `demand`: the arrivals a second that came in it.
  * - `p50` and `p90`: the most demand that its tick expected within its `leadTime`.
  * - `floor`: as its tick left it. In observe mode, the floor that would have been set. With `idleReplicas` it is
- *   that count while nothing is wanted, since the workload may then sleep.
+ *   that count while no replicas are desired, since the workload may then sleep.
  * - `replicas`, `ready` and `backlog`: the pods, the Ready pods and the waiting requests that its tick found.
  */
 export const COLUMNS = ["demand", "p50", "p90", "leadTime", "floor", "replicas", "ready", "backlog"] as const;
@@ -19,7 +19,7 @@ export function byColumn<T>(of: (column: Column) => T): Record<Column, T> {
 
 export const SETUP_MODES = ["observe", "active", "paused"] as const;
 
-/** How a target was set up, until the next one. Its measured values are the latest from that time. */
+/** A target's configuration from `from` until the next snapshot. Measured values are the last ones of that period. */
 export interface Setup {
   from: Instant;
   mode: (typeof SETUP_MODES)[number];

@@ -3,11 +3,11 @@ import { offeredLoad } from "../floor/load.ts";
 import { type Instant, MINUTE } from "../series/time.ts";
 import { byColumn, type Column, minuteOf, type Setup, type TargetRecord, timeOf } from "./record.ts";
 
-/** In minutes. A tick that is late or skipped leaves a gap, across which the last value holds. */
+/** A late or skipped tick leaves a gap. A gap of up to this many minutes is filled with the value before it. */
 const MAX_BRIDGE = 5;
 
-/** A part of a record under one setup. A column has a gap only where its value is really unknown. */
-export interface Stretch extends Record<Column, Float64Array> {
+/** The part of a record under one config snapshot, with its short gaps filled. */
+export interface Segment extends Record<Column, Float64Array> {
   start: Instant;
   mode: Setup["mode"];
   settings: Sized;
@@ -26,8 +26,8 @@ function bridged(values: Float64Array): Float64Array {
   return result;
 }
 
-/** A setup from before the throughput was measured takes the first that was. With none at all, there is no stretch. */
-export function stretchesOf(record: TargetRecord): Stretch[] {
+/** A snapshot with no throughput takes that of the next one that has it. If none has, it gives no segment. */
+export function splitIntoSegments(record: TargetRecord): Segment[] {
   const { setups } = record;
   const columns = byColumn((column) => bridged(record[column]));
   // A model server's metrics end with its last pod, and with no pod nothing was served.
@@ -52,13 +52,13 @@ export function stretchesOf(record: TargetRecord): Stretch[] {
   });
 }
 
-/** A whole record, read with the setup that was in force at `time`. */
-export function stretchAround(record: TargetRecord, time: Instant): Stretch | undefined {
-  const inForce = stretchesOf(record).findLast(({ start }, index) => index === 0 || start <= time);
-  return inForce && stretchesOf({ ...record, setups: [{ ...inForce, from: record.start }] })[0];
+/** A whole record, read with the config snapshot that was in force at `time`. */
+export function segmentAround(record: TargetRecord, time: Instant): Segment | undefined {
+  const inForce = splitIntoSegments(record).findLast(({ start }, index) => index === 0 || start <= time);
+  return inForce && splitIntoSegments({ ...record, setups: [{ ...inForce, from: record.start }] })[0];
 }
 
-/** The highest of some minutes that is not a gap, or 0. */
+/** The highest value from minute `from` up to `to`. A gap counts as 0. */
 export function highest(values: ArrayLike<number>, from: number, to: number): number {
   let most = 0;
   for (let minute = Math.max(0, from); minute < Math.min(values.length, to); minute++) {

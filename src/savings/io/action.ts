@@ -22,14 +22,14 @@ interface Flags extends ApiFlags {
   report?: string;
 }
 
-/** The targets of a scope, and the server's clock. One that is named may have left. */
+/** The targets of a scope, and the server's clock. A target that is named is not looked up, since it may have opted out. */
 async function targetsIn(client: ApiClient, scope: string | undefined): Promise<{ now: Instant; ids: TargetId[] }> {
   if (scope?.includes("/")) return { now: (await fetchRecord(client, scope)).now, ids: [scope] };
   const pages = await allPages(client, `${listPath(scope)}/targets`, targetsReply);
   return { now: pages[0].now, ids: pages.flatMap(({ targets }) => targets.map(({ target }) => target)) };
 }
 
-function detailsOf(target: TargetId, record: TargetRecord, price: number | undefined): DetailedSavings[] {
+function detailSavings(target: TargetId, record: TargetRecord, price: number | undefined): DetailedSavings[] {
   const latest = record.setups.at(-1);
   const timezone = latest?.settings.timezone ?? "UTC";
   return savingsOf(record, latest?.price ?? price).map((savings) => {
@@ -48,7 +48,7 @@ export async function showSavings(scope: string | undefined, flags: Flags): Prom
   for (const [index, target] of ids.entries()) {
     bar.show(index / ids.length);
     const record = await fetchRecord(client, target, report.range);
-    const savings = detailsOf(target, record, flags.price);
+    const savings = detailSavings(target, record, flags.price);
     report.savings.push(...savings);
     if (savings.length === 0) report.skipped.push({ target, why: obstacleOf(record) });
   }

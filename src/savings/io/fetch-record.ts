@@ -5,7 +5,7 @@ import type { TargetId } from "../../target/target-id.ts";
 import type { TargetRecord } from "../record.ts";
 import { recordReply } from "../record-reply.ts";
 
-/** With the server's clock. With no range, the last day. */
+/** `now` is the server's clock. With no range, the server gives the last day. */
 export function fetchRecord(
   client: ApiClient,
   id: TargetId,

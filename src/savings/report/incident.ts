@@ -5,37 +5,37 @@ import { type Instant, isoTime, MINUTE } from "../../series/time.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { formatNumber } from "../../text/format.ts";
 import { columns } from "../../text/terminal.ts";
-import type { Fault, Moment } from "../incident.ts";
-import type { Stretch } from "../segments.ts";
+import type { Fault, Incident } from "../incident.ts";
+import type { Segment } from "../segments.ts";
 
 /** The table of minutes takes larger steps to stay within this. */
 const MAX_ROWS = 24;
 
-export interface MomentAccount {
+export interface Explanation {
   target: TargetId;
   timezone: string;
-  stretch: Stretch;
-  moment: Moment;
-  /** The last change of floor or reason at or before `moment.decidedAt`. */
+  segment: Segment;
+  incident: Incident;
+  /** The last change of floor or reason at or before `incident.decidedAt`. */
   decision: { at: Instant; reason: string; message: string } | undefined;
 }
 
 /** In replicas, to the precision that the record keeps. */
-const worth = (replicas: number): string =>
+const formatLoad = (replicas: number): string =>
   formatNumber(replicas >= 10 ? Math.round(replicas) : Math.round(replicas * 10) / 10);
 
-function expectedOf({ expected }: Moment): string | undefined {
-  return expected && `${[...new Set([expected.p50, expected.p90].map(worth))].join(" to ")} replicas' worth`;
+function formatExpected({ expected }: Incident): string | undefined {
+  return expected && `${[...new Set([expected.p50, expected.p90].map(formatLoad))].join(" to ")} replicas' worth`;
 }
 
-function faultLine(fault: Fault, { moment, stretch: { settings, mode }, decision, timezone }: MomentAccount): string {
-  const { needed, floor = 0, replicas = 0, ready = 0 } = moment;
-  const expected = expectedOf(moment);
+function faultLine(fault: Fault, { incident, segment: { settings, mode }, decision, timezone }: Explanation): string {
+  const { needed, floor = 0, replicas = 0, ready = 0 } = incident;
+  const expected = formatExpected(incident);
   const reason = decision ? ` (${decision.reason})` : "";
   switch (fault) {
     case "forecast":
       return expected
-        ? `The forecast fell short: it expected ${expected}, and ${worth(needed)} came. For a peak that you know of, use an override.`
+        ? `The forecast fell short: it expected ${expected}, and ${formatLoad(needed)} came. For a peak that you know of, use an override.`
         : `There was no forecast${reason}, so nothing was warmed for it.`;
     case "floor":
       return `The floor fell short: it was ${floor}${reason}, where ${expected} was expected.`;
@@ -44,51 +44,51 @@ function faultLine(fault: Fault, { moment, stretch: { settings, mode }, decision
     case "pods-missing":
       return `The pods fell short: the floor was ${floor}, but only ${replicas} had been created. Look for a quota, or another writer of the minimum.`;
     case "pods-slow":
-      return `The pods fell short: ${replicas} had been created, but ${ready} were Ready at ${localClock(moment.at, timezone)}. They took longer than the lead time of ${formatDuration(moment.leadTime)}.`;
+      return `The pods fell short: ${replicas} had been created, but ${ready} were Ready at ${localClock(incident.at, timezone)}. They took longer than the lead time of ${formatDuration(incident.leadTime)}.`;
     case "maximum":
-      return `The maximum fell short: maxReplicaCount is ${settings.scaling.maxReplicas}, and demand was ${worth(needed)} replicas' worth.`;
+      return `The maximum fell short: maxReplicaCount is ${settings.scaling.maxReplicas}, and demand was ${formatLoad(needed)} replicas' worth.`;
     case "throughput":
-      return `The throughput fell short: ${ready} Ready pods should carry ${worth(needed)} replicas' worth, at ${formatNumber(settings.throughput)} a second each, and requests waited all the same.`;
+      return `The throughput fell short: ${ready} Ready pods should carry ${formatLoad(needed)} replicas' worth, at ${formatNumber(settings.throughput)} a second each, and requests waited all the same.`;
   }
 }
 
-function verdictLines(account: MomentAccount): string[] {
-  const { moment, stretch, timezone } = account;
-  const { late, faults, floor = 0, needed, ready } = moment;
-  const { base, maxWait, maxTokenTime } = stretch.settings;
+function verdictLines(explanation: Explanation): string[] {
+  const { incident, segment, timezone } = explanation;
+  const { late, faults, floor = 0, needed, ready } = incident;
+  const { base, maxWait, maxTokenTime } = segment.settings;
   if (late) {
     const [from, to] = [late.from, late.to].map((time) => localClock(time, timezone));
     const slow =
       maxTokenTime === undefined ? "" : `, or got tokens over ${formatNumber(1000 * maxTokenTime)} ms apart,`;
     return [
       `Requests waited longer than ${formatDuration(maxWait)}${slow} from ${from} to ${to}.`,
-      ...faults.map((fault) => faultLine(fault, account)),
+      ...faults.map((fault) => faultLine(fault, explanation)),
     ];
   }
   if (ready === undefined) return ["The pods were not counted then, so whether they were enough is unknown."];
   const isIdle = floor > Math.max(base, 2 * Math.ceil(needed));
   return [
-    `Nothing fell short.${isIdle ? ` The floor of ${floor} was well above the ${worth(needed)} that demand needed.` : ""}`,
+    `Nothing fell short.${isIdle ? ` The floor of ${floor} was well above the ${formatLoad(needed)} that demand needed.` : ""}`,
   ];
 }
 
-function factRows({ moment, stretch, decision, timezone }: MomentAccount): string[][] {
-  const { at, needed, decidedAt, floor, raisedAt, replicas, ready, readyAt, backlog, late } = moment;
+function factRows({ incident, segment, decision, timezone }: Explanation): string[][] {
+  const { at, needed, decidedAt, floor, raisedAt, replicas, ready, readyAt, backlog, late } = incident;
   const clock = (time: Instant): string => localClock(time, timezone);
-  const would = stretch.mode === "observe" ? " (observe mode: not set)" : "";
+  const would = segment.mode === "observe" ? " (observe mode: not set)" : "";
   const enough =
     readyAt === undefined
       ? "; they never covered that demand"
       : readyAt > at
         ? `; enough at ${clock(readyAt)}, ${formatDuration(readyAt - at)} later`
-        : readyAt > stretch.start
+        : readyAt > segment.start
           ? `; enough since ${clock(readyAt)}`
           : "";
   return [
-    ["Expected", `${expectedOf(moment) ?? "No forecast"}, as of ${clock(decidedAt)}, one lead time before`],
+    ["Expected", `${formatExpected(incident) ?? "No forecast"}, as of ${clock(decidedAt)}, one lead time before`],
     [
       "Came",
-      `${worth(needed)} replicas' worth at ${clock(at)}${late && backlog ? `; up to ${formatNumber(backlog)} requests waited` : ""}`,
+      `${formatLoad(needed)} replicas' worth at ${clock(at)}${late && backlog ? `; up to ${formatNumber(backlog)} requests waited` : ""}`,
     ],
     [
       "Floor",
@@ -103,21 +103,21 @@ function factRows({ moment, stretch, decision, timezone }: MomentAccount): strin
   ];
 }
 
-function minuteRows({ moment: { at, decidedAt, late }, stretch, timezone }: MomentAccount): string[][] {
-  const minuteOf = (time: Instant): number => (time - stretch.start) / MINUTE;
+function minuteRows({ incident: { at, decidedAt, late }, segment, timezone }: Explanation): string[][] {
+  const minuteOf = (time: Instant): number => (time - segment.start) / MINUTE;
   const [focus, first] = [minuteOf(at), Math.max(0, minuteOf(decidedAt) - 2)];
-  const end = Math.min(stretch.need.length, minuteOf(Math.max(at, late?.to ?? at)) + 4);
+  const end = Math.min(segment.need.length, minuteOf(Math.max(at, late?.to ?? at)) + 4);
   const step = Math.ceil((end - first) / MAX_ROWS);
   const cell = (value: number | undefined, format: (value: number) => string): string =>
     value === undefined || Number.isNaN(value) ? "-" : format(value);
-  const inReplicas = (rate: number): string => worth(rate / readFleet(stretch.settings).throughput);
+  const inReplicas = (rate: number): string => formatLoad(rate / readFleet(segment.settings).throughput);
   const rows = Array.from({ length: end - first }, (_, index) => first + index)
     .filter((minute) => (minute - focus) % step === 0)
     .map((minute) => [
-      localClock(stretch.start + minute * MINUTE, timezone),
-      cell(stretch.demand[minute], () => worth(stretch.need[minute] ?? 0)),
-      cell(stretch.p50[minute], inReplicas),
-      ...[stretch.floor, stretch.replicas, stretch.ready, stretch.backlog].map((column) =>
+      localClock(segment.start + minute * MINUTE, timezone),
+      cell(segment.demand[minute], () => formatLoad(segment.need[minute] ?? 0)),
+      cell(segment.p50[minute], inReplicas),
+      ...[segment.floor, segment.replicas, segment.ready, segment.backlog].map((column) =>
         cell(column[minute], formatNumber),
       ),
       minute === focus ? "<" : "",
@@ -125,23 +125,23 @@ function minuteRows({ moment: { at, decidedAt, late }, stretch, timezone }: Mome
   return [["TIME", "DEMAND", "EXPECTED AHEAD", "FLOOR", "PODS", "READY", "BACKLOG", ""], ...rows];
 }
 
-export function momentLines(account: MomentAccount): string[] {
-  const { target, moment, timezone } = account;
+export function incidentLines(explanation: Explanation): string[] {
+  const { target, incident, timezone } = explanation;
   const indented = (rows: string[][]): string[] => ["", ...columns(rows).map((line) => `  ${line}`)];
   return [
-    `${target} at ${localDateTime(moment.at, timezone)} ${timezone}`,
-    ...verdictLines(account),
-    ...indented(factRows(account)),
-    ...indented(minuteRows(account)),
+    `${target} at ${localDateTime(incident.at, timezone)} ${timezone}`,
+    ...verdictLines(explanation),
+    ...indented(factRows(explanation)),
+    ...indented(minuteRows(explanation)),
   ];
 }
 
-export function momentJson(account: MomentAccount): string {
-  const { target, stretch, moment, decision } = account;
+export function incidentJson(explanation: Explanation): string {
+  const { target, segment, incident, decision } = explanation;
   const times = ["at", "decidedAt", "raisedAt", "readyAt", "from", "to"];
   const why = decision && { at: decision.at, reason: decision.reason, message: decision.message };
   return JSON.stringify(
-    { target, mode: stretch.mode, ...moment, decision: why, message: verdictLines(account).join(" ") },
+    { target, mode: segment.mode, ...incident, decision: why, message: verdictLines(explanation).join(" ") },
     (key, value) => (value === undefined ? null : times.includes(key) ? isoTime(value) : value),
     2,
   );

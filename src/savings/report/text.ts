@@ -4,7 +4,7 @@ import { HOUR, isoTime, type TimeRange } from "../../series/time.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { formatNumber, formatRange, formatShare } from "../../text/format.ts";
 import { columns } from "../../text/terminal.ts";
-import type { RecordedPeak, Savings } from "../savings.ts";
+import type { RecordedPeak, Savings } from "../summary.ts";
 import {
   basisLinesOf,
   FLEET_KEY,
@@ -41,7 +41,7 @@ export function periodOf({ mode, recordedHours }: TargetSavings): string {
   return `${formatDuration(recordedHours * HOUR)} recorded in ${mode} mode`;
 }
 
-/** The worst of the missed peaks, in order of time, and the command that tells why. */
+/** The five worst missed peaks, oldest first, and the `explain` command for the worst. */
 export function missedOf({
   target,
   missedPeaks,

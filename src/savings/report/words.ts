@@ -11,14 +11,14 @@ export type TargetSavings = SavingsSummary & { target: TargetId };
 const tenths = (hours: number): number => Math.round(hours * 10) / 10;
 export const formatHours = (hours: number): string => signed(tenths(hours), formatNumber);
 
-function amountOf(hours: number, dollars: number | null): string {
+function formatAmount(hours: number, dollars: number | null): string {
   return (
     counted(tenths(Math.abs(hours)), "replica-hour") + (dollars === null ? "" : ` (${formatMoney(Math.abs(dollars))})`)
   );
 }
 
 export function headlineOf({ mode, outcome, basis, savedHours, savedDollars }: SavingsSummary): string {
-  const amount = amountOf(savedHours, savedDollars);
+  const amount = formatAmount(savedHours, savedDollars);
   const would = mode === "observe" ? "would have " : "";
   if (outcome === "gain") return `forewarm ${would}saved ${amount}.`;
   if (outcome === "loss") return `forewarm ${would}cost ${amount} more than KEDA alone.`;
@@ -40,7 +40,7 @@ export function peaksLineOf({ mode, keda, forewarm }: SavingsSummary): string {
 }
 
 export function idleLineOf({ mode, idleHours }: SavingsSummary): string {
-  return `Floors ${mode === "active" ? "kept" : "would have kept"} ${amountOf(idleHours, null)} warm for nothing.`;
+  return `Floors ${mode === "active" ? "kept" : "would have kept"} ${formatAmount(idleHours, null)} warm for nothing.`;
 }
 
 function formatError({ check }: SavingsSummary): string {
@@ -165,5 +165,5 @@ export function totalLineOf({ mode, gains, losses, unclear, savedHours, savedDol
       ? ""
       : ` and ${savedDollars < 0 === savedHours < 0 ? "" : `${verb(savedDollars)} `}${formatMoney(Math.abs(savedDollars))}${unpriced > 0 ? ` (${unpriced} with no price)` : ""}`;
   const left = unclear > 0 ? `, and ${unclear} unclear, which the sum leaves out` : "";
-  return `On ${who}, forewarm ${mode === "observe" ? "would have " : ""}${verb(savedHours)} ${amountOf(savedHours, null)}${money}: ${gains} gained, ${losses} lost${left}.`;
+  return `On ${who}, forewarm ${mode === "observe" ? "would have " : ""}${verb(savedHours)} ${formatAmount(savedHours, null)}${money}: ${gains} gained, ${losses} lost${left}.`;
 }

@@ -3,10 +3,10 @@ import { join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
 import { serveApi } from "../../../src/api/io/serve.ts";
 import { UsageError } from "../../../src/cli/io/errors.ts";
-import { momentOf } from "../../../src/savings/incident.ts";
+import { findIncident } from "../../../src/savings/incident.ts";
 import { readRecord } from "../../../src/savings/record-store.ts";
 import { obstacleOf, savingsOf } from "../../../src/savings/savings.ts";
-import { stretchAround } from "../../../src/savings/segments.ts";
+import { segmentAround } from "../../../src/savings/segments.ts";
 import { HOUR } from "../../../src/series/time.ts";
 import { NOW, portsWith } from "../../support/api.ts";
 import { forewarm, scratchFolder } from "../../support/cli.ts";
@@ -110,7 +110,7 @@ describe("explain", () => {
   });
 
   test("tells pods that were never made, a maximum and a wrong throughput apart", () => {
-    const faultsOf = (changed) => momentOf(stretchAround(changed, timeOf("09:00")), timeOf("09:00")).faults;
+    const faultsOf = (changed) => findIncident(segmentAround(changed, timeOf("09:00")), timeOf("09:00")).faults;
     const atMost = (most) => record.ready.map((count) => Math.min(most, count));
     const starved = { replicas: atMost(8), ready: atMost(8), backlog: record.backlog.map(() => NaN) };
     expect(faultsOf({ ...record, ...starved })).toEqual(["pods-missing"]);

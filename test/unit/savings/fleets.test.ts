@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
 import { Simulation } from "../../../src/fleet/simulate.ts";
 import { withSetup } from "../../../src/savings/config-snapshots.ts";
-import { momentOf } from "../../../src/savings/incident.ts";
+import { findIncident } from "../../../src/savings/incident.ts";
 import { byColumn } from "../../../src/savings/record.ts";
 import { savingsOf } from "../../../src/savings/savings.ts";
-import { stretchAround } from "../../../src/savings/segments.ts";
+import { segmentAround } from "../../../src/savings/segments.ts";
 import { HOUR, MINUTE } from "../../../src/series/time.ts";
 import { batchingServer, modelServer, triggerOn } from "../../support/triggers.ts";
 
@@ -27,7 +27,7 @@ function recordBurst(settings, { rate, floor }) {
   return { record, outcome };
 }
 
-const explain = (record) => momentOf(stretchAround(record, 30 * MINUTE), 30 * MINUTE);
+const explain = (record) => findIncident(segmentAround(record, 30 * MINUTE), 30 * MINUTE);
 
 test("explain blames the forecast for a backlog that waits at the old pods while new ones have room", () => {
   const settings = { ...modelServer(), coldStart: 90, maxWait: 60 };

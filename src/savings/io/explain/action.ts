@@ -8,10 +8,10 @@ import { parseDuration } from "../../../series/duration.ts";
 import { alignDown, DAY, HOUR, type Instant, isoTime, MINUTE, type Seconds } from "../../../series/time.ts";
 import { RECORD_SPAN } from "../../../status/status.ts";
 import { printable } from "../../../text/printable.ts";
-import { momentOf, REACH } from "../../incident.ts";
-import { momentJson, momentLines } from "../../report/incident.ts";
+import { findIncident, REACH } from "../../incident.ts";
+import { incidentJson, incidentLines } from "../../report/incident.ts";
 import { obstacleOf } from "../../savings.ts";
-import { stretchAround } from "../../segments.ts";
+import { segmentAround } from "../../segments.ts";
 import { fetchRecord } from "../fetch-record.ts";
 
 /** Either side of the time: room for the longest lead time before a peak, and for a long wait after it. */
@@ -22,7 +22,7 @@ interface Flags extends ApiFlags {
   timezone?: string;
 }
 
-function timeOf(text: string, now: Instant, timezone: string): Instant {
+function parseAtFlag(text: string, now: Instant, timezone: string): Instant {
   const ago = parseDuration(/^(.+) ago$/.exec(text)?.[1] ?? "");
   if (ago !== undefined) return now - ago;
   if (/^\d{4}/.test(text)) return parseTimeFlag("at", text, timezone);
@@ -37,21 +37,21 @@ export async function explain(target: string, flags: Flags): Promise<void> {
   const client = await connect(flags);
   const { now, setups } = await fetchRecord(client, target);
   const timezone = flags.timezone ?? setups.at(-1)?.settings.timezone ?? "UTC";
-  const asked = timeOf(flags.at.trim(), now, timezone);
+  const asked = parseAtFlag(flags.at.trim(), now, timezone);
   const when = `${localDateTime(Math.max(0, asked), timezone)} ${timezone}`;
   if (asked > now) throw new UsageError(`--at: ${when} is yet to come. forewarm status ${target} shows the plan`);
   if (asked < now - RECORD_SPAN)
     throw new UsageError(`--at: the record keeps ${RECORD_SPAN / DAY} days, and ${when} is before that`);
 
   const record = await fetchRecord(client, target, { from: asked - CONTEXT, to: asked + CONTEXT });
-  const stretch = stretchAround(record, asked);
-  const moment = stretch && momentOf(stretch, asked);
-  if (!moment) {
-    const why = stretch ? "no demand was recorded within half an hour of it" : obstacleOf(record);
+  const segment = segmentAround(record, asked);
+  const incident = segment && findIncident(segment, asked);
+  if (!incident) {
+    const why = segment ? "no demand was recorded within half an hour of it" : obstacleOf(record);
     throw new Error(`${target} at ${when} cannot be explained: ${why}`);
   }
-  const query = { to: isoTime(moment.decidedAt + MINUTE), limit: "1" };
+  const query = { to: isoTime(incident.decidedAt + MINUTE), limit: "1" };
   const { decisions } = await client({ method: "GET", path: `${path}/decisions`, query }, decisionsReply);
-  const account = { target, timezone, stretch, moment, decision: decisions[0] };
-  console.log(flags.json ? momentJson(account) : momentLines(account).map(printable).join("\n"));
+  const explanation = { target, timezone, segment, incident, decision: decisions[0] };
+  console.log(flags.json ? incidentJson(explanation) : incidentLines(explanation).map(printable).join("\n"));
 }
