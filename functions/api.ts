@@ -1,5 +1,6 @@
+import { handle } from "@hono/aws-lambda";
 import middy from "@middy/core";
-import { createApiHandler } from "../src/api/io/handler.ts";
+import { createApi } from "../src/api/io/handler.ts";
 import { awsPublisher } from "../src/controller/io/aws/publisher.ts";
 import { dynamoTable } from "../src/platform/io/aws/table.ts";
 import { systemClock } from "../src/platform/io/system-clock.ts";
@@ -8,4 +9,4 @@ import { stack } from "./wiring/stack.ts";
 
 const ports = { table: dynamoTable(stack.table), publisher: awsPublisher(stack.name), clock: systemClock, log };
 
-export const handler = middy(createApiHandler(ports)).use(lambdaContext);
+export const handler = middy(handle(createApi(ports))).use(lambdaContext);

@@ -4,12 +4,13 @@ export type RefusalCode =
   | "unauthorized"
   | "forbidden"
   | "unavailable"
-  | "unknown-route"
   | "unknown-target"
   | "unknown-override"
   | "key-reused"
   | "overlapping-scale"
   | "too-many-overrides"
+  | "too-large"
+  | "not-json"
   | "above-maximum"
   | "too-many-writes";
 

@@ -43,7 +43,10 @@ async function callApi(method: string, path: string, body?: object) {
     authorizer: { iam: { userArn: "arn:aws:iam::123456789012:user/ops" } },
   };
   const headers = { "content-type": "application/json" };
-  const reply = await aws.api.invoke({ version: "2.0", headers, requestContext, body: JSON.stringify(body) }, LATER);
+  const reply = await aws.api.invoke(
+    { version: "2.0", rawPath: path, headers, requestContext, body: JSON.stringify(body) },
+    LATER,
+  );
   return { status: reply.statusCode, text: reply.body };
 }
 

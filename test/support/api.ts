@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { createApiHandler } from "../../src/api/io/handler.ts";
+import { handle } from "@hono/aws-lambda";
+import { createApi } from "../../src/api/io/handler.ts";
 import { MemoryPublisher } from "../../src/controller/memory-publisher.ts";
 import { MemoryTable } from "../../src/platform/memory-table.ts";
 import { VirtualClock } from "../../src/platform/virtual-clock.ts";
@@ -48,17 +49,21 @@ export async function portsWith(targets = [{}]) {
 }
 
 /** Calls the Lambda handler as API Gateway does. */
-export function gatewayTo(ports) {
-  const handler = createApiHandler(ports);
+export function gatewayTo(ports, lambdaContext = undefined) {
+  const handler = handle(createApi(ports));
   return async (method, url, body = undefined, { headers = {}, authorizer = { iam: { userArn: CALLER } } } = {}) => {
     const [path, query] = url.split("?");
-    const reply = await handler({
-      version: "2.0",
-      headers: { "content-type": "application/json", ...headers },
-      queryStringParameters: query && Object.fromEntries(new URLSearchParams(query)),
-      body: typeof body === "string" ? body : JSON.stringify(body),
-      requestContext: { requestId: randomUUID(), http: { method, path }, authorizer },
-    });
+    const reply = await handler(
+      {
+        version: "2.0",
+        headers: { "content-type": "application/json", ...headers },
+        rawPath: path,
+        rawQueryString: query ?? "",
+        body: typeof body === "string" ? body : JSON.stringify(body),
+        requestContext: { requestId: randomUUID(), http: { method, path }, authorizer },
+      },
+      lambdaContext,
+    );
     return { status: reply.statusCode, headers: reply.headers, body: JSON.parse(reply.body) };
   };
 }

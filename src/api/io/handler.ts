@@ -1,89 +1,95 @@
-import middy from "@middy/core";
-import httpRouterHandler from "@middy/http-router";
-import type { APIGatewayProxyEventV2, Context } from "aws-lambda";
+import { randomUUID } from "node:crypto";
+import { type Context, Hono } from "hono";
+import { timeout } from "hono/timeout";
 import * as z from "zod";
+import type { OverridePorts } from "../../overrides/overrides.ts";
 import { UnreadableOverrides } from "../../overrides/store.ts";
 import { StoreFull } from "../../platform/items.ts";
 import type { Log } from "../../platform/ports.ts";
 import { invalid, Refusal } from "../../platform/refusal.ts";
-import { type Authorizer, accessOf, iamCaller } from "./access.ts";
-import type { ApiPorts } from "./answers.ts";
-import { jsonReply, problem, type Reply } from "./problem.ts";
-import { type ApiEvent, MAX_BODY_BYTES } from "./request.ts";
+import { type Authorizer, iamCaller, requiredAccess } from "./access.ts";
+import { jsonReply, problem } from "./problem.ts";
+import { type Bindings, MAX_BODY_BYTES, readBody } from "./request.ts";
 import { ROUTES, type Route } from "./routes.ts";
 
-export type ApiHandler = (event: ApiEvent, context?: Context) => Promise<Reply>;
+type Env = { Bindings: Bindings; Variables: { requestId: string } };
 
 /** Time left to answer with a problem before Lambda ends the invocation. */
 const TIMEOUT_MARGIN_MS = 250;
 
-function refuseBody(event: ApiEvent, body: Buffer): Reply | undefined {
-  if (body.length > MAX_BODY_BYTES) {
-    return problem("too-large", `The body may be at most ${MAX_BODY_BYTES} bytes`, { field: "body" });
-  }
-  if (/^application\/json\s*(;|$)/i.test(event.headers["content-type"] ?? "")) return undefined;
-  return problem("not-json", "Content-Type must be application/json", { field: "Content-Type" });
+/**
+ * Routes match the very path that IAM authorised. A URL resolves "..", and the router decodes "%6D", and either could
+ * lead to another namespace. So the path comes from the event, and "%" is escaped to survive the router's decoding.
+ */
+function getPath(request: Request, { env }: { env?: Bindings } = {}): string {
+  const path = env?.event?.rawPath ?? new URL(request.url).pathname;
+  return path.replaceAll("%", "%25").replace(/\/$/, "");
 }
 
-async function follow(route: Route, ports: ApiPorts, authorize: Authorizer, event: ApiEvent): Promise<Reply> {
-  const caller = await authorize(event, accessOf(route, event.pathParameters ?? {}));
+async function readJsonText(request: Request): Promise<string> {
+  const body = await readBody(request);
+  if (body.length > MAX_BODY_BYTES) {
+    throw new Refusal("too-large", `The body may be at most ${MAX_BODY_BYTES} bytes`, { field: "body" });
+  }
+  if (/^application\/json\s*(;|$)/i.test(request.headers.get("content-type") ?? "")) return body.toString();
+  throw new Refusal("not-json", "Content-Type must be application/json", { field: "Content-Type" });
+}
 
-  const query = event.queryStringParameters ?? {};
+async function serveRoute(
+  route: Route,
+  ports: OverridePorts,
+  authorize: Authorizer,
+  context: Context<Env>,
+): Promise<Response> {
+  const { req, env } = context;
+  const [path, query] = [req.param(), req.query()];
+  const caller = await authorize(req.raw.headers, requiredAccess(route, path), env);
+
   const parameters: string[] = [...(route.paged ? ["limit", "cursor"] : []), ...(route.times ?? [])];
   const unknown = Object.keys(query).find((name) => !parameters.includes(name));
   if (unknown !== undefined) throw invalid(unknown, "is not a parameter of this route");
 
-  const body = Buffer.from(event.body ?? "", event.isBase64Encoded ? "base64" : "utf8");
-  const refused = route.body && refuseBody(event, body);
-  if (refused) return refused;
-
+  const body = route.body ? await readJsonText(req.raw) : "";
+  const { requestId } = context.var;
+  const idempotencyKey = req.header("idempotency-key");
   const now = ports.clock.now();
-  const answer = await route.answer(ports, {
-    path: event.pathParameters ?? {},
-    query,
-    idempotencyKey: event.headers["idempotency-key"],
-    body: body.toString(),
-    caller,
-    requestId: event.requestContext.requestId,
-    now,
-  });
+  const answer = await route.answer(ports, { path, query, idempotencyKey, body, caller, requestId, now });
   const created = route.method === "POST" && "changed" in answer && answer.changed;
   return jsonReply(created ? 201 : 200, z.encode(route.reply, { ...answer, now }));
 }
 
-/** The router answers a wrong method with 404, so it matches only the path and this picks the method. */
-async function dispatch(path: string, ports: ApiPorts, authorize: Authorizer, event: ApiEvent): Promise<Reply> {
-  const routes = ROUTES.filter((route) => route.path === path);
-  const route = routes.find(({ method }) => method === event.requestContext.http.method);
-  if (route) return follow(route, ports, authorize, event);
-  const allow = routes.map(({ method }) => method).join(", ");
-  return problem("wrong-method", `This path takes ${allow}`, { headers: { allow } });
-}
-
-function problemOf(error: unknown, { requestContext }: ApiEvent, log: Log): Reply {
+function toProblem(error: Error, context: Context<Env>, log: Log): Response {
   if (error instanceof Refusal) {
     const headers = error.retryAfter === undefined ? undefined : { "retry-after": String(error.retryAfter) };
     return problem(error.code, error.message, { field: error.field, headers });
   }
-  const { requestId, http } = requestContext;
-  log.error("A request to the API failed", { requestId, method: http.method, path: http.path, error });
+  const { requestId } = context.var;
+  log.error("A request to the API failed", { requestId, method: context.req.method, path: context.req.path, error });
   if (error instanceof UnreadableOverrides) return problem("unreadable-overrides", error.message);
   if (error instanceof StoreFull) return problem("store-full", error.message);
   return problem("internal", `The request failed. The API's log has the cause, under request ${requestId}`);
 }
 
-export function createApiHandler(ports: ApiPorts, authorize = iamCaller): ApiHandler {
-  const router = httpRouterHandler<APIGatewayProxyEventV2, Reply>({
-    routes: [...new Set(ROUTES.map(({ path }) => path))].map((path) => ({
-      method: "ANY",
-      path,
-      handler: (event: ApiEvent) => dispatch(path, ports, authorize, event),
-    })),
-    notFoundResponse: () => {
-      throw new Refusal("unknown-route", "There is no such route. GET /v1/targets lists the targets");
-    },
+/** The whole API, for Lambda and for Node alike. */
+export function createApi(ports: OverridePorts, authorize = iamCaller): Hono<Env> {
+  const app = new Hono<Env>({ getPath });
+  app.use((context, next) => {
+    const { event, lambdaContext } = context.env;
+    context.set("requestId", event?.requestContext.requestId ?? randomUUID());
+    if (!lambdaContext) return next();
+    return timeout(lambdaContext.getRemainingTimeInMillis() - TIMEOUT_MARGIN_MS)(context, next);
   });
-  return middy<APIGatewayProxyEventV2, Reply>({ timeoutEarlyInMillis: TIMEOUT_MARGIN_MS })
-    .onError(({ error, event }) => problemOf(error, event, ports.log))
-    .handler(router) as ApiHandler;
+  // The router would answer a wrong method with 404, so it matches only the path.
+  for (const path of new Set(ROUTES.map((route) => route.path))) {
+    const routes = ROUTES.filter((route) => route.path === path);
+    const allow = routes.map(({ method }) => method).join(", ");
+    app.all(path.replace(/\{(\w+)\}/g, ":$1"), (context) => {
+      const route = routes.find(({ method }) => method === context.req.method);
+      if (route) return serveRoute(route, ports, authorize, context);
+      return problem("wrong-method", `This path takes ${allow}`, { headers: { allow } });
+    });
+  }
+  return app
+    .notFound(() => problem("unknown-route", "There is no such route. GET /v1/targets lists the targets"))
+    .onError((error, context) => toProblem(error, context, ports.log));
 }

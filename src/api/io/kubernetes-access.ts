@@ -49,8 +49,8 @@ async function requireAccess(api: KubernetesApi, { username, ...user }: User, ac
 /** Asks the cluster who holds the token, and then its RBAC, on every request. */
 export function kubernetesCaller(api: KubernetesApi): Authorizer {
   const reviews = new PQueue({ concurrency: REVIEWS_AT_ONCE });
-  return async ({ headers }, access) => {
-    const token = headers[TOKEN_HEADER] || /^Bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1];
+  return async (headers, access) => {
+    const token = headers.get(TOKEN_HEADER) || /^Bearer +(\S+)$/i.exec(headers.get("authorization") ?? "")?.[1];
     if (!token) throw new Refusal("unauthorized", "Send a Kubernetes token, as Authorization: Bearer TOKEN");
     if (reviews.size >= MAX_AWAITING_REVIEW) {
       throw new Refusal("unavailable", "Too many requests wait for the cluster to check them", { retryAfter: 1 });

@@ -1,10 +1,5 @@
 import { readFile } from "node:fs/promises";
-
-/** The two ends of a connection on loopback. */
-export interface Connection {
-  clientPort: number | undefined;
-  serverPort: number | undefined;
-}
+import type { Socket } from "node:net";
 
 const readSockets = (path: string): Promise<string[]> =>
   readFile(path, "utf8").then(
@@ -16,7 +11,7 @@ const readSockets = (path: string): Promise<string[]> =>
  * Whether a program of this process's user, or of root, opened the connection. Linux lists each socket with its owner.
  * Where the system lists none, any local program passes.
  */
-export async function isOwnConnection({ clientPort, serverPort }: Connection): Promise<boolean> {
+export async function isOwnConnection({ remotePort: clientPort, localPort: serverPort }: Socket): Promise<boolean> {
   const lines = (await Promise.all(["/proc/net/tcp", "/proc/net/tcp6"].map(readSockets))).flat();
   if (lines.length === 0) return true;
   const readPort = (address = ""): number => Number.parseInt(address.slice(-4), 16);

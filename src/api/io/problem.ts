@@ -24,31 +24,19 @@ export const STATUS_OF = {
   "store-full": 507,
 } as const satisfies Record<RefusalCode, number> & Record<string, number>;
 
-export interface Reply {
-  statusCode: number;
-  headers: Record<string, string>;
-  body: string;
-}
-
-export function jsonReply(statusCode: number, body: unknown, headers: Reply["headers"] = {}): Reply {
-  return {
-    statusCode,
-    headers: {
-      "content-type": "application/json",
-      "cache-control": "no-store",
-      "x-content-type-options": "nosniff",
-      ...headers,
-    },
-    body: JSON.stringify(body),
-  };
+export function jsonReply(status: number, body: unknown, headers: Record<string, string> = {}): Response {
+  return Response.json(body, {
+    status,
+    headers: { "cache-control": "no-store", "x-content-type-options": "nosniff", ...headers },
+  });
 }
 
 /** An error in the form of RFC 9457. */
 export function problem(
   code: keyof typeof STATUS_OF,
   detail: string,
-  { field, headers }: { field?: string | undefined; headers?: Reply["headers"] } = {},
-): Reply {
+  { field, headers }: { field?: string | undefined; headers?: Record<string, string> } = {},
+): Response {
   const status = STATUS_OF[code];
   const body: z.input<typeof problemSchema> = { title: STATUS_CODES[status] ?? "Error", status, code, detail, field };
   const challenge = code === "unauthorized" ? { "www-authenticate": "Bearer" } : undefined;

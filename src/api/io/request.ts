@@ -1,12 +1,12 @@
 import { createHash, randomUUID } from "node:crypto";
-import type { APIGatewayProxyEventV2 } from "aws-lambda";
+import type { IncomingMessage } from "node:http";
+import type { APIGatewayProxyEventV2, Context } from "aws-lambda";
 import type * as z from "zod";
 import { time } from "../../api-client/schemas.ts";
 import type { Paging } from "../../platform/items.ts";
 import { invalid } from "../../platform/refusal.ts";
 import type { Instant } from "../../series/time.ts";
 import { NAMESPACE_FORM, splitId, type TargetId } from "../../target/target-id.ts";
-import type { Connection } from "./local-user.ts";
 
 /** Several times the largest override. */
 export const MAX_BODY_BYTES = 8192;
@@ -19,18 +19,14 @@ export const IDEMPOTENCY_KEY_FORM = /^[!-~]{1,128}$/;
 /** Long enough never to collide within a scope, and short enough to type. */
 const ID_LENGTH = 10;
 
-/** The parts of API Gateway's payload 2.0 that are read. */
-export interface ApiEvent
-  extends Pick<APIGatewayProxyEventV2, "version" | "headers" | "body" | "pathParameters" | "queryStringParameters"> {
-  isBase64Encoded?: boolean;
-  requestContext: {
-    requestId: string;
-    http: { method: string; path: string };
-    authorizer?: { iam?: { userArn: string } };
-    /** Only from forewarm's own server. */
-    connection?: Connection;
-  };
+/** What hono's adapters pass beside a request: `event` and `lambdaContext` on Lambda, and `incoming` on Node. */
+export interface Bindings {
+  event?: APIGatewayProxyEventV2 & { requestContext: { authorizer?: { iam?: { userArn: string } } } };
+  lambdaContext?: Context;
+  incoming?: IncomingMessage;
 }
+
+export type Handler = (request: Request, bindings: Bindings) => Response | Promise<Response>;
 
 /** One request, as a route sees it. Its path, query, key and body are unchecked. */
 export interface Call {
@@ -43,7 +39,15 @@ export interface Call {
   now: Instant;
 }
 
-// Names are taken as they stand in the path that IAM authorised. Nothing is decoded, so none can lead elsewhere.
+/** Stops reading once the body is past `MAX_BODY_BYTES`, and leaves the connection open for the refusal. */
+export async function readBody(request: Request): Promise<Buffer> {
+  let body = Buffer.alloc(0);
+  for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
+    body = Buffer.concat([body, chunk]);
+    if (body.length > MAX_BODY_BYTES) break;
+  }
+  return body;
+}
 
 export function namespaceOf({ path: { namespace = "" } }: Call): string {
   if (!NAMESPACE_FORM.test(namespace)) throw invalid("namespace", "must be a name that Kubernetes allows");

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { problem, type Reply } from "../../api/io/problem.ts";
-import type { ApiEvent } from "../../api/io/request.ts";
+import { problem } from "../../api/io/problem.ts";
+import type { Bindings } from "../../api/io/request.ts";
 import { release } from "../../release/release.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
 import { messageOf } from "../../text/failure.ts";
@@ -22,9 +22,9 @@ export interface ReplicaOptions extends LeaderOptions {
   openStore(): Promise<Store>;
 }
 
-function probed(trouble: string | undefined): Reply {
+function probed(trouble: string | undefined): Response {
   const headers = { "content-type": "text/plain; charset=utf-8", "x-content-type-options": "nosniff" };
-  return { statusCode: trouble ? 503 : 200, headers, body: `${trouble ?? "ok"}\n` };
+  return new Response(`${trouble ?? "ok"}\n`, { status: trouble ? 503 : 200, headers });
 }
 
 /** One `forewarm run`. It leads when it can, and stands by when it cannot. */
@@ -37,16 +37,16 @@ export class Replica {
   }
 
   /** Undefined for a path that is not `/healthz`, `/readyz` or `/metrics`. */
-  async observe({ requestContext }: ApiEvent): Promise<Reply | undefined> {
+  async observe(request: Request): Promise<Response | undefined> {
     const { leader, trouble } = this.#role;
-    switch (requestContext.http.path) {
+    switch (new URL(request.url).pathname) {
       case "/healthz":
         return probed((leader?.schedule.busyFor ?? 0) > STUCK_AFTER ? "A tick is stuck" : undefined);
       case "/readyz":
         return probed(trouble ?? leader?.schedule.trouble);
       case "/metrics": {
         const { contentType, text } = await this.#options.metrics.scrape(leader?.actuator.requested());
-        return { statusCode: 200, headers: { "content-type": contentType }, body: text };
+        return new Response(text, { headers: { "content-type": contentType } });
       }
       default:
         return undefined;
@@ -54,10 +54,10 @@ export class Replica {
   }
 
   /** Answers a request to the API, or has the leader answer it. */
-  async answer(event: ApiEvent): Promise<Reply> {
+  async answer(request: Request, bindings: Bindings): Promise<Response> {
     const { leader, rival, trouble } = this.#role;
-    if (leader) return leader.api(event);
-    if (rival?.address) return forward(event, rival.address);
+    if (leader) return leader.api(request, bindings);
+    if (rival?.address) return forward(request, rival.address);
     return problem("unavailable", `This forewarm takes no requests now. ${trouble}`);
   }
 

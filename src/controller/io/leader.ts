@@ -1,5 +1,6 @@
 import type { Authorizer } from "../../api/io/access.ts";
-import { type ApiHandler, createApiHandler } from "../../api/io/handler.ts";
+import { createApi } from "../../api/io/handler.ts";
+import type { Handler } from "../../api/io/request.ts";
 import type { Table } from "../../platform/ports.ts";
 import { type Actuator, patchActuator } from "../actuators/actuator.ts";
 import { MetricActuator } from "../actuators/metric.ts";
@@ -25,7 +26,7 @@ export interface LeaderOptions extends LoopOptions {
 export interface Leader {
   schedule: TickLoop;
   actuator: MetricActuator;
-  api: ApiHandler;
+  api: Handler;
 }
 
 /** All that one term in office runs. Nothing of it writes once `leads` is false, and nothing is kept for the next. */
@@ -64,5 +65,5 @@ export function leaderOf(options: LeaderOptions, store: Store, leads: () => bool
   const actuator = new MetricActuator(patcher, { table, clock: options.ports.clock });
   const ports = { ...options.ports, table, publisher, actuator };
   const schedule = new TickLoop({ ...ports, compute, hourlyLog, onTick }, config);
-  return { schedule, actuator, api: createApiHandler(ports, authorize) };
+  return { schedule, actuator, api: createApi(ports, authorize).fetch };
 }

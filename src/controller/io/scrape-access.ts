@@ -1,6 +1,4 @@
 import type { Access, Authorizer } from "../../api/io/access.ts";
-import type { Reply } from "../../api/io/problem.ts";
-import type { ApiEvent } from "../../api/io/request.ts";
 import { Refusal } from "../../platform/refusal.ts";
 
 /** The series of each target tell what a list of all targets does. */
@@ -14,22 +12,25 @@ const TARGET_SERIES = /^\w+\{(.*,)?target=.*\n/gm;
  * target. Floors can depend on a scrape, so a token that has passed is checked apart from strangers' requests, and
  * passes again while the cluster cannot be asked.
  */
-export function guardScrapes(newAuthorizer: () => Authorizer): (event: ApiEvent, reply: Reply) => Promise<Reply> {
+export function guardScrapes(
+  newAuthorizer: () => Authorizer,
+): (request: Request, reply: Response) => Promise<Response> {
   const [authorizeKnown, authorizeNew] = [newAuthorizer(), newAuthorizer()];
   const known = new Set<string | undefined>();
-  return async (event, reply) => {
-    if (event.requestContext.http.path !== "/metrics") return reply;
-    const { authorization } = event.headers;
+  return async (request, reply) => {
+    if (new URL(request.url).pathname !== "/metrics") return reply;
+    const authorization = request.headers.get("authorization") ?? "";
     const isKnown = known.has(authorization);
     const allowed = await (isKnown ? authorizeKnown : authorizeNew)(
-      { ...event, headers: { authorization } },
+      new Headers({ authorization }),
       EVERY_TARGET,
+      {},
     ).then(
       () => true,
       (error) => isKnown && error instanceof Refusal && error.code === "unavailable",
     );
     known.delete(authorization);
-    if (!allowed) return { ...reply, body: reply.body.replace(TARGET_SERIES, "") };
+    if (!allowed) return new Response((await reply.text()).replace(TARGET_SERIES, ""), reply);
     if (known.add(authorization).size > MAX_KNOWN) known.delete(known.values().next().value);
     return reply;
   };

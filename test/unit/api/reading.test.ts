@@ -1,5 +1,4 @@
 import { expect, test, vi } from "vitest";
-import { createApiHandler } from "../../../src/api/io/handler.ts";
 import { putStatus, recordDecision } from "../../../src/status/store.ts";
 import { gatewayTo, HOLD, NOW, portsWith, RENDER, statusOf } from "../../support/api.ts";
 
@@ -94,6 +93,9 @@ test.each([
   ["GET", "/v1/namespaces/media/targets/gone/decisions", 404, "unknown-target", "name"],
   ["GET", "/v1/namespaces/media/targets/gone/overrides", 404, "unknown-target", "name"],
   ["GET", "/v1/namespaces/media%2Frender/targets", 400, "invalid", "namespace"],
+  ["GET", "/v1/namespaces/%6Dedia/targets", 400, "invalid", "namespace"],
+  ["GET", "/v1/namespaces/ads/targets/%2e%2e/overrides", 400, "invalid", "name"],
+  ["GET", "/v1/namespaces/ads/targets/..\\..\\media\\targets\\render", 400, "invalid", "name"],
   ["GET", "/v1/namespaces/*/overrides", 400, "invalid", "namespace"],
   ["GET", "/v1/namespaces/media/targets/GET", 400, "invalid", "name"],
   ["GET", "/v1/targets?limit=0", 400, "invalid", "limit"],
@@ -137,10 +139,6 @@ test("a failure is logged with its cause, and the reply names only the request",
 test("a table that hangs is answered with a problem before Lambda's deadline", async () => {
   const ports = await portsWith();
   vi.spyOn(ports.table, "query").mockReturnValue(new Promise(() => {}));
-  const requestContext = { http: { method: "GET", path: "/v1/targets" }, authorizer: { iam: { userArn: "me" } } };
-  const reply = await createApiHandler(ports)(
-    { version: "2.0", headers: {}, requestContext },
-    { getRemainingTimeInMillis: () => 260 },
-  );
-  expect(JSON.parse(reply.body).code).toBe("internal");
+  const reply = await gatewayTo(ports, { getRemainingTimeInMillis: () => 260 })("GET", "/v1/targets");
+  expect(reply.body.code).toBe("internal");
 });

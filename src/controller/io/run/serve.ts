@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { localCaller } from "../../../api/io/access.ts";
 import { kubernetesCaller } from "../../../api/io/kubernetes-access.ts";
-import { problem, type Reply } from "../../../api/io/problem.ts";
-import type { ApiEvent } from "../../../api/io/request.ts";
+import { problem } from "../../../api/io/problem.ts";
+import type { Handler } from "../../../api/io/request.ts";
 import { type Listener, listen, urlOf } from "../../../api/io/serve.ts";
 import { isLoopback } from "../../../api-client/io/client.ts";
 import { Fitter } from "../fitter.ts";
@@ -65,12 +65,12 @@ export async function serve({ flags, ports, config, store, output, connect }: Ru
   });
 
   const guard = takesTokens ? guardScrapes(() => kubernetesCaller(api)) : undefined;
-  const probe = (event: ApiEvent): Promise<Reply | undefined> =>
-    replica.observe(event).then((reply) => (reply && guard ? guard(event, reply) : reply));
-  const observe = async (event: ApiEvent): Promise<Reply> =>
-    (await probe(event)) ?? problem("unknown-route", "This port has /metrics, /healthz and /readyz");
-  const answer = async (event: ApiEvent): Promise<Reply> =>
-    (metricsPort === undefined && (await probe(event))) || replica.answer(event);
+  const probe = (request: Request): Promise<Response | undefined> =>
+    replica.observe(request).then((reply) => (reply && guard ? guard(request, reply) : reply));
+  const observe: Handler = async (request) =>
+    (await probe(request)) ?? problem("unknown-route", "This port has /metrics, /healthz and /readyz");
+  const answer: Handler = async (request, bindings) =>
+    (metricsPort === undefined && (await probe(request))) || replica.answer(request, bindings);
   try {
     const main = await listen(answer, port, host);
     listeners.push(main);

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { accessOf, localCaller } from "../../../../src/api/io/access.ts";
+import { localCaller, requiredAccess } from "../../../../src/api/io/access.ts";
 import { ROUTES } from "../../../../src/api/io/routes.ts";
 import { listen } from "../../../../src/api/io/serve.ts";
 import { IN_PROCESS } from "../../../../src/controller/fit/computations.ts";
@@ -41,7 +41,7 @@ async function startReplica() {
   const replica = new Replica({ ...options, election: async () => term, openStore: async () => world });
   const stop = new AbortController();
   const ended = replica.run(stop.signal);
-  const respond = async (event) => (await replica.observe(event)) ?? replica.answer(event);
+  const respond = async (request, bindings) => (await replica.observe(request)) ?? replica.answer(request, bindings);
   const { url, close } = await listen(respond, 0, "127.0.0.1");
   onTestFinished(async () => {
     stop.abort();
@@ -138,7 +138,7 @@ test("a standing warning is said once, and again if it comes back", () => {
 });
 
 test("every route that writes is one for overrides, which is the right that RBAC is asked for", () => {
-  const writes = ROUTES.filter((route) => accessOf(route, {}).resource === "overrides");
+  const writes = ROUTES.filter((route) => requiredAccess(route, {}).resource === "overrides");
   expect(writes).toEqual(ROUTES.filter(({ method }) => method !== "GET"));
   for (const { path } of writes) expect(path).toMatch(/\/(overrides|suspensions)(\/\{id\})?$/);
 });

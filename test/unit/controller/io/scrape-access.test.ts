@@ -8,8 +8,8 @@ test("a scraper that has passed keeps its floors while the cluster cannot be ask
   const guard = guardScrapes(() => authorize);
   const { text } = await new PrometheusMetrics().scrape(new Map([["media/render", 7]]));
   const sees = async (authorization) => {
-    const event = { headers: { authorization }, requestContext: { http: { path: "/metrics" } } };
-    return (await guard(event, { body: text })).body.includes("media/render");
+    const request = new Request("http://localhost/metrics", { headers: { authorization } });
+    return (await (await guard(request, new Response(text))).text()).includes("media/render");
   };
   expect(await sees("Bearer a")).toBe(true);
   authorize.mockRejectedValue(new Refusal("unavailable", "no answer"));
