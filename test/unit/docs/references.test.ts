@@ -19,7 +19,7 @@ const PAGES = [
 ];
 
 /** The rows of the table whose header begins with `first`, as cells without their backticks. */
-function tableOf(page, first) {
+function readTable(page, first) {
   const table = read(page)
     .split("\n\n")
     .find((block) => block.startsWith(`| ${first} `));
@@ -35,22 +35,32 @@ function tableOf(page, first) {
     );
 }
 
-test("the annotation reference has every annotation, with a valid example and the true default", () => {
-  const rows = tableOf("docs/annotations.md", "Name");
+test("the annotation reference has every annotation, with a valid example", () => {
+  const rows = readTable("docs/annotations.md", "Name");
   expect(rows.map(([name]) => name).sort()).toEqual([...Object.keys(ANNOTATIONS), "demand"].sort());
 
   const examples = Object.fromEntries(rows.map(([name, example]) => [PREFIX + name, example]));
   expect(Object.keys(readAnnotations(examples))).toEqual(Object.keys(ANNOTATIONS));
   expect(readDemand(examples[`${PREFIX}demand`]).kind).toBe("sqs");
+});
 
-  const defaults = rows.filter(([, , text]) => /^(\d|UTC)/.test(text)).map(([name, , text]) => [PREFIX + name, text]);
-  expect(defaults).toHaveLength(8);
-  expect(withAnnotations(readAnnotations(Object.fromEntries(defaults)))).toEqual(DEFAULT_SETTINGS);
+test("writing out the documented defaults changes no setting, and each setting's default is documented", () => {
+  const rows = readTable("docs/annotations.md", "Name");
+  const settingsFrom = (pairs) =>
+    withAnnotations(readAnnotations(Object.fromEntries(pairs.map(([name, value]) => [PREFIX + name, value]))));
+  const defaults = rows.filter(([, , text]) => /^(\d|UTC)/.test(text)).map(([name, , text]) => [name, text]);
+  expect(settingsFrom(defaults)).toEqual(DEFAULT_SETTINGS);
+
+  // An example overwrites its setting, and only a documented default puts it back. Two defaults are given in words.
+  const examples = rows.filter(([name]) => name !== "base-replicas" && name !== "holidays");
+  const definedDefaults = JSON.parse(JSON.stringify(DEFAULT_SETTINGS));
+  expect(settingsFrom(examples)).not.toMatchObject(definedDefaults);
+  expect(settingsFrom([...examples, ...defaults])).toMatchObject(definedDefaults);
 });
 
 test("the page on floors has every reason, and a state annotation that opens", () => {
   expect(
-    tableOf("docs/floors.md", "Reason")
+    readTable("docs/floors.md", "Reason")
       .map(([reason]) => reason)
       .sort(),
   ).toEqual(REASONS.toSorted());

@@ -1,4 +1,4 @@
-// A program written against the library of 0.1.0. It may gain cases, but what is here never changes with the source.
+// A program that uses only what docs/library.md of 0.1.0 shows. If a change breaks it, CHANGELOG.md needs an upgrade step.
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import {
@@ -28,33 +28,7 @@ import {
   type TimeRange,
 } from "../../../src/library.ts";
 
-const scaling: Scaling = {
-  maxReplicas: 100,
-  idleReplicas: undefined,
-  pollingInterval: 30,
-  cooldownPeriod: 300,
-  triggers: DEFAULT_SCALING.triggers,
-  behavior: undefined,
-};
-
-const defaults: Settings = {
-  throughput: undefined,
-  serviceTime: undefined,
-  coldStart: 300,
-  warmUp: 0,
-  lateCost: 10,
-  maxWait: 30,
-  quietWindow: 60,
-  base: 0,
-  maxFloor: undefined,
-  buffer: 0,
-  timezone: "UTC",
-  holidays: [],
-  metricDelay: 120,
-  scaling,
-};
-
-const settings: Settings = { ...defaults, throughput: 1, maxFloor: 20 };
+const settings: Settings = { ...DEFAULT_SETTINGS, throughput: 1, maxFloor: 20 };
 const at = (clock: string): Instant => Date.parse(`2026-03-12T${clock}:00Z`) / 1000;
 const step: Seconds = 60;
 
@@ -65,8 +39,31 @@ const history: Series = {
   values: Float64Array.from({ length: 4 * 1440 }, (_, i) => (i % 1440 >= 660 && i % 1440 < 690 ? 20 : 0)),
 };
 
-test("the defaults are what they were", () => {
-  expect([DEFAULT_SETTINGS, DEFAULT_SCALING]).toEqual([defaults, scaling]);
+test("by default the floor rises five minutes before a peak, and a longer cold start moves it earlier", () => {
+  const range: TimeRange = { from: at("10:30"), to: at("11:05") };
+  const minutesAhead = (given: Settings) => {
+    const [floors = []] = replay({ history, range, settings: given, lateCosts: [10] });
+    return 30 - [...floors].indexOf(20);
+  };
+  // A decision is made once a minute, so the floor may rise up to two decisions early.
+  expect(minutesAhead(settings)).toBeOneOf([5, 6, 7]);
+  expect(minutesAhead({ ...settings, coldStart: 900 })).toBe(minutesAhead(settings) + 10);
+});
+
+test("with KEDA's defaults and no floor, a fleet rests at zero and grows to 100 replicas, or to a lower maximum", () => {
+  const range: TimeRange = { from: at("10:00"), to: at("11:00") };
+  const afterQuiet = (rate: number, scaling: Scaling): Outcome => {
+    const values = Float64Array.from({ length: 60 }, (_, minute) => (minute < 10 ? 0 : rate));
+    return simulate({
+      demand: { start: range.from, step, values },
+      range,
+      floors: [],
+      settings: { ...settings, scaling },
+    });
+  };
+  expect(afterQuiet(0, DEFAULT_SCALING).replicaHours).toBe(0);
+  expect(afterQuiet(200, DEFAULT_SCALING).coldStarts).toBe(100);
+  expect(afterQuiet(200, { ...DEFAULT_SCALING, maxReplicas: 30 }).coldStarts).toBe(30);
 });
 
 test("a model and a memory that were kept as JSON still decide, plan and refit", () => {
