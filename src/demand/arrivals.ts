@@ -4,21 +4,22 @@ import { alignDown, DAY, type Instant, MINUTE, type Seconds, type TimeRange, WEE
 import { askForGrant } from "../target/grants.ts";
 import { type DemandSource, type PresetSource, weighsTokens } from "../target/metrics/source.ts";
 import type { Demand } from "./demand.ts";
-import { NO_TOKENS, observeTokens, type TokenLog, weighed, weightsOf } from "./token-log.ts";
+import { estimateWeights, NO_TOKENS, observeTokens, type TokenLog, weighed } from "./token-log.ts";
 
-/** A weekday must have come twice to be told from chance. */
+/** The forecast must see each weekday twice to tell a weekly pattern from noise. */
 const WEEKLY_PATTERN: Seconds = 2 * WEEK;
 
-/** What a target's measurements tell of how to read its demand. */
-interface Known {
+/** The measurements of a target that affect how its demand is read. */
+interface Measured {
   tokens?: TokenLog | undefined;
   delayedAt?: Instant | undefined;
 }
 
-/** `requests` in mean requests. Until there are weights in `log`, they come from the same minutes. */
+/** Converts `requests` to mean requests. Until `log` has token weights, they are estimated from the same minutes. */
 export async function asWork(demand: Demand, source: PresetSource, requests: Series, log = NO_TOKENS): Promise<Series> {
   const tokens = await demand.tokens(source, { from: requests.start, to: endOf(requests) });
-  const weights = weightsOf(log, source.meanRequest) ?? weightsOf(observeTokens(NO_TOKENS, tokens), source.meanRequest);
+  const weights =
+    estimateWeights(log, source.meanRequest) ?? estimateWeights(observeTokens(NO_TOKENS, tokens), source.meanRequest);
   return weights ? weighed(requests, tokens, weights) : requests;
 }
 
@@ -27,7 +28,7 @@ export async function readArrivals(
   demand: Demand,
   source: DemandSource,
   range: TimeRange,
-  { tokens, delayedAt = 0 }: Known = {},
+  { tokens, delayedAt = 0 }: Measured = {},
 ): Promise<Series> {
   // Each metric is billed, so a tick asks for delays only where it has seen one.
   const delays = source.kind === "sqs" && (range.to - range.from > DAY || delayedAt > range.from);
@@ -35,11 +36,11 @@ export async function readArrivals(
   return weighsTokens(source) ? asWork(demand, source, requests, tokens) : requests;
 }
 
-/** Undefined unless a Prometheus gave too short a history for a weekly pattern. Waiting does not mend its retention. */
+/** A warning if Prometheus gave from 1 to 14 days of history. With a short retention, waiting does not help. */
 export function shortRetention(source: DemandSource, history: Series): string | undefined {
   const first = history.values.findIndex((rate) => !Number.isNaN(rate));
   const span = (history.values.length - first) * history.step;
-  // No server keeps less than a day, so that much is a new workload.
+  // No server keeps less than a day, so a shorter history means a new workload.
   if (!("server" in source) || first <= 0 || span < DAY || span >= WEEKLY_PATTERN) return undefined;
   return (
     `Prometheus "${source.server}" has only ${formatDuration(Math.floor(span / DAY) * DAY)} of this demand, and a ` +
@@ -48,7 +49,7 @@ export function shortRetention(source: DemandSource, history: Series): string | 
   );
 }
 
-/** Undefined unless a history has no demand at all, and the source's series may lie outside those that were read. */
+/** A warning if a history has no demand, and the query was limited to some pods or namespaces. */
 export function explainNoDemand(source: DemandSource, history: Series): string | undefined {
   if (!("server" in source) || history.values.some((rate) => rate > 0)) return undefined;
   const { tenant = "*", namespaces } = source;

@@ -1,4 +1,5 @@
 import type { Series } from "../series/series.ts";
+import { sum } from "../series/statistics.ts";
 import type { Seconds, TimeRange } from "../series/time.ts";
 import type { DemandSource, PresetSource } from "../target/metrics/source.ts";
 import type { TokenSeries } from "./token-log.ts";
@@ -7,6 +8,11 @@ export interface QueueDepth {
   waiting: number;
   inFlight: number;
   delayed: number;
+}
+
+export function sumDepths(depths: readonly QueueDepth[]): QueueDepth {
+  const total = (count: keyof QueueDepth): number => sum(depths.map((depth) => depth[count]));
+  return { waiting: total("waiting"), inFlight: total("inFlight"), delayed: total("delayed") };
 }
 
 /** Series are rates a second, in one-minute buckets that cover the range, whose ends are whole minutes. */

@@ -1,7 +1,8 @@
 import { gaps, type Series, valueAt } from "../series/series.ts";
-import { MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
+import { sum } from "../series/statistics.ts";
+import { type Instant, MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
 import type { DemandSource } from "../target/metrics/source.ts";
-import type { Demand, QueueDepth } from "./demand.ts";
+import { type Demand, type QueueDepth, sumDepths } from "./demand.ts";
 
 /** What SQS and CloudWatch would tell of one queue. Its owner keeps it up to date. */
 export interface MemoryQueue {
@@ -22,15 +23,10 @@ export class MemoryDemand implements Demand {
   }
 
   #sum(source: DemandSource, metric: "arrivals" | "completions", range: TimeRange): Series {
-    const sum = gaps(range, MINUTE);
-    sum.values.fill(0);
-    for (const queue of this.#find(source)) {
-      const series = queue?.[metric];
-      for (let i = 0; i < sum.values.length; i++) {
-        sum.values[i] = (sum.values[i] ?? 0) + (series ? valueAt(series, range.from + i * MINUTE) : Number.NaN);
-      }
-    }
-    return sum;
+    const all = this.#find(source).map((queue) => queue?.[metric]);
+    const sumAt = (time: Instant): number => sum(all.map((series) => (series ? valueAt(series, time) : Number.NaN)));
+    const total = gaps(range, MINUTE);
+    return { ...total, values: total.values.map((_, index) => sumAt(range.from + index * MINUTE)) };
   }
 
   async arrivals(source: DemandSource, range: TimeRange): Promise<Series> {
@@ -46,12 +42,9 @@ export class MemoryDemand implements Demand {
   }
 
   async depth(source: DemandSource): Promise<QueueDepth> {
-    const total: QueueDepth = { waiting: 0, inFlight: 0, delayed: 0 };
-    for (const queue of this.#find(source)) {
-      if (!queue) throw new Error("SQS answered: the specified queue does not exist");
-      for (const count of ["waiting", "inFlight", "delayed"] as const) total[count] += queue.depth[count];
-    }
-    return total;
+    const queues = this.#find(source);
+    if (queues.includes(undefined)) throw new Error("SQS answered: the specified queue does not exist");
+    return sumDepths(queues.flatMap((queue) => queue?.depth ?? []));
   }
 
   async oldestAge(source: DemandSource): Promise<Seconds | undefined> {

@@ -8,17 +8,17 @@ import {
   NO_MOMENTS,
   type Tokens,
   tokenWeights,
+  weighTokens,
   withObservation,
-  workOf,
 } from "./tokens.ts";
 
 const READ_EVERY: Seconds = HOUR;
 /** A request's tokens are counted when it ends, so only a longer span holds both them and the time that they took. */
 const POOLED_MINUTES = 10;
 const HALF_LIFE: Seconds = WEEK;
-/** A day with fewer does not show a mean request. */
+/** The mean request is fixed only after a whole day and at least this many requests. */
 const AMPLE_REQUESTS = 200;
-/** The size of a minute's requests is taken from this many, if the last few minutes hold them. */
+/** A minute's request size is averaged over at least this many requests, looking back for up to 10 minutes. */
 const ENOUGH_REQUESTS = 20;
 const LOOK_BACK_MINUTES = 10;
 /** One wrong reading moves a minute's demand by this factor at most. */
@@ -45,16 +45,16 @@ export const NO_TOKENS: TokenLog = {
   firstDay: { minutes: 0, requests: 0, prompt: 0, output: 0 },
 };
 
-/** The minutes that are worth a read now, if any. */
+/** The minutes whose tokens should be read now. Undefined until an hour of them is unread. */
 export function dueTokens({ readTo }: TokenLog, metricDelay: Seconds, now: Instant): TimeRange | undefined {
   const to = alignDown(now - metricDelay, MINUTE);
-  // One that is far ahead was written by a wrong clock.
+  // A `readTo` that is over an hour ahead was written by a wrong clock.
   const from = readTo > to + READ_EVERY ? to - READ_EVERY : Math.max(readTo, to - DAY);
   return to - from >= READ_EVERY ? { from, to } : undefined;
 }
 
 /** The sums of the minutes from `first` up to `end` in which every series has a value. */
-function totalOf(series: TokenSeries, first: number, end: number): TokenLog["firstDay"] & { inFlight: number } {
+function sumMinutes(series: TokenSeries, first: number, end: number): TokenLog["firstDay"] & { inFlight: number } {
   const total = { minutes: 0, requests: 0, prompt: 0, output: 0, inFlight: 0 };
   const names = ["requests", "prompt", "output", "inFlight"] as const;
   for (let index = Math.max(0, first); index < end; index++) {
@@ -72,12 +72,12 @@ export function observeTokens(log: TokenLog, series: TokenSeries): TokenLog {
   const { pp, po, oo, pt, ot } = log.moments;
   let moments = { pp: pp * fading, po: po * fading, oo: oo * fading, pt: pt * fading, ot: ot * fading };
   for (let first = 0; first < length; first += POOLED_MINUTES) {
-    const pooled = totalOf(series, first, first + POOLED_MINUTES);
+    const pooled = sumMinutes(series, first, first + POOLED_MINUTES);
     moments = withObservation(moments, pooled, pooled.inFlight);
   }
   const known = log.firstDay;
   const isSettled = known.minutes * MINUTE >= DAY && known.requests * MINUTE >= AMPLE_REQUESTS;
-  const added = totalOf(series, 0, isSettled ? 0 : length);
+  const added = sumMinutes(series, 0, isSettled ? 0 : length);
   const firstDay = {
     minutes: known.minutes + added.minutes,
     requests: known.requests + added.requests,
@@ -88,7 +88,7 @@ export function observeTokens(log: TokenLog, series: TokenSeries): TokenLog {
 }
 
 /** Undefined until tokens have been counted. */
-export function weightsOf({ moments, firstDay }: TokenLog, meanRequest?: Tokens): Tokens | undefined {
+export function estimateWeights({ moments, firstDay }: TokenLog, meanRequest?: Tokens): Tokens | undefined {
   const { requests, prompt, output } = firstDay;
   const mean = meanRequest ?? { prompt: prompt / requests, output: output / requests };
   const promptWeight = measuredPromptWeight(moments) ?? ASSUMED_PROMPT_WEIGHT;
@@ -96,17 +96,17 @@ export function weightsOf({ moments, firstDay }: TokenLog, meanRequest?: Tokens)
 }
 
 /**
- * Requests a second as work, in mean requests. Tokens alone flatten when the servers are full, so each minute's
- * `requests` are taken to be as large as those that ended in it.
+ * Requests a second as work, in mean requests. A count of tokens stops rising once the servers are full, so this counts
+ * each minute's `requests`, and takes them to be as large as those that ended in that minute.
  */
 export function weighed(requests: Series, series: TokenSeries, weights: Tokens): Series {
   let size = 1;
   const values = requests.values.map((rate, index) => {
-    let ended = totalOf(series, index, index + 1);
+    let ended = sumMinutes(series, index, index + 1);
     for (let back = 1; back < LOOK_BACK_MINUTES && ended.requests * MINUTE < ENOUGH_REQUESTS; back++) {
-      ended = totalOf(series, index - back, index + 1);
+      ended = sumMinutes(series, index - back, index + 1);
     }
-    const work = workOf(ended, weights);
+    const work = weighTokens(ended, weights);
     if (ended.requests > 0 && work > 0) size = Math.min(MAX_SIZE, Math.max(1 / MAX_SIZE, work / ended.requests));
     return rate * size;
   });

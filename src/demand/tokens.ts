@@ -4,7 +4,7 @@ import * as z from "zod";
 export const ASSUMED_PROMPT_WEIGHT = 0.25;
 /** A prompt is read in one pass and an answer is written a token at a time, so a weight outside these is noise. */
 const [LEAST_PROMPT_WEIGHT, MOST_PROMPT_WEIGHT] = [0.005, 1];
-/** The assumption counts for as much as a mix of tokens that varies by about 3%. */
+/** The assumed weight counts as much as data whose ratio of prompt to output tokens varies by about 3%. */
 const PRIOR_STRENGTH = 0.001;
 
 export interface Tokens {
@@ -54,7 +54,7 @@ export function tokenWeights(mean: Tokens, promptWeight: number): Tokens {
   return { prompt: promptWeight / work, output: 1 / work };
 }
 
-export const workOf = (tokens: Tokens, weights: Tokens): number =>
+export const weighTokens = (tokens: Tokens, weights: Tokens): number =>
   tokens.prompt * weights.prompt + tokens.output * weights.output;
 
 /** The columns of a request log. NaN is an empty cell. */
@@ -86,7 +86,7 @@ export function weighRequests({ prompt, output, duration }: TokenColumns): { wor
   const promptWeight = measured ?? ASSUMED_PROMPT_WEIGHT;
   const weights = tokenWeights(mean, promptWeight);
   return {
-    work: prompt.map((_, index) => workOf(rowAt(index), weights) || 1),
+    work: prompt.map((_, index) => weighTokens(rowAt(index), weights) || 1),
     summary:
       `weighed in mean requests of ${Math.round(mean.prompt)} prompt and ${Math.round(mean.output)} output tokens, ` +
       `with a prompt token ${measured ? "measured" : "assumed"} to cost ${promptWeight.toPrecision(2)} of an output token`,

@@ -4,21 +4,22 @@ import { sum } from "../series/statistics.ts";
 import { alignDown, type Instant, isoTime, MINUTE, type Seconds } from "../series/time.ts";
 import { InvalidInput, NeedsFlag } from "../text/input.ts";
 import { earlyBy, findOrigin, findStep, findWidths, isOffStep, JITTER } from "./grid.ts";
-import { MAX_ROWS, MAX_SPAN } from "./limits.ts";
+import { checkLimit, MAX_SPAN } from "./limits.ts";
 import { badValue, type HistoryOptions, quote, type Readings, type Unit, type Warn } from "./readings.ts";
 
 /** No queue takes this many messages in a bucket, and sums of larger numbers lose their meaning. */
 const MAX_VALUE = Number.MAX_SAFE_INTEGER;
 
-/** The gain that a restart hides. It survives a sum, so the bucket is a gap whatever other series gained. */
+/** Marks a counter's restart. Any sum with it stays -Infinity, so the bucket is a gap whatever other series gained. */
 const RESTART = -Infinity;
 /** Fewer rows than this do not show a series' step. */
 const MIN_STEP_ROWS = 24;
 
 const OR_A_LOG = "or --unit request if each row is one request";
+const ADVICE = `Pass the length of a bucket as --step, ${OR_A_LOG}`;
 
-/** `readings` in order of time, once it is known that their values and their span are possible. */
-export function inOrder(readings: Readings, options: HistoryOptions): Readings {
+/** Sorts `readings` by time. Refuses a value that cannot be arrivals, and a span that is over the limit. */
+export function sortByTime(readings: Readings, options: HistoryOptions): Readings {
   const checked = readings.values.map((value, index) =>
     value < 0 || value > MAX_VALUE ? badValue(readings.locate(index), `${value} cannot be arrivals`, options) : value,
   );
@@ -39,12 +40,8 @@ export function inOrder(readings: Readings, options: HistoryOptions): Readings {
 }
 
 function emptySeries(from: Instant, to: Instant, step: Seconds): Series {
-  if ((to - from) / step <= MAX_ROWS) return gaps({ from, to }, step);
-  throw new NeedsFlag(
-    "--step",
-    `a step of ${formatDuration(step)} makes more than the limit of ${MAX_ROWS} buckets`,
-    "Pass a longer --step",
-  );
+  checkLimit("buckets", (to - from) / step);
+  return gaps({ from, to }, step);
 }
 
 /** The work in each bucket. A log has every request, so a bucket with no row is a zero. */
@@ -58,18 +55,18 @@ export function countRequests({ times, values }: Readings, step: Seconds = MINUT
   return series;
 }
 
-/** What one series says of the time from `start`. */
+/** One series' value for the `width` seconds from `start`. */
 interface Bucket {
   start: Instant;
   width: Seconds;
   value: number;
 }
 
-/** The sum of the series in each bucket, in the file's unit. One that is absent is a zero, unless all are. */
+/** The sum of the series in each bucket, in the file's unit. An absent series adds 0, and a bucket with none is a gap. */
 export function fillBuckets(all: readonly Readings[], unit: Unit, options: HistoryOptions, warn: Warn): Series {
   const longest = all.reduce((a, b) => (b.times.length > a.times.length ? b : a));
-  const step = options.step ?? foundStep(longest);
-  const { origin } = gridOf(longest, step, options);
+  const step = options.step ?? requireStep(longest);
+  const { origin } = findGrid(longest, step, options);
   const parts = all.map((readings) => {
     // A coarser series would fill only some of the buckets.
     const own = options.step || readings.times.length < MIN_STEP_ROWS ? step : (findStep(readings.times) ?? step);
@@ -77,7 +74,7 @@ export function fillBuckets(all: readonly Readings[], unit: Unit, options: Histo
       throw new InvalidInput(
         `${quote(readings.name)} and ${quote(longest.name)} differ in their step. Pass the longer as --step`,
       );
-    return bucketsOf(readings, step, unit, options, warn);
+    return toBuckets(readings, step, unit, options, warn);
   });
   // Each pod is scraped at its own second, so a bucket goes to the nearest one of the longest series.
   const placed = (time: Instant): Instant => origin + Math.round((time - origin) / step) * step;
@@ -85,7 +82,7 @@ export function fillBuckets(all: readonly Readings[], unit: Unit, options: Histo
   for (const { start, width } of parts.flat()) [from, to] = [Math.min(from, start), Math.max(to, start + width)];
   const series = emptySeries(placed(from), placed(to) - (unit === "counter" ? step : 0), step);
   const { values } = series;
-  for (const { start, width, value } of parts.flatMap((part) => (unit === "counter" ? gains(part) : part))) {
+  for (const { start, width, value } of parts.flatMap((part) => (unit === "counter" ? findGains(part) : part))) {
     const first = (placed(start) - series.start) / step;
     for (let index = first; index < first + width / step && !Number.isNaN(value); index++) {
       values[index] = (values[index] || 0) + (unit === "count" ? value / (width / step) : value);
@@ -95,27 +92,29 @@ export function fillBuckets(all: readonly Readings[], unit: Unit, options: Histo
 }
 
 /** The rows of one series, joined where several fall into one bucket. */
-function bucketsOf(readings: Readings, step: Seconds, unit: Unit, options: HistoryOptions, warn: Warn): Bucket[] {
+function toBuckets(readings: Readings, step: Seconds, unit: Unit, options: HistoryOptions, warn: Warn): Bucket[] {
   const { times, values, locate } = readings;
-  const { origin, slack } = gridOf(readings, step, options);
+  const { origin, slack } = findGrid(readings, step, options);
   const widths = options.step || unit === "counter" ? times.map(() => step) : findWidths(times, step);
-  const startOf = (index: number): Instant => origin + Math.floor(((times[index] ?? 0) - origin + slack) / step) * step;
+  const findBucketStart = (index: number): Instant =>
+    origin + Math.floor(((times[index] ?? 0) - origin + slack) / step) * step;
   const buckets: Bucket[] = [];
   let [rows, repeats]: [number[], number] = [[], 0];
   for (let index = 0; index < times.length; index++) {
     if (!Number.isNaN(values[index])) rows.push(index);
-    if (index + 1 < times.length && startOf(index + 1) === startOf(index)) continue;
+    if (index + 1 < times.length && findBucketStart(index + 1) === findBucketStart(index)) continue;
     const [first = index] = rows;
-    const value = rows.length > 1 ? join(readings, rows, startOf(index), unit, options) : (values[first] ?? Number.NaN);
+    const value =
+      rows.length > 1 ? join(readings, rows, findBucketStart(index), unit, options) : (values[first] ?? Number.NaN);
     if (value === undefined) {
       const other = rows.find((row) => values[row] !== values[first]) ?? first;
       throw new InvalidInput(
-        `${locate(other)}: ${isoTime(startOf(index))} has the value ${values[other]}, but ${locate(first)} ` +
+        `${locate(other)}: ${isoTime(findBucketStart(index))} has the value ${values[other]}, but ${locate(first)} ` +
           `gave it ${values[first]}. Pass --duplicates sum, max or last, ${OR_A_LOG}`,
       );
     }
     if (rows.length > 1 && value > 0 && unit !== "counter") repeats += rows.length - 1;
-    buckets.push({ start: startOf(index), width: widths[index] ?? step, value });
+    buckets.push({ start: findBucketStart(index), width: widths[index] ?? step, value });
     rows = [];
   }
 
@@ -156,9 +155,7 @@ function join(
   return own.every((value) => value === own[0]) ? own[0] : undefined;
 }
 
-const ADVICE = `Pass the length of a bucket as --step, ${OR_A_LOG}`;
-
-function foundStep({ times }: Readings): Seconds {
+function requireStep({ times }: Readings): Seconds {
   if (times[0] === times.at(-1)) throw new InvalidInput("it has only one time, and a history needs at least two");
   const step = findStep(times);
   if (step === undefined) throw new NeedsFlag("--step", "the rows are not evenly spaced", ADVICE);
@@ -166,13 +163,13 @@ function foundStep({ times }: Readings): Seconds {
 }
 
 /** Where a series' first bucket starts, and how early a row may be for its bucket. */
-function gridOf(
+function findGrid(
   { times, locate }: Readings,
   step: Seconds,
   options: HistoryOptions,
 ): { origin: Instant; slack: Seconds } {
   if (options.step) {
-    // Rows that keep to a given step keep their own phase. Others fall into buckets on the clock's marks.
+    // Rows that are whole steps apart start their own buckets. Otherwise buckets start at multiples of the step.
     const first = times[0] ?? 0;
     const keepsStep = times.every((time) => (time - first) % step === 0);
     return { origin: keepsStep ? first : alignDown(first + earlyBy(step), step), slack: earlyBy(step) };
@@ -188,7 +185,7 @@ function gridOf(
 }
 
 /** What a running total gained in each bucket whose both ends are known. A fall is a restart. */
-function gains(totals: readonly Bucket[]): Bucket[] {
+function findGains(totals: readonly Bucket[]): Bucket[] {
   return totals.flatMap(({ start, width, value }, index) => {
     const next = totals[index + 1];
     if (next?.start !== start + width) return [];

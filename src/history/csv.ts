@@ -2,17 +2,17 @@ import Papa from "papaparse";
 import { InvalidInput } from "../text/input.ts";
 import { checkCellCount } from "./limits.ts";
 import { isNumber } from "./numbers.ts";
-import { countTimed, SAMPLE_ROWS, type Table } from "./rows.ts";
+import { type CellTable, countTimed, SAMPLE_ROWS } from "./rows.ts";
 
-/** In order of trust: a semicolon or a tab is seldom part of a cell, and a comma or a space often is. */
+/** Earlier ones are preferred: a semicolon or a tab is seldom part of a cell, and a comma or a space often is. */
 const DELIMITERS = ["\t", ";", ",", "|", " "];
-/** Holds a header block and the first rows, however wide the table is. */
+/** Enough characters for a header block and the first rows of a wide table. */
 const SAMPLE_LENGTH = 200_000;
 
 /** The Common Log Format of nginx and Apache, whose time is in brackets. */
 const ACCESS_LOG = /^\S+ \S+ \S+ \[(\d\d\/\w{3}\/[^\]]+)\]/;
 
-export function parseCsv(text: string): Table {
+export function parseCsv(text: string): CellTable {
   if (ACCESS_LOG.test(text.slice(0, SAMPLE_LENGTH))) {
     const rows = text.split("\n").map((line) => [ACCESS_LOG.exec(line)?.[1] ?? line]);
     return { rows, delimiter: " ", locate: (index) => `line ${index + 1}` };
@@ -35,13 +35,13 @@ function split(text: string, delimiter: string): Papa.ParseResult<string[]> {
 }
 
 /**
- * The one that sets a time apart in the most rows, or a number where there are only offsets. Papa's own guess is misled
- * by titles and decimal commas.
+ * The delimiter that gives the most rows a cell with a time, or with a number if the file has only offsets. Papa's own
+ * guess is misled by titles and decimal commas.
  */
 function findDelimiter(sample: string): string {
   const tables = DELIMITERS.map((delimiter) => split(sample, delimiter).data);
   const best = (scores: number[]): string | undefined =>
-    // A few bad rows must not hand the file to a less trusted delimiter.
+    // A preferred delimiter wins with over half of the best score, so that a few bad rows do not change the choice.
     DELIMITERS.find((_, index) => (scores[index] ?? 0) > Math.max(...scores) / 2);
   const numbered = tables.map(
     (rows) => rows.filter((row) => row.length > 1 && row.some((text) => isNumber(text.trim()))).length,

@@ -3,22 +3,22 @@ import { alignDown, DAY, HOUR, type Instant, MINUTE, type Seconds } from "../ser
 
 /** How far from its bucket's start a row may be, as a share of the step. */
 export const JITTER = 0.25;
-/** A spacing is the step only if this share of the rows have it. Less is a stray row or two. */
+/** A spacing is the step only if over this share of the rows have it. Fewer rows than that are strays. */
 const COMMON = 0.02;
-/** The steps that a clock with jitter may be aiming at. */
+/** When the times have jitter, the step is the nearest of these. */
 const ROUND_STEPS: readonly Seconds[] = [
   ...[5, 10, 15, 20, 30],
   ...[1, 2, 3, 4, 5, 6, 10, 15, 20, 30].map((minutes) => minutes * MINUTE),
   ...[1, 2, 3, 4, 6, 12].map((hours) => hours * HOUR),
   DAY,
 ];
-/** Enough rows to outvote the jitter of the first. */
+/** The start of the first bucket is a median over this many rows, since the first row has jitter too. */
 const PHASE_ROWS = 1000;
-/** Closer rows than this are a log's, whose times are cut to the second. */
+/** Rows that are closer than this come from a request log, whose times are rounded to the second. */
 const MIN_BUCKET: Seconds = 5;
 /** CloudWatch rolls old minutes up into these. */
 const ROLLUPS: readonly Seconds[] = [5 * MINUTE, HOUR];
-/** So many rows exactly one rollup apart, with none between, are not chance gaps. */
+/** When at least this many rows are exactly one rollup apart, they are rollups, and not minutes with gaps between. */
 const MIN_ROLLUP_ROWS = 24;
 
 function greatestDivisor(a: number, b: number): number {
@@ -38,7 +38,7 @@ export function findStep(sorted: readonly Instant[]): Seconds | undefined {
   return exact >= MINUTE ? exact : undefined;
 }
 
-/** Where the first bucket starts: on the clock's own marks if the rows are near them, else where most rows say. */
+/** Where the first bucket starts: at a multiple of `step` if the rows are near those, and else at the rows' median offset. */
 export function findOrigin(sorted: readonly Instant[], step: Seconds): Instant {
   const first = sorted[0] ?? 0;
   const phases = sorted.slice(0, PHASE_ROWS).map((time) => time - first - Math.round((time - first) / step) * step);
@@ -47,7 +47,7 @@ export function findOrigin(sorted: readonly Instant[], step: Seconds): Instant {
   return Math.abs(origin - mark) <= earlyBy(step) ? mark : Math.round(origin);
 }
 
-/** How early a clock may be, and still mean the next mark. */
+/** How long before a multiple of `step` a row may be, and still count as being at it. */
 export function earlyBy(step: Seconds): Seconds {
   return Math.min(JITTER * step, MINUTE / 2);
 }
@@ -69,7 +69,7 @@ export function isEvenlySpaced(times: readonly Instant[]): boolean {
   return strays.length <= COMMON * sorted.length;
 }
 
-/** How long each of `sorted` times lasts: `step`, or a rollup in the stretches where only rollups stand. */
+/** How long each of `sorted` times lasts: `step`, or the length of a rollup in the segments that hold only rollups. */
 export function findWidths(sorted: readonly Instant[], step: Seconds): Seconds[] {
   const widths = sorted.map(() => step);
   const isGapless = (sorted.at(-1) ?? 0) - (sorted[0] ?? 0) === (sorted.length - 1) * step;

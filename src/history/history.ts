@@ -3,11 +3,11 @@ import { endOf, type Series } from "../series/series.ts";
 import { sum } from "../series/statistics.ts";
 import { HOUR, isoTime, MINUTE, type Seconds } from "../series/time.ts";
 import { InvalidInput } from "../text/input.ts";
-import { countRequests, fillBuckets, inOrder } from "./buckets.ts";
+import { countRequests, fillBuckets, sortByTime } from "./buckets.ts";
 import { parseCsv } from "./csv.ts";
 import { readExports } from "./exports.ts";
 import { isJson, readJson } from "./json.ts";
-import { checkLineCount } from "./limits.ts";
+import { checkRowCount } from "./limits.ts";
 import { parseLines } from "./lines.ts";
 import { type HistoryOptions, listColumns, type Readings, type Unit, type Warn } from "./readings.ts";
 import { readTable } from "./table.ts";
@@ -34,14 +34,14 @@ const UNIT_WORDS: Record<Unit, string> = {
   request: "one request a row, read as a count in each bucket",
 };
 
-/** More gaps than this are seldom outages: the source probably leaves out its zeros. */
+/** When more than this share of the buckets are gaps, the source probably leaves out its zeros. */
 const MANY_GAPS = 0.2;
 
 /** The series that the options choose. */
 function readSeries(source: string, options: HistoryOptions, warn: Warn): Readings[] {
   if (isJson(source)) return readJson(source, options, warn);
   const text = source.replace(/\r\n?/g, "\n");
-  checkLineCount(text);
+  checkRowCount(text, /\n/g);
   const pages = parseLines(text, warn);
   return pages ? readExports(pages, options) : readTable(parseCsv(text), options, warn);
 }
@@ -51,14 +51,11 @@ export function parseHistory(text: string, options: HistoryOptions): ParsedHisto
   const warnings = new Set<string>();
   const warn = (message: string): void => void warnings.add(message);
   const [first, ...rest] =
-    text.trim() === "" ? [] : readSeries(text, options, warn).map((each) => inOrder(each, options));
+    text.trim() === "" ? [] : readSeries(text, options, warn).map((each) => sortByTime(each, options));
   if (!first) throw new InvalidInput("it is empty");
   const all = [first, ...rest] as const;
-  if (rest.length > 0) {
-    warn(
-      `${all.length} series were added up: ${listColumns(all.map(({ name }, i) => ({ number: i + 1, names: [name] })))}.`,
-    );
-  }
+  const added = listColumns(all.map(({ name }, index) => ({ number: index + 1, names: [name] })));
+  if (rest.length > 0) warn(`${all.length} series were added up: ${added}.`);
 
   const unit = findUnit(all, options, warn);
   if (options.weigh && unit !== "request")

@@ -1,15 +1,15 @@
-// Tables that are not a row a time: those that run sideways, and those whose times are offsets from a start.
+// Two unusual tables: one that has a column for each time, and one whose times are offsets from a start.
 import { quantile } from "../series/statistics.ts";
 import { DAY, HOUR, MINUTE, type Seconds } from "../series/time.ts";
 import { InvalidInput, NeedsFlag } from "../text/input.ts";
 import type { Exported } from "./exports.ts";
 import { MAX_SPAN } from "./limits.ts";
-import { isNumber, parseNumbers } from "./numbers.ts";
+import { isNumber } from "./numbers.ts";
 import { type Column, findColumn, type HistoryOptions, type OffsetUnit, quote, type Warn } from "./readings.ts";
-import { cell, type Row, SAMPLE_ROWS, type Table } from "./rows.ts";
+import { type CellTable, cell, type Row, readColumn, SAMPLE_ROWS } from "./rows.ts";
 import { isTime, parseTimes } from "./times.ts";
 
-/** Each unit's length, and how a header ends that names it. */
+/** Each unit's length, and a pattern for a header that ends in the unit's name. */
 const OFFSET_FORMS: Readonly<Record<OffsetUnit, [Seconds, RegExp]>> = {
   ms: [0.001, /(?<![a-z])(ms|millis(econds?)?)\W?$/i],
   s: [1, /(?<![a-z])(s|secs?|seconds?)\W?$/i],
@@ -22,7 +22,7 @@ const OFFSET_NAME = /time|offset|elapsed|arriv(al|ed)(?!s)|^(t|ts|seconds?|minut
 const isTimes = (row: Row | undefined): boolean => [2, 3, 4].every((column) => isTime(cell(row, column)));
 
 /** A row of times with rows of values under it, as `--query` makes the AWS CLI print each page. Else undefined. */
-export function sideways({ rows: all }: Table): Exported[] | undefined {
+export function readSideways({ rows: all }: CellTable): Exported[] | undefined {
   const first = all.slice(0, SAMPLE_ROWS).findIndex((row) => cell(row, 3) !== "");
   if (!isTimes(all[first]) || isTime(cell(all[first + 1], 2))) return undefined;
   const skipped = isTime(cell(all[first], 1)) ? 0 : 1;
@@ -45,7 +45,7 @@ export function sideways({ rows: all }: Table): Exported[] | undefined {
 }
 
 /** `table` with a time in place of each offset. */
-export function withTimes(table: Table, options: HistoryOptions, warn: Warn): Table {
+export function withTimes(table: CellTable, options: HistoryOptions, warn: Warn): CellTable {
   const { timeColumn, offsetUnit } = options;
   const sample = table.rows.slice(0, SAMPLE_ROWS);
   // The body starts with the first row that has as many numbers as most rows, and the header is the last with none.
@@ -83,9 +83,12 @@ export function withTimes(table: Table, options: HistoryOptions, warn: Warn): Ta
   const [start = Number.NaN] = parseTimes([options.start], () => "--start", options);
   const stated = offsetUnit ? OFFSET_FORMS[offsetUnit] : Object.values(OFFSET_FORMS).find(([, end]) => end.test(name));
   if (!stated) warn(`The offsets in ${named} were read as seconds. If they are not, pass --offset-unit.`);
-  const texts = table.rows.map((row, index) => (index > header ? cell(row, column.number) : ""));
-  // A cell that is no number stays as it is, and is reported as a bad time.
-  const offsets = parseNumbers(texts, table.locate, table.delimiter, { ...options, badValues: "gap" });
+  // A cell that is not a number stays as it is, and is reported as a bad time.
+  const offsets = readColumn(
+    { ...table, rows: table.rows.map((row, index) => (index > header ? row : [])) },
+    column.number,
+    options,
+  );
   const rows = table.rows.map((row, index) => {
     const offset = (offsets[index] ?? Number.NaN) * (stated?.[0] ?? 1);
     if (offset > MAX_SPAN) {

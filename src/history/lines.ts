@@ -1,5 +1,5 @@
 import { InvalidInput } from "../text/input.ts";
-import { type Exported, labelled } from "./exports.ts";
+import { type Exported, fromLabels } from "./exports.ts";
 import { fromMetricData } from "./json.ts";
 import { quote, type Warn } from "./readings.ts";
 
@@ -20,9 +20,9 @@ interface Block {
 const SELECTOR = String.raw`[\w:]*(?:\{.*\})?`;
 
 function fromSelectors(blocks: Block[]): Exported[] {
-  return blocks.map(({ head, times, values }) => {
+  return blocks.map(({ head, ...points }) => {
     const pairs = Array.from(head.matchAll(/\b(\w+)="((?:[^"\\]|\\.)*)"/g), ([, label, value]) => [label, value]);
-    return labelled({ __name__: head.split("{")[0], ...Object.fromEntries(pairs) }, times, values);
+    return fromLabels({ __name__: head.split("{")[0], ...Object.fromEntries(pairs) }, points);
   });
 }
 
@@ -54,7 +54,7 @@ const FORMATS: readonly Format[] = [
   },
 ];
 
-/** Holds the first lines of any of them. */
+/** Enough characters to hold the line that marks a format. */
 const SAMPLE_LENGTH = 5000;
 
 /** Undefined unless `text` is in one of the formats. Lines above the first series, such as the command, are skipped. */

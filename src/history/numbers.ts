@@ -19,8 +19,8 @@ export function isNumber(text: string): boolean {
   return CELL.test(text);
 }
 
-/** The unit written after the numbers, or nothing. */
-export function unitAfter(texts: readonly string[], locate: Locate): string {
+/** The unit that follows the numbers, such as `req/s`. Empty if there is none. */
+export function findUnitSuffix(texts: readonly string[], locate: Locate): string {
   const units = texts.map((text) => (WHOLE.test(text) ? undefined : CELL.exec(text)?.[3]));
   const unit = units.find((each) => each !== undefined) ?? "";
   const other = units.findIndex((each) => each !== undefined && each !== unit);
@@ -57,7 +57,8 @@ function findDecimal(texts: readonly string[], locate: Locate, delimiter: string
     const [point, comma] = [parseNumber(text, "point"), parseNumber(text, "comma")];
     if (Number.isNaN(point) !== Number.isNaN(comma)) return Number.isNaN(point) ? "comma" : "point";
   }
-  // Every mark has three digits after it. Only locales with a decimal point separate cells with commas.
+  // Every point or comma has three digits after it, so it could be either mark. A file with commas between its cells
+  // comes from a locale with a decimal point.
   const doubtful = marked.find((text) => delimiter === ";" || (delimiter !== "," && text.includes(",")));
   if (doubtful === undefined || Number.isNaN(parseNumber(doubtful, "point"))) return "point";
   throw new InvalidInput(

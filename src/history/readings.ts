@@ -1,7 +1,7 @@
 import type { Instant, Seconds } from "../series/time.ts";
 import { InvalidInput, NeedsFlag } from "../text/input.ts";
 import { printable } from "../text/printable.ts";
-import { MAX_SERIES } from "./limits.ts";
+import { checkLimit } from "./limits.ts";
 
 export const UNITS = ["count", "per-second", "per-minute", "per-hour", "counter", "request"] as const;
 export type Unit = (typeof UNITS)[number];
@@ -9,7 +9,7 @@ export type Unit = (typeof UNITS)[number];
 export const OFFSET_UNITS = ["ms", "s", "m", "h", "d"] as const;
 export type OffsetUnit = (typeof OFFSET_UNITS)[number];
 
-/** What a user can say to settle what a file leaves open. Each is the flag of the same name. */
+/** How the user resolves what is ambiguous in a file. Each is the flag of the same name. */
 export interface HistoryOptions {
   timezone: string;
   column?: string;
@@ -36,7 +36,7 @@ export type Warn = (message: string) => void;
 /** One series as a file has it, in the file's order and unit. */
 export interface Readings {
   kind: "table" | "log" | "cloudwatch" | "prometheus" | "datadog";
-  /** What tells it from the file's other series. */
+  /** Distinguishes it from the file's other series. */
   name: string;
   /** What the file says about the values: headers, a metric's name, a unit. For a log, how it was weighed. */
   description: string;
@@ -60,7 +60,7 @@ export function quote(text: string): string {
 export interface Column {
   /** Counted from 1. */
   number: number;
-  /** The best one first. */
+  /** The name to show comes first. `--column` matches any of them. */
   names: string[];
 }
 
@@ -88,8 +88,7 @@ export function findColumn<T extends Column>(columns: readonly T[], wanted: stri
 
 /** The one series that `--column` names or that there is, or with `--duplicates sum` all that match. */
 export function chooseSeries<T extends Column>(all: T[], { column, duplicates }: HistoryOptions): T[] {
-  if (all.length > MAX_SERIES)
-    throw new InvalidInput(`more than the limit of ${MAX_SERIES} series. Sum them in the query`);
+  checkLimit("series", all.length);
   const matches = column ? matchColumns(all, column) : all;
   if (all.length === 0 || matches.length === 1 || (matches.length > 1 && duplicates === "sum")) return matches;
   if (column) return [findColumn(all, column, "--column")];

@@ -1,23 +1,23 @@
 import { InvalidInput } from "../text/input.ts";
-import { isNumber } from "./numbers.ts";
-import { type Column, type Locate, quote } from "./readings.ts";
+import { isNumber, parseNumbers } from "./numbers.ts";
+import { type Column, type HistoryOptions, type Locate, quote } from "./readings.ts";
 import { isDate, isEpoch, isTime } from "./times.ts";
 
 export type Row = readonly string[];
 
-export interface Table {
+export interface CellTable {
   rows: readonly Row[];
   delimiter: string;
   locate: Locate;
 }
 
 /** A table with its header block set apart, and its blank, comment and total rows left out. */
-export interface Body extends Table {
+export interface Body extends CellTable {
   columns: Column[];
   titles: string[];
 }
 
-/** Reaches well past any header block. */
+/** The rows that a table's layout is detected from. A header block is far shorter. */
 export const SAMPLE_ROWS = 200;
 /** No time, number or name that is worth reading is longer. */
 const MAX_CELL_LENGTH = 500;
@@ -26,11 +26,17 @@ const NOT_DATA = /^(#|```|[-+=]{3}|\(\d+ rows\)|(grand )?totals?\b|sum\b)/i;
 
 export function cell(row: Row | undefined, column: number): string {
   const text = row?.[column - 1]?.trim().slice(0, MAX_CELL_LENGTH) ?? "";
-  // CSV takes a quote for text when a space comes before it.
+  // Papa leaves the quotes on a cell that has a space before its opening quote.
   return text[0] === '"' && text.endsWith('"') ? text.slice(1, -1) : text;
 }
 
-/** How many rows have a time. None, if they are so few beside the rows of numbers that they only date the export. */
+/** The numbers in a column, with NaN for every other cell. */
+export function readColumn({ rows, locate, delimiter }: CellTable, column: number, options: HistoryOptions): number[] {
+  const texts = rows.map((row) => cell(row, column));
+  return parseNumbers(texts, locate, delimiter, { ...options, badValues: "gap" });
+}
+
+/** How many rows have a time. 0 if four times as many have a number: such a time is only the date of the export. */
 export function countTimed(sample: readonly Row[]): number {
   const count = (test: (text: string) => boolean): number =>
     sample.filter((row) => row.some((text) => test(text.trim().replaceAll('"', "")))).length;
@@ -63,7 +69,7 @@ function findStart(rows: readonly Row[], time: number): number {
   return start;
 }
 
-export function findBody(table: Table, time: number): Body {
+export function findBody(table: CellTable, time: number): Body {
   const start = findStart(table.rows, time);
   const head = table.rows.slice(0, start).filter((row) => filled(row).length > 0);
   // Files that were joined repeat their header.

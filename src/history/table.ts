@@ -1,9 +1,9 @@
 import type { Instant } from "../series/time.ts";
 import { NeedsFlag } from "../text/input.ts";
 import { readExports } from "./exports.ts";
-import { sideways, withTimes } from "./layouts.ts";
-import { MAX_COLUMNS, tooManyColumns } from "./limits.ts";
-import { isNumber, parseNumbers, unitAfter } from "./numbers.ts";
+import { readSideways, withTimes } from "./layouts.ts";
+import { checkLimit } from "./limits.ts";
+import { findUnitSuffix, isNumber, parseNumbers } from "./numbers.ts";
 import {
   type Column,
   chooseSeries,
@@ -16,32 +16,37 @@ import {
   type Warn,
 } from "./readings.ts";
 import { COUNT_NAME, isLog, weighByTokens } from "./request-log.ts";
-import { type Body, cell, countTimed, findBody, findTimeColumns, type Row, SAMPLE_ROWS, type Table } from "./rows.ts";
+import {
+  type Body,
+  type CellTable,
+  cell,
+  countTimed,
+  findBody,
+  findTimeColumns,
+  type Row,
+  readColumn,
+  SAMPLE_ROWS,
+} from "./rows.ts";
 import { isTimeOfDay, parseTimes } from "./times.ts";
 
-/** Columns whose numbers name a series, and measure nothing. */
+/** Columns whose numbers are labels, such as a GPU's index, and not values. */
 const NUMBERED_LABEL = /^(gpu|pod|replica|worker|shard|partition|instance|node|code|status)([_. -]?(id|index|code))?$/i;
 /** Columns that say what was measured. Any other label, such as a queue's name, says nothing about the unit. */
 const METRIC_LABEL = /^(query|expression|metric(.?name)?|__name__|units?|stat(istic)?)$/i;
 
-export function readTable(table: Table, options: HistoryOptions, warn: Warn): Readings[] {
-  const pages = sideways(table);
+export function readTable(table: CellTable, options: HistoryOptions, warn: Warn): Readings[] {
+  const pages = readSideways(table);
   if (pages) return readExports(pages, options);
-  if (table.rows.slice(0, SAMPLE_ROWS).some((row) => row.length > MAX_COLUMNS)) throw tooManyColumns();
-  const hasOffsets = countTimed(table.rows.slice(0, SAMPLE_ROWS)) === 0;
+  const sample = table.rows.slice(0, SAMPLE_ROWS);
+  for (const row of sample) checkLimit("columns", row.length);
+  const hasOffsets = countTimed(sample) === 0;
   if (!hasOffsets && options.start) warn("The file has times of its own, so --start was not used.");
   const { body, times, others } = readTimes(hasOffsets ? withTimes(table, options, warn) : table, options, warn);
   const { rows, columns, locate } = body;
   const numeric = others.filter((column) => holdsValues(column, rows));
 
   if (options.unit ? options.unit === "request" : !options.column && isLog(others, numeric, times)) {
-    const numbersIn = ({ number }: Column): number[] =>
-      parseNumbers(
-        rows.map((row) => cell(row, number)),
-        locate,
-        body.delimiter,
-        { ...options, badValues: "gap" },
-      );
+    const numbersIn = ({ number }: Column): number[] => readColumn(body, number, options);
     const work = options.weigh ? weighByTokens(numeric, numbersIn) : { values: times.map(() => 1), description: "" };
     return [{ kind: "log", name: "", times, locate, ...work }];
   }
@@ -64,7 +69,9 @@ export function readTable(table: Table, options: HistoryOptions, warn: Warn): Re
       return {
         kind: "table",
         name: `${group.names[0]} ${values.length > 1 ? (names[0] ?? number) : ""}`.trim(),
-        description: [unitAfter(texts, locateRow), ...body.titles, ...metric, ...names.toReversed()].join(" ").trim(),
+        description: [findUnitSuffix(texts, locateRow), ...body.titles, ...metric, ...names.toReversed()]
+          .join(" ")
+          .trim(),
         times: group.indexes.map((index) => times[index] ?? Number.NaN),
         values: parseNumbers(texts, locateRow, body.delimiter, options),
         locate: locateRow,
@@ -75,7 +82,7 @@ export function readTable(table: Table, options: HistoryOptions, warn: Warn): Re
 
 /** The time of each row, and the columns that are not part of it. */
 function readTimes(
-  table: Table,
+  table: CellTable,
   options: HistoryOptions,
   warn: Warn,
 ): { body: Body; times: Instant[]; others: Column[] } {
@@ -96,7 +103,7 @@ function readTimes(
   return { body, times, others: columns.filter((column) => !timeColumns.includes(column) && column !== clock) };
 }
 
-/** The rows of each series. Labels only make series where they tell apart rows of one time: else they are notes. */
+/** The rows of each series. Labels split the table into series only if some rows have the same time and different labels. */
 function groupRows(
   { rows }: Body,
   times: readonly Instant[],

@@ -34,7 +34,7 @@ export function isTimeOfDay(text: string): boolean {
   return CLOCK_ALONE.test(text);
 }
 
-/** Reads a whole column at once, since one row can settle the date order or a repeated hour for the others. */
+/** Reads a whole column at once, since one row can show the date order, or the pass of a repeated hour, for the others. */
 export function parseTimes(
   texts: readonly string[],
   locate: Locate,
@@ -53,7 +53,7 @@ export function parseTimes(
       days.set(date, startOfDay(match, order));
     }
     const zone = match?.[9];
-    const time = match ? (days.get(date) ?? Number.NaN) + timeOfDay(match) - offsetOf(zone) : Number.NaN;
+    const time = match ? (days.get(date) ?? Number.NaN) + timeOfDay(match) - parseOffset(zone) : Number.NaN;
     if (Number.isNaN(time)) {
       throw new InvalidInput(`${locate(index)}: ${quote(text)} is not a time such as 2026-03-01T09:00:00Z`);
     }
@@ -93,6 +93,7 @@ function startOfDay([, , first = "", second = "", third = ""]: RegExpExecArray, 
   return date.getUTCMonth() === month ? date.getTime() / 1000 : Number.NaN;
 }
 
+/** NaN for a time that no clock shows. `Date.parse` cannot do this: it accepts `9:60`, and refuses `9:00AM`. */
 function timeOfDay(match: RegExpExecArray): Seconds {
   const [hour, minute, second] = [Number(match[5] ?? 0), Number(match[6] ?? 0), Number(match[7] ?? 0)];
   const half = match[8]?.toLowerCase();
@@ -100,7 +101,7 @@ function timeOfDay(match: RegExpExecArray): Seconds {
   return (half ? (hour % 12) + (half === "p" ? 12 : 0) : hour) * HOUR + minute * MINUTE + second;
 }
 
-function offsetOf(zone = ""): Seconds {
+function parseOffset(zone = ""): Seconds {
   const match = zone.length > 1 && /([+-])(\d\d):?(\d\d)?/.exec(zone);
   if (!match) return 0;
   return (match[1] === "-" ? -1 : 1) * (Number(match[2]) * HOUR + Number(match[3] ?? 0) * MINUTE);

@@ -17,7 +17,7 @@ const STATED: readonly [RegExp, Unit][] = [
 const RATE = /(?<![a-z])i?rate(\d+[smh])?$/i;
 /** A queue's name, as in `QueueName:high-qps` or `{queue:high-qps}`, says nothing about the unit. */
 const DIMENSION = /\b[A-Z]\w*:\S+|\{[^{}]*\}/g;
-/** A query of Datadog starts with how it joins its hosts. */
+/** A Datadog query starts with the function that aggregates its hosts. */
 const DATADOG_QUERY = /\b(sum|avg|min|max):\w+\./;
 const COUNTER = /_(total|count)\b/;
 const OTHER_STATISTIC = /\b(Average|Maximum|Minimum|SampleCount|p\d\d)\b/;
@@ -26,10 +26,10 @@ const BACKLOG = /ApproximateNumberOfMessages|num_requests_waiting|backlog|queue[
 const RISES_PER_RESET = 20;
 /** Fewer rises in a row than this happen by chance. */
 const MIN_RISES = 8;
-/** Fewer small values than this may just be a quiet time. */
+/** Fewer values than this, all from 0 to 1, may be a quiet period and not an Average. */
 const MIN_AVERAGES = 12;
 
-/** What the values measure. Each series is in order of time. Every guess is told to `warn`. */
+/** What the values measure. Each series is in order of time. It warns of each guess. */
 export function findUnit(all: readonly [Readings, ...Readings[]], options: HistoryOptions, warn: Warn): Unit {
   const [{ kind, times }] = all;
   const descriptions = all.map((each) => each.description.replace(DIMENSION, ""));
@@ -55,6 +55,7 @@ export function findUnit(all: readonly [Readings, ...Readings[]], options: Histo
   const series = all.map(({ values }) => values.filter((value) => !Number.isNaN(value)));
   const known = series.flat();
   const isWhole = known.every(Number.isInteger);
+  const isZeroToOne = known.length >= MIN_AVERAGES && known.includes(1) && known.every((value) => value <= 1);
   if (isCumulative(series)) {
     if (COUNTER.test(description) || kind === "prometheus") return "counter";
     warn("The values hardly ever fall, but were read as counts. For a running total, pass --unit counter.");
@@ -65,12 +66,7 @@ export function findUnit(all: readonly [Readings, ...Readings[]], options: Histo
     warn(
       "The values were read as counts, but Datadog often gives a rate a second. Query with .as_count(), or pass --unit.",
     );
-  } else if (
-    kind !== "prometheus" &&
-    known.length >= MIN_AVERAGES &&
-    known.includes(1) &&
-    known.every((value) => value <= 1)
-  ) {
+  } else if (kind !== "prometheus" && isZeroToOne) {
     warn(
       "Values of only 0 to 1 look like the Average statistic, and arrivals are the Sum. Export the Sum, or pass --unit count.",
     );

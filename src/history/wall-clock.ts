@@ -32,14 +32,14 @@ export function resolveWallTimes(times: number[], indexes: readonly number[], ti
     }
   }
   for (const repeats of repeatsByDay.values()) {
-    for (const { index, later } of secondPass(repeats)) times[index] = later;
+    for (const { index, later } of findSecondPass(repeats)) times[index] = later;
   }
 }
 
-/** The rows after the clocks went back: those past the one jump, or with no such order, each second sighting. */
-function secondPass(rows: readonly Repeat[]): Repeat[] {
+/** The rows after the clocks went back: those after the one backward jump, or else each row whose time has come before. */
+function findSecondPass(rows: readonly Repeat[]): Repeat[] {
   const [jump, another] = rows.filter((row, i) => (rows[i - 1]?.earlier ?? 0) - row.earlier >= CLOCKS_BACK);
   if (jump && !another) return rows.slice(rows.indexOf(jump));
-  const firstSightings = new Map(rows.toReversed().map((row) => [row.earlier, row]));
-  return rows.filter((row) => firstSightings.get(row.earlier) !== row);
+  const firstRows = new Map(rows.toReversed().map((row) => [row.earlier, row]));
+  return rows.filter((row) => firstRows.get(row.earlier) !== row);
 }

@@ -5,7 +5,7 @@ import { printable } from "../../text/printable.ts";
 /** Bad usage or bad input. The command prints the message and exits with 2. */
 export class UsageError extends Error {}
 
-/** Runs `read`, and turns what its user must correct into a usage error that names the `subject`. */
+/** Runs `read`. If it throws over a bad file or target, this throws a usage error that names the `subject`. */
 export async function blaming<T>(subject: string, read: () => Promise<T>): Promise<T> {
   try {
     return await read();

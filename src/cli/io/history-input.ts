@@ -20,7 +20,7 @@ export interface History {
   perSecond: number;
 }
 
-/** Adds the flags that settle what a file leaves open. The command adds `--timezone` itself. */
+/** Adds the flags that resolve what is ambiguous in a file. The command adds `--timezone` itself. */
 export function addHistoryFlags(command: Command): Command {
   const options = [
     new Option("--column <name>", "the column or series that holds the arrivals, by name or number"),

@@ -9,7 +9,7 @@ import type { KubernetesApi } from "../../platform/io/kubernetes/api.ts";
 import { messageOf } from "../../text/failure.ts";
 import { UsageError } from "./errors.ts";
 
-/** Those that the environment names. */
+/** The servers in `FOREWARM_PROMETHEUS`. */
 export function prometheusServers(): PrometheusServers {
   try {
     return parsePrometheusServers(process.env[PROMETHEUS_VARIABLE]);

@@ -1,10 +1,10 @@
+import { LRUCache } from "lru-cache";
 import type { KubernetesApi } from "../../platform/io/kubernetes/api.ts";
 import { systemClock } from "../../platform/io/system-clock.ts";
 import { DEADLINES, type Deadlines } from "../../platform/io/timeouts.ts";
 import type { Instant } from "../../series/time.ts";
 import type { PresetSource, QuerySource } from "../../target/metrics/source.ts";
-import type { Queue } from "../../target/metrics/sqs-queue.ts";
-import type { Demand, QueueDepth } from "../demand.ts";
+import { type Demand, sumDepths } from "../demand.ts";
 import { cloudWatchArrivals } from "./aws/cloudwatch.ts";
 import { type MetricData, metricData } from "./aws/metric-data.ts";
 import { queueDepths, readOldestAge, readSent, readSqsCount, readVisible, sumQueues } from "./aws/sqs.ts";
@@ -16,24 +16,23 @@ import { PROMETHEUS_VARIABLE, type PrometheusServers } from "./prometheus/server
 export interface DemandOptions {
   /** For queues and metrics that name none. The SDK's own when absent. */
   region?: string | undefined;
-  /** The caller's own. Taken from the credentials when absent, although not all of them say. */
+  /** The caller's own AWS account. When absent, it is taken from the credentials if they name one. */
   account?: string | undefined;
   prometheus?: PrometheusServers | undefined;
   /** For Prometheus servers that are reached through the service proxy. */
   kubernetes?: KubernetesApi | undefined;
   deadlines?: Deadlines | undefined;
-  /** What CloudWatch still keeps, and what may only be late, depends on the time. */
+  /** The time decides which periods CloudWatch still keeps, and which missing points may yet arrive. */
   now?: (() => Instant) | undefined;
 }
 
+/** More than AWS has. */
+const MAX_REGIONS = 100;
+
 /** Makes one client for each region that is asked for. */
-function byRegion<T>(make: (region: string | undefined) => T, home: string | undefined): (region?: string) => T {
-  const made = new Map<string | undefined, T>();
-  return (region = home) => {
-    const client = made.get(region) ?? make(region);
-    made.set(region, client);
-    return client;
-  };
+function byRegion<T extends object>(make: (region?: string) => T, home = ""): (region?: string) => T {
+  const clients = new LRUCache<string, T>({ max: MAX_REGIONS, memoMethod: (region): T => make(region || undefined) });
+  return (region = home) => clients.memo(region);
 }
 
 /** Tenants name servers, and only the operator says where they are and who may read them. */
@@ -52,57 +51,51 @@ function serverFinder(options: DemandOptions): (source: QuerySource | PresetSour
   };
 }
 
-function totalDepth(depths: readonly QueueDepth[]): QueueDepth {
-  const total = (count: keyof QueueDepth): number => depths.reduce((sum, depth) => sum + depth[count], 0);
-  return { waiting: total("waiting"), inFlight: total("inFlight"), delayed: total("delayed") };
-}
-
-/** Demand from SQS, CloudWatch and Prometheus. Keep it: it holds the connections and the pace of calls. */
+/** Demand from SQS, CloudWatch and Prometheus. Reuse it: it holds the connections and the rate limits. */
 export function liveDemand(options: DemandOptions = {}): Demand {
   const { deadlines = DEADLINES, now = systemClock.now } = options;
   const cloudWatch = byRegion((region) => metricData(region, deadlines, options.account), options.region);
   const sqs = byRegion((region) => queueDepths(region, deadlines.recent), options.region);
-  const serverOf = serverFinder(options);
+  const findServer = serverFinder(options);
   const read: MetricData = (query) => cloudWatch(query.metric.region)(query);
-  const each = <T>(queues: readonly Queue[], one: (queue: Queue) => Promise<T>): Promise<T[]> =>
-    Promise.all(queues.map(one));
 
   return {
     async arrivals(source, range): ReturnType<Demand["arrivals"]> {
       switch (source.kind) {
         case "sqs": {
           const readQueue = source.delays ? readVisible : readSent;
-          return sumQueues(await each(source.queues, (queue) => readQueue(read, queue, range, now())), range);
+          return sumQueues(
+            await Promise.all(source.queues.map((queue) => readQueue(read, queue, range, now()))),
+            range,
+          );
         }
         case "cloudwatch":
           return cloudWatchArrivals(read, source, range, now());
         case "prometheus":
-          return queryArrivals(serverOf(source), source, range);
+          return queryArrivals(findServer(source), source, range);
         default:
-          return presetArrivals(serverOf(source), source, range);
+          return presetArrivals(findServer(source), source, range);
       }
     },
 
     async completions(source, range): ReturnType<Demand["completions"]> {
       if (source.kind === "cloudwatch" || source.kind === "prometheus") return undefined;
-      if (source.kind !== "sqs") return presetCompletions(serverOf(source), source, range);
-      const deleted = await each(source.queues, (queue) =>
-        readSqsCount(read, queue, "NumberOfMessagesDeleted", range, now()),
-      );
-      return sumQueues(deleted, range);
+      if (source.kind !== "sqs") return presetCompletions(findServer(source), source, range);
+      const deleted = source.queues.map((queue) => readSqsCount(read, queue, "NumberOfMessagesDeleted", range, now()));
+      return sumQueues(await Promise.all(deleted), range);
     },
 
-    tokens: async (source, range) => presetTokens(serverOf(source), source, range),
+    tokens: async (source, range) => presetTokens(findServer(source), source, range),
 
     async depth(source): ReturnType<Demand["depth"]> {
       if (source.kind === "cloudwatch" || source.kind === "prometheus") return undefined;
-      if (source.kind !== "sqs") return presetDepth(serverOf(source), source);
-      return totalDepth(await each(source.queues, (queue) => sqs(queue.region)(queue)));
+      if (source.kind !== "sqs") return presetDepth(findServer(source), source);
+      return sumDepths(await Promise.all(source.queues.map((queue) => sqs(queue.region)(queue))));
     },
 
     async oldestAge(source, range): ReturnType<Demand["oldestAge"]> {
       if (source.kind !== "sqs") return undefined;
-      const ages = await each(source.queues, (queue) => readOldestAge(read, queue, range));
+      const ages = await Promise.all(source.queues.map((queue) => readOldestAge(read, queue, range)));
       const known = ages.filter((age) => age !== undefined);
       return known.length > 0 ? Math.max(...known) : undefined;
     },

@@ -6,7 +6,7 @@ import { replay } from "../../../src/backtest/replay.ts";
 import { measurementsSchema } from "../../../src/calibrate/live/measure.ts";
 import { Scheduler } from "../../../src/controller/scheduler.ts";
 import { shortRetention } from "../../../src/demand/arrivals.ts";
-import { NO_TOKENS, observeTokens, weighed, weightsOf } from "../../../src/demand/token-log.ts";
+import { estimateWeights, NO_TOKENS, observeTokens, weighed } from "../../../src/demand/token-log.ts";
 import { weighRequests } from "../../../src/demand/tokens.ts";
 import { World } from "../../../src/demo/world.ts";
 import { generateDemand, scheduledBatch } from "../../../src/fleet/requests/generated-demand.ts";
@@ -101,26 +101,26 @@ describe("the weights", () => {
   const log = observeTokens(NO_TOKENS, tokensIn(DAY_BEFORE));
 
   test("are measured from the requests in flight", () => {
-    const { prompt, output } = weightsOf(log);
+    const { prompt, output } = estimateWeights(log);
     expect([prompt, output]).toEqual([near(0.004 / 10, 0.1), near(0.04 / 10, 0.1)]);
   });
 
   test("keep the first day's mean request as their unit when prompts grow for good", () => {
     const afternoon = tokensIn({ from: START + 12 * HOUR, to: START + 18 * HOUR });
     const later = [1, 2, 3].reduce((sofar) => observeTokens(sofar, afternoon), log);
-    expect(weighed(afternoon.requests, afternoon, weightsOf(later)).values.at(-1)).toEqual(near(16));
+    expect(weighed(afternoon.requests, afternoon, estimateWeights(later)).values.at(-1)).toEqual(near(16));
   });
 
   test("apply to all that arrives, although the tokens of a full server flatten", () => {
     const range = { from: START + 13 * HOUR, to: START + 14 * HOUR };
     const offered = seriesOf(range, () => 30);
-    expect(weighed(offered, tokensIn(range), weightsOf(log)).values.at(-1)).toEqual(near(48));
+    expect(weighed(offered, tokensIn(range), estimateWeights(log)).values.at(-1)).toEqual(near(48));
   });
 
   test("are stored in a form that opens", () => {
     const sample = JSON.parse(readFileSync("test/fixtures/stored/measurements-with-tokens.json", "utf8"));
     expect(measurementsSchema.parse(sample)).toEqual(sample);
-    expect(weightsOf(sample.tokens).output).toEqual(near(0.004, 0.1));
+    expect(estimateWeights(sample.tokens).output).toEqual(near(0.004, 0.1));
   });
 });
 

@@ -65,6 +65,7 @@ describe("a file gives the same demand as a clean one with", () => {
       "epoch milliseconds": rows((m, v) => `${(START + m * 60) * 1000},${v}`),
       "an offset": rows((m, v) => `2026-03-02T${clock(m + 30, 14)}:00.000+05:30,${v}`),
       "month names and AM": rows((m, v) => `"Mar 2, 2026 9:${clock(m).slice(3)} AM",${v}`),
+      "no space before AM": rows((m, v) => `2026-03-02 9:${clock(m).slice(3)}AM,${v}`),
       "a clock that jitters": rows((m, v, i) => `${isoTime(START + m * 60 + [2, -1, 4, 0][i])},${v}`),
       "NaN for a gap": `${clean}${iso(15)},NaN`,
       "a JSON list of rows": `[${rows((m, v, i) => `${i ? "," : ""}{"time":"${iso(m)}","value":${v}}`)}]`,

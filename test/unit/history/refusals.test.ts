@@ -93,6 +93,7 @@ describe("what is broken is refused with its cause", () => {
     ["one row", historyText([1]), "at least two"],
     ["no values", historyText(["", ""]), "no row has a value"],
     ["30 February", clean.replace("03-02T09:01", "02-30T09:01"), /line 3: .* is not a time/],
+    ["a minute that no clock shows", clean.replace("09:01", "09:60"), /line 3: .* is not a time/],
     ["a bad first time", clean.replace("09:00:00Z", "9h"), /line 2: .* is not a time/],
     ["a word for the first time", clean.replace("\n", "\nsoon,4\n"), 'line 2: "soon" is not a time'],
     ["an offset that no zone has", clean.replace("01:00Z", "01:00+99:00"), /line 3: .* is not a time/],

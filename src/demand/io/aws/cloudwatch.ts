@@ -8,10 +8,10 @@ const COARSE: Seconds = 5 * MINUTE;
 /** How long CloudWatch keeps each period, less an hour: a read that starts too early gets nothing, and no error. */
 const FINE_KEPT: Seconds = 15 * DAY - HOUR;
 const COARSE_KEPT: Seconds = 63 * DAY - HOUR;
-/** A point is usually published within three minutes. Until this much later, one that is missing may yet come. */
+/** A point is usually published within three minutes. A missing point counts as zero only after this long. */
 const MAY_BE_LATE: Seconds = 10 * MINUTE;
 
-function partsOf({ from, to }: TimeRange, now: Instant): Pick<MetricQuery, "period" | "range">[] {
+function splitByPeriod({ from, to }: TimeRange, now: Instant): Pick<MetricQuery, "period" | "range">[] {
   const coarse = {
     from: alignDown(Math.max(from, now - COARSE_KEPT), COARSE),
     to: Math.min(fineFrom(now), Math.ceil(to / COARSE) * COARSE),
@@ -25,7 +25,7 @@ function partsOf({ from, to }: TimeRange, now: Instant): Pick<MetricQuery, "peri
 /** Before this, only five-minute points remain. */
 export const fineFrom = (now: Instant): Instant => alignDown(now - FINE_KEPT, COARSE);
 
-/** A metric for each minute: a count as a rate, and an `Average` as it is. A five-minute point is spread level. */
+/** A metric for each minute: a count as a rate, and an `Average` as it is. A five-minute point fills its five minutes evenly. */
 export async function readMinutes(
   read: MetricData,
   { metric, statistic }: Pick<MetricQuery, "metric" | "statistic">,
@@ -34,7 +34,7 @@ export async function readMinutes(
 ): Promise<Series> {
   const series = gaps(range, MINUTE);
   await Promise.all(
-    partsOf(range, now).map(async (part) => {
+    splitByPeriod(range, now).map(async (part) => {
       const divisor = statistic === "Average" ? 1 : part.period;
       for (const [from, value] of await read({ metric, statistic, ...part })) {
         if (value >= 0) fill(series, { from, to: from + part.period }, value / divisor);

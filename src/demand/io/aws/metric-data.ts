@@ -15,7 +15,7 @@ import type { CloudWatchMetric } from "../../../target/metrics/source.ts";
 /** GetMetricData's limits for one call. */
 const MAX_QUERIES = 500;
 const MAX_POINTS = 100_800;
-/** Of a region's 50, which dashboards and other tools share. */
+/** Half of a region's quota of 50, which dashboards and other tools share. */
 const CALLS_PER_SECOND = 25;
 
 export interface MetricQuery {
@@ -28,7 +28,7 @@ export interface MetricQuery {
 /** A period's start, and its value. */
 export type Point = [Instant, number];
 
-/** The points of one metric, oldest first. Queries that are made together travel together. */
+/** The points of one metric, oldest first. Queries that are made at about the same time share one call. */
 export type MetricData = (query: MetricQuery) => Promise<Point[]>;
 
 function toSdk({ metric, statistic, period }: MetricQuery, index: number, ownAccount?: string): MetricDataQuery {
@@ -47,7 +47,7 @@ function toSdk({ metric, statistic, period }: MetricQuery, index: number, ownAcc
 }
 
 /** `results` are one query's, from each page. A reply can be a success although some of its queries failed. */
-function pointsOf({ metric }: MetricQuery, results: MetricDataResult[], general: MessageData[]): Point[] | Error {
+function readPoints({ metric }: MetricQuery, results: MetricDataResult[], general: MessageData[]): Point[] | Error {
   const failed = results.find(({ StatusCode }) => StatusCode === "InternalError" || StatusCode === "Forbidden");
   const { StatusCode = "no result", Messages = [] } = failed ?? results.at(-1) ?? {};
   if (StatusCode === "Complete" && Messages.length === 0) {
@@ -90,16 +90,11 @@ export function metricData(region: string | undefined, deadlines: Deadlines, own
       messages.push(...(page.Messages ?? []));
       NextToken = page.NextToken;
     } while (NextToken);
-    return queries.map((query, index) =>
-      pointsOf(
-        query,
-        results.filter(({ Id }) => Id === `q${index}`),
-        messages,
-      ),
-    );
+    const select = (index: number): MetricDataResult[] => results.filter(({ Id }) => Id === `q${index}`);
+    return queries.map((query, index) => readPoints(query, select(index), messages));
   }
 
-  // A call has one range. It has one account too, so that an account that refuses fails no other's queries.
+  // Queries share a call only if they have the same range and account, so that one account's refusal fails no other's.
   const gathering = new Map<string, MetricData>();
   return (query) => {
     const { range, period, metric } = query;

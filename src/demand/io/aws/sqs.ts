@@ -12,7 +12,7 @@ import type { QueueDepth } from "../../demand.ts";
 import { fineFrom, readMinutes } from "./cloudwatch.ts";
 import type { MetricData } from "./metric-data.ts";
 
-/** SQS stops a queue's metrics after about six idle hours. A gap after this long a silence is that sleep. */
+/** SQS stops a queue's metrics after about six idle hours. A gap after this long without messages means no demand. */
 const IDLE_BEFORE_SLEEP: Seconds = 5 * HOUR;
 /** When a queue wakes, its metrics can take this long to follow. */
 const WAKING: Seconds = 15 * MINUTE;
@@ -26,7 +26,7 @@ const attributesSchema = z.object({
   ApproximateNumberOfMessagesDelayed: count,
 });
 
-function metricOf({ region, account, name: QueueName }: Queue, name: string): CloudWatchMetric {
+function toMetric({ region, account, name: QueueName }: Queue, name: string): CloudWatchMetric {
   return { region, account, namespace: "AWS/SQS", name, dimensions: { QueueName } };
 }
 
@@ -37,7 +37,7 @@ export function readSqsCount(
   range: TimeRange,
   now: Instant,
 ): Promise<Series> {
-  return readMinutes(read, { metric: metricOf(queue, name), statistic: "Sum" }, range, now);
+  return readMinutes(read, { metric: toMetric(queue, name), statistic: "Sum" }, range, now);
 }
 
 /** A FIFO queue counts a duplicate as sent, although no worker will see it. */
@@ -54,7 +54,7 @@ export async function readSent(read: MetricData, queue: Queue, range: TimeRange,
 
 /** The messages that became visible: those sent, less the growth of those that are delayed. */
 export async function readVisible(read: MetricData, queue: Queue, range: TimeRange, now: Instant): Promise<Series> {
-  const gauge = { metric: metricOf(queue, "ApproximateNumberOfMessagesDelayed"), statistic: "Average" } as const;
+  const gauge = { metric: toMetric(queue, "ApproximateNumberOfMessagesDelayed"), statistic: "Average" } as const;
   const [sent, delayed] = await Promise.all([readSent(read, queue, range, now), readMinutes(read, gauge, range, now)]);
   const coarse = (fineFrom(now) - range.from) / MINUTE;
   // Five-minute points are joined by lines, or all the change between two of them would fall in one minute.
@@ -68,7 +68,7 @@ export async function readVisible(read: MetricData, queue: Queue, range: TimeRan
     const level = orElse(levelAt(index), held);
     let visible = rate - owed - (level - held || 0) / MINUTE;
     held = level;
-    // The gauge is not in step with the count, so a rise that is too large comes out of the minutes around it.
+    // The gauge can lag the count. If it rose by more than was sent, the excess is taken from the 5 minutes before, then from later ones.
     for (let earlier = index - 1; visible < 0 && earlier >= index - GAUGE_LAG / MINUTE; earlier--) {
       const taken = Math.min(-visible, values[earlier] || 0);
       values[earlier] = (values[earlier] ?? 0) - taken;
@@ -88,7 +88,7 @@ function withSleep(series: Series, isReported: (time: Instant) => boolean): Seri
     if (before.some((rate) => rate > 0)) continue;
     const quietFor = from === series.start ? to - from : before.filter((rate) => rate === 0).length * MINUTE;
     if (quietFor >= IDLE_BEFORE_SLEEP) fill(known, { from, to: to - WAKING }, 0);
-    // A tick reads too few hours to see a queue fall asleep. But while others report, the silence is this one's own.
+    // A tick reads too few hours to see a queue fall asleep. But if other queues report, CloudWatch is up and this one is idle.
     for (let time = from; time < (to === endOf(series) ? to : to - WAKING); time += MINUTE) {
       if (isReported(time)) fill(known, { from: time, to: time + MINUTE }, 0);
     }
@@ -111,7 +111,7 @@ export function sumQueues(queues: readonly Series[], range: TimeRange): Series {
 }
 
 export async function readOldestAge(read: MetricData, queue: Queue, range: TimeRange): Promise<Seconds | undefined> {
-  const metric = metricOf(queue, "ApproximateAgeOfOldestMessage");
+  const metric = toMetric(queue, "ApproximateAgeOfOldestMessage");
   return (await read({ metric, statistic: "Maximum", period: MINUTE, range })).at(-1)?.[1];
 }
 

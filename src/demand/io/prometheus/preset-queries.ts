@@ -9,22 +9,22 @@ const POD_LABELS = "job, instance, namespace, pod";
 
 type Form = (series: string) => string;
 
-/** One minute keeps a peak's edge sharp. Where scrapes are too far apart for that, the last two of a live pod serve. */
-const rateOf: Form = (counter) => `rate(${counter}[1m]) or (irate(${counter}[3m]) and ${counter})`;
+/** A one-minute window keeps a peak's start sharp. If it holds under two scrapes, `irate` uses a live pod's last two. */
+const asRate: Form = (counter) => `rate(${counter}[1m]) or (irate(${counter}[3m]) and ${counter})`;
 
-/** Pod by pod, so that a new pod grows from zero, and one that is gone takes nothing back. */
-const growthOf: Form = (gauge) => `(${gauge} - (${gauge} offset 1m or 0 * ${gauge})) / ${MINUTE}`;
+/** Computed for each pod, so that a new pod's gauge grows from zero, and a deleted pod does not count as a fall. */
+const asGrowth: Form = (gauge) => `(${gauge} - (${gauge} offset 1m or 0 * ${gauge})) / ${MINUTE}`;
 
 /** Kafka's exporter gives -1 for what it does not know. */
-const levelOf: Form = (gauge) => `${gauge} >= 0`;
+const asLevel: Form = (gauge) => `${gauge} >= 0`;
 
 /** OpenTelemetry adds `_total` to a counter that lacks it. */
-const spellingsOf = (name: string, isCounter: boolean): string[] =>
+const listSpellings = (name: string, isCounter: boolean): string[] =>
   isCounter && !/_(total|sum|seconds_count)$/.test(name) ? [name, `${name}_total`] : [name];
 
 /** Each has a value only while the server is scraped. */
 export interface Queries {
-  /** Its anchor, on any pod of any namespace. */
+  /** Selects the metric that shows the server is scraped, on any pod of any namespace. */
   unconfined: string;
   arrivals: string;
   completions: string | undefined;
@@ -45,10 +45,10 @@ export function buildQueries(server: Prometheus, source: PresetSource): Queries 
   const scrapeLabels = Object.fromEntries(Object.entries(labels).filter(([label]) => !ownLabels.includes(label)));
 
   /** Has no value where the metric is absent. */
-  function read(metric: Metric, form = metric.isCounter ? rateOf : levelOf): string {
+  function read(metric: Metric, form = metric.isCounter ? asRate : asLevel): string {
     const { isCounter, where, unlabelled, times } = metric;
     const sums = listNames(metric).map((name) => {
-      const series = spellingsOf(name, isCounter)
+      const series = listSpellings(name, isCounter)
         .map((spelling) =>
           form(selector(spelling, unlabelled ? scrapeLabels : labels, ...scope, ...(where ? [where] : []))),
         )
@@ -66,7 +66,7 @@ export function buildQueries(server: Prometheus, source: PresetSource): Queries 
 
   const counted = [
     arrived && read(arrived),
-    left && whileScraped(`${highest(left.ways)} + ${add(left.held, growthOf)}`),
+    left && whileScraped(`${highest(left.ways)} + ${add(left.held, asGrowth)}`),
   ];
   return {
     unconfined: selectAnchor([]),

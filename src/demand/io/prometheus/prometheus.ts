@@ -1,15 +1,23 @@
+import { LRUCache } from "lru-cache";
+import PQueue from "p-queue";
 import * as z from "zod";
 import type { KubernetesApi } from "../../../platform/io/kubernetes/api.ts";
 import { type Deadlines, patienceFor, withDeadline } from "../../../platform/io/timeouts.ts";
 import { fill } from "../../../series/gaps.ts";
 import { gaps, type Series } from "../../../series/series.ts";
 import { DAY, MINUTE, type Seconds, type TimeRange } from "../../../series/time.ts";
-import { turns } from "./semaphore.ts";
 import type { PrometheusServer } from "./servers.ts";
 import { type Transport, transportTo } from "./transport.ts";
 
 /** Prometheus allows 11,000 steps and 50 million samples a query. Two days stay within both for 10,000 series. */
 const MAX_QUERY_SPAN: Seconds = 2 * DAY;
+
+/** Half of the queries that Prometheus runs at once, so that dashboards and KEDA keep theirs. */
+const CONCURRENCY = 10;
+/** If one namespace's queries hang, three places remain for the other namespaces. */
+const TENANT_CONCURRENCY = 7;
+/** Each namespace has its own queue of queries. Past this many namespaces, the one that was used longest ago is dropped. */
+const MAX_TENANTS = 10_000;
 
 const LOST_DATA = /partial|incomplete|truncat|unavailable|error|fail|refused|deadline|time(d )?out/i;
 
@@ -24,7 +32,7 @@ const rangeSchema = z.object({
 });
 const instantSchema = z.object({ data: z.object({ result: z.array(z.object({ value: pointSchema })) }) });
 
-/** A server that could not reach all of its data says so beside a success. Remarks on the query itself do no harm. */
+/** A server that could not reach all of its data still answers 200, with a warning. A warning about the PromQL is harmless. */
 const partialSchema = z.union([
   z.object({ isPartial: z.literal(true) }),
   z.object({
@@ -67,7 +75,7 @@ function client(name: string, server: PrometheusServer, transport: Transport, de
     signal: AbortSignal,
   ): Promise<T> {
     const reply = await transport(`/api/v1/${path}`, parameters, signal);
-    // It would be learnt as a dip in demand.
+    // The forecast would learn a partial answer as a dip in demand.
     if (partialSchema.safeParse(reply).success) throw new Error("it answered from only a part of its stores");
     const { data } = schema.safeParse(reply);
     if (!data) throw new Error("the reply is not a series of numbers");
@@ -111,16 +119,24 @@ function client(name: string, server: PrometheusServer, transport: Transport, de
   };
 }
 
-/** One server, as each tenant sees it. Keep it: it holds the credentials and the pace of calls. */
+/** Gives each tenant's client for one server. Reuse it: it holds the credentials, and limits the queries that run at once. */
 export function prometheus(
   name: string,
   server: PrometheusServer,
   api: KubernetesApi | undefined,
   deadlines: Deadlines,
 ): (tenant: string | undefined) => Prometheus {
-  const [transport, inTurn] = [transportTo(server, api), turns()];
-  return (tenant) => {
-    const send: Transport = (path, query, signal) => inTurn(tenant, () => transport(path, query, signal), signal);
-    return client(name, server, send, deadlines);
-  };
+  const transport = transportTo(server, api);
+  const shared = new PQueue({ concurrency: CONCURRENCY });
+  const clients = new LRUCache<string, Prometheus>({
+    max: MAX_TENANTS,
+    memoMethod: (): Prometheus => {
+      const own = new PQueue({ concurrency: TENANT_CONCURRENCY });
+      // A free place goes to the tenant that had the fewest queries in progress.
+      const send: Transport = (path, query, signal) =>
+        own.add(() => shared.add(() => transport(path, query, signal), { signal, priority: -own.pending }), { signal });
+      return client(name, server, send, deadlines);
+    },
+  });
+  return (tenant = "") => clients.memo(tenant);
 }

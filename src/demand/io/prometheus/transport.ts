@@ -1,15 +1,15 @@
 import pRetry from "p-retry";
 import * as z from "zod";
+import { storedSecret } from "../../../platform/io/aws/secrets.ts";
 import { awsSigner } from "../../../platform/io/aws/sign.ts";
 import { type KubernetesApi, KubernetesError } from "../../../platform/io/kubernetes/api.ts";
 import { parseStored } from "../../../platform/stored.ts";
-import { credentialsOf } from "./credentials.ts";
 import type { PrometheusServer } from "./servers.ts";
 
 const BACKOFF = { retries: 2, minTimeout: 200, randomize: true };
 
 /** Thanos would otherwise answer from the stores that it could reach, and demand would look low. */
-const WHOLE = { partial_response: "false" };
+const NO_PARTIAL_RESPONSE = { partial_response: "false" };
 
 /** Calls one path of the HTTP API, and gives the reply as parsed JSON. */
 export type Transport = (path: string, parameters: Record<string, string>, signal: AbortSignal) => Promise<unknown>;
@@ -35,17 +35,26 @@ function isTransient(error: Error): boolean {
 }
 
 function direct(base: string, server: PrometheusServer): Transport {
-  const { sigv4 } = server;
+  const { sigv4, bearerToken, bearerTokenSecret, headerSecrets = {} } = server;
   const signer = sigv4 === undefined ? undefined : awsSigner("aps", sigv4);
-  const credentials = credentialsOf(server);
+  const stored = Object.entries(headerSecrets).map(([name, id]) => ({ name, prefix: "", secret: storedSecret(id) }));
+  if (bearerTokenSecret)
+    stored.push({ name: "authorization", prefix: "Bearer ", secret: storedSecret(bearerTokenSecret) });
 
   const send: Transport = async (path, parameters, signal) => {
     const url = new URL(base.replace(/\/+$/, "") + path);
-    const body = new URLSearchParams(signer ? parameters : { ...parameters, ...WHOLE }).toString();
-    const unsigned = { ...(await credentials.headers()), "content-type": "application/x-www-form-urlencoded" };
+    const body = new URLSearchParams(signer ? parameters : { ...parameters, ...NO_PARTIAL_RESPONSE }).toString();
+    const fetched = stored.map(async ({ name, prefix, secret }) => [name, prefix + (await secret.read())]);
+    const unsigned: Record<string, string> = {
+      ...server.headers,
+      ...(bearerToken && { authorization: `Bearer ${bearerToken}` }),
+      ...Object.fromEntries(await Promise.all(fetched)),
+      "content-type": "application/x-www-form-urlencoded",
+    };
     const headers = (await signer?.headers({ method: "POST", url, headers: unsigned, body })) ?? unsigned;
     const response = await fetch(url, { method: "POST", headers, body, signal, redirect: "manual" });
-    if (response.status === 401 || response.status === 403) credentials.forget();
+    // The secret may have been rotated, so the next call fetches it again.
+    if (response.status === 401 || response.status === 403) for (const { secret } of stored) secret.forget();
     if (!response.ok) throw new PrometheusError(response.status, await response.text());
     return response.json().catch(() => Promise.reject(new Error("the reply is not JSON. Check the server's url")));
   };
@@ -63,7 +72,7 @@ function proxied(address: string, api: KubernetesApi): Transport {
   const [namespace, service, ...prefix] = address.split("/");
   const base = [`/api/v1/namespaces/${namespace}/services/${service}/proxy`, ...prefix].join("/");
   return (path, query) =>
-    api({ method: "GET", path: base + path, query: { ...query, ...WHOLE } }).catch((error) => {
+    api({ method: "GET", path: base + path, query: { ...query, ...NO_PARTIAL_RESPONSE } }).catch((error) => {
       throw error instanceof KubernetesError && errorIn(error.body)
         ? new PrometheusError(error.status, error.body)
         : error;
