@@ -44,7 +44,9 @@ const isAt = (asked: Place, own: Place): boolean =>
 function confineSeries(source: QuerySource | PresetSource, namespace: string, granted: string[]): DemandSource {
   if (covers(granted, "prometheus:*")) return source;
   const refuse = (why: string, needed: string): never => {
-    throw new InvalidTarget(`${PREFIX}demand ${why}. ${askForGrant(namespace, `prometheus:${needed}`)}`);
+    throw new InvalidTarget(`${PREFIX}demand ${why}. ${askForGrant(namespace, `prometheus:${needed}`)}`, {
+      annotation: "demand",
+    });
   };
   const namespaces = [namespace, ...granted.flatMap((grant) => /^prometheus:(.+)/.exec(grant)?.[1] ?? [])];
   let named = source.kind === "prometheus" ? [] : [source.labels.namespace];
@@ -96,6 +98,7 @@ export async function confine(
     if (!own)
       throw new InvalidTarget(
         `None of its own triggers reads ${needed} from AWS, so it is no source for ${PREFIX}demand. ${remedy}`,
+        { annotation: "demand" },
       );
     const doubt = findDoubt(tenant);
     withheld ??= doubt && `${needed} is read only while its own trigger works, and ${doubt}. ${remedy}`;

@@ -28,6 +28,7 @@ export async function resolveQueue(
   if (!container) {
     throw new InvalidTarget(
       `queueURLFromEnv needs the container ${wanted ?? "spec"} of ${kind} ${name}, which was not found`,
+      { lacks: "workload" },
     );
   }
   const { namespace } = target;
@@ -56,6 +57,7 @@ export async function sourceOf(cluster: ConfigMaps, target: Target, workload?: W
   if (queues.length === 0) {
     throw new InvalidTarget(
       `There is no ${SQS_TRIGGER} trigger, so ${PREFIX}demand must say where arrivals are counted, such as "sqs:render-jobs"`,
+      { annotation: "demand", lacks: "demand" },
     );
   }
   return joinQueues(queues);

@@ -181,8 +181,22 @@ export type Annotations = {
   [Name in AnnotationName]?: (typeof ANNOTATIONS)[Name] extends ValueReader<infer T> ? T : never;
 };
 
-/** A ScaledObject that forewarm cannot act on until its owner changes it. */
-export class InvalidTarget extends Error {}
+/** What is wrong with a target, for code that must tell the cases apart. */
+export interface Fault {
+  /** The annotation to change, without its prefix. */
+  annotation?: string;
+  lacks?: "demand" | "workload";
+}
+
+/** An object that forewarm cannot act on until its owner changes it. */
+export class InvalidTarget extends Error {
+  readonly fault: Fault;
+
+  constructor(message: string, fault: Fault = {}) {
+    super(message);
+    this.fault = fault;
+  }
+}
 
 /** Long enough to recognise a value, short enough for a log line. */
 const QUOTED_LENGTH = 80;
@@ -193,7 +207,9 @@ export function invalidAnnotation(
   { expects, example }: Omit<ValueReader<unknown>, "read">,
 ): InvalidTarget {
   const quoted = JSON.stringify(text.slice(0, QUOTED_LENGTH));
-  return new InvalidTarget(`${PREFIX}${name} is ${quoted}, but must be ${expects}, such as "${example}"`);
+  return new InvalidTarget(`${PREFIX}${name} is ${quoted}, but must be ${expects}, such as "${example}"`, {
+    annotation: name,
+  });
 }
 
 /** Throws `InvalidTarget` at the first bad value. Unknown names are left to the doctor. */

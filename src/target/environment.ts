@@ -18,5 +18,6 @@ export async function resolveVariable(container: Container, name: string, read: 
   throw new InvalidTarget(
     `queueURLFromEnv is ${JSON.stringify(name)}, which container ${container.name} does not set in its spec or a ` +
       `ConfigMap. forewarm reads no Secret, so name the queue, as in ${PREFIX}demand: "sqs:render-jobs"`,
+    { annotation: "demand", lacks: "demand" },
   );
 }

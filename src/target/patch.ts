@@ -1,6 +1,6 @@
 import { fromIsoTime, type Instant, isoTime, MINUTE, type Seconds } from "../series/time.ts";
 import { InvalidTarget } from "./annotations.ts";
-import type { TargetObject } from "./kinds/kind.ts";
+import { describeRefusal, type TargetObject } from "./kinds/kind.ts";
 import { kindOf } from "./kinds/registry.ts";
 import { readMinimum } from "./minimum.ts";
 import { STATE_ANNOTATION } from "./state.ts";
@@ -48,7 +48,7 @@ function patchTo(
   const changed = Object.entries(wanted).filter(([name, text]) => object.metadata.annotations?.[name] !== text);
   if (changed.length === 0 && minimum === now.live) return undefined;
   const refusal = minimum === now.live ? undefined : kindOf(object).refusal?.(object);
-  if (refusal?.barsRelease) throw new InvalidTarget(refusal.why);
+  if (refusal?.barsRelease) throw new InvalidTarget(describeRefusal(refusal));
   const annotations = Object.fromEntries(changed.map(([name, text]) => [name, text ?? null]));
   return {
     metadata: { resourceVersion: object.metadata.resourceVersion, annotations },

@@ -1,5 +1,5 @@
 import { InvalidTarget, PREFIX, readAnnotations, withAnnotations } from "./annotations.ts";
-import type { TargetObject } from "./kinds/kind.ts";
+import { describeRefusal, type TargetObject } from "./kinds/kind.ts";
 import { idOf, kindOf } from "./kinds/registry.ts";
 import { SCALED_OBJECT } from "./kinds/scaled-object.ts";
 import { PRESETS } from "./metrics/presets.ts";
@@ -41,7 +41,7 @@ export function withoutCopies<T extends TargetObject>(objects: readonly T[]): T[
 /** Throws `InvalidTarget` if the target is to be patched, and its kind says that this would do harm. */
 export function checkWritable(object: TargetObject, { annotations }: Target, workload?: Workload): void {
   const refusal = annotations.mode === "active" ? kindOf(object).refusal?.(object, workload) : undefined;
-  if (refusal) throw new InvalidTarget(refusal.why);
+  if (refusal) throw new InvalidTarget(describeRefusal(refusal));
 }
 
 export function pauseOf(object: TargetObject): Pause {
@@ -74,6 +74,7 @@ export function readTarget(object: TargetObject, workload?: Workload): Target {
   if (settings.base !== minimum.base) {
     throw new InvalidTarget(
       `${PREFIX}base-replicas is ${settings.base}, but a ${kind.name} needs at least ${kind.minimum.least}`,
+      { annotation: "base-replicas" },
     );
   }
   return {

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { inventoryOf, objectsOf } from "../../target/inventory.ts";
 import { readManifests } from "../../target/io/manifests.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
+import { describeRefusal } from "../../target/kinds/kind.ts";
 import { idOf, KINDS, kindOf, locate } from "../../target/kinds/registry.ts";
 import { weighsTokens } from "../../target/metrics/source.ts";
 import { readTarget, withoutCopies } from "../../target/read-target.ts";
@@ -29,7 +30,8 @@ export function targetAmong(object: TargetObject, workloads: readonly Workload[]
     (each) => each.kind === kind && each.metadata.name === name && each.metadata.namespace === namespace,
   );
   const own = ownWorkload?.(object);
-  return { ...readTarget(object, own ?? workload), ownWorkload: own, refusal: refusal?.(object, workload)?.why };
+  const refused = refusal?.(object, workload);
+  return { ...readTarget(object, own ?? workload), ownWorkload: own, refusal: refused && describeRefusal(refused) };
 }
 
 export async function fromManifest(file: string, id: string | undefined): Promise<LoadedTarget> {

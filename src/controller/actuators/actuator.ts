@@ -31,7 +31,8 @@ export function patchActuator(cluster: Cluster): Actuator {
 /** Refuses a target that asks for a metric which cannot be published. Such a target is never patched instead. */
 export function checkActuator(publishes: boolean, object: TargetObject, { annotations }: Target): void {
   if (annotations.actuator !== "metric") return;
-  const refusal = (why: string): InvalidTarget => new InvalidTarget(`${PREFIX}actuator is "metric", but ${why}`);
+  const refusal = (why: string): InvalidTarget =>
+    new InvalidTarget(`${PREFIX}actuator is "metric", but ${why}`, { annotation: "actuator" });
   if (kindOf(object) !== SCALED_OBJECT)
     throw refusal('only a ScaledObject can take its floor from a trigger. Use "patch"');
   if (annotations.mode === "active" && !publishes) {

@@ -45,13 +45,17 @@ export interface Gathered {
   /** Undefined when the table could not be read. There may be a suspension, so hands stay off. */
   stored: { notes: Notes; overrides: readonly Override[] } | undefined;
   found: Facts | Obstacle;
+  /** What was thrown, if that is the obstacle. */
+  error?: unknown;
 }
 
 function checkPool({ pools }: OperatorConfig, { annotations }: Target): void {
   if (annotations.pool === undefined || pools.has(annotations.pool)) return;
   const [example] = pools.keys();
   const valid = example ? `, such as "${example}"` : ". There are none yet: remove it, or ask the operator";
-  throw new InvalidTarget(`${PREFIX}pool is "${annotations.pool}", but must be a pool that has a budget${valid}`);
+  throw new InvalidTarget(`${PREFIX}pool is "${annotations.pool}", but must be a pool that has a budget${valid}`, {
+    annotation: "pool",
+  });
 }
 
 /** An object has one writer: whoever raised its floor, until that floor is released or expires. */
@@ -82,7 +86,10 @@ async function factsOf(
     getFit(ports.table, target.id),
   ]);
   if (target.annotations.pool !== undefined && !workload) {
-    throw new InvalidTarget(`${PREFIX}pool needs a Deployment or StatefulSet that exists, to count its pods' GPUs`);
+    throw new InvalidTarget(`${PREFIX}pool needs a Deployment or StatefulSet that exists, to count its pods' GPUs`, {
+      annotation: "pool",
+      lacks: "workload",
+    });
   }
   const settings = { ...withMeasurements(target, seen.measurements, now), metricDelay };
   const identity = seen.source && fitIdentity(target, seen.source, settings, overrides);
@@ -114,6 +121,6 @@ export async function gather(
     }
     return { object, at, stored, found: await factsOf(ports, config, object, stored, at) };
   } catch (error) {
-    return { object, at, stored, found: obstacleOf(error) };
+    return { object, at, stored, found: obstacleOf(error), error };
   }
 }

@@ -18,10 +18,9 @@ const unwritable: Check = ({ object, kind, annotations, workload }) => {
   const refusal = annotations.mode && kind.refusal?.(object, workload);
   if (!refusal) return [];
   const isActive = annotations.mode === "active";
-  const [why, ...fix] = refusal.why.split(". ");
-  const message = `${why}, so forewarm ${isActive ? "sets it aside" : "will set it aside in active mode"}.`;
+  const message = `${refusal.why}, so forewarm ${isActive ? "sets it aside" : "will set it aside in active mode"}.`;
   return [
-    { code: "set-aside", severity: isActive ? "error" : "warning", message, fix: `${fix.join(". ")}.`, at: ["spec"] },
+    { code: "set-aside", severity: isActive ? "error" : "warning", message, fix: `${refusal.fix}.`, at: ["spec"] },
   ];
 };
 

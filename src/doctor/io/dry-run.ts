@@ -7,7 +7,7 @@ import { MemoryDemand } from "../../demand/memory-demand.ts";
 import { systemClock } from "../../platform/io/system-clock.ts";
 import { MemoryTable } from "../../platform/memory-table.ts";
 import { VirtualClock } from "../../platform/virtual-clock.ts";
-import { PREFIX } from "../../target/annotations.ts";
+import { type Fault, InvalidTarget, PREFIX } from "../../target/annotations.ts";
 import type { ReadConfigMap } from "../../target/environment.ts";
 import { GRANT_EVERYTHING } from "../../target/grants.ts";
 import type { Inventory, KubernetesObject } from "../../target/inventory.ts";
@@ -44,21 +44,16 @@ function configFor({ metadata }: KubernetesObject): GatherConfig {
   }
 }
 
-function problemOf({ reason, message }: Obstacle): Problem {
-  const setting = /forewarm\.dev\/[a-z-]+/.exec(message)?.[0];
-  const at = ["metadata", "annotations", setting ?? `${PREFIX}mode`];
+function describeObstacle({ reason, message }: Obstacle, { annotation, lacks }: Fault): Problem {
+  const name = PREFIX + (annotation ?? "mode");
+  const at = ["metadata", "annotations", name];
   if (reason !== "set-aside") {
-    return {
-      code: "not-checked",
-      severity: "info",
-      message: `${message}, so its demand was not checked.`,
-      fix: "Let the doctor read it.",
-      at,
-    };
+    const fix = "Let the doctor read it.";
+    return { code: "not-checked", severity: "info", message: `${message}, so its demand was not checked.`, fix, at };
   }
-  if (setting === `${PREFIX}demand` && !message.includes("FOREWARM_GRANTS"))
-    return { code: "no-demand", severity: "warning", message: `${message}.`, fix: `Name the queue in ${setting}.`, at };
-  const fix = `Correct ${setting ?? "it"}.`;
+  if (lacks === "demand")
+    return { code: "no-demand", severity: "warning", message: `${message}.`, fix: `Name the queue in ${name}.`, at };
+  const fix = `Correct ${annotation ? name : "it"}.`;
   return { code: "set-aside", severity: "error", message: `${message}. Until then, forewarm sets it aside.`, fix, at };
 }
 
@@ -84,12 +79,12 @@ export async function rehearse(
     table: new MemoryTable(clock),
     fits: new MemoryFitQueue(),
   };
-  const { found } = await gather(ports, configFor(object), deadlinesOf(clock), object);
+  const { found, error } = await gather(ports, configFor(object), deadlinesOf(clock), object);
   if ("target" in found) return { findings: [], source: found.seen.source };
 
+  const fault = error instanceof InvalidTarget ? error.fault : {};
   // The workload may be in a file that was not given.
-  const lacksWorkload =
-    known.some(({ code }) => code === "missing-workload") && /Deployment|StatefulSet/.test(found.message);
+  const lacksWorkload = known.some(({ code }) => code === "missing-workload") && fault.lacks === "workload";
   const isSaid = lacksWorkload || known.some(({ code, severity }) => severity === "error" && SAYS_WHY.test(code));
-  return { findings: isSaid ? [] : findingsOn(object, [problemOf(found)]), source: undefined };
+  return { findings: isSaid ? [] : findingsOn(object, [describeObstacle(found, fault)]), source: undefined };
 }

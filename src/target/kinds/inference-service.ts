@@ -78,18 +78,20 @@ export const INFERENCE_SERVICE: Kind = {
   refusal(object, workload): WriteRefusal | undefined {
     const mode = Object(object.status).deploymentMode ?? annotationOf(object, "deploymentMode");
     if (["Serverless", "Knative", "ModelMesh"].includes(mode)) {
-      return { why: `In KServe's ${mode} mode a new minReplicas redeploys the model. Use the Standard mode` };
+      return { why: `In KServe's ${mode} mode a new minReplicas redeploys the model`, fix: "Use the Standard mode" };
     }
     if (annotationOf(object, "autoscalerClass") === "external") {
-      return { why: "With autoscalerClass external, minReplicas does nothing. Annotate your own autoscaler instead" };
+      return {
+        why: "With autoscalerClass external, minReplicas does nothing",
+        fix: "Annotate your own autoscaler instead",
+      };
     }
     // KServe treats the two alike unless told otherwise, so the mode on a pod shows where the state would go.
     const ours = [`${PREFIX}mode`, STATE_ANNOTATION];
     if (!ours.some((name) => workload?.spec.template.metadata?.annotations?.[name] !== undefined)) return undefined;
     return {
-      why:
-        "KServe copies forewarm's annotations to the pods, so each new floor would restart them all. " +
-        `Add ${ours.join(" and ")} to serviceAnnotationDisallowedList in KServe's inferenceservice-config`,
+      why: "KServe copies forewarm's annotations to the pods, so each new floor would restart them all",
+      fix: `Add ${ours.join(" and ")} to serviceAnnotationDisallowedList in KServe's inferenceservice-config`,
     };
   },
   complaint: complaintBy("KServe", ["PredictorReady", "Ready"]),

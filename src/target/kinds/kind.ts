@@ -27,12 +27,15 @@ export interface Scaler extends Pick<Target, "sqsTriggers"> {
   scaling: Scaling;
 }
 
-/** Why the minimum must not be raised, and what to do about it, as sentences. */
+/** Why the minimum must not be raised, and what to do about it. Each is a sentence with no full stop. */
 export interface WriteRefusal {
   why: string;
+  fix: string;
   /** A write would destroy work, so not even the base may be restored. */
   barsRelease?: true;
 }
+
+export const describeRefusal = ({ why, fix }: WriteRefusal): string => `${why}. ${fix}`;
 
 /**
  * All that differs between the kinds of object whose floor forewarm moves. The annotations, the record of the base,

@@ -69,7 +69,7 @@ export const SCALED_JOB: Kind = {
     const { rolloutStrategy, rollout } = Object(object.spec);
     if ((rolloutStrategy || rollout?.strategy) === "gradual") return undefined;
     const fix = `Set rollout.strategy: gradual${rolloutStrategy ? ", and remove rolloutStrategy" : ""}`;
-    return { why: `A change of minReplicaCount would delete this ScaledJob's running Jobs. ${fix}`, barsRelease: true };
+    return { why: "A change of minReplicaCount would delete this ScaledJob's running Jobs", fix, barsRelease: true };
   },
   complaint: complaintBy("KEDA", ["Ready"]),
 };
