@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from "vitest";
 import { renderWidget } from "../../src/api/widget/widget.ts";
-import { renderRankingPage } from "../../src/backtest/io/all/output.ts";
-import { renderSavingsPage } from "../../src/savings/io/page.ts";
+import { renderRankingPage } from "../../src/backtest/io/all/output.tsx";
+import { renderSavingsPage } from "../../src/savings/io/page.tsx";
 import { readRecord } from "../../src/savings/record-store.ts";
 import { savingsOf } from "../../src/savings/savings.ts";
 import { summaryOf } from "../../src/savings/summary.ts";

@@ -9,7 +9,7 @@ import { CannotBacktest } from "../periods.ts";
 import { renderBacktestJson } from "../report/json.ts";
 import { renderBacktestText } from "../report/text.ts";
 import { type BacktestInput, loadBacktestInput } from "./input.ts";
-import { renderBacktestPage } from "./page.ts";
+import { renderBacktestPage } from "./page.tsx";
 import { startWorkers } from "./workers.ts";
 
 interface Flags {

@@ -14,7 +14,7 @@ import { inOrder } from "../report/words.ts";
 import { obstacleOf, savingsOf } from "../savings.ts";
 import { summaryOf } from "../summary.ts";
 import { fetchRecord } from "./fetch-record.ts";
-import { renderSavingsPage } from "./page.ts";
+import { renderSavingsPage } from "./page.tsx";
 
 interface Flags extends ApiFlags {
   last: Seconds;

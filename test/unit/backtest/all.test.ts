@@ -5,7 +5,7 @@ import Papa from "papaparse";
 import { expect, test, vi } from "vitest";
 import { fleetInCluster } from "../../../src/backtest/io/all/cluster.ts";
 import { fleetInFolder } from "../../../src/backtest/io/all/folder.ts";
-import { renderRankingCsv, renderRankingPage, renderRankingText } from "../../../src/backtest/io/all/output.ts";
+import { renderRankingCsv, renderRankingPage, renderRankingText } from "../../../src/backtest/io/all/output.tsx";
 import { runHere } from "../../../src/backtest/jobs.ts";
 import { byGain } from "../../../src/backtest/report/ranking.ts";
 import { pastThroughput } from "../../../src/calibrate/live/past-throughput.ts";

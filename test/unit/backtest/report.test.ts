@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { renderBacktestPage } from "../../../src/backtest/io/page.ts";
+import { renderBacktestPage } from "../../../src/backtest/io/page.tsx";
 import { adviceOf, stepsOf } from "../../../src/backtest/report/advice.ts";
 import { renderBacktestJson } from "../../../src/backtest/report/json.ts";
 import { summaryOf } from "../../../src/backtest/report/summary.ts";

@@ -13,10 +13,10 @@ import { runBacktest } from "../../backtest.ts";
 import type { Runner } from "../../jobs.ts";
 import { byGain, type Ranked, type Ranking, rankedOf } from "../../report/ranking.ts";
 import { factsOf } from "../facts.ts";
-import { renderBacktestPage } from "../page.ts";
+import { renderBacktestPage } from "../page.tsx";
 import { startWorkers } from "../workers.ts";
 import type { Candidate, Fleet } from "./candidate.ts";
-import { renderRankingCsv, renderRankingJson, renderRankingPage, renderRankingText } from "./output.ts";
+import { renderRankingCsv, renderRankingJson, renderRankingPage, renderRankingText } from "./output.tsx";
 
 interface Flags {
   from?: string;

@@ -1,7 +1,5 @@
 import Papa from "papaparse";
-import { escapeHtml } from "../../../text/escape.ts";
-import { element, elements, renderPage } from "../../../text/io/html.ts";
-import { wideTable } from "../../../text/io/wide-table.ts";
+import { HtmlTable, ListSection, renderPage } from "../../../text/io/html.tsx";
 import { printable } from "../../../text/printable.ts";
 import { columns } from "../../../text/terminal.ts";
 import { cellsOf, footnotesOf, HEADER, headlineOf, type Ranked, type Ranking } from "../../report/ranking.ts";
@@ -61,24 +59,19 @@ export function renderRankingCsv({ targets, skipped }: Ranking): string {
   return Papa.unparse(data, { columns: [...Object.keys(CSV_FIELDS), "skipped"], escapeFormulae: true, newline: "\n" });
 }
 
-function rowOf(ranked: Ranked): { name: string; cells: string[] } {
-  const { target, report = "", headline } = ranked;
-  const href = report.split("/").map(encodeURIComponent).join("/");
-  const link = `<a href="${escapeHtml(href)}" title="${escapeHtml(headline)}">${escapeHtml(target)}</a>`;
-  return { name: link, cells: cellsOf(ranked).slice(1) };
-}
-
 export function renderRankingPage(ranking: Ranking): string {
   const { name, targets, skipped } = ranking;
-  const list = (title: string, lines: string[]): string =>
-    lines.length > 0 ? `<section>${element("h2", title)}<ul>${elements("li", lines)}</ul></section>` : "";
-  const table = wideTable(HEADER, targets.map(rowOf)) + element("p", footnotesOf(ranking).join(" "));
-  const body = [
-    "<style>a { color: var(--keda) }</style>",
-    `<section id="verdict">${element("h2", headlineOf(ranking))}${targets.length > 0 ? table : ""}</section>`,
-    list("Notes", notesOf(ranking)),
-    list("Skipped", skippedOf(ranking)),
-  ];
+  const rows = targets.map((ranked) => ({
+    cells: cellsOf(ranked),
+    link: { href: (ranked.report ?? "").split("/").map(encodeURIComponent).join("/"), title: ranked.headline },
+  }));
   const subtitle = `${targets.length} ranked, and ${skipped.length} skipped`;
-  return renderPage({ kind: "backtest", name, subtitle, badge: "Simulation", body: body.join("\n") });
+  return renderPage({ command: "backtest", name, subtitle, badge: "Simulation" }, [
+    <section id="verdict">
+      <h2>{headlineOf(ranking)}</h2>
+      {rows.length > 0 && [<HtmlTable header={HEADER} rows={rows} isWide />, <p>{footnotesOf(ranking).join(" ")}</p>]}
+    </section>,
+    <ListSection title="Notes" items={notesOf(ranking)} />,
+    <ListSection title="Skipped" items={skippedOf(ranking)} />,
+  ]);
 }

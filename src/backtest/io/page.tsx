@@ -1,0 +1,184 @@
+import { raw } from "hono/html";
+import type { Child, FC } from "hono/jsx";
+import { readFleet } from "../../fleet/fleet.ts";
+import { localDateTime } from "../../series/calendar.ts";
+import { formatDuration } from "../../series/duration.ts";
+import { MINUTE } from "../../series/time.ts";
+import { formatNumber, formatRange, formatShare } from "../../text/format.ts";
+import { PAGE_SCRIPT, UPLOT_SCRIPT } from "../../text/io/assets.ts";
+import { HtmlTable, ListSection, renderPage, Swatch } from "../../text/io/html.tsx";
+import type { Backtest } from "../backtest.ts";
+import { largestPeaks, type Peak } from "../peaks.ts";
+import { hoursOf, type PolicyName, type PolicyResult, totalOf } from "../policy.ts";
+import { stepsOf } from "../report/advice.ts";
+import { assumptionsOf } from "../report/assumptions.ts";
+import { chartData } from "../report/chart-data.ts";
+import { firmPrice, resultOf, rolesOf } from "../report/month.ts";
+import type { ReportOptions } from "../report/options.ts";
+import { type Summary, summaryOf } from "../report/summary.ts";
+import { comparedTable, costScale, dialTable, labelOf, policyTable } from "../report/tables.ts";
+import { rehearsalText } from "../report/what-if.ts";
+
+function renderVerdict(backtest: Backtest, summary: Summary, options: ReportOptions): Child {
+  const { headline, details, basis, restsOn, terms, now, after } = summary;
+  const cost = costScale(backtest, options);
+  const roles = rolesOf(backtest, summary);
+  const tile = (label: string, show: (result: PolicyResult) => string): Child => (
+    <div>
+      <dt>{label}</dt>
+      <dd class="change">
+        <span>{show(resultOf(backtest, now.policy))} →</span> <b>{show(resultOf(backtest, after.policy))}</b>
+      </dd>
+    </div>
+  );
+  const named = (policy: PolicyName, role: string): Child => (
+    <span>
+      <Swatch policy={policy} />
+      <b>{labelOf(backtest, policy)}</b> ({role})
+    </span>
+  );
+  const costTitle = firmPrice(backtest, options) === undefined ? "Replica-hours a month" : cost.title;
+  return (
+    <section id="verdict">
+      <h2>{headline}</h2>
+      <p class="caption">
+        {named(now.policy, roles.now)} → {named(after.policy, roles.after)}
+      </p>
+      <dl class="tiles">
+        {tile(costTitle, (result) => cost.format(cost.of(result)))}
+        {tile("Late requests", ({ lateShare }) => formatShare(lateShare))}
+        {tile("p99 wait", ({ p99Wait }) => formatDuration(p99Wait))}
+      </dl>
+      <p class={`basis ${basis}`}>
+        <b>Basis: {basis}.</b> {restsOn}
+      </p>
+      <p>{[terms, ...details].join(" ")}</p>
+    </section>
+  );
+}
+
+/** Where page/charts.js draws. */
+const Chart: FC<{ id: string; label: string }> = ({ id, label }) => (
+  // biome-ignore lint/a11y/useSemanticElements: a fieldset is for a form, and this holds a canvas and its legend.
+  <div id={id} class="chart" role="group" aria-label={label} />
+);
+
+const CHECK_SECTION = (
+  <section id="check-section">
+    <h2>Simulated over real replicas</h2>
+    <p>
+      Replicas in all states, as means of a quarter of an hour. Drag across the chart to zoom, and click twice to go
+      back.
+    </p>
+    <Chart id="check" label="Simulated and real replicas over time" />
+  </section>
+);
+
+const TIMELINE_SECTION = (
+  <section id="timeline-section">
+    <h2>Minute by minute</h2>
+    <p>
+      Ready replicas over demand, which is shaded. The band is the most demand that forewarm expected within the next
+      lead time, from the median to the 90th percentile. Drag across the chart to zoom.
+    </p>
+    <nav aria-label="Timeline">
+      <button type="button" data-pan="-0.5">
+        Earlier
+      </button>
+      <button type="button" data-pan="0.5">
+        Later
+      </button>
+      <button type="button" data-zoom="0.4">
+        Zoom in
+      </button>
+      <button type="button" data-zoom="2.5">
+        Zoom out
+      </button>
+      <button type="button" data-zoom="Infinity">
+        All
+      </button>
+    </nav>
+    <Chart id="timeline" label="Demand, forecast, floor and ready replicas over time" />
+  </section>
+);
+
+function renderPeak(backtest: Backtest, { now, after }: Summary, { at, from, to }: Peak): Child {
+  const { load, scored, settings } = backtest;
+  const requests = totalOf(load.subarray(from, to)) * MINUTE * readFleet(settings).requestRate;
+  const lines = [now, after].map(({ policy }) => {
+    const { late, replicas } = resultOf(backtest, policy).timeline;
+    const share = formatShare(Math.min(1, totalOf(late.subarray(from, to)) / requests));
+    const hours = formatNumber(hoursOf(replicas.subarray(from, to)));
+    const text = `${labelOf(backtest, policy)}: ${share} late, ${hours} replica-hours`;
+    return <span>{[<Swatch policy={policy} />, text]}</span>;
+  });
+  return (
+    <figure>
+      <figcaption>
+        <b>{localDateTime(scored.from + at * MINUTE, settings.timezone)}</b>
+        {lines}
+      </figcaption>
+      <div class="peak" />
+    </figure>
+  );
+}
+
+export function renderBacktestPage(backtest: Backtest, options: ReportOptions): string {
+  const summary = summaryOf(backtest, options);
+  const roles = rolesOf(backtest, summary);
+  const marks = { [summary.now.policy]: roles.now, [summary.after.policy]: roles.after };
+  const peaks = largestPeaks(backtest.load);
+  const whatIfs = backtest.whatIf.map((rehearsal) => rehearsalText(backtest, rehearsal, options));
+  const body = (
+    <>
+      {renderVerdict(backtest, summary, options)}
+      {backtest.check && CHECK_SECTION}
+      <section id="policies">
+        <h2>Cost against lateness</h2>
+        <p>Lower and further left is better. A line is the trade that a policy offers across its settings.</p>
+        <Chart id="curve" label="Cost against the share of late requests" />
+        <HtmlTable {...policyTable(backtest, options)} marks={marks} />
+        <details>
+          <summary>forewarm across its dial, with KEDA unchanged</summary>
+          <HtmlTable {...dialTable(backtest, options)} />
+        </details>
+      </section>
+      {backtest.compared.length > 0 && (
+        <section id="compared-section">
+          <h2>Other manifests</h2>
+          <p>Each scales the same replicas under the same demand, without forewarm.</p>
+          <Chart id="compared" label="Cost against the 99th percentile of the wait" />
+          <HtmlTable {...comparedTable(backtest, options)} />
+        </section>
+      )}
+      {whatIfs.map(({ name, premise, table, conclusion }) => (
+        <section class="what-if">
+          <h2>What if: {name}</h2>
+          <p>{premise}</p>
+          <HtmlTable {...table} />
+          <p>{conclusion}</p>
+        </section>
+      ))}
+      {TIMELINE_SECTION}
+      <section id="peaks">
+        <h2>The largest peaks</h2>
+        <p>Peaks are picked by height alone.</p>
+        <div class="peaks">{peaks.map((peak) => renderPeak(backtest, summary, peak))}</div>
+      </section>
+      <section id="advice">
+        <h2>What to change</h2>
+        {stepsOf(backtest, options.price).map(({ text, code }) => [<p>{text}</p>, <pre>{code}</pre>])}
+      </section>
+      <ListSection id="assumptions" title="Assumptions" items={assumptionsOf(backtest, options)} />
+    </>
+  );
+  const subtitle = formatRange(backtest.scored, backtest.settings.timezone);
+  const badge = options.generated ? "Simulation on generated data" : "Simulation";
+  return renderPage({ command: "backtest", name: options.name, subtitle, badge }, body, [
+    <script type="application/json" id="data">
+      {raw(chartData(backtest, summary, peaks, options))}
+    </script>,
+    <script>{raw(UPLOT_SCRIPT)}</script>,
+    <script type="module">{raw(PAGE_SCRIPT)}</script>,
+  ]);
+}
