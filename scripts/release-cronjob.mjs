@@ -7,7 +7,7 @@ import { bundleOptions } from "./bundle-options.mjs";
 
 const contents = `
 import { Command } from "commander";
-import { addReleaseCommand } from "./src/cli/release/command.ts";
+import { addReleaseCommand } from "./src/release/io/command.ts";
 const program = new Command();
 addReleaseCommand(program);
 await program.parseAsync(["release", "--expired"], { from: "user" });`;

@@ -4,24 +4,24 @@ import { idOf } from "../target/kinds/registry.ts";
 import { isOptedIn } from "../target/read-target.ts";
 import type { TargetId } from "../target/target-id.ts";
 
-/** More tiers than anyone has. It also bounds the forecasts that one target's floor takes. */
+/** The longest chain of `spill-to`. It bounds the number of forecasts behind one target's floor. */
 const MAX_CHAIN = 5;
 
-/** What `spill-to` makes of one target. */
+/** One target's place in the `spill-to` chains. */
 export interface SpillLink {
   /** Those that spill to it. */
-  feeders: TargetObject[];
+  overflowSources: TargetObject[];
   /** Why its own `spill-to` is refused, or does nothing. */
   refusal?: string | undefined;
   warning?: string | undefined;
 }
 
-export function spillTargetOf({ metadata }: TargetObject): TargetId | undefined {
+export function readSpillTarget({ metadata }: TargetObject): TargetId | undefined {
   const name = ANNOTATIONS["spill-to"].read(metadata.annotations?.[`${PREFIX}spill-to`]?.trim() ?? "");
   return name && `${metadata.namespace}/${name}`;
 }
 
-function refusalOf(start: TargetId, next: ReadonlyMap<TargetId, TargetId | undefined>): string | undefined {
+function checkChain(start: TargetId, next: ReadonlyMap<TargetId, TargetId | undefined>): string | undefined {
   const path = [start];
   for (let id = next.get(start); id !== undefined; id = next.get(id)) {
     if (id === start)
@@ -35,21 +35,21 @@ function refusalOf(start: TargetId, next: ReadonlyMap<TargetId, TargetId | undef
 }
 
 /** For each target that spills, or is spilled to. No link leads back to where it began. */
-export function spillLinksOf(objects: readonly TargetObject[]): Map<TargetId, SpillLink> {
+export function linkOverflow(objects: readonly TargetObject[]): Map<TargetId, SpillLink> {
   const optedIn = objects.filter(isOptedIn);
-  const next = new Map(optedIn.map((object) => [idOf(object), spillTargetOf(object)]));
+  const next = new Map(optedIn.map((object) => [idOf(object), readSpillTarget(object)]));
   const links = new Map<TargetId, SpillLink>();
-  const linkOf = (id: TargetId): SpillLink => {
-    const link = links.get(id) ?? { feeders: [] };
+  const ensureLink = (id: TargetId): SpillLink => {
+    const link = links.get(id) ?? { overflowSources: [] };
     links.set(id, link);
     return link;
   };
   for (const object of optedIn) {
-    const [id, to] = [idOf(object), spillTargetOf(object)];
+    const [id, to] = [idOf(object), readSpillTarget(object)];
     if (to === undefined) continue;
-    const link = Object.assign(linkOf(id), { refusal: refusalOf(id, next) });
+    const link = Object.assign(ensureLink(id), { refusal: checkChain(id, next) });
     if (!next.has(to)) link.warning = `Nothing spills over, because ${to} does not exist or is not opted in`;
-    else if (!link.refusal) linkOf(to).feeders.push(object);
+    else if (!link.refusal) ensureLink(to).overflowSources.push(object);
   }
   return links;
 }

@@ -1,3 +1,5 @@
+import { sum } from "../series/statistics.ts";
+
 /** The replicas that one target asks for above its base. */
 export interface Claim {
   replicas: number;
@@ -12,7 +14,6 @@ export interface TenantClaim extends Claim {
   demand: number;
 }
 
-const sum = (numbers: readonly number[]): number => numbers.reduce((total, each) => total + each, 0);
 const descending = (numbers: readonly number[]): number[] => [...new Set(numbers)].sort((a, b) => b - a);
 
 /**
@@ -59,7 +60,7 @@ export interface Pool extends TenantLimits {
 }
 
 /** In GPUs. */
-export function shareOf({ budget, shares }: Pool, namespace: string): number {
+export function findShare({ budget, shares }: Pool, namespace: string): number {
   return Math.floor(budget * (limitOn(shares, namespace) ?? 1) + 1e-9);
 }
 
@@ -69,7 +70,7 @@ export interface Holding {
   gpus: number;
 }
 
-/** Max-min fairness: the highest total of GPUs to which `free` more can bring every namespace that asks for that many. */
+/** Max-min fairness: the highest level of GPUs to which the `free` ones can raise every namespace, up to what it asks. */
 function fairLevel(free: number, budget: number, tenants: readonly { has: number; asks: number }[]): number {
   let [low, high] = [0, budget];
   while (low < high) {
@@ -92,12 +93,12 @@ export function allocatePool<T extends TenantClaim>(
   const grants = new Map(claims.map((claim) => [claim, 0]));
   const taken = new Map<string, number>();
   let free = pool.budget;
-  const room = (namespace: string): number => shareOf(pool, namespace) - (taken.get(namespace) ?? 0);
+  const room = (namespace: string): number => findShare(pool, namespace) - (taken.get(namespace) ?? 0);
   const take = (namespace: string, gpus: number): void => {
     taken.set(namespace, (taken.get(namespace) ?? 0) + gpus);
     free -= gpus;
   };
-  // A holding, true or forged, counts against the others only up to its namespace's share.
+  // A tenant could forge a holding, so it counts against the others only up to its namespace's share.
   for (const { namespace, gpus } of holdings) take(namespace, Math.min(gpus, room(namespace)));
 
   const rank = ({ namespace, priority }: T): number => Math.min(priority, limitOn(pool.priorities, namespace) ?? 0);

@@ -1,7 +1,7 @@
 import type { Plan } from "../floor/plan/plan.ts";
 import { HOUR, type Instant, MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
 
-/** Notice enough to find other capacity, and near enough for the forecast to be worth acting on. */
+/** How far ahead shortfalls are announced: time to find other capacity, while the forecast is still reliable. */
 export const SHORTFALL_NOTICE: Seconds = 3 * HOUR;
 const CHECK_STEP: Seconds = 5 * MINUTE;
 
@@ -11,7 +11,7 @@ export interface Need {
   available: number;
 }
 
-/** A stretch in which more replicas are expected to be needed than can be had. The counts are its worst. */
+/** A period in which more replicas are expected to be needed than can be had. The counts are its worst. */
 export interface Shortfall extends TimeRange {
   needed: number;
   missing: number;
@@ -22,7 +22,7 @@ export function timesToCheck(now: Instant): Instant[] {
   return Array.from({ length: SHORTFALL_NOTICE / CHECK_STEP }, (_, i) => now + i * CHECK_STEP);
 }
 
-/** The replicas' worth of the median forecast at each of the `timesToCheck`, beside the most that there can be. */
+/** The replicas that the median forecast needs at each of the `timesToCheck`, with the number that is `available`. */
 export function forecastNeeds(plan: Plan, throughput: number, available: number, now: Instant): Need[] {
   return timesToCheck(now).map((at) => {
     const [first = 0, last = 0] = [at, at + CHECK_STEP - 1].map((time) => Math.floor((time - plan.start) / plan.step));

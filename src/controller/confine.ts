@@ -37,7 +37,7 @@ type Place = Pick<Queue, "region" | "account">;
 
 const isTrusted = ({ awsEndpoint = "" }: Metadata): boolean => TRUSTED_ENDPOINT.test(awsEndpoint);
 
-/** A region or an account that `asked` leaves out is then the trigger's, and not forewarm's. */
+/** Whether `asked` matches the trigger's region and account. One that it omits is taken from the trigger. */
 const isAt = (asked: Place, own: Place): boolean =>
   (asked.region ?? own.region) === own.region && (asked.account ?? own.account) === own.account;
 
@@ -74,7 +74,7 @@ function readTriggerMetric(metadata: Metadata): CloudWatchMetric {
   return { region, account: awsAccountId || undefined, namespace, name: metricName, dimensions };
 }
 
-/** Why the triggers are no proof at present that their owner may read what they name. */
+/** A working trigger proves that its owner may read its source. Gives the reason when the triggers may not be working. */
 function findDoubt({ object, target: { pause } }: Tenant): string | undefined {
   if (pause.raising && pause.raising === pause.lowering) return "the object is paused";
   return isReady(object) ? undefined : "KEDA does not report the object as Ready";

@@ -6,10 +6,10 @@ import type { Instant, Seconds } from "../series/time.ts";
 import { messageOf } from "../text/failure.ts";
 import type { Ports } from "./ports.ts";
 
-/** Longer than a tick can work, and shorter than the time to the next, so a crash costs no more than its own tick. */
+/** Longer than a tick may work, and shorter than a minute, so a tick that crashes does not block the next. */
 const LEASE: Seconds = 55;
-/** As long as the tick of a full stack takes. An override's tick waits for a scheduled one, and the reverse. */
-const PATIENCE: Seconds = 20;
+/** How long a tick waits for another, such as an override's for a scheduled one. A full stack's tick takes this long. */
+const ACQUIRE_TIMEOUT: Seconds = 20;
 const RETRY: Seconds = 1;
 /** More than the clocks of two hosts that are kept right can differ by. */
 const CLOCK_SKEW: Seconds = 5;
@@ -33,7 +33,7 @@ function hasLapsed(until: Instant, now: Instant): boolean {
 async function acquire(ports: LeasePorts, holder: string): Promise<number | undefined> {
   const { table, clock } = ports;
   const waited = startStopwatch(clock);
-  while (waited() < PATIENCE) {
+  while (waited() < ACQUIRE_TIMEOUT) {
     const item = await table.get(KEY);
     const lease = openItem(leaseSchema, item);
     // A write that was retried can land and still be reported as lost.
@@ -60,11 +60,11 @@ export async function withLease<T>(ports: LeasePorts, work: () => Promise<T>): P
   }
 }
 
-/** Apart from the lease, whose file is written each tick and may be deleted at no cost. */
+/** A separate item from the lease, which is rewritten each tick and may be deleted. */
 const WRITER: Key = { partition: "writer", sort: "name" };
 const writerSchema = z.object({ version: z.literal(1), name: z.string() });
 
-/** The name under which all who share this table hold floors. Call it under the lease, since the first call makes it up. */
+/** The name under which all who share this table hold floors. Call it under the lease, since the first call generates it. */
 export async function getWriter(table: Ports["table"]): Promise<string> {
   const item = await table.get(WRITER);
   const stored = openItem(writerSchema, item);

@@ -7,7 +7,7 @@ import type { Grants } from "../target/grants.ts";
 import type { TargetId } from "../target/target-id.ts";
 import type { Actuator } from "./actuators/actuator.ts";
 import type { ServiceEvent } from "./report/events.ts";
-import type { Metric } from "./report/metrics.ts";
+import type { MetricSample } from "./report/metrics.ts";
 
 export interface FitQueue {
   /** One message for one target. */
@@ -15,7 +15,7 @@ export interface FitQueue {
 }
 
 export interface Publisher {
-  metrics(metrics: readonly Metric[]): Promise<void>;
+  metrics(metrics: readonly MetricSample[]): Promise<void>;
   events(events: readonly ServiceEvent[]): Promise<void>;
 }
 

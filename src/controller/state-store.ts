@@ -13,29 +13,23 @@ import type { TargetId } from "../target/target-id.ts";
 import type { ServiceEvent } from "./report/events.ts";
 
 /** A target that opts out and comes back within this keeps what was measured. */
-const NOTES_LIFETIME: Seconds = 30 * DAY;
+const LIFETIME: Seconds = 30 * DAY;
 
-// Each step of a tick is handed its own part of the notes, and gives back that part alone.
-
-const gatherSchema = z.object({ measurements: measurementsSchema, fitRequestedAt: z.number().optional() });
-
-const forecastSchema = z.object({ memory: memorySchema.optional(), skill: skillTallySchema });
-
-const restraintSchema = z.object({
+const controllerStateSchema = z.object({
+  version: z.literal(1),
+  uid: z.string().optional(),
+  measurements: measurementsSchema,
+  fitRequestedAt: z.number().optional(),
+  memory: memorySchema.optional(),
+  skill: skillTallySchema,
   idle: idleTallySchema.optional(),
   /** A minimum that a person set above `base-replicas`. */
   manual: z.object({ floor: z.number(), until: z.number() }).optional(),
-});
-
-const baseSchema = z.object({
   /** A copy of the state annotation, and the generation of the spec that it belongs to. */
   backup: z.object({ generation: z.number(), state: stateSchema }).optional(),
   /** The user's own minimum at that generation, which is known even where there is no state. */
   own: z.object({ generation: z.number(), minimum: z.number().nullable() }).optional(),
-});
-
-const watchSchema = z.object({
-  /** Set from when the idle budget first cuts a floor, for as long as it stays spent. */
+  /** Set when the idle budget first lowers a floor, and cleared once the budget has room again. */
   overBudget: z.literal(true).optional(),
   /** A floor whose pods are not all Ready yet. They are due after one lead time, and reported after `readyBy`. */
   awaited: z
@@ -47,46 +41,31 @@ const watchSchema = z.object({
       reported: z.boolean(),
     })
     .optional(),
-  /** When another writer lately put the base back. */
+  /** The times in the last hour at which another writer put the base back. */
   resets: z.array(z.number()),
-  /** The next stretch in which the pool is expected to cut the floor, and to what. */
+  /** The next period in which the pool is expected to cut the floor, and to what. */
   pooled: z.object({ from: z.number(), to: z.number(), floor: z.number() }).optional(),
   /** The last shortfall that was announced. */
   announced: z.object({ to: z.number(), missing: z.number() }).optional(),
-});
-
-export type GatherNotes = z.infer<typeof gatherSchema>;
-export type ForecastNotes = z.infer<typeof forecastSchema>;
-export type RestraintNotes = z.infer<typeof restraintSchema>;
-export type BaseNotes = z.infer<typeof baseSchema>;
-export type WatchNotes = z.infer<typeof watchSchema>;
-
-const notesSchema = z.object({
-  version: z.literal(1),
-  uid: z.string().optional(),
-  ...gatherSchema.shape,
-  ...forecastSchema.shape,
-  ...restraintSchema.shape,
-  ...baseSchema.shape,
-  ...watchSchema.shape,
   /** Events that could not be published, for the next tick to try. */
   unsent: z.array(z.custom<ServiceEvent>()),
 });
 
-/** What one tick leaves for the next. Losing it costs measurements, but never the base. */
-export type Notes = z.infer<typeof notesSchema>;
+/** What one tick saves about a target for the next. If it is lost, measurements start again, and the base is safe. */
+export type ControllerState = z.infer<typeof controllerStateSchema>;
+export type ForecastState = Pick<ControllerState, "memory" | "skill">;
 
-const keyOf = (id: TargetId): Key => ({ partition: `target/${id}`, sort: "notes" });
+const makeKey = (id: TargetId): Key => ({ partition: `target/${id}`, sort: "notes" });
 
-/** An object that was made again under its name keeps what was measured and what it has spent, and nothing else. */
-export async function getNotes(table: Table, object: TargetObject): Promise<Notes> {
-  const notes = openItem(notesSchema, await table.get(keyOf(idOf(object))));
+/** An object that was deleted and created again keeps only its measurements and the idle time that it has spent. */
+export async function getControllerState(table: Table, object: TargetObject): Promise<ControllerState> {
+  const saved = openItem(controllerStateSchema, await table.get(makeKey(idOf(object))));
   const { uid } = object.metadata;
-  if (notes && notes.uid === uid) return notes;
-  const measurements = notes?.measurements ?? NO_MEASUREMENTS;
-  return { version: 1, uid, measurements, idle: notes?.idle, skill: NO_SKILL, resets: [], unsent: [] };
+  if (saved && saved.uid === uid) return saved;
+  const measurements = saved?.measurements ?? NO_MEASUREMENTS;
+  return { version: 1, uid, measurements, idle: saved?.idle, skill: NO_SKILL, resets: [], unsent: [] };
 }
 
-export function putNotes(table: Table, id: TargetId, notes: Notes, now: Instant): Promise<void> {
-  return table.put({ ...keyOf(id), body: JSON.stringify(notes), expiresAt: Math.ceil(now + NOTES_LIFETIME) });
+export function putControllerState(table: Table, id: TargetId, saved: ControllerState, now: Instant): Promise<void> {
+  return table.put({ ...makeKey(id), body: JSON.stringify(saved), expiresAt: Math.ceil(now + LIFETIME) });
 }

@@ -15,7 +15,7 @@ import { DEFAULT_SETTINGS, type FleetSettings, type LatencyLimits, type Settings
 import type { TargetId } from "../target/target-id.ts";
 import { type Workload, workloadSchema } from "../target/workload.ts";
 
-/** A worker as it really is, which its annotations need not tell. */
+/** A simulated worker's true behaviour, which may differ from what its annotations say. */
 export interface WorkerSpec extends Partial<FleetSettings & LatencyLimits> {
   /** Its Deployment and its queue go by the same name. */
   object: TargetObject;
@@ -24,7 +24,7 @@ export interface WorkerSpec extends Partial<FleetSettings & LatencyLimits> {
   gpus?: number | undefined;
 }
 
-function pauseOf(object: TargetObject): Pause | undefined {
+function readSimulatedPause(object: TargetObject): Pause | undefined {
   const { raising, lowering } = readPause(object);
   if (raising) return lowering ? "paused" : "scale-out";
   return lowering ? "scale-in" : undefined;
@@ -68,7 +68,7 @@ export class SimulatedWorker {
     if (object) {
       workload.setMinimum(Math.min(liveMinimum(object) ?? 0, this.settings.scaling.maxReplicas));
       workload.setForceActivation(object.metadata.annotations?.[FORCE_ACTIVATION] === "true");
-      workload.setPause(pauseOf(object));
+      workload.setPause(readSimulatedPause(object));
     }
     const { now: start, completed } = workload;
     const rate = valueAt(this.queue.arrivals, start) || 0;

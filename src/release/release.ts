@@ -13,7 +13,7 @@ const CONCURRENCY = 20;
 /** KEDA's status writes are the usual cause of a conflict, and they seldom come in a row. */
 export const PATCH_ATTEMPTS = 4;
 
-/** A null stands for an absent minimum. A failed list has its kind for a `target`. */
+/** A null stands for an absent minimum. When a kind could not be listed, `target` is that kind. */
 export type Released = { target: string } & (
   | { from: number | null; to: number | null }
   | { error: string }

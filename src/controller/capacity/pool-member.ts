@@ -24,8 +24,8 @@ export interface Member extends TenantClaim {
   observing: boolean;
 }
 
-/** Those of one pod. When the workload cannot be read, it may take any number. */
-async function gpusOfObject(cluster: Cluster, object: TargetObject): Promise<number> {
+/** The GPUs of one pod. If the workload cannot be read, assumes the most, so that the budget holds. */
+async function readPodGpus(cluster: Cluster, object: TargetObject): Promise<number> {
   try {
     const workload = await workloadOf(cluster, object);
     return workload ? gpusOf(workload) : 0;
@@ -35,9 +35,9 @@ async function gpusOfObject(cluster: Cluster, object: TargetObject): Promise<num
 }
 
 /** What an object keeps of its pool while its floor stays as it is. */
-export async function holdingOf(cluster: Cluster, object: TargetObject): Promise<Holding> {
+export async function readHolding(cluster: Cluster, object: TargetObject): Promise<Holding> {
   const held = replicasAboveBase(object);
-  return { namespace: object.metadata.namespace, gpus: held && held * (await gpusOfObject(cluster, object)) };
+  return { namespace: object.metadata.namespace, gpus: held && held * (await readPodGpus(cluster, object)) };
 }
 
 /** The replicas above its base that a member asks for with a floor, and how many of them are not its buffer. */
@@ -52,12 +52,12 @@ function claimFor({ basis }: Decided, { at, floor, wanted }: PlannedFloor): Pick
   return { replicas, demand: Math.max(settings.base, wanted - settings.buffer, ...holds) - settings.base };
 }
 
-export async function memberOf(cluster: Cluster, decided: Decided): Promise<Member> {
+export async function readMember(cluster: Cluster, decided: Decided): Promise<Member> {
   const { object, decision, action, basis } = decided;
   return {
     decided,
     namespace: object.metadata.namespace,
-    gpus: await gpusOfObject(cluster, object),
+    gpus: await readPodGpus(cluster, object),
     ...claimFor(decided, decision),
     priority: basis?.target.annotations.priority ?? 0,
     held: replicasAboveBase(object),
@@ -70,8 +70,8 @@ export function holding({ namespace, held, gpus }: Member): Holding {
   return { namespace, gpus: held * gpus };
 }
 
-/** What a member that is late to be decided is likely to ask for, beyond what it has, by its last status. */
-export async function likelyClaimOf(
+/** Estimates, from its last status, how many more replicas a member that is not yet decided will ask for. */
+export async function estimateClaim(
   cluster: Cluster,
   object: TargetObject,
   status: Status | undefined,
@@ -84,7 +84,7 @@ export async function likelyClaimOf(
     ANNOTATIONS[name].read(annotations?.[PREFIX + name]?.trim() ?? "") ?? 0;
   return {
     namespace,
-    gpus: await gpusOfObject(cluster, object),
+    gpus: await readPodGpus(cluster, object),
     replicas:
       mode === "active" && status?.state !== "suspended" && !present?.pause?.raising
         ? Math.max(0, Math.min(ceiling, wanted) - floor)
@@ -94,28 +94,22 @@ export async function likelyClaimOf(
   };
 }
 
-/** What those `likely` claims would be granted beside the members', which is kept for them. */
-export function reservedFor(
-  likely: readonly TenantClaim[],
+/** Allocates the pool among the members that can be lowered and the `extra` claims. The others keep what they have. */
+export function allocateWith<T extends TenantClaim>(
   pool: Pool,
   absent: readonly Holding[],
   members: readonly Member[],
-): Holding[] {
-  if (likely.length === 0) return [];
+  extra: readonly T[],
+): Map<Member | T, number> {
   const holdings = [...absent, ...members.filter(({ yields }) => !yields).map(holding)];
-  const grants = allocatePool(pool, holdings, [...members.filter(({ yields }) => yields), ...likely]);
-  return likely.map((claim) => ({ namespace: claim.namespace, gpus: claim.gpus * (grants.get(claim) ?? 0) }));
+  return allocatePool<Member | T>(pool, holdings, [...members.filter(({ yields }) => yields), ...extra]);
 }
 
-/** Those in observe mode are told what they would get, and take nothing from the others. */
-export function grantsOf(pool: Pool, absent: readonly Holding[], members: readonly Member[]): Map<Member, number> {
-  const holdings = [...absent, ...members.filter(({ yields }) => !yields).map(holding)];
-  const active = members.filter(({ yields }) => yields);
+/** Each member's replicas. A member in observe mode is told what it would get, and takes nothing from the others. */
+export function grantReplicas(pool: Pool, absent: readonly Holding[], members: readonly Member[]): Map<Member, number> {
   const observing = members.filter((member) => member.observing);
-  return new Map([
-    ...(observing.length > 0 ? allocatePool(pool, holdings, [...active, ...observing]) : []),
-    ...allocatePool(pool, holdings, active),
-  ]);
+  const observed = observing.length > 0 ? allocateWith(pool, absent, members, observing) : [];
+  return new Map([...observed, ...allocateWith(pool, absent, members, [])]);
 }
 
 function floorsWanted({ basis, decision }: Decided, now: Instant): PlannedFloor[] {
@@ -130,7 +124,7 @@ function floorsWanted({ basis, decision }: Decided, now: Instant): PlannedFloor[
   });
 }
 
-/** Tells each member of the first stretch ahead in which the pool cannot give it its planned floor. */
+/** Tells each member of the first period ahead in which the pool cannot give it its planned floor. */
 export function withShortfalls(
   pool: Pool,
   absent: readonly Holding[],
@@ -143,24 +137,18 @@ export function withShortfalls(
       const { floor = 0, wanted = 0 } = planned[i]?.findLast((change) => change.at <= at) ?? {};
       return step === 0 ? member : { ...member, ...claimFor(member.decided, { at, floor, wanted }) };
     });
-    return {
-      at,
-      claims,
-      grants: claims.some(({ replicas }) => replicas > 0) ? grantsOf(pool, absent, claims) : undefined,
-    };
+    const isClaimed = claims.some(({ replicas }) => replicas > 0);
+    return { at, claims, grants: isClaimed ? grantReplicas(pool, absent, claims) : undefined };
   });
   return members.map((member, i) => {
     const { basis } = member.decided;
     if (!basis) return member;
     const { base } = basis.settings;
-    const shortfall = firstShortfall(
-      futures.flatMap(({ at, claims, grants }) => {
-        const claim = claims[i];
-        return claim
-          ? [{ at, needed: base + claim.replicas, available: base + (grants?.get(claim) ?? claim.replicas) }]
-          : [];
-      }),
-    );
+    const needs = futures.map(({ at, claims, grants }) => {
+      const claim = claims[i] ?? member;
+      return { at, needed: base + claim.replicas, available: base + (grants?.get(claim) ?? claim.replicas) };
+    });
+    const shortfall = firstShortfall(needs);
     const poolShortfall = shortfall && { ...shortfall, pool: pool.name };
     return { ...member, decided: { ...member.decided, basis: { ...basis, poolShortfall } } };
   });

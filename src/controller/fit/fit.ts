@@ -17,14 +17,14 @@ import type { TargetId } from "../../target/target-id.ts";
 import { messageOf } from "../../text/failure.ts";
 import { confine } from "../confine.ts";
 import type { OperatorConfig, Ports } from "../ports.ts";
-import { getNotes } from "../state-store.ts";
+import { getControllerState } from "../state-store.ts";
 import { workloadOf } from "../workload.ts";
 import { type Computations, IN_PROCESS } from "./computations.ts";
 import { reportLastWeek } from "./weekly-savings.ts";
 
 type FitPorts = Omit<Ports, "fits"> & { compute?: Computations };
 
-/** What a fit is a fit of. Measured values drift all the time, so only the arrival of a throughput counts. */
+/** The inputs whose change makes a fit out of date. Measurements drift, so it counts only whether a throughput is known. */
 export function fitIdentity(
   target: Target,
   source: DemandSource,
@@ -49,14 +49,14 @@ async function fitObject(
   const named = await sourceOf(cluster, target, workload);
   const { source, withheld } = await confine(cluster, { object, target, workload, grants }, named);
   if (withheld) return;
-  const [notes, overrides, stored] = await Promise.all([
-    getNotes(table, object),
+  const [saved, overrides, stored] = await Promise.all([
+    getControllerState(table, object),
     getOverrides(table, target.id),
     getFit(table, target.id),
   ]);
-  const arrivals = await readArrivals(demand, source, visibleRange(HISTORY_SPAN, metricDelay, now), notes.measurements);
+  const arrivals = await readArrivals(demand, source, visibleRange(HISTORY_SPAN, metricDelay, now), saved.measurements);
 
-  const settings = { ...withMeasurements(target, notes.measurements, now), metricDelay };
+  const settings = { ...withMeasurements(target, saved.measurements, now), metricDelay };
   const identity = fitIdentity(target, source, settings, overrides);
   const previous = stored?.source === identity.source && stored.inputs === identity.inputs ? stored.model : undefined;
   const { model, plan } = await compute.fit({

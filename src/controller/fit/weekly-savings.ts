@@ -5,16 +5,12 @@ import type { TargetId } from "../../target/target-id.ts";
 import type { Ports } from "../ports.ts";
 import { type Computations, IN_PROCESS } from "./computations.ts";
 
-/** Sends and stores a target's savings of the last week, unless that is done. After a failure, the next call does. */
+/** Sends and stores a target's savings of the last week, once a week. After a failure, the next call tries again. */
 export async function reportLastWeek(
-  {
-    table,
-    publisher,
-    clock,
-    compute = IN_PROCESS,
-  }: Pick<Ports, "table" | "publisher" | "clock"> & { compute?: Computations },
+  ports: Pick<Ports, "table" | "publisher" | "clock"> & { compute?: Computations },
   target: TargetId,
 ): Promise<void> {
+  const { table, publisher, clock, compute = IN_PROCESS } = ports;
   const now = clock.now();
   const week = lastWeek(now);
   if ((await getWeek(table, target))?.to === week.to) return;

@@ -2,9 +2,9 @@ import { join } from "node:path";
 import { lock } from "proper-lockfile";
 import type { Seconds } from "../../series/time.ts";
 
-/** A stretch of time in which one process alone may write. */
+/** A period in which one process alone may write. */
 export interface Term {
-  /** Once false it stays so. It is asked before each write, since a process that was frozen hears of nothing in time. */
+  /** Once false, it stays false. Check it before each write: a process that was frozen gets no notice of losing the lead. */
   holds(): boolean;
   release(): Promise<void>;
 }
@@ -19,7 +19,7 @@ export interface Rival {
 /** One attempt to lead. */
 export type Election = () => Promise<Term | Rival>;
 
-/** Seconds that no step of the clock moves. */
+/** Monotonic time, which setting the system clock does not change. */
 export const elapsed = (): Seconds => performance.now() / 1000;
 
 /** For a store that no other process can reach, or whose every write is safe beside another's. */

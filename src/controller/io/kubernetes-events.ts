@@ -14,16 +14,16 @@ const CONTROLLER = "forewarm.dev/forewarm";
 const MAX_NOTE_BYTES = 1024;
 const EVENTS_AT_ONCE = 24;
 /** No Event is begun later than this, so that a slow API server does not hold up a tick's report. */
-const PATIENCE: Seconds = 5;
+const START_TIMEOUT: Seconds = 5;
 /** How long a namespace that refuses Events is left alone. */
 const ASK_AGAIN_AFTER: Seconds = 10 * MINUTE;
 
 const ROUTINE: readonly string[] = ["FloorChanged", "OverrideChanged"];
 
-/** A week's savings are a report, and no news of the object. */
+/** The events that are written on an object. Weekly savings are left out, since nothing happened to it. */
 type News = Exclude<ServiceEvent, { type: "WeeklySavings" }>;
 
-function noteOf(event: News): string {
+function describeEvent(event: News): string {
   if (event.type === "OverrideChanged") {
     const { kind, id, action, by, reason } = event.detail;
     return `Override ${id} (${kind}) was ${action} by ${by}: ${reason}`;
@@ -37,7 +37,7 @@ function clipped(text: string): string {
   return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(MAX_NOTE_BYTES)).read);
 }
 
-/** Writes each event on its object, for `kubectl describe`. They are a courtesy, so it never rejects. */
+/** Writes each event on its object, for `kubectl describe`. Floors do not depend on them, so it never rejects. */
 export function kubernetesEvents(
   api: KubernetesApi,
   { cluster, clock, log }: Pick<Ports, "cluster" | "clock" | "log">,
@@ -62,7 +62,7 @@ export function kubernetesEvents(
       type: ROUTINE.includes(event.type) ? "Normal" : "Warning",
       reason: event.type,
       action: "Reconcile",
-      note: clipped(printable(noteOf(event))),
+      note: clipped(printable(describeEvent(event))),
       regarding: { apiVersion, kind, namespace, name, uid },
       reportingController: CONTROLLER,
       reportingInstance: instance.slice(0, 128),
@@ -76,7 +76,8 @@ export function kubernetesEvents(
     const attempt = async (event: News): Promise<void> => {
       const namespace = splitId(event.detail.target)?.namespace;
       if (!namespace || Math.abs(startedAt - (refusedAt.get(namespace) ?? 0)) < ASK_AGAIN_AFTER) return;
-      if (clock.now() > startedAt + PATIENCE) failure ??= `the API server took more than ${PATIENCE}s over them`;
+      if (clock.now() > startedAt + START_TIMEOUT)
+        failure ??= `the API server took more than ${START_TIMEOUT}s over them`;
       else {
         await write(event, namespace).catch((error) => {
           const isForbidden = hasStatus(error, 403);

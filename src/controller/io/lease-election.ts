@@ -10,7 +10,7 @@ import { type Election, elapsed, type Rival, type Term } from "./election.ts";
 export interface LeaseTiming {
   /** A Lease that nobody has renewed for this long may be taken. */
   duration: Seconds;
-  /** A leader writes for this long after a renewal. The rest of the duration outlasts a call that it had begun. */
+  /** A leader writes for this long after a renewal. The rest of the duration lets its last call finish. */
   renewDeadline: Seconds;
   renewEvery: Seconds;
 }

@@ -26,8 +26,8 @@ export function textLine(level: Level, message: string, { target, error }: Field
   return printable([label, target, message, error && messageOf(error)].filter(Boolean).join(": "));
 }
 
-/** A warning without its numbers. One that counts how long it has stood is still the same warning. */
-export function gistOf(message: string): string {
+/** Masks the numbers, so that a warning whose count or duration grows is not taken for a new one. */
+export function maskNumbers(message: string): string {
   return message.replace(/(\d[\d.:]*[dhms]? ?)+/g, "#");
 }
 
@@ -41,7 +41,11 @@ export function sayingOnce(log: Log, absence: Seconds, now = elapsed): Log {
       heard.delete(key);
     }
     if (level !== "info") {
-      const key = JSON.stringify([fields.target, fields.requestId, gistOf(`${message} ${messageOf(fields.error)}`)]);
+      const key = JSON.stringify([
+        fields.target,
+        fields.requestId,
+        maskNumbers(`${message} ${messageOf(fields.error)}`),
+      ]);
       const stands = heard.delete(key);
       heard.set(key, now());
       if (stands) return;

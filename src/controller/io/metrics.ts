@@ -2,13 +2,13 @@ import { Counter, collectDefaultMetrics, Gauge, Registry } from "prom-client";
 import { MINUTE, type Seconds } from "../../series/time.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { FLOOR_METRIC } from "../../target/triggers/floor-trigger.ts";
-import { METRIC_UNITS, type Metric } from "../report/metrics.ts";
+import { METRIC_UNITS, type MetricSample } from "../report/metrics.ts";
 import { elapsed } from "./election.ts";
 
-/** As long as the alert on missing ticks waits. Past it, what the last tick found is no longer shown as the present. */
+/** Gauges are dropped this long after the last tick, which is when the alert on missing ticks fires. */
 const SAMPLE_LIFETIME: Seconds = 5 * MINUTE;
 
-type Name = Metric["name"];
+type Name = MetricSample["name"];
 
 /** Each value of these adds to the last. */
 const COUNTERS: readonly Name[] = ["Ticks", "FitErrors"];
@@ -41,7 +41,7 @@ export class PrometheusMetrics {
     this.#leader.set(0);
   }
 
-  /** One with labels has no series until it is set, where one without would read 0. */
+  /** Every gauge declares labels, because one without would read 0 before it is first set. */
   #gauge(name: string, help: string): Gauge {
     return new Gauge({ name, help, labelNames: ["target", "state"], registers: [this.#registry] });
   }
@@ -55,8 +55,8 @@ export class PrometheusMetrics {
     for (const series of this.#series.values()) if (series instanceof Gauge) series.reset();
   }
 
-  record(metrics: readonly Metric[]): void {
-    // A whole tick says all that there is, so the series of a target that has left end with it.
+  record(metrics: readonly MetricSample[]): void {
+    // A whole tick sets every gauge again, so a reset here drops the series of targets that have left.
     if (metrics.some(({ name }) => name === "Ticks")) {
       this.#forget();
       this.#tickedAt = elapsed();

@@ -2,7 +2,7 @@ import { warn } from "../../cli/io/errors.ts";
 import { isoTime } from "../../series/time.ts";
 import type { Status } from "../../status/status.ts";
 import { printable } from "../../text/printable.ts";
-import { gistOf } from "./log.ts";
+import { maskNumbers } from "./log.ts";
 
 interface Printer {
   change(status: Status, text: string): void;
@@ -26,8 +26,8 @@ export function changePrinter(printer = TERMINAL): (statuses: readonly Status[])
       if (floor !== before?.floor || reason !== before.reason) {
         printer.change(status, `${target}  floor ${floor}${observed}  ${reason}  ${message}`);
       }
-      const standing = before?.warnings.map(gistOf) ?? [];
-      for (const warning of warnings) if (!standing.includes(gistOf(warning))) printer.warning(status, warning);
+      const standing = before?.warnings.map(maskNumbers) ?? [];
+      for (const warning of warnings) if (!standing.includes(maskNumbers(warning))) printer.warning(status, warning);
     }
   };
 }

@@ -48,7 +48,7 @@ interface Sample {
 }
 
 /** The publisher adds the Stack dimension. */
-export type Metric =
+export type MetricSample =
   | (Sample & { name: keyof typeof TARGET_METRICS; dimensions: { Target: TargetId } })
   | (Sample & { name: keyof typeof FLEET_METRICS; dimensions?: undefined })
   | (Sample & { name: "Targets"; dimensions: { State: Standing } });

@@ -1,19 +1,19 @@
+import { addToRecord } from "../../savings/record-store.ts";
 import type { Instant } from "../../series/time.ts";
 import type { Status } from "../../status/status.ts";
 import { deleteStatus, putStatus, recordDecision } from "../../status/store.ts";
 import { idOf } from "../../target/kinds/registry.ts";
-import type { TargetId } from "../../target/target-id.ts";
 import { messageOf } from "../../text/failure.ts";
 import type { Ports } from "../ports.ts";
-import { putNotes } from "../state-store.ts";
+import { putControllerState } from "../state-store.ts";
+import type { Roster } from "../tick/order.ts";
 import type { Written } from "../tick/write.ts";
-import { fleetMetrics } from "./fleet-metrics.ts";
-import { keepRecord } from "./record.ts";
-import { type Summary, summarize } from "./summary.ts";
+import { summarize, type TargetReport } from "./summary.ts";
+import { fleetMetrics, targetMetrics } from "./tick-metrics.ts";
 
 type ReportPorts = Pick<Ports, "table" | "publisher" | "clock" | "log">;
 
-/** For each target. Past this, an outage of EventBridge loses the oldest events, and the notes stay small. */
+/** The most unsent events that a target keeps while EventBridge is down. Older ones are dropped. */
 const MAX_UNSENT = 20;
 
 /** The floors are set by now, so a failure here is logged and stops nothing. False if any of `calls` failed. */
@@ -23,30 +23,55 @@ async function attempt({ log }: ReportPorts, what: string, calls: readonly Promi
   return failures.length === 0;
 }
 
-function logChange({ log }: ReportPorts, { status }: Summary): void {
+function logChange({ log }: ReportPorts, { status }: TargetReport): void {
   const { target, mode, floor, reason, message, state } = status;
   const level = state === "failing" ? "error" : state === "set-aside" ? "warn" : "info";
   log[level](message, { target, mode, floor, reason });
 }
 
-async function publishEventsThenNotes(ports: ReportPorts, summaries: readonly Summary[]): Promise<void> {
+async function publishThenSave(ports: ReportPorts, summaries: readonly TargetReport[]): Promise<void> {
   const events = summaries.flatMap((summary) => summary.events);
   const sent = events.length === 0 || (await attempt(ports, "publish events", [ports.publisher.events(events)]));
-  const puts = summaries.flatMap(({ status, notes, events }) =>
-    notes
-      ? [putNotes(ports.table, status.target, { ...notes, unsent: sent ? [] : events.slice(-MAX_UNSENT) }, status.at)]
+  const puts = summaries.flatMap(({ status, saved, events }) =>
+    saved
+      ? [
+          putControllerState(
+            ports.table,
+            status.target,
+            { ...saved, unsent: sent ? [] : events.slice(-MAX_UNSENT) },
+            status.at,
+          ),
+        ]
       : [],
   );
   await attempt(ports, "store notes", puts);
 }
 
-export interface TickOutcome {
+/** Adds what a tick found and did to the target's record. A target that could not be decided leaves a gap. */
+async function keepRecord(
+  { table }: ReportPorts,
+  { status, result: { basis, decision } }: TargetReport,
+): Promise<void> {
+  if (!basis || !status.mode) return;
+  const { target, settings, desired, seen } = basis;
+  const isPaused = target.pause.raising || target.pause.lowering;
+  const maySleep = decision.wanted === 0 && status.floor <= settings.base;
+  await addToRecord(table, status.target, {
+    at: status.at,
+    demand: seen.recent,
+    p50: desired.expected?.p50,
+    p90: desired.expected?.p90,
+    leadTime: status.leadTime,
+    floor: maySleep ? (settings.scaling.idleReplicas ?? status.floor) : status.floor,
+    replicas: seen.workload?.status.replicas,
+    ready: status.readyReplicas,
+    backlog: seen.queue?.waiting,
+    setup: { mode: isPaused ? "paused" : status.mode, price: target.annotations.price, settings },
+  });
+}
+
+export interface TickOutcome extends Pick<Roster, "previous" | "departed" | "unreached"> {
   results: readonly Written[];
-  previous: ReadonlyMap<TargetId, Status>;
-  /** Targets to forget. */
-  departed: readonly TargetId[];
-  /** Targets that the tick could not take. */
-  unreached: number;
   startedAt: Instant;
   /** False for a tick of one target, which says nothing of the fleet. */
   whole: boolean;
@@ -61,16 +86,16 @@ export async function report(ports: ReportPorts, outcome: TickOutcome): Promise<
   const changed = summaries.filter((summary) => summary.changed);
   for (const summary of changed) logChange(ports, summary);
   await Promise.all([
-    publishEventsThenNotes(ports, summaries),
-    attempt(ports, "publish metrics", [publisher.metrics([...fleet, ...summaries.flatMap(({ metrics }) => metrics)])]),
+    publishThenSave(ports, summaries),
+    attempt(ports, "publish metrics", [publisher.metrics([...fleet, ...summaries.flatMap(targetMetrics)])]),
     attempt(ports, "store statuses", [
       ...summaries.map(({ status }) => putStatus(table, status)),
       ...changed.map(({ status }) => recordDecision(table, status)),
       ...departed.map((id) => deleteStatus(table, id)),
     ]),
   ]);
-  // Last, so that in a throttled table these larger writes crowd out nothing that the next tick needs.
-  const entries = summaries.map((summary) => keepRecord(table, summary));
+  // The record goes last, so that a throttled table first takes the smaller writes that the next tick needs.
+  const entries = summaries.map((summary) => keepRecord(ports, summary));
   await attempt(ports, "keep the record", entries);
   return summaries.map(({ status }) => status).sort((a, b) => (a.target < b.target ? -1 : 1));
 }

@@ -1,4 +1,4 @@
-import { spillTargetOf } from "../../capacity/overflow-links.ts";
+import { readSpillTarget } from "../../capacity/overflow-links.ts";
 import type { Reason } from "../../floor/decision.ts";
 import { warningsOf } from "../../floor/fit/model.ts";
 import { PLAN_HORIZON } from "../../floor/plan/plan.ts";
@@ -12,30 +12,26 @@ import { idOf } from "../../target/kinds/registry.ts";
 import { liveFloor } from "../../target/minimum.ts";
 import { ceilingOf, leadTimeOf } from "../../target/settings.ts";
 import { uncountedGpus } from "../../target/workload.ts";
-import { poolNameOf } from "../capacity/pool.ts";
-import type { Notes, WatchNotes } from "../state-store.ts";
-import { baseNotesOf } from "../tick/base.ts";
-import { targetMetric } from "../tick/observe.ts";
+import { readPoolName } from "../capacity/pool.ts";
+import type { ControllerState } from "../state-store.ts";
+import { backUpBase } from "../tick/base.ts";
 import type { Written } from "../tick/write.ts";
 import type { ServiceEvent } from "./events.ts";
-import type { Metric } from "./metrics.ts";
 import { type Concern, watch } from "./watch.ts";
 
-/** All that a tick has to say and to store about one target. */
-export interface Summary {
+/** What a tick publishes and stores about one target. */
+export interface TargetReport {
   /** What was found, decided and written. */
   result: Written;
   status: Status;
   /** The floor or the reason differs from the last tick's. */
   changed: boolean;
-  notes: Notes | undefined;
+  saved: ControllerState | undefined;
   concerns: Concern[];
-  staleModel: boolean;
   events: ServiceEvent[];
-  metrics: Metric[];
 }
 
-const STANDING_OF: Partial<Record<Reason, Standing>> = {
+const STANDINGS_BY_REASON: Partial<Record<Reason, Standing>> = {
   "standing-down": "standing-down",
   "too-little-history": "waiting",
   "no-demand": "waiting",
@@ -49,10 +45,10 @@ const STANDING_OF: Partial<Record<Reason, Standing>> = {
   failed: "failing",
 };
 
-/** Several times forewarm's longest sentence. Only a tenant's text, quoted, makes one longer. */
+/** Several times forewarm's longest message, so only one that quotes a tenant's text is cut. */
 const MAX_SENTENCE = 1000;
 
-/** The cause comes first and the remedy last, so it is the middle that goes. */
+/** Cuts the middle, because a message starts with the cause and ends with the fix. */
 function shortened(text: string): string {
   return text.length > MAX_SENTENCE ? `${text.slice(0, MAX_SENTENCE / 2)}...${text.slice(-MAX_SENTENCE / 2)}` : text;
 }
@@ -68,10 +64,10 @@ function warningsAbout({ basis, putOff }: Written): string[] {
   ];
 }
 
-/** The next change is looked for through this many starts of recurring holds, so that no target can slow a tick. */
+/** The search for the next change covers at most this many starts of recurring holds, so that no target slows a tick. */
 const MAX_STARTS = 400;
 
-function nextChangeOf(status: Status, { basis }: Written): Status["nextChange"] {
+function findNextChange(status: Status, { basis }: Written): Status["nextChange"] {
   if (!basis) return undefined;
   const { at, floor } = status;
   const starts = basis.overrides.map((each) =>
@@ -83,7 +79,7 @@ function nextChangeOf(status: Status, { basis }: Written): Status["nextChange"] 
   return next && { at: next.at, floor: next.floor };
 }
 
-function statusOf(result: Written, concerns: readonly Concern[]): Status {
+function buildStatus(result: Written, concerns: readonly Concern[]): Status {
   const { after, decision, basis } = result;
   const { at, reason } = decision;
   const mode = ANNOTATIONS.mode.read(after.metadata.annotations?.[`${PREFIX}mode`]?.trim() ?? "");
@@ -94,7 +90,7 @@ function statusOf(result: Written, concerns: readonly Concern[]): Status {
     target: idOf(after),
     at,
     mode,
-    state: STANDING_OF[reason] ?? (floor > (settings?.base ?? 0) ? "raised" : "at-base"),
+    state: STANDINGS_BY_REASON[reason] ?? (floor > (settings?.base ?? 0) ? "raised" : "at-base"),
     base: settings?.base,
     floor,
     ceiling: settings && ceilingOf(settings),
@@ -105,66 +101,51 @@ function statusOf(result: Written, concerns: readonly Concern[]): Status {
     leadTime: settings && leadTimeOf(settings),
     throughput: settings?.throughput,
     timezone: settings?.timezone,
-    pool: ANNOTATIONS.pool.read(poolNameOf(after) ?? ""),
-    spillsTo: spillTargetOf(after),
-    present: basis && { ...basis.restraints, wish: wishOf(basis.wish, basis.settings) },
+    pool: ANNOTATIONS.pool.read(readPoolName(after) ?? ""),
+    spillsTo: readSpillTarget(after),
+    present: basis && { ...basis.constraints, wish: wishOf(basis.desired, basis.settings) },
     warnings: [...warningsAbout(result), ...concerns.map((concern) => concern.message)].map(shortened),
   };
-  return { ...status, nextChange: nextChangeOf(status, result) };
+  return { ...status, nextChange: findNextChange(status, result) };
 }
 
-function changesOf({ object, after }: Written, status: Status, previous: Status | undefined): ServiceEvent[] {
+function listChanges({ object, after }: Written, status: Status, previous: Status | undefined): ServiceEvent[] {
   const { target, mode = "active", floor: to, base = to, reason, message } = status;
   const at = isoTime(status.at);
-  const events: ServiceEvent[] = [];
-  const before = liveFloor(object);
-  if (before !== liveFloor(after)) {
-    const detail = { target, at, from: before, to: liveFloor(after), base, reason, message };
-    events.push({ type: "FloorChanged", detail: { ...detail, mode: "active" } });
-  } else {
-    // This is a change in observe mode, or a write that landed although its tick never heard so.
-    const from = previous && previous.mode === status.mode ? previous.floor : before;
-    if (from !== to)
-      events.push({ type: "FloorChanged", detail: { target, at, mode, from, to, base, reason, message } });
-  }
+  const [before, live] = [liveFloor(object), liveFloor(after)];
+  // With no patch in this tick, a floor still changes in observe mode, or when an earlier patch landed unconfirmed.
+  const last = previous && previous.mode === status.mode ? previous.floor : before;
+  const move = before === live ? { mode, from: last, to } : { mode: "active" as const, from: before, to: live };
+  const events: ServiceEvent[] =
+    move.from === move.to ? [] : [{ type: "FloorChanged", detail: { target, at, ...move, base, reason, message } }];
   if (reason === "set-aside" && previous?.message !== message) {
     events.push({ type: "TargetSetAside", detail: { target, at, message } });
   }
   return events;
 }
 
-/** The last tick's notes, with the part of each step that ran. */
-function nextNotes({ notes, basis, after }: Written, watched: Partial<WatchNotes>): Notes | undefined {
-  if (!notes) return undefined;
+/** The controller state to save: the last tick's, updated by each step that ran. */
+function updateSaved({ saved, basis, after }: Written, watched: Partial<ControllerState>): ControllerState | undefined {
+  if (!saved) return undefined;
   const gathered = basis && { measurements: basis.seen.measurements, fitRequestedAt: basis.fit.requestedAt };
-  // An edit that was not weighed must still be news to the next tick.
-  const own = basis ? {} : { own: notes.own };
-  return { ...notes, ...gathered, ...basis?.notes, ...watched, ...baseNotesOf(after), ...own };
+  // If the target was not decided, keep the old minimum, so that the next tick still detects an edit.
+  const own = basis ? {} : { own: saved.own };
+  return { ...saved, ...gathered, ...basis?.saved, ...watched, ...backUpBase(after), ...own };
 }
 
-function metricsOf({ basis }: Written, { target, floor, at }: Status): Metric[] {
-  const found = basis && [
-    ...basis.seen.metrics,
-    ...targetMetric(basis.target, "Forecast", basis.wish.expected?.p50, at + leadTimeOf(basis.settings)),
-  ];
-  return [...(found ?? []), { name: "Floor", value: floor, at, dimensions: { Target: target } }];
-}
-
-export function summarize(result: Written, previous: Status | undefined): Summary {
-  const { notes, concerns } = watch(result);
-  const status = statusOf(result, concerns);
+export function summarize(result: Written, previous: Status | undefined): TargetReport {
+  const { saved, concerns } = watch(result);
+  const status = buildStatus(result, concerns);
   return {
     result,
     status,
     changed: status.floor !== previous?.floor || status.reason !== previous.reason,
-    notes: nextNotes(result, notes),
+    saved: updateSaved(result, saved),
     concerns,
-    staleModel: result.basis?.fit.stale === true && !result.basis.seen.isWithheld,
     events: [
-      ...(result.notes?.unsent ?? []),
-      ...changesOf(result, status, previous),
+      ...(result.saved?.unsent ?? []),
+      ...listChanges(result, status, previous),
       ...concerns.flatMap(({ event }) => event ?? []),
     ],
-    metrics: metricsOf(result, status),
   };
 }

@@ -1,4 +1,4 @@
-// What a tick remembers of an object's minimum, and so can tell of what others have done to it since.
+// Compares an object's minimum with what the last tick saved, to find what others have changed since.
 
 import { HOUR, type Instant, type Seconds } from "../../series/time.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
@@ -7,19 +7,19 @@ import { liveMinimum, readMinimum } from "../../target/minimum.ts";
 import { FIELD_MANAGER, type Patch } from "../../target/patch.ts";
 import { readableState, STATE_ANNOTATION } from "../../target/state.ts";
 import type { State, Target } from "../../target/target.ts";
-import type { BaseNotes } from "../state-store.ts";
+import type { ControllerState } from "../state-store.ts";
 
-/** Long enough for an incident, and short enough that one who forgets it pays for no night of GPUs. */
+/** How long a person's raise is kept: enough for an incident, but not a night of GPUs if they forget it. */
 const RAISE_RESPECTED: Seconds = 2 * HOUR;
 
 function withState(object: TargetObject, state: State): TargetObject {
-  // A patch leaves out what is there already. No patch has this mark, so the next one writes the state back.
+  // A patch omits annotations that are unchanged. This mark makes the text differ, so the next patch writes it back.
   const text = JSON.stringify({ ...state, unwritten: true });
   const annotations = { ...object.metadata.annotations, [STATE_ANNOTATION]: text };
   return { ...object, metadata: { ...object.metadata, annotations } };
 }
 
-/** Writes back a state that came from the notes. It moves no minimum, so no pause or suspension holds it back. */
+/** Writes back a state annotation from its backup. It moves no minimum, so it is sent during a pause or a suspension too. */
 export function restorePatch(object: TargetObject): Patch | undefined {
   const { resourceVersion, annotations } = object.metadata;
   const state = readableState(object);
@@ -27,8 +27,8 @@ export function restorePatch(object: TargetObject): Patch | undefined {
   return { metadata: { resourceVersion, annotations: { [STATE_ANNOTATION]: JSON.stringify(state) } } };
 }
 
-/** Whether the object still bears what forewarm wrote with `state`. */
-function bears(object: TargetObject, state: State): boolean {
+/** Whether the object still has the floor that forewarm wrote with `state`. */
+function hasFloor(object: TargetObject, state: State): boolean {
   const { minimum, activation = "" } = kindOf(object);
   const { annotations = {}, managedFields = [] } = object.metadata;
   if (liveMinimum(object) !== state.floor) return state.forcedActivation === true && activation in annotations;
@@ -40,14 +40,14 @@ function bears(object: TargetObject, state: State): boolean {
 }
 
 /**
- * A floor is forewarm's until someone writes another minimum, whatever becomes of the annotations. So a state that was
- * removed or damaged comes back from the notes, and a base that a tenant forged buys nothing.
+ * A floor is forewarm's until someone writes another minimum. So this restores a removed or damaged state annotation
+ * from its backup, and corrects a base that a tenant edited in the annotation.
  */
-export function withTrueState(object: TargetObject, { backup, own }: BaseNotes): TargetObject {
+export function withTrueState(object: TargetObject, { backup, own }: ControllerState): TargetObject {
   const state = readableState(object);
   const { generation } = object.metadata;
   if (!state) {
-    const stands = backup && (backup.generation === generation || bears(object, backup.state));
+    const stands = backup && (backup.generation === generation || hasFloor(object, backup.state));
     return stands ? withState(object, backup.state) : object;
   }
   if (!own || generation === undefined || own.generation !== generation) return object;
@@ -55,7 +55,7 @@ export function withTrueState(object: TargetObject, { backup, own }: BaseNotes):
   return withState(object, { ...state, base: own.minimum, floor: liveMinimum(object) ?? state.floor });
 }
 
-export function baseNotesOf(object: TargetObject): BaseNotes {
+export function backUpBase(object: TargetObject): Pick<ControllerState, "backup" | "own"> {
   const { generation = 0, annotations } = object.metadata;
   const state = readableState(object);
   const damaged = !state && annotations?.[STATE_ANNOTATION] !== undefined;
@@ -65,21 +65,16 @@ export function baseNotesOf(object: TargetObject): BaseNotes {
   };
 }
 
-export interface ManualRaise {
-  floor: number;
-  until: Instant;
-}
-
-/** Under `base-replicas` an edit of the minimum changes no base. One that raises it is a person's, and stands a while. */
+/** With `base-replicas`, editing the minimum does not change the base. An edit that raises it is kept for two hours. */
 export function manualRaiseOn(
   { minimum: { live, own, declared, state }, annotations }: Target,
-  notes: BaseNotes & { manual?: ManualRaise | undefined },
+  saved: ControllerState,
   now: Instant,
-): ManualRaise | undefined {
+): ControllerState["manual"] {
   if (annotations.mode !== "active" || declared === undefined || own === null || own <= declared) return undefined;
   const until = now + RAISE_RESPECTED;
-  const { manual } = notes;
+  const { manual } = saved;
   if (manual?.floor === own && now < manual.until) return { floor: own, until: Math.min(until, manual.until) };
-  const edited = (state && state.floor !== live) || (notes.own && notes.own.minimum !== own);
+  const edited = (state && state.floor !== live) || (saved.own && saved.own.minimum !== own);
   return edited ? { floor: own, until } : undefined;
 }

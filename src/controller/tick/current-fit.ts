@@ -18,7 +18,7 @@ export interface CurrentFit {
 
 export const NO_FIT: CurrentFit = { fit: undefined, stale: false, requestedAt: undefined, warnings: [] };
 
-/** The fit to decide by. If it is missing, old or made for other settings, a new one is asked for at once. */
+/** Gives the fit to decide by, and requests a new one if it is missing, stale or made for other settings. */
 export async function currentFit(
   { fits }: Pick<Ports, "fits">,
   id: TargetId,

@@ -2,9 +2,9 @@ import type { Clock } from "../../platform/ports.ts";
 import { startStopwatch } from "../../platform/stopwatch.ts";
 import type { Instant, Seconds } from "../../series/time.ts";
 
-/** Past these, counted from the tick's start, no more is begun, so that calls under way end within the lease. */
+/** This long after its start, a tick begins no more reads or writes, so that calls under way end within the lease. */
 const STOP_GATHERING: Seconds = 30;
-/** A patch can take 15 s, because it outwaits KEDA's webhook. */
+/** A patch can take 15 s, because it waits for KEDA's webhook. */
 const STOP_WRITING: Seconds = 40;
 
 export interface Deadlines {

@@ -15,27 +15,27 @@ import { pauseOf } from "../../target/read-target.ts";
 import { leadTimeOf } from "../../target/settings.ts";
 import { readableState } from "../../target/state.ts";
 import type { Minimum } from "../../target/target.ts";
-import { type Feeder, withSpill } from "../capacity/overflow.ts";
-import type { ForecastNotes, Notes, RestraintNotes } from "../state-store.ts";
+import { type OverflowSource, withSpill } from "../capacity/overflow.ts";
+import type { ControllerState, ForecastState } from "../state-store.ts";
 import { manualRaiseOn } from "./base.ts";
-import { forecastWish } from "./desired-replicas.ts";
-import { type Facts, type Gathered, type Obstacle, obstacleOf } from "./gather.ts";
+import { decideDesired } from "./desired-replicas.ts";
+import { type Facts, type Gathered, type Obstacle, toObstacle } from "./gather.ts";
 
 /** What a floor was resolved from. */
 export interface Basis extends Facts {
   /** What the forecast alone would do. */
-  wish: Decision;
-  notes: ForecastNotes & RestraintNotes;
+  desired: Decision;
+  saved: ForecastState & Pick<ControllerState, "idle" | "manual">;
   /** The forecast's plan, if the floor follows it. */
   plan: Plan | undefined;
   overrides: readonly Override[];
-  restraints: Restraints;
+  constraints: Restraints;
   /** The replicas that have work. */
   busy: number;
   /** The targets that spill to this one. */
-  feeders: readonly Feeder[];
+  overflowSources: readonly OverflowSource[];
   warnings: string[];
-  /** The first stretch ahead in which its pool cannot give it its planned floor. */
+  /** The first period ahead in which its pool cannot give it its planned floor. */
   poolShortfall?: (Shortfall & { pool: string }) | undefined;
 }
 
@@ -44,8 +44,8 @@ export interface Decided {
   decision: Decision;
   /** What to do to the object: set a floor, restore the base, or nothing. */
   action: Floor | "release" | undefined;
-  /** As the last tick left them. Undefined when they could not be read, and so must not be overwritten. */
-  notes: Notes | undefined;
+  /** What the last tick saved. Undefined when it could not be read, and so must not be overwritten. */
+  saved: ControllerState | undefined;
   /** Undefined when the target could not be decided. */
   basis: Basis | undefined;
 }
@@ -60,7 +60,7 @@ export function asItIs(object: TargetObject, why: Obstacle, at: Instant): Decisi
 }
 
 /** When the raised floor on the object expires, if it is forewarm's. */
-function expiryOf({ live, state }: Minimum, now: Instant): Instant | undefined {
+function findExpiry({ live, state }: Minimum, now: Instant): Instant | undefined {
   return state?.floor === live ? trustedExpiry(state, now) : undefined;
 }
 
@@ -69,41 +69,36 @@ function actionOn(decision: Decision, { target, settings }: Basis, isHeld: boole
   const { annotations, minimum, pause } = target;
   const took = (cause: Step["cause"]): boolean => steps.some((step) => step.cause === cause);
   if (took("suspension")) {
-    // A suspension leaves the floor where it is. Under a hold, that takes renewing it.
+    // A suspension leaves the floor where it is. During a hold, the floor is renewed so that it does not expire.
     const { live, state } = minimum;
     const renews =
       isHeld && annotations.mode === "active" && !pause.lowering && state?.floor === live && state.expiresAt;
-    // Above a maximum that was lowered since, the API server takes no patch at all.
+    // If the maximum has been lowered below the floor, the API server refuses every patch.
     return renews && floor <= settings.scaling.maxReplicas
       ? { replicas: floor, activate: state.forcedActivation === true }
       : undefined;
   }
   if (took("kept")) return undefined;
-  // The one write of observe mode hands back a floor from before the switch to it.
+  // Observe mode writes only to release a floor that was raised while the target was active.
   if (annotations.mode === "observe") return minimum.state && !pause.lowering ? "release" : undefined;
-  // A floor that is only kept from rising is still wanted, and goes on to be renewed.
-  if (took("pause") && (pause.lowering || (expiryOf(minimum, at) ?? at) <= at)) return undefined;
+  // If the pause only blocks scale-out, a raised floor that has not expired is still renewed.
+  if (took("pause") && (pause.lowering || (findExpiry(minimum, at) ?? at) <= at)) return undefined;
   const idles = settings.scaling.idleReplicas !== undefined;
   const mayActivate = !pause.raising || minimum.state?.forcedActivation === true;
   return { replicas: floor, activate: idles && mayActivate && Math.min(wanted, floor) > 0 };
 }
 
-/** Resolves a wish, and finds what to write. A pool does this again for those that it holds back. */
-export function decideFrom({ object, notes }: Pick<Decided, "object" | "notes">, basis: Basis): Decided {
-  const { wish, settings, overrides, restraints } = basis;
-  const acting = occurrencesAt(overrides, wish.at, leadTimeOf(settings));
-  const constraints = { ...restraints, limits: limitsOf(settings), live: liveFloor(object), acting };
-  const resolution = resolve(wishOf(wish, settings), constraints, wish.at);
-  const decision = decisionOf(wish, resolution, restraints, settings);
+/** Resolves the desired replicas to a floor and an action. A pool calls it again for each member that it limits. */
+export function decideFrom({ object, saved }: Pick<Decided, "object" | "saved">, basis: Basis): Decided {
+  const { desired, settings, overrides, constraints } = basis;
+  const acting = occurrencesAt(overrides, desired.at, leadTimeOf(settings));
+  const all = { ...constraints, limits: limitsOf(settings), live: liveFloor(object), acting };
+  const resolution = resolve(wishOf(desired, settings), all, desired.at);
+  const decision = decisionOf(desired, resolution, constraints, settings);
   const isHeld = acting.some(({ override }) => override.kind === "hold");
-  const idle = basis.notes.idle && withIdle(basis.notes.idle, resolution);
-  return {
-    object,
-    notes,
-    basis: { ...basis, notes: { ...basis.notes, idle } },
-    decision,
-    action: actionOn(decision, basis, isHeld),
-  };
+  const idle = basis.saved.idle && withIdle(basis.saved.idle, resolution);
+  const action = actionOn(decision, basis, isHeld);
+  return { object, saved, basis: { ...basis, saved: { ...basis.saved, idle } }, decision, action };
 }
 
 /** Nothing renews the floor of a target that cannot be decided, so it returns to the base when it expires. */
@@ -112,56 +107,56 @@ function undecided({ object, at, stored }: Gathered, obstacle: Obstacle): Decide
   const why: Obstacle = suspension ? { reason: "suspended", message: explainOverride(suspension, "UTC") } : obstacle;
   const due = obstacle.reason === "opted-out" || hasExpired(readableState(object), at);
   const action = stored && !suspension && due && !pauseOf(object).lowering ? "release" : undefined;
-  return { object, decision: asItIs(object, why, at), action, notes: stored?.notes, basis: undefined };
+  return { object, decision: asItIs(object, why, at), action, saved: stored?.saved, basis: undefined };
 }
 
-/** A target's link, with its feeders decided. */
-type Spill = Omit<SpillLink, "feeders"> & { feeders: readonly Feeder[] };
+/** A target's overflow link, with its sources already decided. */
+type Spill = Omit<SpillLink, "overflowSources"> & { overflowSources: readonly OverflowSource[] };
 
-function basisOf(
+function buildBasis(
   facts: Facts,
-  notes: Notes,
+  saved: ControllerState,
   overrides: readonly Override[],
-  { feeders, warning }: Spill,
+  { overflowSources, warning }: Spill,
   now: Instant,
 ): Basis {
   const { target, settings, seen, fit } = facts;
   const { annotations, minimum, pause } = target;
-  const { wish: own, notes: forecastNotes } = forecastWish(facts, notes, now);
-  const load = { wish: own, busy: busyReplicasOf({ ...seen, usual: wishOf(own, settings).usual, settings, now }) };
-  const { wish, busy } = withSpill(facts, load, feeders, now);
-  const { spending, tally } = spendingOf(notes.idle, {
+  const { desired: own, saved: forecastState } = decideDesired(facts, saved, now);
+  const load = { desired: own, busy: busyReplicasOf({ ...seen, usual: wishOf(own, settings).usual, settings, now }) };
+  const { desired, busy } = withSpill(facts, load, overflowSources, now);
+  const { spending, tally } = spendingOf(saved.idle, {
     settings,
     usual: policyFor(fit.fit?.model, settings).usualIdleHours,
     busy,
     now,
   });
-  const raise = manualRaiseOn(target, notes, now);
+  const raise = manualRaiseOn(target, saved, now);
   // The maximum may have been lowered since.
   const manual = raise && { ...raise, floor: Math.min(raise.floor, settings.scaling.maxReplicas) };
-  const keptUntil = forecastNotes.memory || annotations.mode === "observe" ? undefined : expiryOf(minimum, now);
+  const keptUntil = forecastState.memory || annotations.mode === "observe" ? undefined : findExpiry(minimum, now);
   return {
     ...facts,
-    wish,
-    plan: wish.reason === "spill-over" ? undefined : fit.fit?.plan,
+    desired,
+    plan: desired.reason === "spill-over" ? undefined : fit.fit?.plan,
     busy,
-    feeders,
+    overflowSources,
     warnings: warning ? [warning] : [],
     overrides,
-    restraints: { pause, idle: spending, manual, keptUntil },
-    notes: { ...forecastNotes, idle: tally, manual: raise },
+    constraints: { pause, idle: spending, manual, keptUntil },
+    saved: { ...forecastState, idle: tally, manual: raise },
   };
 }
 
-/** Decides what to do with one object, and does none of it. Never throws: a failure is a decision too. */
+/** Decides what to do with one object, with no I/O. Never throws: an error becomes a decision to leave it as it is. */
 export function decideFloor(gathered: Gathered, spill: Spill): Decided {
   const { object, at, stored, found } = gathered;
   if ("reason" in found) return undecided(gathered, found);
   if (spill.refusal) return undecided(gathered, { reason: "set-aside", message: spill.refusal });
   try {
     if (!stored) throw new Error("Its notes could not be read");
-    return decideFrom({ object, notes: stored.notes }, basisOf(found, stored.notes, stored.overrides, spill, at));
+    return decideFrom({ object, saved: stored.saved }, buildBasis(found, stored.saved, stored.overrides, spill, at));
   } catch (error) {
-    return undecided(gathered, obstacleOf(error));
+    return undecided(gathered, toObstacle(error));
   }
 }

@@ -6,12 +6,12 @@ import { within } from "../../series/series.ts";
 import { HOUR, type Instant } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
 import { leadTimeOf, TICK } from "../../target/settings.ts";
-import type { ForecastNotes } from "../state-store.ts";
+import type { ForecastState } from "../state-store.ts";
 import type { Facts } from "./gather.ts";
 
 const NO_DEMAND = `Only holds raise the floor. For a forecast, ${PREFIX}demand must say where arrivals are counted, such as "sqs:render-jobs"`;
 
-/** Decides the last quiet window over again, so that a floor does not fall early because its notes were lost. */
+/** Replays the last quiet window, so that a floor does not fall early when the controller state was lost. */
 function recall(input: Omit<DecideInput, "memory">): Memory | undefined {
   const { model, recent, settings, now } = input;
   let memory: Memory | undefined;
@@ -22,32 +22,32 @@ function recall(input: Omit<DecideInput, "memory">): Memory | undefined {
   return memory;
 }
 
-/** The core knows that something is missing, and the service what would supply it. */
-function withRemedy(wish: Decision, { target, seen: { source, measurements } }: Facts): Decision {
-  if (!source) return wish.reason === "no-model" ? { ...wish, reason: "no-demand", message: NO_DEMAND } : wish;
-  if (wish.reason !== "throughput-unknown") return wish;
-  return { ...wish, message: awaitedMeasurement(target, source, measurements) };
+/** When the decision lacks demand or a throughput, rewords it to tell the owner how to supply that. */
+function withRemedy(desired: Decision, { target, seen: { source, measurements } }: Facts): Decision {
+  if (!source) return desired.reason === "no-model" ? { ...desired, reason: "no-demand", message: NO_DEMAND } : desired;
+  if (desired.reason !== "throughput-unknown") return desired;
+  return { ...desired, message: awaitedMeasurement(target, source, measurements) };
 }
 
 /** What the forecast alone would do, and what it leaves for the next tick. */
-export function forecastWish(
+export function decideDesired(
   facts: Facts,
-  notes: ForecastNotes,
+  saved: ForecastState,
   now: Instant,
-): { wish: Decision; notes: ForecastNotes } {
+): { desired: Decision; saved: ForecastState } {
   const { target, settings, seen, fit } = facts;
   const { source, recent, queue } = seen;
   const input = { model: fit.fit?.model, recent, queue, settings, now };
-  const remembered = notes.memory ?? (target.minimum.state && recall(input));
+  const remembered = saved.memory ?? (target.minimum.state && recall(input));
   const { decision, memory } = decide({ ...input, memory: remembered });
   const forecast = decision.expected?.p50;
   const window = { from: now, to: now + leadTimeOf(settings) };
   return {
-    wish: withRemedy(decision, facts),
-    notes: {
-      // With neither a model nor a memory, why a floor was raised stays unknown.
+    desired: withRemedy(decision, facts),
+    saved: {
+      // For a raised floor with no model and no saved window, save none, so that the floor is kept until it expires.
       memory: fit.fit || remembered || !source || !target.minimum.state ? memory : undefined,
-      skill: recent && forecast !== undefined ? trackSkill(notes.skill, recent, window, forecast) : notes.skill,
+      skill: recent && forecast !== undefined ? trackSkill(saved.skill, recent, window, forecast) : saved.skill,
     },
   };
 }

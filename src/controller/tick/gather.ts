@@ -15,13 +15,13 @@ import { messageOf } from "../../text/failure.ts";
 import { checkActuator } from "../actuators/actuator.ts";
 import { fitIdentity } from "../fit/fit.ts";
 import type { OperatorConfig, Ports, TickConfig } from "../ports.ts";
-import { type GatherNotes, getNotes, type Notes } from "../state-store.ts";
+import { type ControllerState, getControllerState } from "../state-store.ts";
 import { workloadOf } from "../workload.ts";
 import { withTrueState } from "./base.ts";
 import { type CurrentFit, currentFit, NO_FIT } from "./current-fit.ts";
 import type { Deadlines } from "./deadline.ts";
 import { type Observation, observe } from "./observe.ts";
-import { overridesOf } from "./reads.ts";
+import { readOverrides } from "./reads.ts";
 
 type GatherPorts = Omit<Ports, "publisher" | "log">;
 export type GatherConfig = TickConfig & { publishesFloors?: boolean };
@@ -29,7 +29,7 @@ export type GatherConfig = TickConfig & { publishesFloors?: boolean };
 /** What is known of a target that can be decided. */
 export interface Facts {
   target: Target;
-  /** The target's own, with what has been measured. */
+  /** The target's settings, with measured values filled in. */
   settings: Settings;
   seen: Observation;
   fit: CurrentFit;
@@ -39,11 +39,11 @@ export interface Facts {
 export type Obstacle = Pick<Decision, "reason" | "message">;
 
 export interface Gathered {
-  /** As it was listed, but with its state annotation put right if that was lost or forged. */
+  /** As it was listed, but with its state annotation restored if that was lost or forged. */
   object: TargetObject;
   at: Instant;
-  /** Undefined when the table could not be read. There may be a suspension, so hands stay off. */
-  stored: { notes: Notes; overrides: readonly Override[] } | undefined;
+  /** Undefined when the table could not be read. A suspension may be in force, so nothing is patched. */
+  stored: { saved: ControllerState; overrides: readonly Override[] } | undefined;
   found: Facts | Obstacle;
   /** What was thrown, if that is the obstacle. */
   error?: unknown;
@@ -68,11 +68,11 @@ function checkWriter({ writer }: TickConfig, object: TargetObject, now: Instant)
   );
 }
 
-async function factsOf(
+async function readFacts(
   ports: GatherPorts,
   config: GatherConfig,
   object: TargetObject,
-  { notes, overrides }: { notes: GatherNotes; overrides: readonly Override[] },
+  { saved, overrides }: { saved: ControllerState; overrides: readonly Override[] },
   now: Instant,
 ): Promise<Facts> {
   const { metricDelay } = config;
@@ -82,7 +82,7 @@ async function factsOf(
   checkActuator(config.publishesFloors === true, object, target);
   checkWritable(object, target, workload);
   const [seen, stored] = await Promise.all([
-    observe(ports, { object, target, workload, grants: config.grants, previous: notes.measurements, metricDelay, now }),
+    observe(ports, { object, target, workload, grants: config.grants, previous: saved.measurements, metricDelay, now }),
     getFit(ports.table, target.id),
   ]);
   if (target.annotations.pool !== undefined && !workload) {
@@ -93,15 +93,15 @@ async function factsOf(
   }
   const settings = { ...withMeasurements(target, seen.measurements, now), metricDelay };
   const identity = seen.source && fitIdentity(target, seen.source, settings, overrides);
-  const fit = identity ? await currentFit(ports, target.id, stored, identity, notes.fitRequestedAt, now) : NO_FIT;
+  const fit = identity ? await currentFit(ports, target.id, stored, identity, saved.fitRequestedAt, now) : NO_FIT;
   return { target, settings, seen, fit };
 }
 
-export function obstacleOf(error: unknown): Obstacle {
+export function toObstacle(error: unknown): Obstacle {
   return { reason: error instanceof InvalidTarget ? "set-aside" : "failed", message: messageOf(error) };
 }
 
-/** Reads all that one object's decision needs. Never throws: what went wrong is found too. */
+/** Reads all that one object's decision needs. Never throws: an error becomes an `Obstacle`. */
 export async function gather(
   ports: GatherPorts,
   config: GatherConfig,
@@ -113,14 +113,17 @@ export async function gather(
   let [object, stored]: [TargetObject, Gathered["stored"]] = [listed, undefined];
   try {
     if (!deadlines.mayGather()) throw new Error("The tick ran out of time before it reached this target");
-    const [notes, overrides] = await Promise.all([getNotes(table, listed), overridesOf(table, idOf(listed))]);
-    [object, stored] = [withTrueState(listed, notes), { notes, overrides }];
+    const [saved, overrides] = await Promise.all([
+      getControllerState(table, listed),
+      readOverrides(table, idOf(listed)),
+    ]);
+    [object, stored] = [withTrueState(listed, saved), { saved, overrides }];
     checkWriter(config, object, at);
     if (!isOptedIn(object) && readableState(object)) {
       return { object, at, stored, found: { reason: "opted-out", message: "Opted out, so the base is restored" } };
     }
-    return { object, at, stored, found: await factsOf(ports, config, object, stored, at) };
+    return { object, at, stored, found: await readFacts(ports, config, object, stored, at) };
   } catch (error) {
-    return { object, at, stored, found: obstacleOf(error), error };
+    return { object, at, stored, found: toObstacle(error), error };
   }
 }

@@ -3,48 +3,34 @@ import { readArrivals, visibleRange } from "../../demand/arrivals.ts";
 import type { QueueDepth } from "../../demand/demand.ts";
 import { backlogOf, findTriggerQueues, sourceOf } from "../../demand/find-source.ts";
 import { RECENT_SPAN } from "../../floor/decide.ts";
-import { latest, type Series } from "../../series/series.ts";
+import type { Series } from "../../series/series.ts";
 import { type Instant, MINUTE, type Seconds } from "../../series/time.ts";
 import type { DemandSource } from "../../target/metrics/source.ts";
-import { hasDemand, type Target } from "../../target/target.ts";
+import { hasDemand } from "../../target/target.ts";
 import type { Workload } from "../../target/workload.ts";
 import { messageOf } from "../../text/failure.ts";
 import { confine, type Tenant } from "../confine.ts";
 import type { Ports } from "../ports.ts";
-import type { Metric, TARGET_METRICS } from "../report/metrics.ts";
 
 /** Looking further back would report the age of a backlog that is long gone. */
 const AGE_SPAN: Seconds = 5 * MINUTE;
 
-/** Cold starts are measured even where no demand is. */
+/** Stands in for the source of a target that has none, whose cold starts are still measured. */
 const NO_QUEUES: DemandSource = { kind: "sqs", queues: [] };
 
 export interface Observation {
   workload: Workload | undefined;
-  /** Undefined for a target that only holds raise. */
+  /** Undefined when the target names no demand, so that only holds raise its floor. */
   source: DemandSource | undefined;
   /** The source may not be read for now, so no fit can be expected either. */
   isWithheld: boolean;
   recent: Series | undefined;
   queue: { waiting: number; inFlight: number } | undefined;
   measurements: Measurements;
-  metrics: Metric[];
+  oldestAge: Seconds | undefined;
+  /** Of the pods that became Ready since the last tick. */
+  coldStarts: readonly Seconds[];
   warnings: string[];
-}
-
-export function targetMetric(
-  { id }: Target,
-  name: keyof typeof TARGET_METRICS,
-  value: number | undefined,
-  at: Instant,
-): Metric[] {
-  return value === undefined ? [] : [{ name, value, at, dimensions: { Target: id } }];
-}
-
-function demandMetric(target: Target, recent: Series | undefined): Metric[] {
-  if (!recent) return [];
-  const newest = recent.values.findLastIndex((value) => !Number.isNaN(value));
-  return targetMetric(target, "Demand", latest(recent), recent.start + newest * recent.step);
 }
 
 /** The live queue: the source's own, or else that of the triggers. */
@@ -111,12 +97,7 @@ export async function observe(
     queue,
     measurements: measured?.measurements ?? previous,
     warnings: [...warnings, ...(measured?.warnings ?? [])],
-    metrics: [
-      ...demandMetric(target, recent),
-      ...targetMetric(target, "ReadyReplicas", workload?.status.readyReplicas, now),
-      ...targetMetric(target, "Backlog", queue?.waiting, now),
-      ...targetMetric(target, "OldestMessageAge", oldestAge, now),
-      ...(measured?.coldStarts ?? []).flatMap((coldStart) => targetMetric(target, "ColdStart", coldStart, now)),
-    ],
+    oldestAge,
+    coldStarts: measured?.coldStarts ?? [],
   };
 }

@@ -4,18 +4,18 @@ import { startStopwatch } from "../../platform/stopwatch.ts";
 import type { Seconds } from "../../series/time.ts";
 import type { DemandSource } from "../../target/metrics/source.ts";
 
-/** A read that fails sooner than this holds nobody up. */
+/** A read that takes this long is slow, and has hung if it then fails. */
 const HUNG_AFTER: Seconds = 2;
-/** A tenant's queries wait in line, so once they have taken this long, slow answers would cost the rest of it their tick. */
+/** This far into a tick, a tenant whose last query was slow gets no more, so that its other targets are still decided. */
 const TENANT_TIME: Seconds = 15;
-/** More than a few broken targets would cause, and fewer than a tick has in hand. */
+/** After this many hung reads in a row, a service counts as down. A few broken targets cause fewer. */
 const HUNG_READS = 20;
 
 /**
- * Who answers for a source. `live` is for its queue as it stands, which SQS tells itself. One
- * tenant's heavy queries say nothing of another's.
+ * Names the service that a read depends on. `live` reads a queue's present depth, from SQS and not CloudWatch.
+ * Each Prometheus tenant counts apart, because one tenant's queries can be slow while another's are not.
  */
-function dependencyOf(source: DemandSource, live: boolean): string {
+function nameDependency(source: DemandSource, live: boolean): string {
   if ("server" in source) return JSON.stringify(["Prometheus", source.server, source.tenant]);
   const places = source.kind === "sqs" ? source.queues : [source.metric];
   const distinct = new Set(places.map(({ region, account }) => `${region}/${account}`));
@@ -32,7 +32,7 @@ export function skippingOutages(demand: Demand, clock: Clock): Demand {
   const elapsed = startStopwatch(clock);
 
   async function ask<T>(source: DemandSource, live: boolean, read: () => Promise<T>): Promise<T> {
-    const dependency = dependencyOf(source, live);
+    const dependency = nameDependency(source, live);
     const record = records.get(dependency) ?? { answers: 0, hung: 0, slow: false };
     records.set(dependency, record);
     if (record.hung >= HUNG_READS) throw new Error(`its source left ${HUNG_READS} reads of this tick unanswered`);
@@ -42,7 +42,7 @@ export function skippingOutages(demand: Demand, clock: Clock): Demand {
     const [askedAt, { answers }] = [clock.now(), record];
     try {
       const answer = await read();
-      // Undefined comes without a call, from a source that does not tell.
+      // A source that lacks this figure returns undefined without a call, which is no sign of life.
       if (answer !== undefined) Object.assign(record, { answers: record.answers + 1, hung: 0 });
       return answer;
     } catch (error) {

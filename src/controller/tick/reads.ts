@@ -35,6 +35,6 @@ export function forOneTick(ports: Ports): TickPorts {
 }
 
 /** A target's own overrides, and those of the whole stack. */
-export async function overridesOf(table: Table, id: TargetId): Promise<Override[]> {
+export async function readOverrides(table: Table, id: TargetId): Promise<Override[]> {
   return (await Promise.all([getOverrides(table, EVERYTHING), getOverrides(table, id)])).flat();
 }

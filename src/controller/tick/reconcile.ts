@@ -3,7 +3,7 @@ import type { Status } from "../../status/status.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { idOf } from "../../target/kinds/registry.ts";
 import type { TargetId } from "../../target/target-id.ts";
-import { poolOf, writePool } from "../capacity/pool.ts";
+import { findPool, writePool } from "../capacity/pool.ts";
 import { getWriter, withLease } from "../lease.ts";
 import type { Ports, TickConfig } from "../ports.ts";
 import { report } from "../report/report.ts";
@@ -15,38 +15,35 @@ import { forOneTick, once, type TickPorts } from "./reads.ts";
 import { createSemaphores, PRIORITY } from "./semaphore.ts";
 import { type Written, write } from "./write.ts";
 
-/** Gather, decide, write, report. Each target goes its own way to the report, and waits only for its pool and its feeders. */
+/** Gather, decide, write, report. Before the report, a target waits only for its pool and its overflow sources. */
 async function tick(ports: TickPorts, config: TickConfig, only: TargetId, deadlines: Deadlines): Promise<Status[]> {
   const { startedAt } = deadlines;
-  const { groups, spills, previous, departed, unreached } = await listTargets(ports, only, startedAt);
+  const roster = await listTargets(ports, only, startedAt);
+  const { groups, spills, previous } = roster;
   const writer = config.writer ?? (await getWriter(ports.table));
   const gatherConfig = { ...config, writer, publishesFloors: ports.actuator.publishes };
   const semaphore = createSemaphores();
   const decided = once(async (object: TargetObject): Promise<Decided> => {
     const link = spills.get(idOf(object));
     const gathered = await semaphore(object).add(() => gather(ports, gatherConfig, deadlines, object), PRIORITY.gather);
-    return decideFloor(gathered, { ...link, feeders: await Promise.all(link?.feeders.map(decided) ?? []) });
+    return decideFloor(gathered, {
+      ...link,
+      overflowSources: await Promise.all(link?.overflowSources.map(decided) ?? []),
+    });
   });
   const written = (each: Decided, urgent: boolean): Promise<Written> =>
     semaphore().add(() => write(ports, deadlines, each, writer), urgent ? PRIORITY.raise : PRIORITY.fall);
 
   const results = await Promise.all(
     groups.map((group) => {
-      const pool = poolOf(group, config);
+      const pool = findPool(group, config);
       // In a pool, a fall makes room for a raise, and so is as urgent.
       if (pool)
         return writePool(ports, pool, group, { previous, decide: decided, write: (each) => written(each, true) });
       return Promise.all(group.map((object) => decided(object).then((each) => written(each, isRaise(each)))));
     }),
   );
-  return report(ports, {
-    results: results.flat(),
-    previous,
-    departed,
-    unreached,
-    startedAt,
-    whole: only === EVERYTHING,
-  });
+  return report(ports, { ...roster, results: results.flat(), startedAt, whole: only === EVERYTHING });
 }
 
 /**

@@ -7,14 +7,14 @@ import { messageOf } from "../../text/failure.ts";
 import { restorePatch } from "./base.ts";
 import type { Deadlines } from "./deadline.ts";
 import { asItIs, type Decided, isRaise } from "./decide.ts";
-import { overridesOf, type TickPorts } from "./reads.ts";
+import { readOverrides, type TickPorts } from "./reads.ts";
 
 export interface Written extends Decided {
   /** The object as this tick left it, as far as is known. */
   after: TargetObject;
   /** Why its patch was left for the next tick, if it was. */
   putOff?: string | undefined;
-  /** The object as a raise would have left it, if that failed in a way that may hide a success. */
+  /** The object as a raise would have left it, if the call failed but the patch may have landed. */
   unconfirmed?: TargetObject | undefined;
 }
 
@@ -26,9 +26,9 @@ function patchFor({ object, action, decision }: Decided, writer: string): Patch 
 /** True when only the status differs, which KEDA writes all the time and no decision depends on. */
 function isSameIntent(a: TargetObject, b: TargetObject): boolean {
   // An HPA has no generation, so the spec itself is compared.
-  const intentOf = ({ metadata: { uid, generation, annotations }, spec }: TargetObject): string =>
+  const serializeIntent = ({ metadata: { uid, generation, annotations }, spec }: TargetObject): string =>
     JSON.stringify([uid, generation, annotations, spec]);
-  return intentOf(a) === intentOf(b);
+  return serializeIntent(a) === serializeIntent(b);
 }
 
 /** Undefined once the patch has landed, or else why it was left for the next tick. */
@@ -43,7 +43,8 @@ async function send(
   for (let attempt = 0; attempt < PATCH_ATTEMPTS; attempt++) {
     // An operator who suspends forewarm expects it to stop now, and not after the tick under way.
     const knewOfIt = decision.reason === "suspended";
-    if (!knewOfIt && suspensionAt(await overridesOf(table, id), clock.now())) return "forewarm has just been suspended";
+    if (!knewOfIt && suspensionAt(await readOverrides(table, id), clock.now()))
+      return "forewarm has just been suspended";
     if (!deadlines.mayWrite()) return "the tick ran out of time";
     if ((await actuator.write(id, { ...patch, metadata: { ...patch.metadata, resourceVersion } })) === "patched")
       return undefined;

@@ -19,7 +19,7 @@ HPA and pods. The workloads are generated. A pod has one GPU, and takes 5 minute
 /** In dollars a replica-hour, so that the report has a bill to show. */
 const EXAMPLE_PRICE = 4;
 
-async function reportOf({ id, queue, settings }: SimulatedWorker, run: Runner): Promise<string> {
+async function renderReport({ id, queue, settings }: SimulatedWorker, run: Runner): Promise<string> {
   const history = within(queue.arrivals, { from: DEMO_RANGE.from, to: DEMO_DAY });
   const backtest = await runBacktest(history, settings, { run });
   return renderBacktestPage(backtest, { name: id, price: EXAMPLE_PRICE, generated: true });
@@ -29,7 +29,7 @@ async function showDay(day: Demo): Promise<void> {
   const bar = progressBar("Simulating the day");
   const results = await day.run(async (share) => {
     bar.show(share);
-    // The day never waits for anything, so it must make room for the backtest's thread to be heard.
+    // The simulation does no I/O, so it yields here to let the backtest's thread deliver its results.
     await setImmediate();
   });
   bar.clear();
@@ -56,7 +56,7 @@ export async function demo({ report, port }: { report: string | false; port?: nu
   const batch = day.workers.at(-1);
   const thread = startWorkers(1);
   try {
-    const [page] = await Promise.all([report && batch && reportOf(batch, thread.run), showDay(day)]);
+    const [page] = await Promise.all([report && batch && renderReport(batch, thread.run), showDay(day)]);
     if (report && batch && page) {
       await writeFile(report, page);
       console.log(

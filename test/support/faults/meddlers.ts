@@ -1,6 +1,6 @@
 // Everyone else who writes to the cluster and the table while forewarm runs.
 import assert from "node:assert/strict";
-import { getNotes } from "../../../src/controller/state-store.ts";
+import { getControllerState } from "../../../src/controller/state-store.ts";
 import { reconcile } from "../../../src/controller/tick/reconcile.ts";
 import { createOverride } from "../../../src/overrides/overrides.ts";
 import { MemoryTable } from "../../../src/platform/memory-table.ts";
@@ -56,7 +56,7 @@ async function override(run, scope, request, ports = () => faultyService(run).po
 /** Changes to one object. Each can come between ticks, or between a tick's read and its write. */
 export const EDITS = {
   "a person edits the minimum": async (run, target) => {
-    const { backup } = await getNotes(run.world.table, run.world.cluster.get(target.id));
+    const { backup } = await getControllerState(run.world.table, run.world.cluster.get(target.id));
     const object = run.world.cluster.get(target.id);
     // Writing the very number that forewarm wrote is no edit that anyone could see.
     const floors = [stateOf(object)?.floor, backup?.state.floor];
@@ -111,7 +111,7 @@ export function stepClock({ ledger }, skew) {
 /** Only once the notes have a copy of the state. Until then, the annotation is the one record of the base. */
 async function loseState(run, target, text, spec = {}) {
   const object = run.world.cluster.get(target.id);
-  const [state, { backup }] = [stateOf(object), await getNotes(run.world.table, object)];
+  const [state, { backup }] = [stateOf(object), await getControllerState(run.world.table, object)];
   if (!state || state.floor !== object.spec.minReplicaCount) return;
   if (backup?.state.floor !== state.floor || backup.state.base !== state.base) return;
   run.note("a raised floor loses its state");

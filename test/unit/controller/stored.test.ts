@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { withLease } from "../../../src/controller/lease.ts";
-import { getNotes } from "../../../src/controller/state-store.ts";
+import { getControllerState } from "../../../src/controller/state-store.ts";
 import { getFit } from "../../../src/floor/fit/store.ts";
 import { EVERYTHING } from "../../../src/floor/override.ts";
 import { getOverrides } from "../../../src/overrides/store.ts";
@@ -45,7 +45,7 @@ describe.each(readdirSync(SAMPLES).filter((name) => name.startsWith("version-"))
       const { table } = (await upgraded()).world;
       expect(readState(object)).toMatchObject(JSON.parse(object.metadata.annotations[STATE_ANNOTATION]));
       expect(await getFit(table, ID)).toMatchObject(migrated(bodyOf(`target/${ID}`, "fit")));
-      expect(await getNotes(table, object)).toMatchObject(bodyOf(`target/${ID}`, "notes"));
+      expect(await getControllerState(table, object)).toMatchObject(bodyOf(`target/${ID}`, "notes"));
       expect(await getStatus(table, ID)).toMatchObject(bodyOf("status", ID));
       expect((await listDecisions(table, ID)).entries.reverse()).toMatchObject(
         items.filter(({ partition }) => partition === `decisions/${ID}`).map(({ body }) => JSON.parse(body)),
@@ -79,13 +79,13 @@ describe.each(readdirSync(SAMPLES).filter((name) => name.startsWith("version-"))
   },
 );
 
-test("notes and a status with an idle tally, a person's raise and a pool open whole", async () => {
+test("controller state and a status with an idle tally, a person's raise and a pool open whole", async () => {
   const items = JSON.parse(readFileSync(`${SAMPLES}/restraints-1.json`, "utf8"));
   const { table } = scenario({ days: 0 }).world;
   for (const item of items) await table.put(item);
   const [notes, status] = items.map(({ body }) => JSON.parse(body));
   const object = { metadata: { namespace: "media", name: "render", uid: notes.uid } };
-  expect(await getNotes(table, object)).toMatchObject(notes);
+  expect(await getControllerState(table, object)).toMatchObject(notes);
   expect(await getStatus(table, ID)).toMatchObject(status);
 });
 

@@ -5,13 +5,13 @@ import { clientOptions } from "../../../platform/io/aws/client.ts";
 import { printableJson } from "../../../text/printable.ts";
 import type { Publisher } from "../../ports.ts";
 import { EVENT_SOURCE, EVENT_VERSION, type ServiceEvent } from "../../report/events.ts";
-import { METRIC_NAMESPACE, METRIC_UNITS, type Metric } from "../../report/metrics.ts";
+import { METRIC_NAMESPACE, METRIC_UNITS, type MetricSample } from "../../report/metrics.ts";
 
 /** The services' own limits. */
 const METRICS_PER_BATCH = 1000;
 const EVENTS_PER_BATCH = 10;
 
-function toDatum(stack: string, { name, value, at, dimensions }: Metric): MetricDatum {
+function toDatum(stack: string, { name, value, at, dimensions }: MetricSample): MetricDatum {
   return {
     MetricName: name,
     Unit: METRIC_UNITS[name],

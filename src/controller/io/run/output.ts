@@ -6,7 +6,7 @@ import { changePrinter } from "../status-lines.ts";
 
 export interface Output {
   log: Log;
-  /** For the fits, whose standing warnings come an hour apart. */
+  /** For the fits, which repeat a warning once an hour. */
   hourlyLog: Log;
   print(statuses: readonly Status[]): void;
   /** Whether an error has been logged. */
@@ -19,7 +19,7 @@ export function outputIn(format: "text" | "json"): Output {
   const line = format === "json" ? jsonLine : textLine;
   const log = logTo((level, message, fields) => {
     failed ||= level === "error";
-    // A tick logs decisions too, but not the standing ones that a new process should begin by showing.
+    // Drops the tick's own lines about decisions: `print` shows those, and at startup the unchanged ones too.
     if (!("floor" in fields && "reason" in fields)) console.error(line(level, message, fields));
   });
   const print = changePrinter(

@@ -63,7 +63,7 @@ describe("3. the lead time is the cold start, the warm-up and a tick", () => {
   });
 });
 
-describe("4. one dial", () => {
+describe("4. one setting, the late cost", () => {
   test("a peak that comes on some days is warmed only when lateness is dear", async () => {
     const floorWith = async (lateCost) => {
       // With room to overshoot, KEDA alone would cost more hours than the floor, and any late cost would warm it.
@@ -126,7 +126,7 @@ describe("5. up at once, down after quiet", () => {
     expect(s.minimumAt("09:51")).toBeNull();
   });
 
-  test("the quiet window is still kept when the notes of earlier ticks are lost", async () => {
+  test("the quiet window is still kept when the controller state is lost", async () => {
     const s = scenario({ annotations: { "quiet-window": "15m" } });
     await s.runTo("09:38");
     await s.world.table.delete({ partition: `target/${ID}`, sort: "notes" });
