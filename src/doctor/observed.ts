@@ -1,8 +1,7 @@
-import type { ColdStart } from "../calibrate/live/pod-start.ts";
+import { type ColdStart, startQuantile } from "../calibrate/live/pod-start.ts";
 import { observedSpan } from "../floor/fit/fit.ts";
 import { formatDuration } from "../series/duration.ts";
 import type { Series } from "../series/series.ts";
-import { quantile } from "../series/statistics.ts";
 import { DAY, MINUTE, type Seconds, WEEK } from "../series/time.ts";
 import { PREFIX } from "../target/annotations.ts";
 import type { Problem } from "./finding.ts";
@@ -34,18 +33,10 @@ const PHASES = [
   },
 ] as const;
 
-/** The median, since one look at a pod can take a readiness flap for a slow start. */
-export function typicalStart(
-  starts: readonly ColdStart[],
-  part: keyof Omit<ColdStart, "newNode">,
-): Seconds | undefined {
-  const durations = starts.map((start) => start[part]);
-  return durations.length > 0 ? quantile(durations, 0.5) : undefined;
-}
-
+/** Takes medians, since one look at a pod can mistake a readiness flap for a slow start. */
 export function slowestPhase(starts: readonly ColdStart[]): Problem[] {
-  const total = typicalStart(starts, "total") ?? 0;
-  const [slowest] = PHASES.map((each) => ({ ...each, time: typicalStart(starts, each.phase) ?? 0 })).sort(
+  const total = startQuantile(starts, 0.5) ?? 0;
+  const [slowest] = PHASES.map((each) => ({ ...each, time: startQuantile(starts, 0.5, each.phase) ?? 0 })).sort(
     (a, b) => b.time - a.time,
   );
   if (!slowest || total < SLOW_START) return [];

@@ -4,12 +4,12 @@ import { quantile } from "../../series/statistics.ts";
 import { DAY, type Instant, MINUTE, type Seconds } from "../../series/time.ts";
 import type { Pod } from "../../target/pod.ts";
 import { type FleetSettings, LEAD_QUANTILE, MAX_COLD_START, type Settings } from "../../target/settings.ts";
-import { coldStartOf, needsNewNode } from "./pod-start.ts";
+import { measureStart, needsNewNode } from "./pod-start.ts";
 
-/** Of a full window, this is the second slowest start: one freak is passed over, and two slow starts are followed. */
+/** The starts kept of each kind. `LEAD_QUANTILE` of 12 is the second slowest, so one outlier is ignored. */
 const WINDOW = 12;
 const ENOUGH_STARTS = 3;
-/** Of a full window, the second quickest. */
+/** Of 12 starts, the second quickest. */
 const QUICK_QUANTILE = 0.1;
 /** One pod that waited for a place does not show that new nodes are needed. */
 const ENOUGH_OF_A_KIND = 2;
@@ -45,9 +45,9 @@ interface Start {
   newNode: boolean;
 }
 
-const keyOf = ({ uid }: Pod): string => uid.slice(-6);
+const shortUid = ({ uid }: Pod): string => uid.slice(-6);
 
-function stageOf(pod: Pod, now: Instant): z.infer<typeof stageSchema> {
+function findStage(pod: Pod, now: Instant): z.infer<typeof stageSchema> {
   if (pod.scheduledAt === undefined) return "pending";
   return needsNewNode(pod, now) ? "new" : "warm";
 }
@@ -63,7 +63,7 @@ function withStarts(log: ColdStartLog, starts: readonly Start[]): ColdStartLog {
   return { ...log, warm: extend(log.warm, false), new: extend(log.new, true) };
 }
 
-/** The slower of the two populations: a pre-warm is done when its last pod is. */
+/** The slower of warm-node and new-node starts, since a pre-warm is done when its last pod is. */
 function slowStart(log: ColdStartLog): Seconds | undefined {
   const kinds = [log.warm, log.new].filter((starts) => starts.length >= ENOUGH_OF_A_KIND);
   if (kinds.length === 0) return undefined;
@@ -92,7 +92,7 @@ function leadingColdStart(log: ColdStartLog, assumed: Seconds, now: Instant): Se
 
 type ColdStarts = Pick<Settings, "coldStart" | "coldStartRange">;
 
-/** The range runs from the quick starts of either kind to as far as makes `coldStart` its `LEAD_QUANTILE`. */
+/** The range begins at the quick starts of either kind. Its end is set so that `coldStart` is its `LEAD_QUANTILE`. */
 function estimateRange(log: ColdStartLog, assumed: ColdStarts, now: Instant): ColdStarts {
   const coldStart = leadingColdStart(log, assumed.coldStart, now);
   const durations = [...log.warm, ...log.new].map(([, duration]) => duration);
@@ -135,17 +135,17 @@ export function observePods(
   const live = pods.filter((pod) => !pod.terminating);
   const unsampled = live.filter((pod) => {
     const isNew = pod.createdAt > log.newest && now - pod.createdAt <= YOUNG;
-    return pod.restarts === 0 && (isNew || log.followed[keyOf(pod)]?.[0] === pod.createdAt);
+    return pod.restarts === 0 && (isNew || log.followed[shortUid(pod)]?.[0] === pod.createdAt);
   });
   const finished = unsampled.flatMap((pod) => {
-    const start = coldStartOf(pod);
+    const start = measureStart(pod);
     return start ? [{ endedAt: pod.createdAt + start.total, duration: start.total, newNode: start.newNode }] : [];
   });
   const starting = unsampled.filter((pod) => pod.readyAt === undefined && now - pod.createdAt <= MAX_COLD_START);
 
-  // Without the pods that were removed before they were Ready, a lead that is too short for a brief peak would stay so.
-  // One that never got a node shows a shortage, and not how long a start takes.
-  const liveKeys = new Set(live.map(keyOf));
+  // A pod that was removed before it was Ready counts too, or a lead time that is too short for a brief peak would never
+  // grow. One that never got a node does not count: it shows a shortage, and not how long a start takes.
+  const liveKeys = new Set(live.map(shortUid));
   const removed = Object.entries(log.followed).flatMap(([key, pod]) =>
     liveKeys.has(key) || pod[1] === "pending" ? [] : [pod],
   );
@@ -154,7 +154,7 @@ export function observePods(
   return {
     log: {
       ...withStarts(log, [...cutShort, ...finished]),
-      followed: Object.fromEntries(thin(starting).map((pod) => [keyOf(pod), [pod.createdAt, stageOf(pod, now)]])),
+      followed: Object.fromEntries(thin(starting).map((pod) => [shortUid(pod), [pod.createdAt, findStage(pod, now)]])),
       newest: pods.reduce((newest, pod) => Math.max(newest, pod.createdAt), log.newest),
       seenAt: now,
     },

@@ -38,7 +38,7 @@ export type Load = z.infer<typeof loadSchema>;
 export type WarmReplicas = (range: TimeRange) => number;
 
 /** Counts each pod from its own Ready time, so that a minute in which replicas arrive is as good as any other. */
-export function warmReplicasOf(pods: readonly Pod[], warmUp: Seconds): WarmReplicas {
+export function countWarmReplicas(pods: readonly Pod[], warmUp: Seconds): WarmReplicas {
   const warmTimes = pods.flatMap((pod) => (pod.readyAt === undefined || pod.terminating ? [] : [pod.readyAt + warmUp]));
   return ({ from, to }) => warmTimes.reduce((sum, at) => sum + Math.max(0, to - Math.max(from, at)), 0) / (to - from);
 }

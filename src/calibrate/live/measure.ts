@@ -13,7 +13,7 @@ import type { Target } from "../../target/target.ts";
 import type { Workload } from "../../target/workload.ts";
 import { messageOf } from "../../text/failure.ts";
 import { coldStartLogSchema, estimateColdStarts, NO_COLD_STARTS, observePods } from "./cold-start.ts";
-import { LOOK_BACK, warmReplicasOf } from "./load.ts";
+import { countWarmReplicas, LOOK_BACK } from "./load.ts";
 import {
   dueCompletions,
   estimateServiceTime,
@@ -59,7 +59,7 @@ export interface Measured {
   warnings: string[];
 }
 
-function stateOf({ metadata, status }: Workload): string {
+function fingerprint({ metadata, status }: Workload): string {
   return `${metadata.resourceVersion ?? ""}/${status.replicas}/${status.readyReplicas}`;
 }
 
@@ -69,7 +69,7 @@ function learnsSpeed({ target: { settings }, source }: MeasureInput): boolean {
 
 function needsPods(input: MeasureInput): boolean {
   const { target, workload, depth, previous, now } = input;
-  if (previous.listed?.workload !== stateOf(workload)) return true;
+  if (previous.listed?.workload !== fingerprint(workload)) return true;
   if (workload.status.readyReplicas < workload.status.replicas) return true;
   // Just after a change, a backlog's completions are shared out by each pod's own Ready time.
   const justChanged = previous.listed.lastReadyAt + target.settings.warmUp > now - LOOK_BACK;
@@ -79,7 +79,7 @@ function needsPods(input: MeasureInput): boolean {
 /** Without `pods`, the ready replicas have not changed. */
 function withQueue({ target, workload, depth, previous, now }: MeasureInput, pods: Pod[] | undefined): WorkLog {
   if (!depth) return previous.work;
-  const warmReplicas = pods ? warmReplicasOf(pods, target.settings.warmUp) : () => workload.status.readyReplicas;
+  const warmReplicas = pods ? countWarmReplicas(pods, target.settings.warmUp) : () => workload.status.readyReplicas;
   return observeQueue(previous.work, { ...depth, warmReplicas, now });
 }
 
@@ -89,7 +89,7 @@ function withPods(input: MeasureInput, pods: Pod[] | undefined): Omit<Measured, 
   if (!pods) return { measurements: { ...previous, work }, coldStarts: [] };
   const { log, sampled } = observePods(previous.coldStarts, pods, target.settings.coldStart, now);
   const lastReadyAt = pods.reduce((last, { readyAt = 0 }) => Math.max(last, readyAt), 0);
-  const listed = { workload: stateOf(workload), lastReadyAt };
+  const listed = { workload: fingerprint(workload), lastReadyAt };
   return { measurements: { ...previous, listed, coldStarts: log, work }, coldStarts: sampled };
 }
 

@@ -1,3 +1,4 @@
+import { quantile } from "../../series/statistics.ts";
 import type { Instant, Seconds } from "../../series/time.ts";
 import type { Pod } from "../../target/pod.ts";
 import { MAX_COLD_START } from "../../target/settings.ts";
@@ -16,13 +17,13 @@ export interface ColdStart {
   newNode: boolean;
 }
 
-/** Nodes cannot be read, so a new one is told by how long the pod waited, or has waited by `now`, to be scheduled. */
+/** Nodes cannot be read, so a new one is inferred from how long the pod waited, or has waited by `now`, to be scheduled. */
 export function needsNewNode({ createdAt, scheduledAt }: Pod, now: Instant): boolean {
   return (scheduledAt ?? now) - createdAt >= NEW_NODE_WAIT;
 }
 
 /** Undefined unless the pod is Ready, and its times can still be those of its first start. */
-export function coldStartOf(pod: Pod): ColdStart | undefined {
+export function measureStart(pod: Pod): ColdStart | undefined {
   const { createdAt, readyAt } = pod;
   if (readyAt === undefined || pod.restarts > 0 || pod.terminating) return undefined;
   const total = readyAt - createdAt;
@@ -39,7 +40,17 @@ export function coldStartOf(pod: Pod): ColdStart | undefined {
   };
 }
 
-/** The cold starts that one look at `pods` shows. An early readiness flap passes for a slow start, so use a median. */
+/** The cold starts that one look at `pods` shows. An early readiness flap looks like a slow start. */
 export function measureStarts(pods: readonly Pod[]): ColdStart[] {
-  return pods.flatMap((pod) => coldStartOf(pod) ?? []);
+  return pods.flatMap((pod) => measureStart(pod) ?? []);
+}
+
+/** How long `phase` takes at the quantile `share` of `starts`. Undefined if there are none. */
+export function startQuantile(
+  starts: readonly ColdStart[],
+  share: number,
+  phase: Exclude<keyof ColdStart, "newNode"> = "total",
+): Seconds | undefined {
+  const durations = starts.map((start) => start[phase]);
+  return durations.length > 0 ? quantile(durations, share) : undefined;
 }

@@ -17,7 +17,7 @@ export const samplesSchema = z.array(z.tuple([z.number(), z.number(), z.number()
 export type Samples = z.infer<typeof samplesSchema>;
 
 /** Precision grows with the square root of a sample's size, and relevance halves with each half-life. */
-const rankOf = ([at, , size]: Samples[number]): number => Math.log2(size) / 2 + at / HALF_LIFE;
+const rank = ([at, , size]: Samples[number]): number => Math.log2(size) / 2 + at / HALF_LIFE;
 
 /** Four digits keep the stored form short. */
 export const rounded = (value: number): number => Number(value.toPrecision(4));
@@ -33,7 +33,7 @@ export function withSample(samples: Samples, at: Instant, value: number, size: n
         1,
       )
     : samples;
-  return [sample, ...kept].sort((a, b) => rankOf(b) - rankOf(a)).slice(0, KEPT);
+  return [sample, ...kept].sort((a, b) => rank(b) - rank(a)).slice(0, KEPT);
 }
 
 /** The median. Undefined until there are samples enough. */

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import PQueue from "p-queue";
-import { measureStarts } from "../../calibrate/live/pod-start.ts";
+import { measureStarts, startQuantile } from "../../calibrate/live/pod-start.ts";
 import { connectCluster } from "../../cli/io/cluster-flags.ts";
 import { connectDemand } from "../../cli/io/live-demand.ts";
 import { shortRetention, visibleRange } from "../../demand/arrivals.ts";
@@ -20,7 +20,7 @@ import { messageOf } from "../../text/failure.ts";
 import { missingPermissions, permissionsFor } from "../access.ts";
 import { diagnose, workloadOf } from "../diagnose.ts";
 import { type Examination, type Finding, findingsOn, ofCluster, type Problem } from "../finding.ts";
-import { EXAMINED_HISTORY, shortHistory, slowestPhase, typicalStart } from "../observed.ts";
+import { EXAMINED_HISTORY, shortHistory, slowestPhase } from "../observed.ts";
 import { rehearse } from "./dry-run.ts";
 import { type InspectedKind, type Listing, listKind, reviewAccess } from "./inspection.ts";
 
@@ -125,7 +125,7 @@ async function examineObject(
       problems.push(notChecked(`Its pods cannot be listed (${messageOf(error)})`));
     }));
   const starts = measureStarts(pods ?? []);
-  const findings = diagnose(object, inventory, typicalStart(starts, "total"));
+  const findings = diagnose(object, inventory, startQuantile(starts, 0.5));
   problems.push(...slowestPhase(starts));
   if (isOptedIn(object)) {
     const rehearsal = await rehearse(object, inventory, findings, (name) => {

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { pastThroughput } from "../../../calibrate/live/past-throughput.ts";
-import { measureStarts } from "../../../calibrate/live/pod-start.ts";
+import { measureStarts, startQuantile } from "../../../calibrate/live/pod-start.ts";
 import { type ClusterConnection, connectCluster } from "../../../cli/io/cluster-flags.ts";
 import { warn } from "../../../cli/io/errors.ts";
 import { connectDemand } from "../../../cli/io/live-demand.ts";
@@ -8,9 +8,6 @@ import { targetAmong } from "../../../cli/io/target.ts";
 import { findWorkload, sourceOf } from "../../../demand/find-source.ts";
 import { formatDuration } from "../../../series/duration.ts";
 import { endOf } from "../../../series/series.ts";
-import { quantile } from "../../../series/statistics.ts";
-import type { Seconds } from "../../../series/time.ts";
-import type { Cluster } from "../../../target/cluster.ts";
 import type { TargetObject } from "../../../target/kinds/kind.ts";
 import { idOf } from "../../../target/kinds/registry.ts";
 import { weighsTokens } from "../../../target/metrics/source.ts";
@@ -22,12 +19,6 @@ import { periodsOf } from "../../periods.ts";
 import { loadLiveHistory } from "../live.ts";
 import { fetchReplicas } from "../replicas.ts";
 import { type Fleet, type Loaded, settingsOf } from "./candidate.ts";
-
-/** From the pods that there are now. Undefined if none of them tells. */
-async function measureColdStart(cluster: Cluster, workload: Workload): Promise<Seconds | undefined> {
-  const starts = measureStarts(await cluster.pods(workload)).map(({ total }) => total);
-  return starts.length > 0 ? quantile(starts, LEAD_QUANTILE) : undefined;
-}
 
 async function load(
   command: Command,
@@ -46,7 +37,8 @@ async function load(
   const notes: string[] = [];
   const failed = (what: string) => (error: unknown) =>
     void notes.push(`Its ${what} cannot be read: ${messageOf(error)}.`);
-  const coldStart = workload && (await measureColdStart(cluster, workload).catch(failed("pods")));
+  const pods = workload && (await cluster.pods(workload).catch(failed("pods")));
+  const coldStart = startQuantile(measureStarts(pods ?? []), LEAD_QUANTILE);
   if (coldStart !== undefined) notes.push(`Its pods' cold start was measured as ${formatDuration(coldStart)}.`);
   const measured = coldStart === undefined ? settings : { ...settings, coldStart, coldStartRange: undefined };
   const loaded = { target, history, replicas, notes, assumedColdStart: assumedColdStart && coldStart === undefined };
