@@ -3,7 +3,7 @@ import type { Settings } from "../target/settings.ts";
 import { readFleet, slowedBy } from "./fleet.ts";
 import { STEP } from "./requests/queue.ts";
 import { withoutAutoscaler } from "./simulate.ts";
-import { ScaledWorkload } from "./workload.ts";
+import { followsEachRequest, ScaledWorkload } from "./workload.ts";
 
 /** A trial lasts this many request times, and within these numbers of steps. */
 const TRIAL = { requestTimes: 600, leastSteps: 3000, mostSteps: 20_000 } as const;
@@ -14,10 +14,11 @@ const STEPS_A_REQUEST = 4;
 
 /** The share of requests that are late when `replicas` meet random arrivals of `load` for each of them. */
 function simulateLevelLoad(settings: Settings, replicas: number, load: number): number {
-  const { replica, requestRate, slowBatch } = readFleet(settings);
+  const fleet = readFleet(settings);
+  const { replica, requestRate } = fleet;
   const mean = load * replicas * requestRate * STEP;
   const steps = Math.min(TRIAL.mostSteps, Math.max(TRIAL.leastSteps, (TRIAL.requestTimes * replica.soloTime) / STEP));
-  const eachRequest = replica.slowdown === 0 && slowBatch > 0 && replicas * requestRate * STEP <= 8;
+  const eachRequest = followsEachRequest(fleet, replicas * requestRate * STEP);
   const workload = new ScaledWorkload(settings, 0, replicas, { seed: 1, eachRequest });
   const random = new Random(0);
   for (let step = 0; step < steps; step++) workload.step(random.poisson(mean) / STEP);
@@ -32,15 +33,15 @@ export function safeUtilization(settings: Settings, lateShare: number, replicas 
   const { replica, router, slowBatch } = readFleet(settings);
   // Behind a random router, each pod fares as it would alone.
   const size = router === "random" ? 1 : Math.max(1, Math.round(replicas));
-  const stretch = Math.max(1, (STEPS_A_REQUEST * STEP) / replica.soloTime);
+  const factor = Math.max(1, (STEPS_A_REQUEST * STEP) / replica.soloTime);
   const { maxWait, maxTokenTime, timeout } = settings;
   const fixed = {
-    ...withoutAutoscaler(slowedBy(stretch, settings), size),
+    ...withoutAutoscaler(slowedBy(factor, settings), size),
     base: size,
-    maxWait: stretch * maxWait,
-    timeout: timeout && stretch * timeout,
+    maxWait: factor * maxWait,
+    timeout: timeout && factor * timeout,
     // Where a request alone misses the limit on tokens, only the waits can tell one load from another.
-    maxTokenTime: maxTokenTime && slowBatch >= 1 ? stretch * maxTokenTime : undefined,
+    maxTokenTime: maxTokenTime && slowBatch >= 1 ? factor * maxTokenTime : undefined,
   };
   let [low, high] = [0, 1];
   for (let halving = 0; halving < HALVINGS; halving++) {
@@ -51,12 +52,12 @@ export function safeUtilization(settings: Settings, lateShare: number, replicas 
   return (low + high) / 2;
 }
 
-/** Past this size a fleet needs no less headroom, as far as a trial can tell. */
+/** A larger fleet is given the headroom of this one, since a trial cannot measure a difference. */
 const LARGEST_TRIAL = 256;
 
 /**
- * From an offered load to the replicas that serve it with `lateShare` late. Not rounded. On one queue a large fleet
- * needs next to no headroom, so sizes that double are tried as they come up, and the others lie between them.
+ * From an offered load to the replicas that serve it with `lateShare` late. Not rounded. On one queue a larger fleet
+ * needs less headroom, so fleets of 1, 2, 4 and so on are simulated on first use, and other sizes are interpolated.
  */
 export function simulateStaffing(settings: Settings, lateShare: number): (load: number) => number {
   const tried: number[] = [];
@@ -74,8 +75,8 @@ export function simulateStaffing(settings: Settings, lateShare: number): (load: 
 export const TOLERATED_LATENESS = 0.05;
 
 /**
- * The replica-hours that `loadHours` of offered load are worth when they are late. A batching server's GPU time for a
- * request is taken at the rate at which it keeps its limits, since no owner can run it faster.
+ * The replica-hours that it takes to serve `loadHours` of offered load, by which late work is priced. A batching server
+ * is counted at the rate at which it keeps its limits, since no owner can run it faster.
  */
 export function gpuHours(settings: Settings, loadHours: number): number {
   const isBatching = readFleet(settings).replica.slowdown > 0;

@@ -6,13 +6,13 @@ const MAX_SLOTS = 1024;
 /** What such a replica is taken to hold, where no trigger tells. */
 const ASSUMED_SLOTS = 16;
 
-/** A trigger on the requests inside is set near what a replica holds. */
+/** People set a concurrency threshold near the number of requests that a replica holds. */
 function likelySlots({ scaling }: Settings): number {
   const inside = scaling.triggers.filter(isMetric).find(({ signal }) => signal === "inside" || signal === "running");
   return Math.max(1, inside?.threshold ?? ASSUMED_SLOTS);
 }
 
-/** Undefined unless demand must be in smaller units than requests, and nobody has said how many make one. */
+/** A guess at the tokens in a request, when the throughput is too high to be in requests and no size is known. */
 export function assumedRequestSize(settings: Settings): number | undefined {
   const { requestSize, throughput = 0, serviceTime = 0 } = settings;
   const held = throughput * serviceTime;

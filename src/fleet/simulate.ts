@@ -9,14 +9,11 @@ import { drawArrivals, ratesOf } from "./requests/arrivals.ts";
 import { STEP } from "./requests/queue.ts";
 import { MAX_QUEUES } from "./requests/router.ts";
 import { WaitHistogram } from "./requests/waits.ts";
-import { type Outcome, ScaledWorkload } from "./workload.ts";
+import { followsEachRequest, type Outcome, ScaledWorkload } from "./workload.ts";
 
 const STEPS_A_MINUTE = MINUTE / STEP;
 
-/** Up to this many arrivals a step, on average, each is followed. Past it their number alone tells as much. */
-const FEW_ARRIVALS = 8;
-
-/** The workload starts with this many replicas for each replica's worth of demand, so that its start is no burst. */
+/** A run starts with this many replicas for each replica of offered load, so that it does not open with a backlog. */
 const OPENING_HEADROOM = 1.25;
 
 export interface Run {
@@ -28,7 +25,7 @@ export interface Run {
   settings: Settings;
 }
 
-/** Something that is wrong for a while. */
+/** A fault that is injected into a run for a range of time. */
 export interface Incident extends TimeRange {
   /** The triggers' source gives nothing; pods that are created get no node until the end; or they take `factor` times as long. */
   kind: "metrics-down" | "no-nodes" | "slow-start";
@@ -53,7 +50,7 @@ export interface DetailedOutcome extends Outcome {
   timeline: Timeline;
 }
 
-function suffer(workload: ScaledWorkload, incidents: readonly Incident[], settings: Settings): void {
+function injectFaults(workload: ScaledWorkload, incidents: readonly Incident[], settings: Settings): void {
   const { now, replicaSet, scalers } = workload;
   const during = (kind: Incident["kind"]): Incident | undefined =>
     incidents.find((incident) => incident.kind === kind && incident.from <= now && now < incident.to);
@@ -75,7 +72,7 @@ function setFloor(workload: ScaledWorkload, floor: number, { base, actuator, sca
   workload.setForceActivation(floor > (scaling.idleReplicas ?? Number.POSITIVE_INFINITY));
 }
 
-/** For a `Simulation`, of floors that are the base whenever nothing is wanted. */
+/** Turns each floor that is only the base into 0. A `Simulation` would take it as a reason to stay awake. */
 export function aboveBase(floors: ArrayLike<number>, { base }: Settings): Int32Array {
   return Int32Array.from(floors, (floor) => (floor > base ? floor : 0));
 }
@@ -101,7 +98,7 @@ export class Simulation {
   private readonly openingRate: number;
   private drawn: { requestSize: number; arrivals: Float64Array; mean: number } | undefined = undefined;
 
-  /** With `average` for a seed, nothing is left to chance. That is several times quicker, and shows too few waits. */
+  /** With `average` for a seed, there is no noise. That is several times quicker, and shows too few waits. */
   constructor(demand: Series, range: TimeRange, seed: number | "average" = 1) {
     this.demand = demand;
     this.range = range;
@@ -151,14 +148,13 @@ export class Simulation {
 
   private open(floors: ArrayLike<number>, settings: Settings): ScaledWorkload {
     const { base, scaling } = settings;
-    const { replica, router, slowBatch, throughput } = readFleet(settings);
-    const needed = Math.ceil((OPENING_HEADROOM * this.openingRate) / throughput);
+    const fleet = readFleet(settings);
+    const needed = Math.ceil((OPENING_HEADROOM * this.openingRate) / fleet.throughput);
     const least = Math.max(floors[0] ?? 0, scaling.idleReplicas ?? base);
-    const hasFewQueues = router !== "random" || scaling.maxReplicas <= 4 * MAX_QUEUES;
-    const hasFixedSlots = replica.slowdown === 0 && slowBatch > 0;
-    const eachRequest = hasFewQueues && hasFixedSlots && this.requestsFor(settings).mean <= FEW_ARRIVALS;
-    const chance = this.seed === "average" ? undefined : { seed: this.seed, eachRequest };
-    return new ScaledWorkload(settings, this.range.from, Math.max(needed, least), chance);
+    const hasFewQueues = fleet.router !== "random" || scaling.maxReplicas <= 4 * MAX_QUEUES;
+    const eachRequest = hasFewQueues && followsEachRequest(fleet, this.requestsFor(settings).mean);
+    const noise = this.seed === "average" ? undefined : { seed: this.seed, eachRequest };
+    return new ScaledWorkload(settings, this.range.from, Math.max(needed, least), noise);
   }
 
   private runThrough(
@@ -170,7 +166,7 @@ export class Simulation {
   ): void {
     const { arrivals } = this.requestsFor(settings);
     for (let minute = 0, step = 0; step < arrivals.length; minute++) {
-      if (incidents.length > 0) suffer(workload, incidents, settings);
+      if (incidents.length > 0) injectFaults(workload, incidents, settings);
       setFloor(workload, minute < floors.length ? (floors[minute] ?? 0) : 0, settings);
       for (const end = Math.min(arrivals.length, step + STEPS_A_MINUTE); step < end; step++) {
         workload.step((arrivals[step] ?? 0) / STEP);

@@ -1,16 +1,16 @@
 import { Random } from "../series/random.ts";
-import { HOUR, type Instant, type Seconds } from "../series/time.ts";
+import { HOUR, type Instant } from "../series/time.ts";
 import type { Settings } from "../target/settings.ts";
 import type { Reading } from "./autoscaler/gauge.ts";
 import { Keda, type Pause } from "./autoscaler/keda.ts";
 import { Scalers } from "./autoscaler/scalers.ts";
-import { readFleet } from "./fleet.ts";
-import { LeastRequest } from "./least-request.ts";
+import { type Fleet, readFleet } from "./fleet.ts";
 import { Pods, type SimulatedPod } from "./pods.ts";
 import { AggregateQueue } from "./requests/aggregate-queue.ts";
-import { type Queue, type Service, STEP } from "./requests/queue.ts";
+import { LeastRequest } from "./requests/least-request.ts";
+import { type Service, type SimulatedQueue, STEP } from "./requests/queue.ts";
 import { RequestQueue } from "./requests/request-queue.ts";
-import { type Dispatch, QueueAtEachPod, SharedQueue } from "./requests/router.ts";
+import { QueueAtEachPod } from "./requests/router.ts";
 import { Waits } from "./requests/waits.ts";
 
 export interface Outcome {
@@ -24,8 +24,8 @@ export interface Outcome {
   coldStarts: number;
 }
 
-/** What is left to chance: routing, service times and cold starts. */
-export interface Chance {
+/** Makes routing, service times and cold starts random. */
+export interface Noise {
   seed: number;
   /** Follow each request, which needs whole arrivals. Otherwise only their number is followed. */
   eachRequest: boolean;
@@ -33,15 +33,23 @@ export interface Chance {
   stages?: Service["stages"] | undefined;
 }
 
+/** Up to this many arrivals a step, on average, each request is simulated. Above it, their count tells as much. */
+const FEW_ARRIVALS = 8;
+
+/** Whether to simulate each request, which only replicas with fixed slots allow. */
+export function followsEachRequest({ replica, slowBatch }: Fleet, arrivalsPerStep: number): boolean {
+  return replica.slowdown === 0 && slowBatch > 0 && arrivalsPerStep <= FEW_ARRIVALS;
+}
+
 /** `isWhole` queues follow each request. */
-function createDispatch(service: Service, isWhole: boolean): Dispatch {
+function createQueue(service: Service, isWhole: boolean): SimulatedQueue {
   const { fleet, random } = service;
   const newAggregate = (): AggregateQueue => new AggregateQueue(service);
-  const newQueue = (): Queue => (random && isWhole ? new RequestQueue(service, random) : newAggregate());
+  const newQueue = (): SimulatedQueue => (random && isWhole ? new RequestQueue(service, random) : newAggregate());
   if (fleet.router === "random") return new QueueAtEachPod(newQueue, random, isWhole);
   // Pods with fixed slots behind a least-request router are taken to share one queue.
   const isRouted = fleet.router === "least-request" && fleet.replica.slowdown > 0;
-  return isRouted ? new LeastRequest(newAggregate) : new SharedQueue(newQueue());
+  return isRouted ? new LeastRequest(newAggregate) : newQueue();
 }
 
 /** A workload's requests, its pods, KEDA and the HPA. Each step serves requests, and then lets KEDA or the HPA scale. */
@@ -53,35 +61,35 @@ export class ScaledWorkload {
   readonly replicaSet: Pods;
 
   private readonly service: Service;
-  private readonly dispatch: Dispatch;
+  private readonly queue: SimulatedQueue;
   private readonly keda: Keda;
   private readonly settings: Settings;
   private readonly reading: Reading = { waiting: 0, running: 0, arrived: 0, completed: 0, ready: 0 };
   private replicaSteps = 0;
   private placeSteps = 0;
 
-  /** Starts with no requests, the base as its minimum, and `replicas` warm pods. With no `chance`, all goes as on average. */
+  /** Starts with no requests, the base as its minimum, and `replicas` warm pods. With no `noise`, everything takes its mean. */
   constructor(
     settings: Settings,
     start: Instant,
     replicas = settings.scaling.idleReplicas ?? settings.base,
-    chance?: Chance,
+    noise?: Noise,
   ) {
-    const random = chance && new Random(chance.seed);
+    const random = noise && new Random(noise.seed);
     this.now = start;
     this.settings = settings;
     const fleet = readFleet(settings);
     this.waits = new Waits(Math.max(0, settings.maxWait - fleet.replica.firstTokenTime));
     this.service = {
       fleet,
-      stages: chance?.stages ?? 2,
+      stages: noise?.stages ?? 2,
       timeout: settings.timeout ?? Number.POSITIVE_INFINITY,
       random,
       waits: this.waits,
     };
-    this.dispatch = createDispatch(this.service, chance?.eachRequest ?? false);
+    this.queue = createQueue(this.service, noise?.eachRequest ?? false);
     // A stream of its own, so that policies which are compared meet the same starts for as long as they can.
-    const starts = chance && new Random(chance.seed + 1);
+    const starts = noise && new Random(noise.seed + 1);
     this.replicaSet = new Pods(settings, start, Math.min(replicas, settings.scaling.maxReplicas), starts);
     this.scalers = new Scalers(settings, this.service);
     this.keda = new Keda(settings, start, this.replicas);
@@ -96,11 +104,11 @@ export class ScaledWorkload {
   }
 
   get waiting(): number {
-    return this.dispatch.waiting;
+    return this.queue.waiting;
   }
 
   get inFlight(): number {
-    return this.dispatch.running;
+    return this.queue.running;
   }
 
   /** Of the requests that have stopped waiting. */
@@ -109,19 +117,10 @@ export class ScaledWorkload {
   }
 
   get completed(): number {
-    return this.arrived - this.dispatch.waiting - this.dispatch.running - this.waits.abandoned;
+    return this.arrived - this.queue.waiting - this.queue.running - this.waits.abandoned;
   }
 
-  /** For the pods created from then on. */
-  set coldStart(duration: Seconds) {
-    this.replicaSet.fastest = this.replicaSet.slowest = duration;
-  }
-
-  /** Requests a second for each warm replica. */
-  get throughput(): number {
-    return this.service.fleet.requestRate;
-  }
-
+  /** Changes the requests a second that a warm replica serves. */
   set throughput(throughput: number) {
     this.service.fleet = readFleet({ ...this.settings, throughput });
   }
@@ -144,10 +143,10 @@ export class ScaledWorkload {
   }
 
   recordWaiting(waits: Waits): void {
-    this.dispatch.recordWaiting(this.now, waits);
+    this.queue.recordWaiting(this.now, waits, 1);
   }
 
-  /** Sets `minReplicaCount`. Like each change below, it shows at the end of the next step at the earliest. */
+  /** Sets `minReplicaCount`. This and the changes below take effect no sooner than the end of the next step. */
   setMinimum(minimum: number): void {
     this.keda.setMinimum(minimum, this.now);
   }
@@ -165,17 +164,17 @@ export class ScaledWorkload {
   }
 
   step(arrivalsPerSecond: number): void {
-    const { dispatch, replicaSet, reading, completed } = this;
+    const { queue, replicaSet, reading, completed } = this;
     reading.arrived = arrivalsPerSecond * STEP;
-    dispatch.step(this.now, reading.arrived, replicaSet.warm);
+    queue.step(this.now, reading.arrived, replicaSet.warm, 1);
     this.now += STEP;
     this.arrived += reading.arrived;
     // `Pods` bills the drain of a batching server.
-    this.replicaSteps += replicaSet.existing + (this.service.fleet.replica.slowdown > 0 ? 0 : dispatch.draining);
+    this.replicaSteps += replicaSet.existing + (this.service.fleet.replica.slowdown > 0 ? 0 : queue.draining);
     this.placeSteps += replicaSet.nodes?.places ?? 0;
 
-    reading.waiting = dispatch.waiting;
-    reading.running = dispatch.running;
+    reading.waiting = queue.waiting;
+    reading.running = queue.running;
     reading.completed = this.completed - completed;
     reading.ready = replicaSet.ready;
     this.scalers.read(this.now, reading, replicaSet.desired);

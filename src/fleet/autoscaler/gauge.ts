@@ -89,7 +89,7 @@ export class Gauge {
     return Math.max(0, this.sum) / Math.min(this.steps, samples.length);
   }
 
-  /** Old waits fade, with the mean age of those in the query's window. */
+  /** Old waits decay exponentially, at the rate that gives them the same mean age as the query's window would. */
   private latency(latencies: WaitHistogram, { completed, running, ready }: Reading): number {
     const { quantile } = this.trigger;
     const { replica } = this.service.fleet;

@@ -5,7 +5,7 @@ import { NEGLIGIBLE, STEP } from "../requests/queue.ts";
 /** With no `behavior` block, a sync may double the replicas, or reach this many if that is more. */
 const MIN_SCALE_UP_LIMIT = 4;
 /** Kubernetes refuses a longer window or period, but a manifest may hold one. */
-const MAX_MEMORY: Seconds = HOUR;
+const MAX_WINDOW: Seconds = HOUR;
 
 /** The highest of the values added within a window, at most one a step. A ring of falling values. */
 class WindowMax {
@@ -17,7 +17,7 @@ class WindowMax {
   private tail = 0;
 
   constructor(window: Seconds) {
-    this.window = Math.min(window, MAX_MEMORY);
+    this.window = Math.min(window, MAX_WINDOW);
     const size = 2 ** Math.ceil(Math.log2(this.window / STEP + 2));
     this.times = new Float64Array(size);
     this.values = new Int32Array(size);
@@ -58,11 +58,11 @@ export class Hpa {
     this.highest.add(now, replicas);
     this.lowest.add(now, -replicas);
     const longest = Math.max(STEP, ...[...scaleUp.policies, ...scaleDown.policies].map(({ period }) => period));
-    this.changedAt = new Float64Array(Math.ceil(Math.min(longest, MAX_MEMORY) / STEP));
+    this.changedAt = new Float64Array(Math.ceil(Math.min(longest, MAX_WINDOW) / STEP));
     this.changedBy = new Int32Array(this.changedAt.length);
   }
 
-  /** The replicas it wants. `usage` is the metric over its target: the replicas that would meet the target. */
+  /** The desired replicas. `usage` is the metric over its target: the replicas that would meet the target. */
   sync(now: Instant, replicas: number, minimum: number, usage: number): number {
     if (replicas < minimum) return minimum;
     const { scaleUp, scaleDown } = this.behavior;

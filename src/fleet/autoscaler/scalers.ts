@@ -49,22 +49,22 @@ export class Scalers {
       const { type, metricType, threshold, activation, ignoresNull } = gauge.trigger;
       gauge.read(reading);
       if (type === "cpu") {
-        this.usage = Math.max(this.usage, this.usageOf(gauge.value / threshold, metricType, reading, replicas));
+        this.usage = Math.max(this.usage, this.toUsage(gauge.value / threshold, metricType, reading, replicas));
         continue;
       }
       if (this.isSourceDown) gauge.value = 0;
       hasFailed ||= this.isSourceDown && !ignoresNull;
       if (!formula)
-        this.count(this.usageOf(gauge.value / threshold, metricType, reading, replicas), gauge.value - activation);
+        this.count(this.toUsage(gauge.value / threshold, metricType, reading, replicas), gauge.value - activation);
     }
     for (const cron of this.crons) {
       if (now >= cron.until) Object.assign(cron, cronAt(cron.trigger, now));
       if (!formula) this.count(cron.replicas, cron.replicas);
     }
     if (formula) {
-      const value = this.valueOf(formula);
+      const value = this.evaluate(formula);
       this.count(
-        this.usageOf(value / formula.target, formula.metricType, reading, replicas),
+        this.toUsage(value / formula.target, formula.metricType, reading, replicas),
         value - formula.activation,
       );
     }
@@ -81,12 +81,12 @@ export class Scalers {
   }
 
   /** For a `Value`, the HPA holds the ratio against its tolerance, and multiplies it by the pods that are Ready. */
-  private usageOf(ratio: number, metricType: Formula["metricType"], { ready }: Reading, replicas: number): number {
+  private toUsage(ratio: number, metricType: Formula["metricType"], { ready }: Reading, replicas: number): number {
     if (metricType === "AverageValue") return ratio;
     return ratio >= this.tolerance.below && ratio <= this.tolerance.above ? replicas : ratio * ready;
   }
 
-  private valueOf({ combine, terms }: Formula): number {
+  private evaluate({ combine, terms }: Formula): number {
     let value = 0;
     for (const { label, weight } of terms) {
       const gauge = this.gauges.find(({ trigger }) => trigger.label === label);

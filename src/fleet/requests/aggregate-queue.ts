@@ -1,30 +1,49 @@
+import { studentShareBelow } from "../../series/statistics.ts";
 import type { Instant, Seconds } from "../../series/time.ts";
-import { slowness } from "../fleet.ts";
-import { NEGLIGIBLE, type Queue, type Service, STEP } from "./queue.ts";
-import { slowShare } from "./slow-tokens.ts";
+import { type Fleet, slowness } from "../fleet.ts";
+import { NEGLIGIBLE, type Service, type SimulatedQueue, STEP } from "./queue.ts";
 import type { Waits } from "./waits.ts";
 
-/** How much of the noise that ends requests early is shared by a full replica and one with room. Set on `RequestQueue`. */
+/** The correlation between the noise of a step's two estimates, full and with room. Tuned to match `RequestQueue`. */
 const SHARED_NOISE = 0.6;
 const OWN_NOISE = Math.sqrt(1 - SHARED_NOISE ** 2);
 
 /**
- * Requests differ in length, so the n that fill a cache on average scatter by this many roots of n. It was set on a
+ * Requests differ in length, so a cache that holds n on average holds n give or take this many roots of n. Tuned on a
  * request-level model of a batching server.
  */
 const ROOM_SCATTER = 1.2;
 
 /**
- * Follows only the number of requests, so a step costs the same at any rate. With room for all, it is an M/G/∞ queue,
- * and with none it is a random walk. Each step takes whichever leaves more requests inside.
+ * Requests differ in length, so the load that n of them put on a replica scatters by a multiple of the root of n. One
+ * part is from the tokens that they hold in the cache. The other is from their prompts, each of which stalls the batch.
  */
-export class AggregateQueue implements Queue {
+const SCATTER = { cache: 0.1, prompts: 1.22 } as const;
+
+/** A router that compares only a few pods leaves their batches about this many requests from the mean. */
+const IMBALANCE = 1.5;
+
+/** The share of requests whose tokens come too slowly, while `replicas` each run `batch` requests on average. */
+function slowShare({ replica, slowBatch }: Fleet, batch: number, replicas: number): number {
+  if (slowBatch < 1) return 1;
+  const promptShare = Math.min(1, replica.firstTokenTime / (replica.soloTime * replica.slowdown));
+  const imbalance = replicas > 1 ? IMBALANCE ** 2 : 0;
+  const scatter = Math.sqrt(imbalance + batch * (SCATTER.cache ** 2 + (SCATTER.prompts * promptShare) ** 2));
+  // The tail is heavy, because a short answer that meets one long prompt is slow at any load.
+  return studentShareBelow(batch - slowBatch, scatter);
+}
+
+/**
+ * Follows only the number of requests, so a step costs the same at any rate. With room for all, it is an M/G/∞ queue,
+ * and with none it is a random walk. Each step takes whichever leaves more requests unfinished.
+ */
+export class AggregateQueue implements SimulatedQueue {
   waiting = 0;
   running = 0;
   draining = 0;
 
   private readonly service: Service;
-  /** The arrivals of each step from that of the oldest waiting request, which is at `head`, and how many of those have left. */
+  /** The arrivals of each step. The oldest waiting request is in the cohort at `head`, of which `taken` have left. */
   private cohorts: number[] = [];
   private head = 0;
   private taken = 0;
@@ -78,9 +97,9 @@ export class AggregateQueue implements Queue {
     let full = Math.min(running, slots) + waiting + arrivals - capacity;
     if (random) full += Math.sqrt(capacity / stages) * (SHARED_NOISE * noise + OWN_NOISE * random.normal());
     const stopping = Math.max(0, running - slots) * this.stays;
-    const inside = Math.min(running + waiting + arrivals, Math.max(0, roomy - stopping, full));
-    this.waiting = Math.min(waiting + arrivals, Math.max(0, inside - slots));
-    this.running = Math.min(inside, slots) + stopping;
+    const concurrency = Math.min(running + waiting + arrivals, Math.max(0, roomy - stopping, full));
+    this.waiting = Math.min(waiting + arrivals, Math.max(0, concurrency - slots));
+    this.running = Math.min(concurrency, slots) + stopping;
     this.draining = stopping / fleet.replica.maxBatch;
   }
 
@@ -93,20 +112,20 @@ export class AggregateQueue implements Queue {
     // A fuller batch finishes less for each request in it. Near its present size, it acts as a batch with no slowdown
     // that holds `extra` more requests, each of which takes `time`.
     const batch = Math.min(replica.maxBatch, exposed / Math.max(1, replicas));
-    const stretch = batch > 1 ? slowness(replica, batch) / (1 - replica.slowdown) : 1;
-    const time = replica.soloTime * slowness(replica, batch) * stretch;
-    const extra = replicas * batch * (stretch - 1);
+    const factor = batch > 1 ? slowness(replica, batch) / (1 - replica.slowdown) : 1;
+    const time = replica.soloTime * slowness(replica, batch) * factor;
+    const extra = replicas * batch * (factor - 1);
     const noise = random?.normal() ?? 0;
     const roomy = this.outlast(exposed + extra, arrivals, time, noise) - extra;
     const full = running + waiting + arrivals - capacity + Math.sqrt(capacity / stages) * noise;
-    const inside = Math.min(running + waiting + arrivals, Math.max(0, roomy, full));
+    const concurrency = Math.min(running + waiting + arrivals, Math.max(0, roomy, full));
     if (random && slots > 0) {
       const lasts = slots / (slots + capacity);
       this.spareRoom = lasts * this.spareRoom + Math.sqrt(1 - lasts * lasts) * random.normal();
     }
     const room = Math.max(slots / 2, slots + ROOM_SCATTER * Math.sqrt(slots) * this.spareRoom);
-    this.waiting = Math.min(waiting + arrivals, Math.max(0, inside - room));
-    this.running = inside - this.waiting;
+    this.waiting = Math.min(waiting + arrivals, Math.max(0, concurrency - room));
+    this.running = concurrency - this.waiting;
   }
 
   /** The requests that are still running after a step with room for all, where each takes `time` on average. */
@@ -131,7 +150,7 @@ export class AggregateQueue implements Queue {
     if (this.waiting === 0) this.head = this.cohorts.length;
   }
 
-  recordWaiting(now: Instant, copies: number, waits: Waits): void {
+  recordWaiting(now: Instant, waits: Waits, copies: number): void {
     for (let index = this.head; index < this.cohorts.length; index++) {
       const count = (this.cohorts[index] ?? 0) - (index === this.head ? this.taken : 0);
       const age = (this.cohorts.length - index) * STEP;

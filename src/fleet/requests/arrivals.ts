@@ -37,15 +37,15 @@ export function ratesOf(demand: Series, range: TimeRange, step: Seconds): Float6
 }
 
 /**
- * Whole arrivals for each step after `from`. A history is what chance has already dealt, so each bucket of `demand`
+ * Whole arrivals for each step after `from`. A history already holds its own noise, so each bucket of `demand`
  * keeps its `expected` total, and only the times within it are drawn. Fractions of a request are carried over.
  */
 export function drawArrivals(expected: Float64Array, demand: Series, from: Instant, random: Random): Float64Array {
   const counts = expected.slice();
-  const bucketOf = (step: number): number => Math.floor((from + step * STEP - demand.start) / demand.step);
+  const toBucket = (step: number): number => Math.floor((from + step * STEP - demand.start) / demand.step);
   let owed = 0.5;
   for (let first = 0, end = 0; first < counts.length; first = end) {
-    for (const bucket = bucketOf(first); end < counts.length && bucketOf(end) === bucket; end++) {
+    for (const bucket = toBucket(first); end < counts.length && toBucket(end) === bucket; end++) {
       owed += counts[end] ?? 0;
     }
     let left = Math.floor(owed);

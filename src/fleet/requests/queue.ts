@@ -15,19 +15,19 @@ export interface Service {
   /** Service times follow Erlang's distribution of this many stages. 1 is exponential. */
   stages: 1 | 2;
   timeout: Seconds;
-  /** Without it, requests flow like a liquid. */
+  /** Undefined for a run with no noise, in which every count takes its mean. */
   random: Random | undefined;
   waits: Waits;
 }
 
-/** A first-in, first-out queue before the slots of some replicas. */
-export interface Queue {
+/** The requests at some replicas: in one first-in, first-out queue, or in several behind a router. */
+export interface SimulatedQueue {
   readonly waiting: number;
   readonly running: number;
-  /** Of those running, the ones on replicas that have been told to stop, in replicas' worth. */
+  /** The replicas that have been told to stop, and are still finishing their requests. */
   readonly draining: number;
-  /** Runs the step that begins at `start`. Its waits count `copies` times, where it stands for several like it. */
+  /** Runs the step that begins at `start`. A queue that stands for several counts each wait `copies` times. */
   step(start: Instant, arrivals: number, replicas: number, copies: number): void;
   /** Records the waits of those still waiting as if they ended `now`, and leaves them waiting. */
-  recordWaiting(now: Instant, copies: number, waits: Waits): void;
+  recordWaiting(now: Instant, waits: Waits, copies: number): void;
 }

@@ -1,6 +1,6 @@
 import type { Random } from "../../series/random.ts";
 import type { Instant } from "../../series/time.ts";
-import { type Queue, type Service, STEP } from "./queue.ts";
+import { type Service, type SimulatedQueue, STEP } from "./queue.ts";
 import type { Waits } from "./waits.ts";
 
 /** Moves the root of a min-heap down to where `value` belongs, and puts it there. */
@@ -30,7 +30,7 @@ function removeLeast(heap: number[]): void {
 }
 
 /** Follows each request to its end, on replicas with no slowdown. It takes whole arrivals, and its time grows with them. */
-export class RequestQueue implements Queue {
+export class RequestQueue implements SimulatedQueue {
   private readonly service: Service;
   private readonly random: Random;
   /** When each waiting request arrived, from `head` on. */
@@ -77,7 +77,7 @@ export class RequestQueue implements Queue {
     if (this.head > this.waiting + 256) [this.arrivals, this.head] = [this.arrivals.slice(this.head), 0];
   }
 
-  recordWaiting(now: Instant, copies: number, waits: Waits): void {
+  recordWaiting(now: Instant, waits: Waits, copies: number): void {
     for (const arrivedAt of this.arrivals.slice(this.head)) waits.record(arrivedAt, now - arrivedAt, copies);
   }
 

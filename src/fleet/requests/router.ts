@@ -1,57 +1,23 @@
 import type { Random } from "../../series/random.ts";
 import type { Instant } from "../../series/time.ts";
-import type { Queue } from "./queue.ts";
+import type { SimulatedQueue } from "./queue.ts";
 import type { Waits } from "./waits.ts";
 
-/** The most queues that are followed. In a larger fleet each stands for several pods, so time does not grow with it. */
+/** The most queues that are simulated. In a larger fleet each stands for several pods, so a run takes no longer. */
 export const MAX_QUEUES = 32;
 
-/** How requests reach replicas. The counts are those of the whole workload at the end of the last step. */
-export interface Dispatch {
-  readonly waiting: number;
-  readonly running: number;
-  /** Replicas that have been told to stop, and are still finishing their work. */
-  readonly draining: number;
-  step(start: Instant, arrivals: number, replicas: number): void;
-  recordWaiting(now: Instant, waits: Waits): void;
-}
-
-/** One queue, from which any replica with a free slot takes the next request. */
-export class SharedQueue implements Dispatch {
-  waiting = 0;
-  running = 0;
-  draining = 0;
-  private readonly queue: Queue;
-
-  constructor(queue: Queue) {
-    this.queue = queue;
-  }
-
-  step(start: Instant, arrivals: number, replicas: number): void {
-    const { queue } = this;
-    queue.step(start, arrivals, replicas, 1);
-    this.waiting = queue.waiting;
-    this.running = queue.running;
-    this.draining = queue.draining;
-  }
-
-  recordWaiting(now: Instant, waits: Waits): void {
-    this.queue.recordWaiting(now, 1, waits);
-  }
-}
-
-/** A queue at each of some pods that fare alike. */
+/** Pods that are equally busy. One queue is simulated, and stands for the queue at each of them. */
 interface PodGroup {
-  queue: Queue;
+  queue: SimulatedQueue;
   pods: number;
 }
 
 /** A Service, which hands each request to a Ready pod at random. It then waits there, whatever other pods start. */
-export class QueueAtEachPod implements Dispatch {
+export class QueueAtEachPod implements SimulatedQueue {
   waiting = 0;
   running = 0;
   draining = 0;
-  private readonly newQueue: () => Queue;
+  private readonly newQueue: () => SimulatedQueue;
   private readonly random: Random | undefined;
   private readonly isWhole: boolean;
   /** Oldest first. */
@@ -59,10 +25,10 @@ export class QueueAtEachPod implements Dispatch {
   private stopping: PodGroup[] = [];
   private pods = 0;
   /** Holds the requests that find no pod, as a gateway does, and hands them to the first. */
-  private gateway: Queue;
+  private gateway: SimulatedQueue;
 
   /** `isWhole` queues take whole requests. */
-  constructor(newQueue: () => Queue, random: Random | undefined, isWhole: boolean) {
+  constructor(newQueue: () => SimulatedQueue, random: Random | undefined, isWhole: boolean) {
     this.newQueue = newQueue;
     this.random = random;
     this.isWhole = isWhole;
@@ -81,7 +47,7 @@ export class QueueAtEachPod implements Dispatch {
     let requests = arrivals;
     let podsLeft = replicas;
     for (const { queue, pods } of this.serving) {
-      const share = this.shareOf(requests, pods / podsLeft);
+      const share = this.drawShare(requests, pods / podsLeft);
       requests -= share;
       podsLeft -= pods;
       queue.step(start, share / pods, 1, pods);
@@ -94,7 +60,7 @@ export class QueueAtEachPod implements Dispatch {
       running += queue.running * pods;
       draining += pods;
     }
-    // What is running by then ends within the grace period.
+    // A stopping pod goes once nothing waits at it. What it is still running ends within the grace period.
     if (draining > 0) this.stopping = this.stopping.filter(({ queue }) => queue.waiting > 0);
     this.waiting = waiting;
     this.running = running;
@@ -102,11 +68,11 @@ export class QueueAtEachPod implements Dispatch {
   }
 
   recordWaiting(now: Instant, waits: Waits): void {
-    this.gateway.recordWaiting(now, 1, waits);
-    for (const { queue, pods } of [...this.serving, ...this.stopping]) queue.recordWaiting(now, pods, waits);
+    this.gateway.recordWaiting(now, waits, 1);
+    for (const { queue, pods } of [...this.serving, ...this.stopping]) queue.recordWaiting(now, waits, pods);
   }
 
-  private shareOf(requests: number, chance: number): number {
+  private drawShare(requests: number, chance: number): number {
     const { random } = this;
     if (!random || chance === 1) return requests * chance;
     if (this.isWhole) return random.binomial(Math.round(requests), chance);
@@ -121,7 +87,7 @@ export class QueueAtEachPod implements Dispatch {
       this.gateway = this.newQueue();
       this.pods = 1;
     }
-    // With nothing left to chance, pods differ only by their backlog.
+    // With no noise, pods differ only by their backlog.
     const size = this.isWhole ? 1 : this.random ? Math.ceil(replicas / MAX_QUEUES) : replicas;
     while (this.pods < replicas) {
       const last = serving.at(-1);

@@ -19,7 +19,7 @@ export class WaitHistogram {
     this.sum += wait * count;
   }
 
-  /** Makes all that it holds count for `share` of what it did. */
+  /** Multiplies every count by `share`. */
   fade(share: number): void {
     if (this.count === 0) return;
     const kept = this.count < 1e-3 ? 0 : share;
@@ -28,7 +28,7 @@ export class WaitHistogram {
     this.sum *= kept;
   }
 
-  /** Among `requests` in all, of which the others did not wait. */
+  /** `requests` counts those that did not wait too. */
   mean(requests: number): Seconds {
     return this.sum / requests;
   }

@@ -247,7 +247,7 @@ describe("pods and messages", () => {
     const fleet = fleetOf({}, { coldStart: 60 });
     withMinimum(fleet, 2);
     withMinimum(fleet, 1);
-    fleet.coldStart = 120;
+    fleet.replicaSet.fastest = fleet.replicaSet.slowest = 120;
     withMinimum(fleet, 2);
     expect(fleet.pods()).toEqual([
       { serial: 1, createdAt: 15, scheduledAt: 15, readyAt: 75 },

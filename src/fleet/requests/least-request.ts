@@ -1,7 +1,8 @@
-import type { Instant } from "../series/time.ts";
-import type { AggregateQueue } from "./requests/aggregate-queue.ts";
-import { type Dispatch, MAX_QUEUES } from "./requests/router.ts";
-import type { Waits } from "./requests/waits.ts";
+import type { Instant } from "../../series/time.ts";
+import type { AggregateQueue } from "./aggregate-queue.ts";
+import type { SimulatedQueue } from "./queue.ts";
+import { MAX_QUEUES } from "./router.ts";
+import type { Waits } from "./waits.ts";
 
 /** Pods that are about as busy as each other, so that one queue stands for theirs. */
 interface Pool {
@@ -9,18 +10,18 @@ interface Pool {
   pods: number;
 }
 
-const countInside = ({ queue, pods }: Pool): number => (queue.waiting + queue.running) / pods;
+const concurrencyPerPod = ({ queue, pods }: Pool): number => (queue.waiting + queue.running) / pods;
 
 /**
  * A router that sends each request to the less loaded of two pods, as Envoy does. It keeps the pods level, but cannot
  * move a request that waits. So pods that start during a backlog are a pool of their own until it has cleared.
  */
-export class LeastRequest implements Dispatch {
+export class LeastRequest implements SimulatedQueue {
   waiting = 0;
   running = 0;
   readonly draining = 0;
   private readonly newQueue: () => AggregateQueue;
-  /** Oldest first. The first stays with no pods, and then holds the requests as a gateway does. */
+  /** Oldest first. With no pods the first pool remains, and holds the requests as a gateway does. */
   private readonly pools: Pool[];
   private stopping: Pool[] = [];
   private pods = 0;
@@ -35,8 +36,10 @@ export class LeastRequest implements Dispatch {
     if (replicas !== this.pods) this.resize(replicas);
     this.waiting = this.running = 0;
     let podsLeft = replicas;
-    for (const pool of pools.length > 1 ? pools.toSorted((a, b) => countInside(a) - countInside(b)) : pools) {
-      // The chance that neither pod is in a less loaded pool, and that one is in this.
+    for (const pool of pools.length > 1
+      ? pools.toSorted((a, b) => concurrencyPerPod(a) - concurrencyPerPod(b))
+      : pools) {
+      // The chance that neither of the two pods is in a less loaded pool, and at least one is in this pool.
       const share = replicas > 0 ? (podsLeft ** 2 - (podsLeft - pool.pods) ** 2) / replicas ** 2 : 1;
       podsLeft -= pool.pods;
       this.serve(pool, start, arrivals * share);
@@ -53,7 +56,7 @@ export class LeastRequest implements Dispatch {
   }
 
   recordWaiting(now: Instant, waits: Waits): void {
-    for (const { queue } of [...this.pools, ...this.stopping]) queue.recordWaiting(now, 1, waits);
+    for (const { queue } of [...this.pools, ...this.stopping]) queue.recordWaiting(now, waits, 1);
   }
 
   private serve({ queue, pods }: Pool, start: Instant, arrivals: number): void {
