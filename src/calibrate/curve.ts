@@ -79,11 +79,8 @@ function selectUnqueued(points: readonly Point[], capacity: number): Point[] {
 function findMaxBatch(top: readonly Point[], throughput: number, soloTime: Seconds, slowdown: number): number {
   const unslowed = throughput * soloTime;
   const counted = top.filter((point) => point.waiting !== undefined || !hasBacklog(point));
-  if (counted.length > 0)
-    return Math.max(
-      unslowed,
-      weightedMedian(counted, ({ running }) => running),
-    );
+  const countedBatch = weightedMedian(counted, ({ running }) => running);
+  if (counted.length > 0) return Math.max(unslowed, countedBatch);
   // A replica that serves one request nearly as fast as many has one slot, and its slope is only waiting.
   if (unslowed < 1.5) return unslowed;
   // Only latencies are known, so the batch is where the line reaches the throughput.
@@ -97,7 +94,7 @@ export function fitCurve(all: readonly Point[]): Curve | undefined {
   const [busiest] = points.toSorted((a, b) => b.completions - a.completions);
   if (!busiest) return undefined;
   const rates = (some: readonly Point[]): number[] => some.map(({ completions }) => completions);
-  // A backlog at a rate that the replica often passed was a hiccup. The highest of several full points is the luckiest.
+  // A backlog at a rate that the replica often passed does not show its limit. The median of the rest leaves out noise.
   const level = PLATEAU * quantile(rates(points), 0.9);
   const full = points.filter((point) => hasBacklog(point) && point.completions >= level);
   // A replica that collapses under a load has its limit at the best point before it.

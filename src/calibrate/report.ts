@@ -1,7 +1,7 @@
 import { formatDuration } from "../series/duration.ts";
 import { brief, columns } from "../text/terminal.ts";
 import type { Calibration, Threshold } from "./load-test/calibration.ts";
-import type { Step } from "./load-test/step.ts";
+import type { LoadStep } from "./load-test/step.ts";
 
 const BAR_WIDTH = 20;
 
@@ -13,57 +13,35 @@ const MEANINGS: Partial<Record<Threshold["signal"], string>> = {
   "token-time": "mean seconds between tokens",
 };
 
-const percent = (share: number): string => `${Math.round(100 * share)}%`;
 const milliseconds = (time: number): string => `${brief(1000 * time)}ms`;
 
-function formatLoad({ offered = 0, clients }: Step): string {
+function formatLoad({ offered = 0, clients }: LoadStep): string {
   if (clients !== undefined) return `${brief(clients)} ${clients === 1 ? "client" : "clients"}`;
   return Number.isFinite(offered) ? `${brief(offered)}/s` : "all at once";
 }
 
-/** For each value, its figure and its bar. */
-function bars(values: readonly (number | undefined)[], format: (value: number) => string): string[][] {
-  const most = Math.max(...values.map((value) => value ?? 0));
-  return values.map((value) =>
-    value === undefined ? ["-", ""] : [format(value), "█".repeat(Math.ceil((BAR_WIDTH * value) / most))],
-  );
-}
-
 function drawSteps({ steps, full, settings: { maxTokenTime = Number.POSITIVE_INFINITY } }: Calibration): string[] {
   const tail = steps.some(({ p95 }) => p95) ? "p95" : "latency";
-  const chart = (figure: keyof Step, format: (value: number) => string): string[][] =>
-    bars(
-      steps.map((step) => step[figure]),
-      format,
-    );
-  const [served, latencies] = [chart("throughput", brief), chart(tail, formatDuration)];
   const hasTokens = steps.some(({ tokenTime }) => tokenTime);
-  return columns([
-    [
-      "load",
-      "served/s",
-      "",
-      tail === "p95" ? tail : "mean",
-      "",
-      ...(hasTokens ? ["first token", "token time"] : []),
-      "lost",
-      "",
-    ],
-    ...steps.map((step, index) => {
-      const { firstTokenTime, tokenTime = 0, lost } = step;
-      const marks = [step === full && "full", tokenTime > maxTokenTime && "tokens late"].filter(Boolean);
-      return [
-        formatLoad(step),
-        ...(served[index] ?? []),
-        ...(latencies[index] ?? []),
-        ...(hasTokens
-          ? [firstTokenTime ? formatDuration(firstTokenTime) : "-", tokenTime ? milliseconds(tokenTime) : "-"]
-          : []),
-        lost >= 0.005 ? percent(lost) : "",
-        marks.length > 0 ? `<- ${marks.join(", ")}` : "",
-      ];
-    }),
-  ]);
+  const withBar = (step: LoadStep, figure: keyof LoadStep, format: (value: number) => string): string[] => {
+    const [value, most] = [step[figure], Math.max(...steps.map((each) => each[figure] ?? 0))];
+    return value === undefined ? ["-", ""] : [format(value), "█".repeat(Math.ceil((BAR_WIDTH * value) / most))];
+  };
+  const rows = steps.map((step) => {
+    const { firstTokenTime, tokenTime = 0, lost } = step;
+    const tokens = [firstTokenTime ? formatDuration(firstTokenTime) : "-", tokenTime ? milliseconds(tokenTime) : "-"];
+    const marks = [step === full && "full", tokenTime > maxTokenTime && "tokens late"].filter(Boolean);
+    return [
+      formatLoad(step),
+      ...withBar(step, "throughput", brief),
+      ...withBar(step, tail, formatDuration),
+      ...(hasTokens ? tokens : []),
+      lost >= 0.005 ? `${Math.round(100 * lost)}%` : "",
+      marks.length > 0 ? `<- ${marks.join(", ")}` : "",
+    ];
+  });
+  const tokenHeader = hasTokens ? ["first token", "token time"] : [];
+  return columns([["load", "served/s", "", tail === "p95" ? tail : "mean", "", ...tokenHeader, "lost", ""], ...rows]);
 }
 
 function stateFindings({ curve: { lowerBound, range }, settings, safeRate, warmUp }: Calibration): string[] {

@@ -62,7 +62,10 @@ export function coarsen(series: Series, step: Seconds): Series {
   return { start, step, values };
 }
 
-/** Each bucket is two digits, from `#` to `[`: the longest run of characters that JSON leaves unescaped. */
+/**
+ * Each bucket is two digits, from `#` to `[`: the longest run of characters that JSON leaves unescaped.
+ * `series/packing.ts` is a fifth shorter, but takes three times as long to read, which a tick does for each model.
+ */
 const ZERO = "#".charCodeAt(0);
 const BASE = 57;
 const GAP = BASE * BASE - 1;

@@ -1,19 +1,19 @@
-// Whole numbers with gaps, as short text that JSON need not escape. Each number is written as its step from the last,
-// five bits to a character, so a step of up to 15 takes one. "." is a gap, and "*" repeats what came before it.
+// Whole numbers with gaps, as short text that JSON need not escape. Each is written as its difference from the last,
+// five bits to a character, so up to 15 takes one. "." is a gap, and "*" repeats what came before it.
 
 const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 const VALUE_OF = Int8Array.from({ length: 128 }, (_, code) => DIGITS.indexOf(String.fromCharCode(code)));
-/** A digit from here up says that another follows. */
+/** A digit of this value or more is followed by another digit of the same number. */
 const RADIX = 32;
 const GAP = ".";
 const REPEAT = "*";
 /** A shorter run takes no more room written out. */
 const MIN_RUN = 3;
 
-function digitsOf(count: number): string {
+function toDigits(count: number): string {
   return count < RADIX
     ? DIGITS.charAt(count)
-    : DIGITS.charAt(RADIX + (count % RADIX)) + digitsOf(Math.floor(count / RADIX));
+    : DIGITS.charAt(RADIX + (count % RADIX)) + toDigits(Math.floor(count / RADIX));
 }
 
 /** NaN is a gap. Gaps at the end take no room. */
@@ -25,13 +25,13 @@ export function pack(values: Float64Array): string {
     const value = values[index] ?? Number.NaN;
     if (Number.isNaN(value)) parts.push(GAP);
     else {
-      parts.push(digitsOf(value >= last ? 2 * (value - last) : 2 * (last - value) - 1));
+      parts.push(toDigits(value >= last ? 2 * (value - last) : 2 * (last - value) - 1));
       last = value;
     }
     let run = 0;
     while (index + run + 1 < end && Object.is(values[index + run + 1], value)) run++;
     if (run < MIN_RUN) continue;
-    parts.push(REPEAT + digitsOf(run));
+    parts.push(REPEAT + toDigits(run));
     index += run;
   }
   return parts.join("");

@@ -1,4 +1,4 @@
-/** Enough that a run does not hear the same noise twice in a row. A power of two. */
+/** The size of the table that `normal` draws from. It must be a power of two. */
 const NORMALS = 1 << 14;
 
 /** Past this many trials, a binomial is as good as normal. */

@@ -1,4 +1,5 @@
 import { Cron, CronPattern } from "croner";
+import { LRUCache } from "lru-cache";
 import * as z from "zod";
 import { type DayNumber, instantOf, type WallTime, wallTime } from "./calendar.ts";
 import { DAY, HOUR, MINUTE, type Seconds, type TimeRange } from "./time.ts";
@@ -17,66 +18,56 @@ export type Recurrence = z.infer<typeof recurrenceSchema>;
 const MAX_STARTS_A_DAY = 96;
 
 interface Schedule {
-  cron: Cron;
   /** The same on each day on which it occurs at all. */
   timesOfDay: Seconds[];
-  /** Finding one start takes as long as a whole decision, so it is asked about each day once. */
-  occursOn: Map<DayNumber, boolean>;
+  /** Cached, because croner takes as long to find one start as a whole decision takes. */
+  occursOn: LRUCache<DayNumber, boolean>;
 }
 
-const knownSchedules = new Map<string, Schedule>();
 const MAX_KNOWN_SCHEDULES = 5000;
 /** Twice the days that the longest occurrence and a plan cover. */
 const MAX_KNOWN_DAYS = 70;
 
-/** It runs on a clock that never changes. The calendar then places each reading in the zone. */
-const scheduleOf = (cron: string): Cron => new Cron(cron, { utcOffset: 0, mode: "5-part" });
+/** The schedule runs in UTC, which has no clock changes. `instantOf` then places each start in the real zone. */
+const parseCron = (cron: string): Cron => new Cron(cron, { utcOffset: 0, mode: "5-part" });
 
 function nextStart(schedule: Cron, after: WallTime): WallTime {
   return (schedule.nextRun(new Date(after * 1000))?.getTime() ?? Number.POSITIVE_INFINITY) / 1000;
 }
 
-function knownSchedule(text: string): Schedule {
-  const known = knownSchedules.get(text);
-  if (known) return known;
+function readSchedule(text: string): Schedule {
   const { hour, minute } = new CronPattern(text, undefined, { mode: "5-part" });
   const chosen = (flags: number[], unit: Seconds): Seconds[] => flags.flatMap((on, i) => (on ? [i * unit] : []));
   const timesOfDay = chosen(hour, HOUR).flatMap((start) => chosen(minute, MINUTE).map((past) => start + past));
-  const schedule = { cron: scheduleOf(text), timesOfDay, occursOn: new Map() };
-  if (knownSchedules.size >= MAX_KNOWN_SCHEDULES) knownSchedules.clear();
-  knownSchedules.set(text, schedule);
-  return schedule;
+  const cron = parseCron(text);
+  const occurs = (day: DayNumber): boolean => nextStart(cron, day * DAY - 1) < (day + 1) * DAY;
+  return { timesOfDay, occursOn: new LRUCache({ max: MAX_KNOWN_DAYS, memoMethod: occurs }) };
 }
+
+const schedules = new LRUCache<string, Schedule>({ max: MAX_KNOWN_SCHEDULES, memoMethod: readSchedule });
 
 /** On a day on which it occurs at all. */
 export function startsADay({ cron }: Recurrence): number {
-  return knownSchedule(cron).timesOfDay.length;
+  return schedules.memo(cron).timesOfDay.length;
 }
 
 function startsOn(text: string, day: DayNumber): WallTime[] {
-  const { cron, timesOfDay, occursOn } = knownSchedule(text);
-  const occurs = occursOn.get(day) ?? nextStart(cron, day * DAY - 1) < (day + 1) * DAY;
-  if (occursOn.size > MAX_KNOWN_DAYS) occursOn.clear();
-  occursOn.set(day, occurs);
-  return occurs ? timesOfDay.map((time) => day * DAY + time) : [];
+  const { timesOfDay, occursOn } = schedules.memo(text);
+  return occursOn.memo(day) ? timesOfDay.map((time) => day * DAY + time) : [];
 }
 
-/** The occurrences that overlap `range`, whole and in order. Of those begun before it, the last stands for them all. */
+/** The occurrences that overlap `range`, whole and in order. Of those that began before it, only the last is given. */
 export function occurrencesIn({ cron, timezone, duration }: Recurrence, range: TimeRange): TimeRange[] {
-  const dayOf = (time: number): DayNumber => Math.floor(wallTime(time, timezone) / DAY);
+  const toDay = (time: number): DayNumber => Math.floor(wallTime(time, timezone) / DAY);
   const starts: number[] = [];
   const hasEarlier = (): boolean => starts.some((from) => from <= range.from);
-  for (let day = dayOf(range.to); day >= dayOf(range.from - duration) && !hasEarlier(); day--) {
+  for (let day = toDay(range.to); day >= toDay(range.from - duration) && !hasEarlier(); day--) {
     starts.push(...startsOn(cron, day).map((wall) => instantOf(wall, timezone)));
   }
   starts.sort((a, b) => a - b);
+  const lastEarlier = starts.findLastIndex((from) => from <= range.from);
   return starts
-    .slice(
-      Math.max(
-        0,
-        starts.findLastIndex((from) => from <= range.from),
-      ),
-    )
+    .slice(Math.max(0, lastEarlier))
     .filter((from) => from < range.to && from + duration > range.from)
     .map((from) => ({ from, to: from + duration }));
 }
@@ -87,7 +78,7 @@ export function faultOf({ cron, timezone, duration }: Recurrence, range: TimeRan
   // croner takes text with a colon for a single date.
   if (cron.includes(":")) return form;
   try {
-    const first = nextStart(scheduleOf(cron), wallTime(range.from - duration, timezone));
+    const first = nextStart(parseCron(cron), wallTime(range.from - duration, timezone));
     if (first >= wallTime(range.to, timezone)) return "never occurs between the hold's start and its end";
     const tooOften = startsOn(cron, Math.floor(first / DAY)).length > MAX_STARTS_A_DAY;
     return tooOften ? `may occur at most ${MAX_STARTS_A_DAY} times a day` : undefined;

@@ -30,11 +30,11 @@ export function totalWeight(items: readonly Weighted[]): number {
 }
 
 /** Items whose value is NaN are left out. */
-export function weightedMean<T extends Weighted>(items: readonly T[], sizeOf: (item: T) => number): number {
+export function weightedMean<T extends Weighted>(items: readonly T[], measure: (item: T) => number): number {
   let total = 0;
   let weight = 0;
   for (const item of items) {
-    const value = sizeOf(item);
+    const value = measure(item);
     if (Number.isNaN(value)) continue;
     total += item.weight * value;
     weight += item.weight;
@@ -63,10 +63,10 @@ export function indexAtShare(items: readonly Weighted[], share: number): number 
   return items.length - 1;
 }
 
-export function weightedMedian<T extends Weighted>(items: readonly T[], sizeOf: (item: T) => number): number {
-  const sorted = items.toSorted((a, b) => sizeOf(b) - sizeOf(a));
+export function weightedMedian<T extends Weighted>(items: readonly T[], measure: (item: T) => number): number {
+  const sorted = items.toSorted((a, b) => measure(b) - measure(a));
   const middle = sorted[indexAtShare(sorted, 0.5)];
-  return middle ? sizeOf(middle) : Number.NaN;
+  return middle ? measure(middle) : Number.NaN;
 }
 
 /** The share of Student's t distribution with four degrees of freedom, scaled by `width`, that lies below `gap`. */

@@ -1,33 +1,33 @@
-import { safeUtilization } from "../../fleet/capacity.ts";
+import { safeUtilization, TOLERATED_LATENESS } from "../../fleet/capacity.ts";
 import { readFleet, type Sized, slowness, tokenTimeAt } from "../../fleet/fleet.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
+import { DEFAULT_BEHAVIOR } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import type { MetricTrigger, Signal } from "../../target/triggers/trigger.ts";
+import { formatTokenTime } from "../../text/format.ts";
 import { type Curve, fitCurve, hasBacklog } from "../curve.ts";
 import { sortByLoad, toPoints } from "./points.ts";
-import type { LoadTest, Step } from "./step.ts";
+import type { LoadStep, LoadTest } from "./step.ts";
 
-/** The share of requests that may be late at a threshold. */
-const LATE_SHARE = 0.05;
 /** The HPA adds no replica until its metric passes this many times the target. */
-const HPA_TOLERANCE = 1.1;
-/** The rest is for that tolerance, and for what grows during a cold start. */
+const HPA_TOLERANCE = 1 + DEFAULT_BEHAVIOR.scaleUp.tolerance;
+/** No threshold loads a replica beyond this share, to leave room for that tolerance and for growth in a cold start. */
 const MOST_UTILIZATION = 0.8;
-/** The limits of the annotations. */
+/** The least `service-time` and the most `warm-up` that the annotations accept. */
 const SHORTEST_SERVICE: Seconds = 0.001;
 const LONGEST_WARM_UP: Seconds = 30 * MINUTE;
-/** A time that grows by less than this factor is no slowdown. In a latency, brief waits explain as much. */
+/** Latency that grows by less than this factor under load is not taken as a slowdown: brief waits can explain it. */
 const LEAST_SLOWNESS = 1.25;
 
 export type Threshold = Pick<MetricTrigger, "metricType" | "threshold"> & { signal: Signal | "token-time" };
 
 export interface Calibration {
   /** Lightest first. */
-  steps: Step[];
+  steps: LoadStep[];
   /** The first step at which the replica was full. */
-  full: Step | undefined;
+  full: LoadStep | undefined;
   curve: Curve;
   warmUp: Seconds | undefined;
   /** The limits, and the replica as its annotations give it. */
@@ -54,15 +54,13 @@ function describeReplica({ throughput, batch, tokenTime, firstTokenTime }: Curve
 }
 
 function writeAnnotations(settings: Sized, warmUp: Seconds | undefined): Record<string, string> {
-  const inMilliseconds = (time: Seconds | undefined): string | undefined =>
-    time ? `${round(1000 * time)}ms` : undefined;
   const values = {
     throughput: String(settings.throughput),
     "service-time": settings.serviceTime && `${settings.serviceTime}s`,
     "max-batch": settings.maxBatch,
-    "token-time": inMilliseconds(settings.tokenTime),
-    "first-token-time": inMilliseconds(settings.firstTokenTime),
-    "max-token-time": inMilliseconds(settings.maxTokenTime),
+    "token-time": settings.tokenTime && formatTokenTime(settings.tokenTime),
+    "first-token-time": settings.firstTokenTime && formatTokenTime(settings.firstTokenTime),
+    "max-token-time": settings.maxTokenTime && formatTokenTime(settings.maxTokenTime),
     "warm-up": warmUp !== undefined && formatDuration(warmUp).replace(" ", ""),
   };
   return Object.fromEntries(
@@ -74,29 +72,29 @@ function writeAnnotations(settings: Sized, warmUp: Seconds | undefined): Record<
 function findSafeRate(settings: Sized): number {
   const { replica, requestRate, slowBatch } = readFleet(settings);
   if (slowBatch < 1 || replica.firstTokenTime > settings.maxWait) return 0;
-  return requestRate * safeUtilization(settings, LATE_SHARE);
+  return requestRate * safeUtilization(settings, TOLERATED_LATENESS);
 }
 
-function suggestThresholds(settings: Sized, safeRate: number, steps: readonly Step[]): Threshold[] {
+function suggestThresholds(settings: Sized, safeRate: number, steps: readonly LoadStep[]): Threshold[] {
   const { replica, requestRate, slowBatch } = readFleet(settings);
   const rate = Math.min(safeRate / HPA_TOLERANCE, MOST_UTILIZATION * requestRate);
   if (rate === 0) return [];
   // Little's law, where each request is slowed by those that it finds running.
-  const inside = (rate * replica.soloTime) / (1 - rate * replica.soloTime * replica.slowdown);
-  const factor = slowness(replica, inside + 1);
+  const concurrency = (rate * replica.soloTime) / (1 - rate * replica.soloTime * replica.slowdown);
+  const factor = slowness(replica, concurrency + 1);
   const { p95 = 0, latency = 0 } = steps.find((step) => step.p95 && step.latency) ?? {};
   const tail = settings.serviceTime && (p95 / latency) * settings.serviceTime * factor;
   // Where tokens are late before the batch is full, a threshold that lets requests wait comes too late.
   const mayWait = slowBatch >= replica.maxBatch;
   const spareWait = settings.maxWait - replica.firstTokenTime;
   const thresholds: [Threshold["signal"], number | false | undefined][] = [
-    ["inside", settings.serviceTime && inside],
+    ["inside", settings.serviceTime && concurrency],
     ["arrivals", rate],
     // A queue that clears in half of the wait allowed leaves the other half for it to grow in.
     ["waiting", mayWait && Math.max(1, Math.floor((requestRate * spareWait) / 2))],
     // Never below what an idle replica takes, or more replicas could not bring it down.
     ["latency", tail && mayWait && tail + Math.max(spareWait, tail / 4)],
-    ["token-time", replica.tokenTime && factor > LEAST_SLOWNESS && tokenTimeAt(replica, inside + 1)],
+    ["token-time", replica.tokenTime && factor > LEAST_SLOWNESS && tokenTimeAt(replica, concurrency + 1)],
   ];
   return thresholds.flatMap(([signal, value]) => {
     const metricType = signal === "latency" || signal === "token-time" ? "Value" : "AverageValue";
@@ -104,9 +102,13 @@ function suggestThresholds(settings: Sized, safeRate: number, steps: readonly St
   });
 }
 
-function listDoubts({ lowerBound, batch, throughput }: Curve, steps: readonly Step[], safeRate: number): string[] {
+function listWarnings(
+  { lowerBound, batch, throughput }: Curve,
+  steps: readonly LoadStep[],
+  safeRate: number,
+): string[] {
   const beganFull = !lowerBound && batch && steps.every((step) => step.throughput > 0.7 * throughput);
-  const doubts = [
+  const warnings = [
     lowerBound && "The replica was never full, so this throughput is a lower bound. Test again at a higher load.",
     steps.length === 1 && "There is only one step, and a curve needs several. Give a stepped test, or a file a step.",
     beganFull &&
@@ -115,7 +117,7 @@ function listDoubts({ lowerBound, batch, throughput }: Curve, steps: readonly St
     !batch && "The results hold no latency that is free of waiting, so the service time is not known.",
     safeRate === 0 && "Even a request that runs alone misses the limits, so no threshold can keep them.",
   ];
-  return doubts.filter((doubt) => typeof doubt === "string");
+  return warnings.filter((warning) => typeof warning === "string");
 }
 
 /** The settings that follow from tests of one replica, under the limits in `limits`. Undefined if no request succeeded. */
@@ -139,6 +141,6 @@ export function calibrate(tests: readonly LoadTest[], limits: Settings): Calibra
     safeRate,
     annotations: writeAnnotations(settings, warmUp),
     triggers: suggestThresholds(settings, safeRate, steps),
-    warnings: [...new Set(tests.flatMap(({ warnings }) => warnings)), ...listDoubts(curve, steps, safeRate)],
+    warnings: [...new Set(tests.flatMap(({ warnings }) => warnings)), ...listWarnings(curve, steps, safeRate)],
   };
 }

@@ -2,13 +2,13 @@ import { quantile, sum } from "../../series/statistics.ts";
 
 /** A smooth ramp is cut into about this many levels. */
 const RAMP_LEVELS = 20;
-/** Fewer buckets than this are a passage from one level to the next. */
+/** A level has at least this many buckets. Fewer are a transition between two levels. */
 const SHORTEST = 3;
-/** Neighbours that differ by less are one level. */
+/** Adjacent levels whose means differ by less than this factor are merged. */
 const DISTINCT = 1.05;
 
-/** Half the mean square of the differences between neighbours, without the largest, which are the steps themselves. */
-function noiseOf(values: readonly number[]): number {
+/** The variance of the noise, from the differences between neighbours. The largest tenth are capped: they are steps. */
+function estimateNoise(values: readonly number[]): number {
   const squares = values.slice(1).map((value, index) => (value - (values[index] ?? 0)) ** 2);
   const usual = quantile(squares, 0.9);
   return sum(squares.map((square) => Math.min(square, usual))) / (2 * squares.length) || 0;
@@ -39,11 +39,11 @@ export function levelEdges(loads: readonly number[]): number[] {
   // Under a square root, counts are equally noisy at every level, and the low steps of a ladder stay apart.
   const roots = loads.map(Math.sqrt);
   const ramp = (loads.length * Math.max(...roots) ** 2) / (6 * RAMP_LEVELS ** 3);
-  const cuts = bestCuts(roots, Math.max(ramp, 4 * noiseOf(roots) * Math.log(loads.length)));
-  const meanOf = (from = 0, to = 0): number => sum(loads.slice(from, to)) / (to - from);
+  const cuts = bestCuts(roots, Math.max(ramp, 4 * estimateNoise(roots) * Math.log(loads.length)));
+  const meanLoad = (from = 0, to = 0): number => sum(loads.slice(from, to)) / (to - from);
   const edges = [0];
   for (let index = 1; index < cuts.length - 1; index++) {
-    const means = [meanOf(edges.at(-1), cuts[index]), meanOf(cuts[index], cuts[index + 1])];
+    const means = [meanLoad(edges.at(-1), cuts[index]), meanLoad(cuts[index], cuts[index + 1])];
     if (Math.max(...means) > DISTINCT * Math.min(...means)) edges.push(cuts[index] ?? 0);
   }
   return [...edges, loads.length];

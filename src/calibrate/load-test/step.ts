@@ -1,7 +1,7 @@
 import type { Seconds } from "../../series/time.ts";
 
 /** One level of load on one replica, and what came of it. */
-export interface Step {
+export interface LoadStep {
   /** Requests a second that the test tried to send. Infinite when it sent all at once, and absent with `clients`. */
   offered?: number | undefined;
   /** Clients that each wait for one answer before they ask again. */
@@ -21,7 +21,7 @@ export interface Step {
 }
 
 export interface LoadTest {
-  steps: Step[];
+  steps: LoadStep[];
   /** How long the replica was slow at the start. Absent where the results have no timeline. */
   warmUp?: Seconds | undefined;
   warnings: string[];

@@ -1,17 +1,18 @@
 import { quantile } from "../../series/statistics.ts";
 import type { Instant, Seconds, TimeRange } from "../../series/time.ts";
 import { levelEdges } from "./levels.ts";
-import type { LoadTest, Step } from "./step.ts";
+import type { LoadStep, LoadTest } from "./step.ts";
 import type { Timeline } from "./timeline.ts";
 
 /** Finding the levels takes the square of this. */
 const MAX_BUCKETS = 900;
 /** Fewer requests than this tell nothing, in a bucket or in a step. */
 const FEW_REQUESTS = 3;
+/** A level of this length is always kept, however long the others are. */
 const AMPLE_LENGTH: Seconds = 30;
 /** A replica that takes this many times its usual latency is still cold. */
 const COLD = 1.5;
-/** What the cold requests must have lost in all, in usual latencies, for it to be more than a long prompt. */
+/** Cold requests must total this many usual latencies of extra time. Less could be one long prompt. */
 const COLD_EVIDENCE = 2;
 /** Times within this factor are nearly the same. */
 const ALIKE = 1.25;
@@ -31,7 +32,7 @@ interface Level extends TimeRange {
 const sentIn = (timeline: Timeline, range: TimeRange): number => timeline.total(range, "succeeded", "lost");
 
 /** From the first request to the last. The last second is left out, since the test ended somewhere in it. */
-function spanOf(timeline: Timeline): TimeRange {
+function findActiveRange(timeline: Timeline): TimeRange {
   const isSilent = (second: Instant): boolean => sentIn(timeline, { from: second, to: second + 1 }) === 0;
   let { first: from, last: to } = timeline;
   while (from < to && isSilent(from)) from++;
@@ -58,19 +59,19 @@ function levelsIn(timeline: Timeline, part: TimeRange, closed: boolean): Level[]
     const range = { from, to: end === part.to ? end : Math.max(from + 1, end - 1) };
     return { ...range, load: loadIn(range) };
   });
-  // A level far shorter than the rest is a passage or a stall, and its counts are mostly chance.
+  // A level far shorter than the rest is a transition or a stall, and its counts are mostly noise.
   const lengths = levels.map(({ from, to }) => to - from);
   return levels.filter(({ from, to }) => to - from >= Math.min(AMPLE_LENGTH, quantile(lengths, 0.5) / 3));
 }
 
-/** While a test ramps down, the replica works off what came before. */
+/** Drops the levels after the highest, in which the replica is still clearing its backlog. */
 function untilPeak(levels: readonly Level[]): Level[] {
   const peak = Math.max(...levels.map(({ load }) => load));
   const top = levels.findLastIndex(({ load }) => load >= 0.9 * peak);
   return levels.slice(0, top > 0 ? top + 1 : undefined);
 }
 
-/** The end of the opening stretch in which requests were slower than they later were, under as much load or more. */
+/** The end of the opening period in which requests were slower than they later were, under as much load or more. */
 function warmAt(timeline: Timeline, start: Instant, levels: readonly Level[]): Instant {
   const [settled] = levels
     .filter(({ load }) => load >= (levels[0]?.load ?? 0))
@@ -80,15 +81,15 @@ function warmAt(timeline: Timeline, start: Instant, levels: readonly Level[]): I
   if (!settled) return start;
   let [excess, most, end] = [0, COLD_EVIDENCE, start];
   for (let from = start; from < settled.to; from++) {
-    const [moment] = timeline.within({ from, to: from + 1 });
-    if (!moment) continue;
-    excess += moment.latency / settled.usual - COLD * moment.succeeded;
-    if (excess > most) [most, end] = [excess, from + Math.ceil(moment.latency / moment.succeeded)];
+    const [totals] = timeline.within({ from, to: from + 1 });
+    if (!totals) continue;
+    excess += totals.latency / settled.usual - COLD * totals.succeeded;
+    if (excess > most) [most, end] = [excess, from + Math.ceil(totals.latency / totals.succeeded)];
   }
   return end;
 }
 
-function stepOf(timeline: Timeline, level: Level, closed: boolean, quickest: Seconds): Step {
+function measureStep(timeline: Timeline, level: Level, closed: boolean, quickest: Seconds): LoadStep {
   const latency = timeline.meanLatency(level);
   // Answers trail their requests, and the first to end in a level began in the one before.
   const lag = Math.max(quickest, Math.min(latency || 0, (level.to - level.from) / 2));
@@ -104,16 +105,16 @@ function stepOf(timeline: Timeline, level: Level, closed: boolean, quickest: Sec
 }
 
 /**
- * Where requests take nearly the same time, one that was far quicker was not shorter: it came before the queue.
- * One that was quicker than the time between two completions was another kind of request, such as a health check.
+ * Whether requests queued even in the first step. If nearly all take the same time, a far quicker one must have come
+ * before the queue formed. But one that took less than the time between two completions was, say, a health check.
  */
-function waitedFromStart({ latency = 0, p95 = Number.NaN, throughput }: Step, fastest: Seconds): boolean {
+function waitedFromStart({ latency = 0, p95 = Number.NaN, throughput }: LoadStep, fastest: Seconds): boolean {
   return p95 < ALIKE * latency && fastest < latency / ALIKE ** 2 && fastest * throughput * ALIKE > 1;
 }
 
 /** Finds the steps of a test from its load, since no tool records the load that it meant to offer. */
-export function stepsOf(timeline: Timeline, { closed, parts }: Layout): Omit<LoadTest, "warnings"> {
-  const span = spanOf(timeline);
+export function findSteps(timeline: Timeline, { closed, parts }: Layout): Omit<LoadTest, "warnings"> {
+  const span = findActiveRange(timeline);
   const ordered = (parts.length > 0 ? parts : [{ from: span.from, warms: false }])
     .map((part) => ({ ...part, from: Math.floor(part.from) }))
     .sort((a, b) => a.from - b.from);
@@ -129,7 +130,7 @@ export function stepsOf(timeline: Timeline, { closed, parts }: Layout): Omit<Loa
   const warmLevels = levels.map((level) => ({ ...level, from: Math.max(level.from, warm) })).filter(hasRequests);
   const latencies = warmLevels.map((level) => timeline.meanLatency(level)).filter((latency) => latency > 0);
   const quickest = latencies.length > 0 ? Math.min(...latencies) : 0;
-  const steps = warmLevels.map((level) => stepOf(timeline, level, closed, quickest));
+  const steps = warmLevels.map((level) => measureStep(timeline, level, closed, quickest));
   if (closed && steps[0] && waitedFromStart(steps[0], timeline.fastest)) steps[0].soloTime = timeline.fastest;
   return { steps, warmUp: warm - span.from };
 }

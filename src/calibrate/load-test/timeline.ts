@@ -6,7 +6,7 @@ const BUCKET_RATIO = 1.02;
 const SHORTEST_LATENCY: Seconds = 1e-6;
 
 /** One second of a test. A request counts in the second that it began, and as `completed` in the one that it ended. */
-export interface Moment {
+export interface SecondTotals {
   succeeded: number;
   /** Failed, refused, or never sent. */
   lost: number;
@@ -21,41 +21,41 @@ export interface Moment {
 
 /** A test that was recorded as it went, by the second. */
 export class Timeline {
-  readonly #moments = new Map<Instant, Moment>();
+  readonly #seconds = new Map<Instant, SecondTotals>();
   first = Number.POSITIVE_INFINITY;
   last = Number.NEGATIVE_INFINITY;
   /** The lowest latency of a request that succeeded. */
   fastest: Seconds = Number.POSITIVE_INFINITY;
 
-  at(time: Instant): Moment {
+  at(time: Instant): SecondTotals {
     const second = Math.floor(time);
-    let moment = this.#moments.get(second);
-    if (!moment) {
-      moment = { succeeded: 0, lost: 0, completed: 0, latency: 0 };
-      this.#moments.set(second, moment);
+    let totals = this.#seconds.get(second);
+    if (!totals) {
+      totals = { succeeded: 0, lost: 0, completed: 0, latency: 0 };
+      this.#seconds.set(second, totals);
       this.first = Math.min(this.first, second);
       this.last = Math.max(this.last, second);
     }
-    return moment;
+    return totals;
   }
 
   addSuccess(began: Instant, latency: Seconds): void {
-    const moment = this.at(began);
+    const totals = this.at(began);
     const bucket = Math.round(Math.log(Math.max(SHORTEST_LATENCY, latency)) / Math.log(BUCKET_RATIO));
     this.fastest = Math.min(this.fastest, latency);
-    moment.succeeded++;
-    moment.latency += latency;
-    moment.buckets ??= new Map();
-    moment.buckets.set(bucket, (moment.buckets.get(bucket) ?? 0) + 1);
+    totals.succeeded++;
+    totals.latency += latency;
+    totals.buckets ??= new Map();
+    totals.buckets.set(bucket, (totals.buckets.get(bucket) ?? 0) + 1);
     this.at(began + latency).completed++;
   }
 
-  within({ from, to }: TimeRange): Moment[] {
-    return Array.from({ length: to - from }, (_, index) => this.#moments.get(from + index) ?? []).flat();
+  within({ from, to }: TimeRange): SecondTotals[] {
+    return Array.from({ length: to - from }, (_, index) => this.#seconds.get(from + index) ?? []).flat();
   }
 
   total(range: TimeRange, ...counts: ("succeeded" | "lost" | "completed" | "latency")[]): number {
-    return sum(this.within(range).flatMap((moment) => counts.map((count) => moment[count])));
+    return sum(this.within(range).flatMap((totals) => counts.map((count) => totals[count])));
   }
 
   /** NaN where nothing succeeded. */
@@ -71,9 +71,9 @@ export class Timeline {
 
   /** NaN where it is not known. */
   p95(range: TimeRange): Seconds {
-    const moments = this.within(range);
+    const seconds = this.within(range);
     const counts = new Map<number, number>();
-    for (const { buckets = [] } of moments) {
+    for (const { buckets = [] } of seconds) {
       for (const [bucket, count] of buckets) counts.set(bucket, (counts.get(bucket) ?? 0) + count);
     }
     let slower = 0.05 * sum([...counts.values()]);
@@ -81,8 +81,8 @@ export class Timeline {
       slower -= count;
       if (slower < 0) return BUCKET_RATIO ** bucket;
     }
-    // A tool's own figure looks back some seconds, so early in a step it tells of the one before.
-    const reported = moments.slice(moments.length >> 1).flatMap(({ p95 }) => p95 ?? []);
+    // A tool's own figure looks back some seconds, so only the second half of the range is used.
+    const reported = seconds.slice(seconds.length >> 1).flatMap(({ p95 }) => p95 ?? []);
     return quantile(reported, 0.5);
   }
 }

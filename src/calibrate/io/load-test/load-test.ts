@@ -6,7 +6,7 @@ import { readK6Csv, readK6Json, readLocust } from "./timelines.ts";
 
 const refuse = (message: string) => (): Promise<never> => Promise.reject(new InvalidInput(message));
 
-/** Each is told by how its file begins, and a table by one of its columns. The first that matches reads it. */
+/** A pattern for the start of a file, and the reader for such a file. The first match wins. */
 const FORMATS: readonly [RegExp, (text: Text) => Promise<LoadTest>][] = [
   [/^\{.*"type": ?"(Metric|Point)"/, readK6Json],
   [/^[{[]/, readDocuments],

@@ -1,14 +1,14 @@
-// The tools that sum up each step themselves.
+// Reads vllm bench serve, GuideLLM and perf_analyzer, which report the totals of each step themselves.
 import * as z from "zod";
 import { quantile } from "../../../series/statistics.ts";
 import type { Seconds } from "../../../series/time.ts";
 import { InvalidInput, MEGABYTE } from "../../../text/input.ts";
-import type { LoadTest, Step } from "../../load-test/step.ts";
-import { eachRow, type Text, wholeText } from "./stream.ts";
+import type { LoadStep, LoadTest } from "../../load-test/step.ts";
+import { eachRow, type Text } from "./stream.ts";
 
-/** GuideLLM keeps a sample of the requests, with their text. */
-const MAX_DOCUMENT_LENGTH = 200 * MEGABYTE;
-/** Far more than anyone waits for. */
+/** The limit on a JSON file. It is high because GuideLLM keeps a sample of the requests, with their text. */
+const MAX_MEGABYTES = 200;
+/** Far more steps than any real test has. */
 export const MAX_STEPS = 1000;
 
 export const K6_SUMMARY =
@@ -55,7 +55,7 @@ function readVllm(document: unknown): LoadTest {
   // A limit on concurrency is the load only when it is reached.
   const limited = limit && (rate === Number.POSITIVE_INFINITY || throughput * (latency ?? 0) > 0.85 * limit);
   const lost = Math.max(0, 1 - completed / sent) || 0;
-  // A run's own throughput is lowered by its end, when the replica empties. That costs about half of an answer's time.
+  // The reported throughput is too low, because the replica empties at a run's end, for about half an answer's time.
   const halfAnswer = (((run.mean_tpot_ms ?? 0) / 1000) * tokens) / 2 || 0;
   const withClients = limited && latency && !lost && (limit * (1 - limit / (2 * sent))) / latency;
   const steady = withClients || completed / (completed / throughput - halfAnswer) || 0;
@@ -77,29 +77,27 @@ const byOutcome = z.object({ successful: distribution, errored: distribution.nul
 const strategySchema = z.object({ type_: z.string(), rate: anyRate.nullish(), streams: amount.nullish() });
 
 const guideLlmSchema = z.object({
-  benchmarks: z
-    .array(
-      z.object({
-        config: z.object({ strategy: strategySchema }).optional(),
-        /** Where releases before 0.4 keep it. */
-        args: z.object({ strategy: strategySchema }).optional(),
-        metrics: z.object({
-          requests_per_second: byOutcome,
-          request_latency: byOutcome.nullish(),
-          request_concurrency: byOutcome.nullish(),
-          time_to_first_token_ms: byOutcome.nullish(),
-          inter_token_latency_ms: byOutcome.nullish(),
-          request_totals: z.object({ successful: amount, errored: amount }).nullish(),
-        }),
+  benchmarks: z.array(
+    z.object({
+      config: z.object({ strategy: strategySchema }).optional(),
+      /** Where releases before 0.4 keep it. */
+      args: z.object({ strategy: strategySchema }).optional(),
+      metrics: z.object({
+        requests_per_second: byOutcome,
+        request_latency: byOutcome.nullish(),
+        request_concurrency: byOutcome.nullish(),
+        time_to_first_token_ms: byOutcome.nullish(),
+        inter_token_latency_ms: byOutcome.nullish(),
+        request_totals: z.object({ successful: amount, errored: amount }).nullish(),
       }),
-    )
-    .max(MAX_STEPS),
+    }),
+  ),
 });
 
 function readGuideLlm(document: unknown): LoadTest {
-  const steps = checked(guideLlmSchema, document, "GuideLLM").benchmarks.map(({ config, args, metrics }): Step => {
+  const steps = checked(guideLlmSchema, document, "GuideLLM").benchmarks.map(({ config, args, metrics }): LoadStep => {
     const { type_, rate, streams } = (config ?? args)?.strategy ?? {};
-    const { requests_per_second: rates, request_latency: latencies, request_concurrency: inside } = metrics;
+    const { requests_per_second: rates, request_latency: latencies, request_concurrency: concurrency } = metrics;
     const throughput = rates.successful.mean;
     const { successful, errored } = metrics.request_totals ?? {
       successful: throughput,
@@ -110,7 +108,7 @@ function readGuideLlm(document: unknown): LoadTest {
       ...(clients ? { clients } : { offered: rate ?? Number.POSITIVE_INFINITY }),
       throughput,
       lost: errored / (successful + errored) || 0,
-      latency: latencies?.successful.mean || (inside?.successful.mean ?? 0) / throughput || undefined,
+      latency: latencies?.successful.mean || (concurrency?.successful.mean ?? 0) / throughput || undefined,
       p95: latencies?.successful.percentiles?.p95 || undefined,
       firstTokenTime: fromMilliseconds(metrics.time_to_first_token_ms?.successful.mean),
       tokenTime: fromMilliseconds(metrics.inter_token_latency_ms?.successful.mean),
@@ -136,7 +134,12 @@ function documentsIn(text: string): unknown[] {
 }
 
 export async function readDocuments(text: Text): Promise<LoadTest> {
-  const tests = documentsIn(await wholeText(text, MAX_DOCUMENT_LENGTH)).map((document) => {
+  let whole = "";
+  for await (const piece of text) {
+    whole += piece;
+    if (whole.length > MAX_MEGABYTES * MEGABYTE) throw new InvalidInput(`larger than the limit of ${MAX_MEGABYTES} MB`);
+  }
+  const tests = documentsIn(whole).map((document) => {
     const has = (key: string): boolean => key in Object(document);
     if (has("benchmarks")) return readGuideLlm(document);
     if (has("request_throughput")) return readVllm(document);
@@ -146,7 +149,7 @@ export async function readDocuments(text: Text): Promise<LoadTest> {
 }
 
 export async function readPerfAnalyzer(text: Text): Promise<LoadTest> {
-  const steps: Step[] = [];
+  const steps: LoadStep[] = [];
   await eachRow(text, (row) => {
     const fromMicroseconds = (column: string): Seconds | undefined => (row.optional(column) ?? 0) / 1e6 || undefined;
     const clients = row.optional("Concurrency");
@@ -159,7 +162,7 @@ export async function readPerfAnalyzer(text: Text): Promise<LoadTest> {
     });
     if (steps.length > MAX_STEPS) throw new InvalidInput(`more than ${MAX_STEPS} steps`);
   });
-  // By Little's law, each client has one request inside.
+  // By Little's law, each client has one request in flight.
   const perRequest = steps.map(({ throughput, latency = Number.NaN, clients, offered = Number.NaN }) =>
     clients ? (throughput * latency) / clients : throughput / offered,
   );

@@ -125,12 +125,3 @@ export function eachRow(text: Text, take: (row: Row) => void): Promise<void> {
     });
   }).finally(() => source.destroy());
 }
-
-export async function wholeText(text: Text, maxLength: number): Promise<string> {
-  let whole = "";
-  for await (const piece of text) {
-    whole += piece;
-    if (whole.length > maxLength) throw new InvalidInput(`larger than the limit of ${maxLength / MEGABYTE} MB`);
-  }
-  return whole;
-}

@@ -1,15 +1,15 @@
-// The tools that record a test as it goes, in which the steps have to be found.
+// Reads k6 and Locust, which record a test second by second. The steps have to be found in that timeline.
 import * as z from "zod";
 import { parseStored } from "../../../platform/stored.ts";
 import { formatDuration } from "../../../series/duration.ts";
 import { DAY, fromIsoTime, type Instant, type Seconds } from "../../../series/time.ts";
 import { InvalidInput } from "../../../text/input.ts";
 import type { LoadTest } from "../../load-test/step.ts";
-import { stepsOf } from "../../load-test/steps.ts";
+import { findSteps } from "../../load-test/steps.ts";
 import { Timeline } from "../../load-test/timeline.ts";
 import { eachLine, eachRow, type Text } from "./stream.ts";
 
-/** A second of it takes a few hundred bytes. */
+/** Bounds memory, since each second of a test takes a few hundred bytes. */
 const LONGEST_TEST: Seconds = DAY;
 const MAX_SCENARIOS = 1000;
 
@@ -65,7 +65,7 @@ class K6Run {
     const closed = vus >= 0.9 * vus_max && dropped_iterations === 0;
     const several = this.#scenarios.size > 1;
     const parts = [...this.#scenarios].map(([name, from]) => ({ from, warms: several && /warm/i.test(name) }));
-    const { steps, warmUp } = stepsOf(this.#timeline, { closed, parts });
+    const { steps, warmUp } = findSteps(this.#timeline, { closed, parts });
     // k6 does not see the first token, so a token time includes its share of that wait.
     const tokens = this.#answers.tokens / this.#answers.count;
     for (const step of steps) step.tokenTime = tokens && step.latency ? step.latency / tokens : undefined;
@@ -146,18 +146,18 @@ export async function readLocust(text: Text): Promise<LoadTest> {
     if (requests < before.requests) before = { ...before, ...zero };
     const [ended, lost] = [requests - before.requests, failures - before.failures];
     if (ended === 0) return;
-    const seconds = Math.ceil(Math.max(1, Math.min(LONGEST_REPORT, at - before.at, at - timeline.first)));
-    for (let ago = 0; ago < seconds; ago++) {
-      const moment = timeline.at(at - ago);
-      moment.lost += lost / seconds;
-      moment.succeeded += (ended - lost) / seconds;
-      moment.completed += (ended - lost) / seconds;
-      moment.latency += ((time - before.time) * (1 - lost / ended)) / seconds;
+    const span = Math.ceil(Math.max(1, Math.min(LONGEST_REPORT, at - before.at, at - timeline.first)));
+    for (let ago = 0; ago < span; ago++) {
+      const totals = timeline.at(at - ago);
+      totals.lost += lost / span;
+      totals.succeeded += (ended - lost) / span;
+      totals.completed += (ended - lost) / span;
+      totals.latency += ((time - before.time) * (1 - lost / ended)) / span;
     }
     before = { requests, failures, time, at };
   });
   if (timeline.first > timeline.last) throw new InvalidInput('it has no row whose Name is "Aggregated"');
-  const { steps, warmUp } = stepsOf(timeline, { closed: true, parts: [] });
+  const { steps, warmUp } = findSteps(timeline, { closed: true, parts: [] });
   if (fullHistory) return { steps, warmUp, warnings: [] };
   return { steps: steps.map((step) => ({ ...step, p95: undefined })), warmUp, warnings: [LOCUST_CUMULATIVE] };
 }
