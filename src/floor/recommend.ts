@@ -16,11 +16,14 @@ const MIN_WEIGHT = 2e-5;
 /** The highest of a window's several counts lies about this many deviations above their mean. */
 const HIGHEST_DEVIATIONS = 1.5;
 
-/** A floor rises to, and stays under, demand that is this likely. KEDA would hold those replicas too, but for its dips. */
-const LIKELY = { scaleUp: 0.85, scaleDown: 0.7 } as const;
+/** A floor stands under any demand that is this likely. KEDA would hold those replicas too, but for its dips. */
+const LIKELY = 0.85;
 
-/** A warm replica is kept at this share of the risk and with this much more headroom, so that the floor does not follow noise. */
-const KEEP = { risk: 0.4, headroom: 1.05 } as const;
+/**
+ * Where the forecast changes each minute, a warm replica is kept at this share of the risk, with this much more
+ * headroom, and under demand that is this likely. Otherwise the floor would follow noise.
+ */
+const KEEP = { risk: 0.4, headroom: 1.05, likely: 0.7 } as const;
 
 /** In replicas: the least floor worth raising to, and the most that is worth keeping once it is warm. */
 export interface Recommendation {
@@ -84,22 +87,18 @@ export function prepareOutlook(forecast: Forecast, sizing: Sizing, limit: number
   };
 }
 
-/** The fewest replicas, from `least` to `most`, that demand passes with no more than the setting's risk. */
-function solve(
-  { outcomes, capacity }: Outlook,
-  { risk, headroom }: PolicySetting,
-  counted: "rises" | "all",
-  [least, most]: [number, number],
-): number {
-  const isEnough = (replicas: number): boolean => {
-    const served = Math.sqrt(((replicas + SLIVER) * capacity) / headroom);
-    let chance = 0;
-    for (const { weight, peak, width, metUpTo } of outcomes) {
-      chance += weight * studentShareBelow(peak - (counted === "rises" ? Math.max(served, metUpTo) : served), width);
-    }
-    return chance <= risk;
-  };
-  // The answer is most often near `least`, so the steps start small.
+/** The chance that demand passes what `replicas` serve. Where only rises count, it must also pass what KEDA meets. */
+function chanceOfMore({ outcomes, capacity }: Outlook, replicas: number, counted: "rises" | "all"): number {
+  const served = Math.sqrt(replicas * capacity);
+  let chance = 0;
+  for (const { weight, peak, width, metUpTo } of outcomes) {
+    chance += weight * studentShareBelow(peak - (counted === "rises" ? Math.max(served, metUpTo) : served), width);
+  }
+  return chance;
+}
+
+/** The fewest replicas from `least` to `most` that are enough. The answer is most often near `least`. */
+function findFewest(least: number, most: number, isEnough: (replicas: number) => boolean): number {
   for (let stride = 1; least < most; stride *= 2) {
     const tried = Math.min(least + stride - 1, Math.floor((least + most) / 2));
     if (isEnough(tried)) most = tried;
@@ -113,19 +112,22 @@ function fillNodes(replicas: number, podsPerNode: number): number {
   return Math.max(replicas, podsPerNode * Math.round(replicas / podsPerNode));
 }
 
+/** No floor is under `least`, or under the demand that comes with a chance of `likely`. */
+function findFloor(outlook: Outlook, { risk, headroom }: PolicySetting, likely: number, least: number): number {
+  const { limit, maxReplicas, podsPerNode } = outlook;
+  const cover = (counted: "rises" | "all", chance: number, from: number, to: number): number =>
+    findFewest(from, to, (replicas) => chanceOfMore(outlook, (replicas + SLIVER) / headroom, counted) <= chance);
+  const floor = cover("rises", risk, cover("all", likely, least, limit), Math.min(limit, maxReplicas));
+  // A shortfall is reported, and may spill over, so a wild tail must not take the floor past the maximum.
+  return floor < maxReplicas ? Math.min(maxReplicas, fillNodes(floor, podsPerNode)) : cover("all", 0.5, floor, limit);
+}
+
 /** The floor policy: `ceil(headroom * quantile / capacity)`. Both results rise as the setting becomes more careful. */
 export function recommend(outlook: Outlook, setting: PolicySetting): Recommendation {
-  const { limit, maxReplicas, podsPerNode, isFresh, isRolling } = outlook;
-  const findFloor = ({ risk, headroom }: PolicySetting, likely: number, least: number): number => {
-    const usual = solve(outlook, { risk: likely, headroom }, "all", [least, limit]);
-    const floor = solve(outlook, { risk, headroom }, "rises", [usual, Math.max(usual, Math.min(limit, maxReplicas))]);
-    if (floor < maxReplicas) return Math.min(maxReplicas, fillNodes(floor, podsPerNode));
-    // A shortfall is reported, and may spill over, so a wild tail must not make one.
-    return solve(outlook, { risk: 0.5, headroom }, "all", [floor, limit]);
-  };
-  const scaleUp = findFloor(setting, isFresh ? LIKELY.scaleUp : 1, 0);
-  const keep = isRolling
-    ? { risk: KEEP.risk * setting.risk, headroom: KEEP.headroom * setting.headroom }
-    : { risk: Math.sqrt(KEEP.risk) * setting.risk, headroom: setting.headroom };
-  return { scaleUp, scaleDown: findFloor(keep, LIKELY.scaleDown, scaleUp) };
+  const { risk, headroom } = setting;
+  const scaleUp = findFloor(outlook, setting, outlook.isFresh ? LIKELY : 1, 0);
+  const scaleDown = outlook.isRolling
+    ? findFloor(outlook, { risk: KEEP.risk * risk, headroom: KEEP.headroom * headroom }, KEEP.likely, scaleUp)
+    : findFloor(outlook, { risk: Math.sqrt(KEEP.risk) * risk, headroom }, LIKELY, scaleUp);
+  return { scaleUp, scaleDown };
 }
