@@ -9,7 +9,7 @@ const [outfile = "dist/forewarm.js"] = process.argv.slice(2);
 
 const { outputFiles } = await build({
   ...bundleOptions,
-  entryPoints: { main: "src/main.ts", worker: "src/backtest/io/worker.ts" },
+  entryPoints: { main: "src/main.ts", worker: "src/worker.ts" },
   // A chunk has no file of its own, so it is told the bundle's.
   define: { "import.meta.url": "bundleUrl" },
   splitting: true,
@@ -27,7 +27,6 @@ for (const { path, text } of outputFiles) {
 const program = `#!/usr/bin/env node
 import { createRequire } from "node:module";
 import { compileFunction } from "node:vm";
-import { isMainThread } from "node:worker_threads";
 const chunks = ${JSON.stringify(chunks, null, 1)};
 const modules = {};
 const builtIn = createRequire(import.meta.url);
@@ -41,7 +40,7 @@ function load(filename) {
   }
   return modules[filename];
 }
-load(isMainThread ? "./main.js" : "./worker.js");
+load(process.env.FOREWARM_WORKER ? "./worker.js" : "./main.js");
 `;
 await mkdir(dirname(outfile), { recursive: true });
 await writeFile(outfile, program, { mode: 0o755 });

@@ -10,18 +10,14 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   process.exit();
 });
 
-async function main(): Promise<unknown> {
-  // `forewarm run` starts this same program as a child process, to compute its fits.
-  if (process.env.FOREWARM_FITTER && process.send) return (await import("./controller/io/serve-fits.ts")).serveFits();
-  return createProgram().parseAsync();
-}
-
-main().catch((error) => {
-  if (error instanceof CommanderError) {
-    process.exitCode = error.exitCode === 0 ? 0 : 2;
-  } else {
-    // The message may quote a manifest or a server, so control characters are replaced.
-    console.error(`error: ${printableLines(messageOf(error))}`);
-    process.exitCode = error instanceof UsageError ? 2 : 1;
-  }
-});
+createProgram()
+  .parseAsync()
+  .catch((error) => {
+    if (error instanceof CommanderError) {
+      process.exitCode = error.exitCode === 0 ? 0 : 2;
+    } else {
+      // The message may quote a manifest or a server, so control characters are replaced.
+      console.error(`error: ${printableLines(messageOf(error))}`);
+      process.exitCode = error instanceof UsageError ? 2 : 1;
+    }
+  });

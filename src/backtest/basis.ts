@@ -66,7 +66,9 @@ export async function checkReplicas(
   );
   const policy = { settings: result.settings, floors: result.floors };
   const suspects = nearest.agrees ? [] : suspectsOf(policy.settings);
-  const fits = await Promise.all(suspects.map((suspect) => run("fit", { ...period, policy, observed, suspect })));
+  const fits = await Promise.all(
+    suspects.map((suspect) => run("fitSetting", { ...period, policy, observed, suspect })),
+  );
   fits.sort((a, b) => misfitOf(a) - misfitOf(b));
   const agreeing = fits.filter(({ agrees }) => agrees);
   const nearer = fits.slice(0, 1).filter((fit) => misfitOf(fit) < misfitOf(nearest));

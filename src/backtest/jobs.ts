@@ -9,7 +9,7 @@ import { type Carried, fitHourly, piecesOf } from "./replay.ts";
 import { applyStresses, type Stressed } from "./stress.ts";
 
 /** The costly parts of a backtest. Each takes and gives plain data, so it gives the same on any thread. */
-const JOBS = { models: fitHourly, replay: replayDial, simulate: simulatePolicies, choose, tune, fit: fitSetting };
+export const JOBS = { models: fitHourly, replay: replayDial, simulate: simulatePolicies, choose, tune, fitSetting };
 
 export type JobName = keyof typeof JOBS;
 export type JobInput<Name extends JobName> = Parameters<(typeof JOBS)[Name]>[0];

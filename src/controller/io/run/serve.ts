@@ -6,7 +6,7 @@ import { problem } from "../../../api/io/problem.ts";
 import type { Handler } from "../../../api/io/request.ts";
 import { type Listener, listen, urlOf } from "../../../api/io/serve.ts";
 import { isLoopback } from "../../../api-client/io/client.ts";
-import { Fitter } from "../fitter.ts";
+import { startFitter } from "../fitter.ts";
 import { FOR_GOOD, Replica } from "../instance.ts";
 import { leaseElection } from "../lease-election.ts";
 import { PrometheusMetrics } from "../metrics.ts";
@@ -44,7 +44,7 @@ export async function serve({ flags, ports, config, store, output, connect }: Ru
   const { POD_NAME, POD_IP } = process.env;
   const metrics = new PrometheusMetrics();
   metrics.watchProcess();
-  const fitter = new Fitter(process.argv[1] ?? "");
+  const fitter = startFitter();
   // Connections of their own, so that a tick's calls that hang cost neither the Lease nor an override.
   const api = connect();
   const listeners: Listener[] = [];
@@ -83,7 +83,7 @@ export async function serve({ flags, ports, config, store, output, connect }: Ru
     const left = ' Floors stay for a restart to take over: "forewarm release" restores the bases.';
     log.info(`Stopped.${stop.reason === FOR_GOOD ? "" : left}`);
   } finally {
-    fitter.stop();
+    void fitter.stop();
     await Promise.all(listeners.map((listener) => listener.close()));
     setTimeout(() => process.exit(), LINGER_MS).unref();
   }
