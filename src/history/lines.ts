@@ -1,5 +1,5 @@
 import { InvalidInput } from "../text/input.ts";
-import { type Exported, fromLabels } from "./exports.ts";
+import { type Exported, fromLabels, type Points } from "./exports.ts";
 import { fromMetricData } from "./json.ts";
 import { quote, type Warn } from "./readings.ts";
 
@@ -11,11 +11,7 @@ interface Format {
   describe: (blocks: Block[], warn: Warn) => Exported[];
 }
 
-interface Block {
-  head: string;
-  times: string[];
-  values: string[];
-}
+type Block = Points & { head: string };
 
 const SELECTOR = String.raw`[\w:]*(?:\{.*\})?`;
 

@@ -2,8 +2,7 @@ import type { Command } from "commander";
 import type { KubernetesApi } from "../../platform/io/kubernetes/api.ts";
 import type { Cluster } from "../../target/cluster.ts";
 import type { Kind } from "../../target/kinds/kind.ts";
-import { messageOf } from "../../text/failure.ts";
-import { UsageError } from "./errors.ts";
+import { readUsage, UsageError } from "./errors.ts";
 
 interface ClusterFlags {
   kubeconfig?: string;
@@ -49,17 +48,11 @@ export async function connectCluster(command: Command, forbidden?: (kind: Kind) 
     import("../../platform/io/kubernetes/api.ts"),
     import("../../target/io/kubernetes-cluster.ts"),
   ]);
-  try {
-    const config = loadKubeConfig(kubeconfig, context);
-    const connect = (): KubernetesApi => kubernetesApi(config);
-    const api = connect();
-    return {
-      api,
-      connect,
-      server: config.getCurrentCluster()?.server,
-      cluster: kubernetesCluster(api, { namespaces: namespace, labelSelector: selector }, forbidden),
-    };
-  } catch (error) {
-    throw new UsageError(messageOf(error));
-  }
+  const config = readUsage(() => loadKubeConfig(kubeconfig, context));
+  const connect = (): KubernetesApi => kubernetesApi(config);
+  const api = readUsage(connect);
+  const cluster = readUsage(() =>
+    kubernetesCluster(api, { namespaces: namespace, labelSelector: selector }, forbidden),
+  );
+  return { api, connect, cluster, server: config.getCurrentCluster()?.server };
 }

@@ -1,4 +1,5 @@
 import { InvalidTarget } from "../../target/annotations.ts";
+import { messageOf } from "../../text/failure.ts";
 import { InvalidInput } from "../../text/input.ts";
 import { printable } from "../../text/printable.ts";
 
@@ -12,6 +13,15 @@ export async function blaming<T>(subject: string, read: () => Promise<T>): Promi
   } catch (error) {
     const isUsage = error instanceof InvalidInput || error instanceof InvalidTarget;
     throw isUsage ? new UsageError(`${subject}: ${error.message}`) : error;
+  }
+}
+
+/** Runs `read`, which reads only what the user typed or configured, so any error that it throws is a usage error. */
+export function readUsage<T>(read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw new UsageError(messageOf(error));
   }
 }
 

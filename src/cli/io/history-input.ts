@@ -1,24 +1,18 @@
 import { basename } from "node:path";
 import { type Command, Option } from "commander";
+import type { ParsedHistory } from "../../history/history.ts";
 import { MAX_BYTES } from "../../history/limits.ts";
 import { type HistoryOptions, OFFSET_UNITS, UNITS } from "../../history/readings.ts";
 import { parseTimes } from "../../history/times.ts";
-import type { Series } from "../../series/series.ts";
 import { DAY, type Instant } from "../../series/time.ts";
 import { durationBetween } from "../../target/annotations.ts";
 import { DEFAULT_SETTINGS } from "../../target/settings.ts";
-import { InvalidInput, inputName } from "../../text/input.ts";
+import { inputName } from "../../text/input.ts";
 import { readText } from "../../text/io/read-text.ts";
-import { blaming, UsageError, warn } from "./errors.ts";
+import { blaming, readUsage, UsageError, warn } from "./errors.ts";
 import { flag } from "./flags.ts";
 
-export interface History {
-  /** Arrivals a second. */
-  series: Series;
-  name: string;
-  /** Multiply a rate by this to get the file's own unit. */
-  perSecond: number;
-}
+type HistoryFile = Pick<ParsedHistory, "series" | "perSecond"> & { name: string };
 
 /** Adds the flags that resolve what is ambiguous in a file. The command adds `--timezone` itself. */
 export function addHistoryFlags(command: Command): Command {
@@ -46,7 +40,7 @@ export function addHistoryFlags(command: Command): Command {
 }
 
 /** Reads `file`, or standard input for `-`, and says on stderr what it found. */
-export async function loadHistory(file: string, command: Command): Promise<History> {
+export async function loadHistory(file: string, command: Command): Promise<HistoryFile> {
   const { parseHistory } = await import("../../history/history.ts");
   const { timezone = DEFAULT_SETTINGS.timezone, ...flags } = command.opts<Partial<HistoryOptions>>();
   const name = inputName(file);
@@ -61,11 +55,7 @@ export async function loadHistory(file: string, command: Command): Promise<Histo
 /** The value of a flag such as `--from`. A time with no offset is read in `timezone`. */
 export function parseTimeFlag(name: string, text: string, timezone: string): Instant {
   const usage = `--${name}`;
-  try {
-    const [time] = /^\d{4}/.test(text) ? parseTimes([text], () => usage, { timezone }) : [];
-    if (time !== undefined) return time;
-  } catch (error) {
-    throw error instanceof InvalidInput ? new UsageError(error.message) : error;
-  }
+  const [time] = /^\d{4}/.test(text) ? readUsage(() => parseTimes([text], () => usage, { timezone })) : [];
+  if (time !== undefined) return time;
   throw new UsageError(`${usage} must be a time that starts with its year, such as 2026-03-01T09:00:00Z`);
 }

@@ -6,16 +6,11 @@ import {
   parsePrometheusServers,
 } from "../../demand/io/prometheus/servers.ts";
 import type { KubernetesApi } from "../../platform/io/kubernetes/api.ts";
-import { messageOf } from "../../text/failure.ts";
-import { UsageError } from "./errors.ts";
+import { readUsage } from "./errors.ts";
 
 /** The servers in `FOREWARM_PROMETHEUS`. */
 export function prometheusServers(): PrometheusServers {
-  try {
-    return parsePrometheusServers(process.env[PROMETHEUS_VARIABLE]);
-  } catch (error) {
-    throw new UsageError(messageOf(error));
-  }
+  return readUsage(() => parsePrometheusServers(process.env[PROMETHEUS_VARIABLE]));
 }
 
 /** Demand on the AWS credentials at hand, and on the environment's Prometheus servers. */

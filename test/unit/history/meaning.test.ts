@@ -57,13 +57,13 @@ describe("the unit", () => {
     expect(read(text)).toMatchObject({ perSecond, counts: [1800 / perSecond, 900 / perSecond], warnings: [] });
   });
 
-  test("is questioned when a count has fractions, until --unit settles it", () => {
+  test("gets a warning when a count has fractions, until --unit settles it", () => {
     const text = historyText([0.5, 1.25]);
     expect(read(text).warnings).toEqual([expect.stringContaining("--unit per-second")]);
     expect(read(text, { unit: "per-second" })).toMatchObject({ counts: [30, 75], warnings: [] });
   });
 
-  test("is questioned when Prometheus gives whole numbers", () => {
+  test("gets a warning when Prometheus gives whole numbers", () => {
     expect(read(prometheus([5, 2]))).toMatchObject({ counts: [5, 2], warnings: [expect.stringContaining("--unit")] });
   });
 
@@ -75,11 +75,11 @@ describe("the unit", () => {
     });
   });
 
-  test("is questioned when unnamed values only rise", () => {
+  test("gets a warning when unnamed values only rise", () => {
     expect(read(historyText(upTo(12))).warnings).toEqual([expect.stringContaining("--unit counter")]);
   });
 
-  test("is questioned when the metric is a backlog", () => {
+  test("gets a warning when the metric is a backlog", () => {
     const text = historyText([3, 1], { header: "Label,ApproximateNumberOfMessagesVisible" });
     expect(read(text).warnings).toEqual([expect.stringContaining("backlog")]);
   });

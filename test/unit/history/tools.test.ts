@@ -111,7 +111,7 @@ test("rates that are joined into longer buckets keep their size", () => {
   expect(read(text, { step: 60, duplicates: "sum" }).counts).toEqual([120, 120]);
 });
 
-describe("what may be misread is said", () => {
+describe("a file that may be misread gets a warning", () => {
   const uneven = historyText(
     [
       [7, 74],
