@@ -40,7 +40,7 @@ const expectationSchema = z.object({
   /** The median and the 90th percentile of that most demand. */
   p50: z.number(),
   p90: z.number(),
-  /** The same median from the seasonal scenarios alone, whatever demand is doing now. */
+  /** The same median from the past days alone, whatever demand is doing now. */
   usual: z.number(),
   /** As in "seen on 6 of the last 7 days". */
   evidence: z.string(),
@@ -48,7 +48,7 @@ const expectationSchema = z.object({
 
 export type Expectation = z.infer<typeof expectationSchema>;
 
-/** One thing that changed the forecast's wish on its way to the floor. */
+/** One thing that changed the desired replicas on its way to the floor. */
 const stepSchema = z.object({
   cause: z.enum(["idle-budget", "scale", "hold", "base", "ceiling", "pool", "manual", "pause", "kept", "suspension"]),
   from: z.number(),
@@ -66,7 +66,7 @@ const decisionSchema = z.object({
   reason: z.enum(REASONS),
   message: z.string(),
   expected: expectationSchema.optional(),
-  /** In order. Absent when the floor is the wish. */
+  /** In order. Absent when the floor is the desired replicas. */
   steps: z.array(stepSchema).readonly().optional(),
 });
 

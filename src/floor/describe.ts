@@ -13,9 +13,9 @@ export function explainSpending({ spent, budget }: IdleSpending): string {
   return `Forecast floors have kept ${hours(spent)} replica-hours idle in the last day, and ${PREFIX}idle-budget allows ${hours(budget)}`;
 }
 
-function reworded(why: Why, step: Step, { by }: Resolution, restraints: Restraints, settings: Settings): Why {
+function reworded(why: Why, step: Step, { by }: Resolution, constraints: Restraints, settings: Settings): Why {
   const { cause, from, to } = step;
-  const { pause = {}, pool, idle, manual } = restraints;
+  const { pause = {}, pool, idle, manual } = constraints;
   const share = pool?.share !== undefined && pool.share < pool.budget ? ` and ${pool.share} for this namespace` : "";
   const adding = (words: string): Why => ({ reason: why.reason, message: why.message + words });
   const override = by ? explainOverride(by.override, settings.timezone, by) : "";
@@ -55,17 +55,17 @@ function reworded(why: Why, step: Step, { by }: Resolution, restraints: Restrain
   }
 }
 
-/** Puts a resolution into words, starting from those of the forecast's `wish`. */
+/** Puts a resolution into words, starting from those of `desired`. */
 export function decisionOf(
-  wish: Decision,
+  desired: Decision,
   resolution: Resolution,
-  restraints: Restraints,
+  constraints: Restraints,
   settings: Settings,
 ): Decision {
   const { floor, wanted, steps } = resolution;
   const { reason, message } = steps.reduce<Why>(
-    (why, step) => reworded(why, step, resolution, restraints, settings),
-    wish,
+    (why, step) => reworded(why, step, resolution, constraints, settings),
+    desired,
   );
-  return { ...wish, floor, wanted, reason, message, ...(steps.length > 0 && { steps }) };
+  return { ...desired, floor, wanted, reason, message, ...(steps.length > 0 && { steps }) };
 }

@@ -22,7 +22,7 @@ type Why = Pick<Decision, "reason" | "message">;
 /** Each late cost of a replay explains the same estimate, which is summarised once. */
 const expectations = new WeakMap<Estimate, Expectation>();
 
-function expectationOf(estimate: Estimate): Expectation | undefined {
+function summarizeOnce(estimate: Estimate): Expectation | undefined {
   if (!estimate.ahead) return undefined;
   const expected = expectations.get(estimate) ?? summarize(estimate.ahead.past, estimate.ahead.forecast);
   expectations.set(estimate, expected);
@@ -70,20 +70,20 @@ function obstacle({ model, ahead, basis, now }: Estimate, settings: Settings): W
   return noBenefit && { reason: "standing-down", message: standingDown(noBenefit) };
 }
 
-function worthOf(least: number, most = least): string {
+function formatLoad(least: number, most = least): string {
   const [low, high] = [Math.round(least), Math.round(most)];
   if (low !== high) return `${low} to ${high} replicas' worth`;
   return high > 1 ? `${high} replicas' worth` : `${high === 1 ? "about" : "under"} one replica's worth`;
 }
 
-const UNSTEADY = "which the trigger alone would not keep";
+const OSCILLATING = "which the trigger alone would not keep";
 
-/** Why `wanted` differs from the `low` to `high` replicas' worth that is expected, as the end of a sentence. */
+/** Why `wanted` differs from the `low` to `high` replicas that is expected, as the end of a sentence. */
 function remarkOn(wanted: number, [low, high]: readonly [number, number], { newest, model }: Estimate): string {
   if (wanted < Math.round(low)) return ", and leaving the rest to KEDA";
   if (wanted > INSURANCE * high + 1)
     return wanted <= Math.ceil(newest) ? " until the metrics show that demand has fallen" : " in case more comes";
-  if (model?.sizing?.oscillates) return `, ${UNSTEADY}`;
+  if (model?.sizing?.oscillates) return `, ${OSCILLATING}`;
   return wanted > Math.ceil(high) ? ", with room to spare" : ", so that a short dip removes none";
 }
 
@@ -97,7 +97,7 @@ function fromForecast(
   const { timezone, coldStart, warmUp, buffer } = settings;
   const { throughput } = readFleet(settings);
   const range = [expected.p50 / throughput, expected.p90 / throughput] as const;
-  const worth = worthOf(...range);
+  const worth = formatLoad(...range);
   const isFresh = estimate.ahead?.forecast.level !== undefined;
   const basis = isFresh ? expected.evidence : `${expected.evidence}; recent demand is unknown`;
   if (wanted === 0) return { reason: "no-peak", message: `Expecting ${worth} (${basis}); no pre-warm would pay` };
@@ -135,14 +135,14 @@ function lingering({ held, marks, blind }: Memory, { quietWindow }: Settings): W
 
 function following({ basis, demand }: Estimate, wanted: number, blocked: Why): Why {
   if (basis.kind !== "present-demand" || basis.recommendation.scaleDown === 0) return blocked;
-  const message = `Demand is ${worthOf(demand)}; asking for ${replicas(wanted)}, ${UNSTEADY}. ${blocked.message}`;
+  const message = `Demand is ${formatLoad(demand)}; asking for ${replicas(wanted)}, ${OSCILLATING}. ${blocked.message}`;
   return { reason: "steady-demand", message };
 }
 
 /** Puts a settled tick into words. */
 export function explain(estimate: Estimate, recommended: Recommendation, memory: Memory, settings: Settings): Decision {
   const wanted = memory.held;
-  const expected = expectationOf(estimate);
+  const expected = summarizeOnce(estimate);
   const blocked = obstacle(estimate, settings);
   const buffered = blocked && settings.buffer > 0 ? `; asking for a buffer of ${replicas(settings.buffer)}` : "";
   const { reason, message } =

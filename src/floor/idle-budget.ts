@@ -5,8 +5,8 @@ import { DAY, HOUR, type Instant, MINUTE, type Seconds } from "../series/time.ts
 import { type Settings, TICK } from "../target/settings.ts";
 
 /**
- * The default budget is this many usual days, and a margin for a day like none before: some hours of the highest floor
- * lately set, and never under one replica's whole day. Where no usual day is known, the margin has to do alone.
+ * The default budget is the idle hours of `usualDays` simulated days, plus a margin for an unusual day: `marginHours` of
+ * the highest recent floor, and at least 24 replica-hours. Before the first tuning it is `marginHoursAlone` of that floor.
  */
 const DEFAULT = { usualDays: 4, marginHours: 2, marginHoursAlone: 6, leastMargin: 24 } as const;
 
@@ -30,7 +30,7 @@ function charged({ at, idle, floor, stretches }: IdleTally, now: Instant): IdleT
   const isRecent = (stretch: IdleTally["stretches"][number]): boolean =>
     (stretch[0] + stretch[1]) * MINUTE > now - DAY && stretch[0] * MINUTE < now + DAY;
   const kept = stretches.every(isRecent) ? stretches : stretches.filter(isRecent);
-  // A clock that was set back hides the time that passed, which was a tick's.
+  // When the clock was set back, one tick is taken to have passed.
   const elapsed = now < at ? TICK : Math.min(now - at, MAX_CHARGE);
   if (idle === 0 || elapsed === 0) return kept;
   const [from, to] = [Math.floor((now - elapsed) / MINUTE), Math.ceil(now / MINUTE)];
@@ -68,7 +68,7 @@ export function spendingOf(
   let [spent, highest] = [0, 0];
   // Taken apart by index, which is several times quicker than as an array.
   for (const { 0: start, 1: length, 2: hours, 3: floor } of stretches) {
-    // Yesterday's pre-warm must leave the day as fast as today's enters it.
+    // An hour that is partly older than a day counts in part, so yesterday's pre-warm drops out as today's is charged.
     spent += hours * Math.min(1, (start + length - (now - DAY) / MINUTE) / length);
     highest = Math.max(highest, floor);
   }
@@ -84,7 +84,7 @@ export function withIdle(tally: IdleTally, { floor, idle }: { floor: number; idl
 export interface LoadInput {
   recent: Series | undefined;
   queue?: { waiting: number; inFlight: number } | undefined;
-  /** The seasonal forecast in replicas' worth, which stands in while demand cannot be read. */
+  /** The seasonal forecast in replicas, which stands in while demand cannot be read. */
   usual?: number | undefined;
   settings: Settings;
   now: Instant;
@@ -95,7 +95,7 @@ function demandInService({ recent, settings, now }: LoadInput): number {
   if (!recent) return Number.NaN;
   const { start, step, values } = recent;
   const end = Math.min(values.length, Math.floor((now - settings.metricDelay - start) / step));
-  // Two buckets, so that one that comes late is not taken for blindness.
+  // Two buckets, so that one that comes late is not taken for an outage.
   const span = Math.max(2, Math.ceil((settings.serviceTime ?? 0) / step));
   let [sum, count] = [0, 0];
   for (let i = Math.max(0, end - span); i < end; i++) {
@@ -106,8 +106,8 @@ function demandInService({ recent, settings, now }: LoadInput): number {
 }
 
 /**
- * The replicas that have work. It trusts no one reading: stuck messages would pass for work without the demand, and a
- * throughput that is too low would without the queue, since a request keeps one replica busy at most.
+ * The replicas that have work: the lesser of what the demand and the requests in flight show, plus the backlog. Stuck
+ * messages would inflate the requests in flight, and a throughput that is too low would inflate the demand.
  */
 export function busyReplicasOf(input: LoadInput): number {
   const { queue, usual = 0, settings } = input;

@@ -10,7 +10,7 @@ const SUSTAINED = { span: 10 * MINUTE, days: 3 } as const;
 /** No reading counts for more than this many times the sustained peak, and no forecast floor passes that. */
 const MAX_SURGE = 4;
 
-/** A maximum is a fair guess at the fleet only within these. A small fleet may spill over, and a huge maximum means none. */
+/** The maximum replicas stand for the fleet's size within these limits: a small fleet may overflow, and a huge maximum is no limit. */
 const [LEAST_FLEET, MOST_FLEET] = [20, 200];
 
 /** Whether a request's work reaches well into the buckets after its own. */
@@ -20,7 +20,7 @@ export function isCarried(serviceTime: Seconds, step: Seconds): boolean {
 
 /**
  * The offered load: each arrival is carried over its service time. Ten half-hour jobs that come together are ten
- * replicas' worth for half an hour, and not three hundred for a minute. It is still a rate, and a gap is still a gap.
+ * replicas for half an hour, and not three hundred for a minute. It is still a rate, and a gap is still a gap.
  */
 export function offeredLoad(arrivals: Series, settings: Settings): Series {
   const serviceTime = isSized(settings) ? readFleet(settings).replica.soloTime : (settings.serviceTime ?? 0);
@@ -60,7 +60,7 @@ function nthHighest(values: ArrayLike<number>, count: number): number {
   return top[0] ?? 0;
 }
 
-/** The most demand that was no lone reading: it has lasted, or it has come on several days. */
+/** The most demand that lasted ten minutes in all, or that came on three days. One high reading does not count. */
 export function sustainedPeak(series: Series): number {
   const { start, step, values } = series;
   const days = Math.ceil((values.length * step) / DAY);
@@ -70,8 +70,8 @@ export function sustainedPeak(series: Series): number {
 }
 
 /**
- * The sustained peak of the readings that could be true. A glitch can recur, and would then drown the real peaks. But
- * no fleet that keeps up is brought over a day's work in one minute, day after day.
+ * The sustained peak, ignoring any minute whose requests would take the whole fleet over a day to serve. Such a reading
+ * is a glitch, such as a counter that wraps, and one that recurs would otherwise hide the real peaks.
  */
 export function sustainedArrivals(arrivals: Series, settings: Settings): number {
   if (settings.throughput === undefined) return sustainedPeak(arrivals);
@@ -81,7 +81,7 @@ export function sustainedArrivals(arrivals: Series, settings: Settings): number 
   return sustainedPeak({ ...arrivals, values: arrivals.values.map((rate) => (rate > most ? Number.NaN : rate)) });
 }
 
-/** The most that a bucket may count for. A replica's worth, or one request, is never absurd. */
+/** The highest rate that one bucket may count for. It always allows four replicas' load, and four requests. */
 export function surgeLimit(sustained: number, step: Seconds, { throughput = 0 }: Settings): number {
   return MAX_SURGE * Math.max(sustained, throughput, 1 / step);
 }

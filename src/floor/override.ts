@@ -24,7 +24,7 @@ export const overrideSchema = z.discriminatedUnion("kind", [
 
 export type Override = z.infer<typeof overrideSchema>;
 
-/** One stretch of time that an override covers. Only a recurring hold has more than one. */
+/** One range of time that an override covers. Only a recurring hold has more than one. */
 export interface Occurrence extends TimeRange {
   override: Override;
   /** When it begins to bear on the floor: one lead time before `from`, if it adds replicas. */
@@ -58,9 +58,9 @@ export function occurrencesOf(overrides: readonly Override[], range: TimeRange, 
     const within = { from: Math.max(range.from, override.from), to: Math.min(range.to + early, override.to) };
     if (override.kind === "exclude" || within.from >= within.to) return [];
     const recurrence = override.kind === "hold" ? override.recurrence : undefined;
-    return (recurrence ? occurrencesIn(recurrence, within) : [override]).map((stretch) => {
-      const from = Math.max(stretch.from, override.from);
-      return { override, from, to: Math.min(stretch.to, override.to), actsFrom: from - early };
+    return (recurrence ? occurrencesIn(recurrence, within) : [override]).map((occurrence) => {
+      const from = Math.max(occurrence.from, override.from);
+      return { override, from, to: Math.min(occurrence.to, override.to), actsFrom: from - early };
     });
   });
 }
@@ -87,7 +87,7 @@ export function overrideWanted(
   acting: readonly Occurrence[],
   buffer: number,
 ): Overridden {
-  let wish: Overridden = { wanted };
+  let result: Overridden = { wanted };
   let largest = -1;
   for (const by of acting) {
     if (by.override.kind !== "scale" || usual === undefined || by.override.factor < largest) continue;
@@ -96,16 +96,17 @@ export function overrideWanted(
     const scaled = Math.max(0, Math.ceil(usual * largest - 1e-9)) + buffer;
     // A smaller forecast is no reason to take a replica from under its work.
     const applies = largest >= 1 ? scaled > wanted : scaled < wanted && reason !== "work-in-flight";
-    wish = applies ? { wanted: scaled, by } : { wanted };
+    result = applies ? { wanted: scaled, by } : { wanted };
   }
   for (const by of acting) {
-    if (by.override.kind === "hold" && by.override.replicas >= wish.wanted) wish = { wanted: by.override.replicas, by };
+    if (by.override.kind === "hold" && by.override.replicas >= result.wanted)
+      result = { wanted: by.override.replicas, by };
   }
-  return wish;
+  return result;
 }
 
 /** As in `Holding at least 20 replicas`. */
-function effectOf(override: Override): string {
+function describeEffect(override: Override): string {
   switch (override.kind) {
     case "hold":
       return `Holding at least ${override.replicas} ${override.replicas === 1 ? "replica" : "replicas"}`;
@@ -121,7 +122,7 @@ function effectOf(override: Override): string {
 /** The sentence of a decision that an override settled. A recurring hold passes the occurrence that is due. */
 export function explainOverride(override: Override, timezone: string, { from, to }: TimeRange = override): string {
   const when = `from ${localDateTime(from, timezone)} to ${localDateTime(to, timezone)} ${timezone}`;
-  return `${effectOf(override)} ${when}: ${override.reason} (asked by ${override.caller})`;
+  return `${describeEffect(override)} ${when}: ${override.reason} (asked by ${override.caller})`;
 }
 
 /** The scope of the switch that suspends every target. */

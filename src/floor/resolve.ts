@@ -11,7 +11,7 @@ import { type Occurrence, overrideWanted } from "./override.ts";
 export const wishSchema = z.object({
   wanted: z.number(),
   reason: z.enum(REASONS).optional(),
-  /** The seasonal forecast, in replicas' worth, which is what a `scale` multiplies. */
+  /** The seasonal forecast, in replicas, which is what a `scale` multiplies. */
   usual: z.number().optional(),
 });
 
@@ -32,7 +32,7 @@ export function limitsOf(settings: Settings): Limits {
   return { base: settings.base, ceiling: ceilingOf(settings), buffer: settings.buffer };
 }
 
-/** What bears on a floor for the time being, other than overrides. A status keeps them, for the plan ahead. */
+/** The constraints that change from tick to tick, other than overrides. A status keeps them, for the plan ahead. */
 export const restraintsSchema = z.object({
   pause: pauseSchema.optional(),
   /** The highest floor that the target's pool has room for. */
@@ -40,7 +40,7 @@ export const restraintsSchema = z.object({
   idle: idleSpendingSchema.optional(),
   /** A minimum that a person set above `base-replicas`. */
   manual: z.object({ floor: z.number(), until: z.number() }).optional(),
-  /** With no memory of why a floor was raised, it runs out its expiry, unless a fit comes first. */
+  /** When the controller has lost the reason for a raised floor, it keeps the floor until this expiry or the next fit. */
   keptUntil: z.number().optional(),
 });
 
@@ -56,11 +56,11 @@ export interface Constraints extends Restraints {
 
 export interface Resolution {
   floor: number;
-  /** The wish once overrides are applied, before any limit. 0 during a suspension. */
+  /** The desired replicas once overrides are applied, before any limit. 0 during a suspension. */
   wanted: number;
   /** Of the floor, the replicas that the forecast alone asked for, and that have no work. */
   idle: number;
-  /** What changed the wish into the floor, in order. */
+  /** What changed the desired replicas into the floor, in order. */
   steps: Step[];
   /** The override behind the last step that one caused. */
   by: Occurrence | undefined;
@@ -79,20 +79,20 @@ function affordable({ budget, spent, busy }: IdleSpending, { limits, live }: Con
 }
 
 /**
- * The one way from a wish to a floor: for the tick, the plan ahead and a replay. A later step overrules an earlier one.
+ * The one way from the desired replicas to a floor: for the tick, the plan ahead and a replay. A later step overrules an earlier one.
  * It makes no words, since a replay calls it for each minute. `decisionOf` adds them.
  */
-export function resolve(wish: Wish, constraints: Constraints, now: Instant): Resolution {
+export function resolve(desired: Wish, constraints: Constraints, now: Instant): Resolution {
   const { limits, live, acting, pause, pool, idle, manual, keptUntil = now } = constraints;
   const steps: Step[] = [];
-  let floor = wish.wanted;
+  let floor = desired.wanted;
   const step = (cause: Step["cause"], to: number): void => {
     steps.push({ cause, from: floor, to });
     floor = to;
   };
 
   if (idle && floor > affordable(idle, constraints)) step("idle-budget", affordable(idle, constraints));
-  const { wanted, by } = overrideWanted(wish, floor, acting, limits.buffer);
+  const { wanted, by } = overrideWanted(desired, floor, acting, limits.buffer);
   if (by) step(by.override.kind === "hold" ? "hold" : "scale", wanted);
   if (floor < limits.base) step("base", limits.base);
   if (floor > limits.ceiling) step("ceiling", limits.ceiling);
@@ -105,9 +105,9 @@ export function resolve(wish: Wish, constraints: Constraints, now: Instant): Res
   const [suspension] = acting.filter(({ override }) => override.kind === "suspend").sort((a, b) => b.to - a.to);
   if (suspension) step("suspension", live);
 
-  // What people asked for is not the forecast's doing, and nor is a floor that forewarm may not lower.
+  // The idle budget is not charged for replicas that a person asked for, or for a floor that forewarm may not lower.
   const holds = acting.map(({ override }) => (override.kind === "hold" ? override.replicas : 0));
-  const asked = Math.max(limits.base, raised, by && wanted >= wish.wanted ? wanted : 0, ...holds);
+  const asked = Math.max(limits.base, raised, by && wanted >= desired.wanted ? wanted : 0, ...holds);
   const excused = Math.max(asked, (idle?.busy ?? 0) + limits.buffer);
   const unused = suspension || pause?.lowering ? 0 : Math.max(0, floor - excused);
   return { floor, wanted: suspension ? 0 : wanted, idle: unused, steps, by: suspension ?? by };

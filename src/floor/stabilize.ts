@@ -6,14 +6,14 @@ import type { Recommendation } from "./recommend.ts";
 /** Longer than most outages of a metrics store. After this, past days alone decide. */
 export const MAX_BLIND: Seconds = HOUR;
 
-/** Up to this many replicas for each one's worth of usual demand are there for that demand, and leave with it. */
+/** When the usual demand falls by one replica while metrics are stale, the floor falls by at most this many. */
 const USUAL_HEADROOM = 1.5;
 
 export const memorySchema = z.object({
   version: z.literal(1),
   /** The replicas wanted at the last tick. */
   held: z.int().nonnegative(),
-  /** When each height was last worth keeping, within the quiet window: the oldest and highest first. */
+  /** The stabilization window: when each scale-down recommendation was last made, the oldest and highest first. */
   marks: z.array(z.object({ replicas: z.number(), at: z.number() })),
   /** How long nothing but work in flight has held the floor. */
   busyFor: z.number().optional(),
@@ -29,17 +29,17 @@ export interface Support {
   /** Replicas that have work in flight, and how long that work can take. */
   busy: number;
   busyLimit: Seconds;
-  /** While demand cannot be read: the replicas' worth that past days had just before the lead window, and in it. */
+  /** While demand cannot be read: the replicas that past days had just before the lead window, and in it. */
   unseen: { before: number; peak: number } | undefined;
 }
 
-type Blind = NonNullable<Memory["blind"]>;
+type Staleness = NonNullable<Memory["blind"]>;
 
-function stillBlind(
+function extendStale(
   { blind, held }: Memory,
   { before, peak }: NonNullable<Support["unseen"]>,
   elapsed: Seconds,
-): Blind {
+): Staleness {
   const { span, replicas, usual, least } = blind ?? {
     span: 0,
     replicas: held,
@@ -50,15 +50,15 @@ function stillBlind(
 }
 
 /** What is left of the floor from before demand was lost, once the fall of past days is taken from it. */
-export function keptWhileBlind(blind: Blind | undefined): number {
+export function keptWhileBlind(blind: Staleness | undefined): number {
   if (!blind || blind.span > MAX_BLIND) return 0;
   const { replicas, usual, least } = blind;
   return usual > least ? Math.round(replicas - (usual - least) * Math.min(replicas / usual, USUAL_HEADROOM)) : replicas;
 }
 
 /**
- * Up at once, down after quiet. The result rises with the recommendation, so a higher late cost never gives a lower
- * floor. Support stops a fall, but raises nothing. With no memory, whatever is worth keeping is taken to be warm.
+ * Rises at once, and falls only after the quiet window. `support` can delay a fall, but raises nothing. The result rises
+ * with the recommendation, so a higher late cost never lowers it. With no memory, `scaleDown` replicas count as warm.
  */
 export function stabilize(
   memory: Memory | undefined,
@@ -66,7 +66,7 @@ export function stabilize(
   support: Support,
   now: Instant,
 ): Memory {
-  // Only one tick's time was seen to pass. The rest was a missed tick, or a step of the clock.
+  // At most one tick counts as quiet. Any more time was a missed tick or a step of the clock, in which nothing was seen.
   const passed = now - (memory?.marks.at(-1)?.at ?? now);
   const elapsed = Math.max(0, Math.min(TICK, passed));
   const marks: Memory["marks"] = [];
@@ -77,7 +77,7 @@ export function stabilize(
   marks.push({ replicas: scaleDown, at: now });
 
   const last = memory?.held ?? scaleDown;
-  const blind = memory && support.unseen ? stillBlind(memory, support.unseen, elapsed) : undefined;
+  const blind = memory && support.unseen ? extendStale(memory, support.unseen, elapsed) : undefined;
   const expected = Math.max(scaleUp, Math.min(last, Math.max(marks[0]?.replicas ?? 0, keptWhileBlind(blind))));
   const busy = Math.min(last, support.busy);
   const busyFor = busy > expected ? (memory?.busyFor ?? 0) + elapsed : undefined;

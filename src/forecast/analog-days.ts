@@ -30,7 +30,7 @@ const MIN_COLD_DAYS = 3;
 /** Among this many days, one may break the pattern. */
 const MANY_DAYS = 9;
 
-const SCENARIO_HOURS = 12;
+const ANALOG_HOURS = 12;
 
 /** The buckets whose highest demand is forecast, and how much is known at the time. */
 export interface Window {
@@ -170,13 +170,13 @@ export function habitualPeak(days: readonly DayScenario[], peakOf: (day: DayScen
 /** The same minutes of each of the latest hours in `sqrtDemand`. */
 export function hourScenarios(sqrtDemand: SqrtDemand, { from, to, seenUntil }: Window): Scenario[] {
   const hours: Scenario[] = [];
-  const oldest = DAY + SCENARIO_HOURS * HOUR;
+  const oldest = DAY + ANALOG_HOURS * HOUR;
   for (let ago = Math.ceil((to - seenUntil) / HOUR) * HOUR; ago <= oldest; ago += HOUR) {
     const peak = highest(sqrtDemand, to - ago, to - from);
     const level = levelAt(sqrtDemand, seenUntil - ago);
     if (Number.isNaN(peak + level)) continue;
     hours.push({ weight: 1, level, before: orElse(highest(sqrtDemand, from - ago, HPA_MEMORY), level), peak });
-    if (hours.length === SCENARIO_HOURS) break;
+    if (hours.length === ANALOG_HOURS) break;
   }
   return hours;
 }

@@ -15,7 +15,7 @@ const CLOSEST_BONUS = 1.5;
 /** A change of level lasts, unless it is so large, as a log of square roots, that the day is an odd one. */
 const ODD_CHANGE = 0.2;
 
-/** The share of the last hour's departure from a scenario that carries on, and how fast it fades. */
+/** The share of the last hour's departure from an analog that carries on, and how fast it fades. */
 const CARRIED = 0.3;
 const CARRY_FADE: Seconds = 2 * HOUR;
 
@@ -46,7 +46,7 @@ interface Analog {
   offset: number;
 }
 
-function analogOf(past: Past, daysAgo: number): Analog {
+function findAnalog(past: Past, daysAgo: number): Analog {
   const end = endOf(past.sqrtDemand);
   const then = end - past.sinceSameTime(end, daysAgo);
   const [today, earlier] = [past.hoursBefore(end), past.hoursBefore(then)];
@@ -62,7 +62,7 @@ function analogOf(past: Past, daysAgo: number): Analog {
 }
 
 /** The mean of the middle fifth of the weight: as robust as the median, and steadier. */
-function middleOf(samples: Sample[]): number {
+function findMiddle(samples: Sample[]): number {
   const total = totalWeight(samples);
   let [passed, sum] = [0, 0];
   for (const { root, weight } of samples.sort((a, b) => a.root - b.root)) {
@@ -72,12 +72,12 @@ function middleOf(samples: Sample[]): number {
   return sum / (0.2 * total);
 }
 
-/** A function from a later time to the middle of its scenarios and their scatter, in square roots of demand. */
+/** A function from a later time to the middle of its analog days and their scatter, in square roots of demand. */
 function estimator(sqrtDemand: SqrtDemand, calendar: Calendar): (time: Instant) => { middle: number; scatter: number } {
   const past = new Past(sqrtDemand, calendar);
   const end = endOf(sqrtDemand);
   const analogs = Array.from({ length: Math.ceil((end - sqrtDemand.start) / DAY) + 1 }, (_, days) =>
-    analogOf(past, days),
+    findAnalog(past, days),
   );
   const nearest = quantile(
     analogs.slice(1).map((analog) => analog.distance),
@@ -107,13 +107,13 @@ function estimator(sqrtDemand: SqrtDemand, calendar: Calendar): (time: Instant) 
     }
     // A time of day that history has never seen is taken to be like any hour of the last day.
     const basis = samples.length > 0 ? samples : lastDay;
-    const middle = middleOf(basis) || 0;
+    const middle = findMiddle(basis) || 0;
     return { middle, scatter: least + (weightedMean(basis, ({ root }) => Math.abs(root - middle)) || 0) };
   };
 }
 
 /** How far demand fell from the forecast on each of the last days, in scatters, had it been made a day ahead. */
-function errorsOf(sqrtDemand: SqrtDemand, calendar: Calendar): number[] {
+function measureErrors(sqrtDemand: SqrtDemand, calendar: Calendar): number[] {
   const errors: number[] = [];
   // An odd number of buckets, so that the checks do not all fall on the same minutes of the hour.
   const stride = (2 * Math.floor(DAY / CHECKS_A_DAY / sqrtDemand.step / 2) + 1) * sqrtDemand.step;
@@ -131,7 +131,7 @@ function errorsOf(sqrtDemand: SqrtDemand, calendar: Calendar): number[] {
 
 /** The next `count` buckets after `sqrtDemand`, with a band that is calibrated on the forecasts of the last week. */
 export function dayAhead(sqrtDemand: SqrtDemand, calendar: Calendar, count: number): Quantiles {
-  const errors = errorsOf(sqrtDemand, calendar);
+  const errors = measureErrors(sqrtDemand, calendar);
   const isChecked = errors.length >= MIN_CHECKS;
   const below = isChecked ? Math.min(0, quantile(errors, 0.1)) : -PRIOR_EDGE;
   const above = isChecked ? Math.max(0, quantile(errors, 0.9)) : PRIOR_EDGE;

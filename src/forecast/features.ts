@@ -23,7 +23,7 @@ const ABSENT = 0.5;
 /** Movement past this many typical moves is the edge of a burst, and not noise that will go on. */
 const MAX_VOLATILITY = 5;
 
-/** The quantiles that are taken below the highest scenario, as shares of the weight from the top. */
+/** The quantiles that are taken below the highest analog, as shares of the weight from the top. */
 export const DAY_SHARES = [0.2, 0.35, 0.55, 0.8];
 const HOUR_SHARES = [0.2, 0.5];
 const NEARBY_SHARES = [0.4];
@@ -56,8 +56,8 @@ export interface Features {
 
 const NOTHING: Scenario = { weight: 0, level: 0, before: 0, peak: 0 };
 
-/** The highest scenario, and then those at `shares`, none of them above `limit`. */
-function quantilesOf(scenarios: readonly Scenario[], shares: readonly number[], limit: number): PointForecast[] {
+/** The highest analog, and then those at `shares`, none of them above `limit`. */
+function takeQuantiles(scenarios: readonly Scenario[], shares: readonly number[], limit: number): PointForecast[] {
   const sorted = byPeak(scenarios);
   const points: PointForecast[] = [{ before: sorted[0]?.before ?? 0, peak: sorted[0]?.peak ?? 0 }];
   for (const share of shares) {
@@ -67,7 +67,7 @@ function quantilesOf(scenarios: readonly Scenario[], shares: readonly number[], 
   return points;
 }
 
-/** `root` from a scenario that began at `from`, had it begun at `to`. A burst adds to the level; it does not scale. */
+/** `root` from an analog that began at `from`, had it begun at `to`. A burst adds to the level; it does not scale. */
 function moved(root: number, from: number, to: number): number {
   const share = (from + to) / (from + to + 2 * Math.max(0, root - from));
   return Math.max(0, root + (to - from) * orElse(share, 0));
@@ -78,7 +78,7 @@ function movedTo(level: number, scenario: Scenario): Scenario {
   return { weight, level, before: moved(before, scenario.level, level), peak: moved(peak, scenario.level, level) };
 }
 
-function volatilityOf({ start, step, values }: SqrtDemand, window: Window): number {
+function measureVolatility({ start, step, values }: SqrtDemand, window: Window): number {
   const lag = Math.max(1, bucketsIn(LEVEL_SPAN, step));
   const end = bucketsIn(window.seenUntil - start, step);
   const oldest = Math.max(0, end - Math.max(2, Math.floor(CONTEXT / step))) + lag;
@@ -95,7 +95,7 @@ function volatilityOf({ start, step, values }: SqrtDemand, window: Window): numb
   return total / weights;
 }
 
-/** When the usual demand has stayed away for the whole grace, scales the scenarios down to what did come. */
+/** When the usual demand has stayed away for the whole grace, scales the analog days down to what did come. */
 function discountAbsence(days: readonly DayScenario[], lately: number): void {
   const overdue = (day: DayScenario): number => Math.min(day.earlier, day.level);
   if (!days.some((day) => lately < ABSENT * overdue(day))) return;
@@ -115,7 +115,7 @@ function favourSimilar(days: readonly DayScenario[], level: number, noise: numbe
 
 /** The window on past days, from the highest down, with no regard to today. */
 export function dailyQuantiles(days: readonly DayScenario[]): PointForecast[] {
-  return quantilesOf(
+  return takeQuantiles(
     days,
     DAY_SHARES,
     habitualPeak(days, (day) => day.peak),
@@ -126,7 +126,7 @@ export function dailyQuantiles(days: readonly DayScenario[]): PointForecast[] {
 export function featuresOf(past: Past, recent: SqrtDemand, window: Window, typicalMove: number): Features {
   const { seenUntil, from, to } = window;
   const level = levelAt(recent, seenUntil);
-  const volatility = Math.min(MAX_VOLATILITY * typicalMove, orElse(volatilityOf(recent, window), typicalMove));
+  const volatility = Math.min(MAX_VOLATILITY * typicalMove, orElse(measureVolatility(recent, window), typicalMove));
   const { days } = dayScenarios(past, window);
   const mostInGrace = highest(recent, seenUntil, GRACE);
   discountAbsence(days, mostInGrace);
@@ -142,9 +142,9 @@ export function featuresOf(past: Past, recent: SqrtDemand, window: Window, typic
   const hours = orSteady(hourScenarios(past.sqrtDemand, window));
   const hourChanges = hours.map((hour) => movedTo(level, hour));
   // The highest is left out, so that one burst is not expected back every hour.
-  const hourlyChange = quantilesOf(byPeak(hourChanges).slice(hourChanges.length > 2 ? 1 : 0), HOUR_SHARES, Infinity);
+  const hourlyChange = takeQuantiles(byPeak(hourChanges).slice(hourChanges.length > 2 ? 1 : 0), HOUR_SHARES, Infinity);
   const near = days.map(({ weight, nearby }) => ({ weight, level, before: Math.min(level, nearby), peak: nearby }));
-  const usualChange = quantilesOf(changes, [0.5], changeLimit)[1] ?? NOTHING;
+  const usualChange = takeQuantiles(changes, [0.5], changeLimit)[1] ?? NOTHING;
 
   // Held to the habit, so that one huge hour moves no mean.
   const usually = (rootOf: (day: DayScenario) => number): number => {
@@ -165,10 +165,10 @@ export function featuresOf(past: Past, recent: SqrtDemand, window: Window, typic
     volatility,
     spread: weightedMean(changes, ({ peak }) => Math.abs(Math.min(peak, changeLimit) - usualChange.peak)),
     typicalMove,
-    daily: quantilesOf(orSteady(days), DAY_SHARES, usualLimit),
-    dailyChange: quantilesOf(changes, DAY_SHARES, changeLimit),
+    daily: takeQuantiles(orSteady(days), DAY_SHARES, usualLimit),
+    dailyChange: takeQuantiles(changes, DAY_SHARES, changeLimit),
     hourlyChange,
-    nearby: quantilesOf(
+    nearby: takeQuantiles(
       orSteady(near),
       NEARBY_SHARES,
       habit((day) => day.nearby),

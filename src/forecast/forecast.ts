@@ -43,7 +43,7 @@ export function windowOf({ start, step }: SqrtDemand, now: Instant, leadTime: Se
 }
 
 /** The end of the newest bucket up to `limit` that is not a gap, unless it is stale. */
-function seenUntilOf(recent: SqrtDemand, limit: Instant): Instant | undefined {
+function findNewestBucket(recent: SqrtDemand, limit: Instant): Instant | undefined {
   const oldest = limit - Math.max(STALE_AFTER, recent.step);
   for (let end = endOf(recent); end >= oldest; end -= recent.step) {
     if (end <= limit && valueAt(recent, end - recent.step / 2) >= 0) return end;
@@ -71,7 +71,7 @@ export function seasonalForecast(past: Past, ensemble: Ensemble, window: Window)
 
 /** The distribution of the most demand in `window`. Without fresh `recent` demand it is the seasonal forecast. */
 export function forecast(past: Past, ensemble: Ensemble, recent: SqrtDemand | undefined, window: Window): Forecast {
-  const seenUntil = recent && seenUntilOf(recent, window.seenUntil);
+  const seenUntil = recent && findNewestBucket(recent, window.seenUntil);
   if (!recent || seenUntil === undefined) return seasonalForecast(past, ensemble, window);
   if (hasStopped(past, recent, window.to))
     return { window, mixture: [noDemand(ensemble, 1)], level: 0, bucketNoise: 0 };

@@ -4,7 +4,7 @@ import { orElse, quantile, sum } from "../series/statistics.ts";
 import { DAY, HOUR, type Instant, type Seconds } from "../series/time.ts";
 import { average, type SqrtDemand } from "./sqrt-demand.ts";
 
-/** How many past days serve as scenarios: two of each weekday. */
+/** How many past days serve as analog days: two of each weekday. */
 export const SCENARIO_DAYS = 14;
 
 /** A day counts this much of the day after it, so a week-old habit has a third of its first weight. */
@@ -16,7 +16,7 @@ const UNLIKE = 5;
 /** The least likeness of two weekdays, or of two weekend days: an odd day a week ago must not split them. */
 const CALENDAR_LIKENESS = 0.3;
 
-/** A day less alike than this is no scenario at all. */
+/** A day less alike than this is no analog day. */
 const MIN_LIKENESS = 0.05;
 
 /** A peak that none of this many comparable days has seen is retired. */
@@ -30,7 +30,7 @@ export interface Calendar {
   holidays: readonly string[];
 }
 
-/** A past day, as a scenario for a later one. */
+/** A past day, as an analog for a later one. */
 export interface PastDay {
   daysAgo: number;
   weight: number;
@@ -94,7 +94,7 @@ export class Past {
     return Array.from({ length: DAY / HOUR }, (_, hour) => average(this.sqrtDemand, end - hour * HOUR, HOUR));
   }
 
-  /** The scenarios for the day that holds `time`, newest first. Only earlier days bear on the answer. */
+  /** The analog days for the day that holds `time`, newest first. Only earlier days bear on the answer. */
   daysLike(time: Instant): readonly PastDay[] {
     const day = this.dayOf(time);
     if (!this.likeDays.has(day)) this.likeDays.set(day, this.weighDaysBefore(day));

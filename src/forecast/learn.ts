@@ -38,7 +38,7 @@ export const ensembleSchema = z.object({
 /** What a target has learned from its own history. */
 export type Ensemble = z.infer<typeof ensembleSchema>;
 
-function typicalMoveOf(sqrtDemand: SqrtDemand, { to, seenUntil }: Window): number {
+function measureTypicalMove(sqrtDemand: SqrtDemand, { to, seenUntil }: Window): number {
   const daily = Array.from({ length: WEEK / DAY }, (_, back) => {
     let total = 0;
     let count = 0;
@@ -55,8 +55,8 @@ function typicalMoveOf(sqrtDemand: SqrtDemand, { to, seenUntil }: Window): numbe
   return Math.max(MIN_MOVE, quantile(daily, 0.5) || 0, quantile(daily, 1) / 50 || 0);
 }
 
-/** Past windows of the shape of `latest`, each seen as it was at the time. The first day has no scenario. */
-function examplesOf(past: Past, latest: Window, typicalMove: number): Example[] {
+/** Past windows of the shape of `latest`, each seen as it was at the time. The first day has no analog day. */
+function collectExamples(past: Past, latest: Window, typicalMove: number): Example[] {
   const { sqrtDemand } = past;
   const end = endOf(sqrtDemand);
   const span = latest.to - latest.from;
@@ -93,7 +93,7 @@ function crossValidate(
 }
 
 /** Windows in which a rise was in question count for more, since those are the ones that a floor is for. */
-function importanceOf({ level, volatility, typicalMove }: Features, points: readonly PointForecast[][]): number {
+function weighExample({ level, volatility, typicalMove }: Features, points: readonly PointForecast[][]): number {
   let most = level;
   for (const some of points) for (const { peak } of some) most = Math.max(most, peak);
   return most - level + volatility + typicalMove / 5;
@@ -105,8 +105,8 @@ export interface TrainingSet {
 }
 
 export function trainingSetOf(past: Past, window: Window): TrainingSet {
-  const typicalMove = typicalMoveOf(past.sqrtDemand, window);
-  return { typicalMove, examples: examplesOf(past, window, typicalMove) };
+  const typicalMove = measureTypicalMove(past.sqrtDemand, window);
+  return { typicalMove, examples: collectExamples(past, window, typicalMove) };
 }
 
 /** Hindcasts the examples with every forecaster, and weighs the forecasters by their errors. */
@@ -128,7 +128,7 @@ export function train(
   });
   const hindcasts = examples.map(({ features, peak }, index) => {
     const points = qualified.map((forecaster) => forecaster.points[index] ?? []);
-    return { features, peak, points, weight: importanceOf(features, points) };
+    return { features, peak, points, weight: weighExample(features, points) };
   });
   const meanWeight = totalWeight(hindcasts) / hindcasts.length;
   for (const hindcast of hindcasts) hindcast.weight /= meanWeight;

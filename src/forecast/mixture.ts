@@ -24,7 +24,7 @@ export type Mixture = readonly Component[];
 export interface Calibration {
   /** The probability of each of a forecaster's points. */
   weights: number[];
-  /** How much of each of `varianceTermsOf` goes into their variance. */
+  /** How much of each of `listVarianceTerms` goes into their variance. */
   variances: number[];
 }
 
@@ -40,7 +40,7 @@ export interface Hindcast {
  * The terms of a point forecast's variance: a jumpy present, days that disagree, a long jump, a jumpy target.
  * A jump counts only as far as past days differ on it, so a batch that never varies gets a tight floor.
  */
-function varianceTermsOf({ volatility, spread, level, typicalMove }: Features, point: PointForecast): number[] {
+function listVarianceTerms({ volatility, spread, level, typicalMove }: Features, point: PointForecast): number[] {
   const jump = Math.abs(point.peak - level);
   return [volatility ** 2, spread ** 2, jump * Math.min(jump, 3 * spread + 2 * typicalMove), typicalMove ** 2];
 }
@@ -50,13 +50,7 @@ function leastVariance({ level, typicalMove }: Features): number {
 }
 
 export function widthOf(features: Features, point: PointForecast, variances: number[]): number {
-  return Math.sqrt(dot(variances, varianceTermsOf(features, point)) + leastVariance(features));
-}
-
-/** The value, in widths from the centre, that `share` of a component lies below. */
-export function deviationAt(share: number): number {
-  const root = Math.sqrt(4 * share * (1 - share));
-  return Math.sign(share - 0.5) * 2 * Math.sqrt(Math.max(0, Math.cos(Math.acos(root) / 3) / root - 1));
+  return Math.sqrt(dot(variances, listVarianceTerms(features, point)) + leastVariance(features));
 }
 
 function shareBelow(mixture: Mixture, root: number): number {
@@ -135,7 +129,7 @@ export function calibrate(priors: readonly Calibration[], hindcasts: readonly Hi
     const residuals: Residual[] = [];
     estimates.forEach((estimate, forecaster) => {
       points[forecaster]?.forEach((point, rank) => {
-        const terms = varianceTermsOf(features, point);
+        const terms = listVarianceTerms(features, point);
         const squaredError = (peak - point.peak) ** 2;
         residuals.push({ estimate, rank, terms, squaredError, variance: Number.NaN, likelihood: Number.NaN });
       });

@@ -15,7 +15,7 @@ import { tune } from "./tuning.ts";
 /** How much history a fit wants: the training days, and the analog days of the oldest. */
 export const HISTORY_SPAN: Seconds = TRAINING_SPAN + SCENARIO_DAYS * DAY;
 
-/** The part of history that a model carries: its scenarios, from the start of the oldest. */
+/** The part of history that a model carries: its analog days, from the start of the oldest. */
 const KEPT_SPAN: Seconds = (SCENARIO_DAYS + 1) * DAY;
 
 /** Learning and tuning are the costly part of a fit, so they are done daily, or once history has grown by a quarter. */

@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import * as z from "zod";
 import { Past } from "../../forecast/history.ts";
 import { ensembleSchema } from "../../forecast/learn.ts";
@@ -17,7 +18,7 @@ export const modelSchema = z.object({
   observed: z.number(),
   /** The offered load. */
   past: packedDemandSchema,
-  /** The most that was no lone reading: of arrivals, and of the load that they make. */
+  /** The sustained peak: of arrivals, and of the load that they make. */
   sustained: z.object({ arrivals: z.number(), load: z.number() }),
   /** Absent, like `tuning`, while the throughput is not known. */
   sizing: sizingSchema.optional(),
@@ -34,9 +35,7 @@ export function policyFor(model: Model | undefined, { lateCost }: Settings): Pol
 }
 
 /** An unpacked history takes 200 kB, and a tick holds the model of every target until it reports. */
-const MAX_UNPACKED = 32;
-
-const unpacked = new Map<Model["past"], { calendar: string; past: Past }>();
+const unpacked = new LRUCache<Model["past"], { calendar: string; past: Past }>({ max: 32 });
 
 /** A model's history on the target's calendar. It is unpacked once, however many decisions use the model. */
 export function pastOf(model: Model, { timezone, holidays }: Settings): Past {
@@ -44,8 +43,6 @@ export function pastOf(model: Model, { timezone, holidays }: Settings): Past {
   const known = unpacked.get(model.past);
   if (known?.calendar === calendar) return known.past;
   const past = new Past(unpack(model.past), { timezone, holidays });
-  const [oldest] = unpacked.keys();
-  if (oldest && unpacked.size >= MAX_UNPACKED) unpacked.delete(oldest);
   unpacked.set(model.past, { calendar, past });
   return past;
 }

@@ -23,21 +23,21 @@ const fitSchema = z.object({
 
 export type Fit = z.infer<typeof fitSchema>;
 
-const keyOf = (id: TargetId): Key => ({ partition: `target/${id}`, sort: "fit" });
+const fitKey = (id: TargetId): Key => ({ partition: `target/${id}`, sort: "fit" });
 
 /** A table in memory gives the same item to every tick, and opening it takes longer than deciding with it. */
 const opened = new WeakMap<Item, Fit | undefined>();
 
 /** A fit that cannot be read counts as none: the next one rebuilds it from history. */
 export async function getFit(table: Table, id: TargetId): Promise<Fit | undefined> {
-  const item = await table.get(keyOf(id));
+  const item = await table.get(fitKey(id));
   if (item && !opened.has(item)) opened.set(item, openItem(fitSchema, item));
   return item && opened.get(item);
 }
 
 export function putFit(table: Table, id: TargetId, fit: Fit): Promise<void> {
   return table.put({
-    ...keyOf(id),
+    ...fitKey(id),
     body: JSON.stringify(fit),
     expiresAt: Math.ceil(fit.model.fittedAt + FIT_LIFETIME),
   });

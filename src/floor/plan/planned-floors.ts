@@ -5,9 +5,9 @@ import { type Occurrence, type Override, occurrencesOf } from "../override.ts";
 import { type Limits, resolve, restraintsSchema, type Wish, wishSchema } from "../resolve.ts";
 import type { Plan } from "./plan.ts";
 
-/** A wish above the plan comes of demand that the plan did not expect. This is a guess at how long that lasts. */
+/** Desired replicas above the plan come of demand that the plan did not expect. This is a guess at how long that lasts. */
 const SURPRISE_LASTS: Seconds = 30 * MINUTE;
-/** But so soon after a planned peak, it is that peak's tail. */
+/** Within this many steps after a planned peak, they are taken as that peak's tail, which ends with the step. */
 const TAIL_STEPS = 2;
 
 /** What a tick resolved its floor from, so that the plan can begin with that floor. */
@@ -35,14 +35,14 @@ export interface PlannedFloorsInput {
 
 const stepAt = (plan: Plan, time: Instant): number => Math.floor((time - plan.start) / plan.step);
 
-function plannedWish({ plan, limits }: PlannedFloorsInput, time: Instant): Wish {
+function plannedDesire({ plan, limits }: PlannedFloorsInput, time: Instant): Wish {
   if (!plan || time < plan.start) return { wanted: 0 };
   const ahead = plan.p50.slice(stepAt(plan, time), stepAt(plan, time + limits.leadTime) + 1);
   const usual = limits.throughput && ahead.length > 0 ? Math.max(...ahead) / limits.throughput : undefined;
   return { wanted: plan.wanted[stepAt(plan, time)] ?? 0, usual };
 }
 
-/** When the plan takes over from the present wish. Where there is no plan, nothing says that the wish will change. */
+/** When the plan takes over from the last tick's desired replicas. Where there is no plan, nothing says that they will change. */
 function takeover({ plan, present, range, limits }: PlannedFloorsInput): Instant {
   if (!present) return range.from;
   const latest = range.from + SURPRISE_LASTS;
@@ -52,7 +52,7 @@ function takeover({ plan, present, range, limits }: PlannedFloorsInput): Instant
   const change = plan.wanted.findIndex((wanted, i) => i > step && wanted !== planned);
   const nextChange = plan.start + (change < 0 ? plan.wanted.length : change) * plan.step;
   if (present.wish.wanted < planned) {
-    // A rise, which a plan's first step may be, can come at any minute of its step. In other steps the tick knows better.
+    // A planned rise can come at any minute of its step. In any other step, the tick's lower number stands until the next change.
     const isRise = planned > (plan.wanted[step - 1] ?? 0);
     return isRise ? range.from + TICK : nextChange;
   }
@@ -101,13 +101,13 @@ export function plannedFloors(input: PlannedFloorsInput): PlannedFloor[] {
     const acting = [...begun.values()].filter(({ to }) => at < to);
     // All that has been spent leaves the budget within a day.
     const idle = at < range.from + DAY ? present?.idle : undefined;
-    const planned = plannedWish(input, at);
+    const planned = plannedDesire(input, at);
     const wish =
       present && at < planFrom ? present.wish : { ...planned, wanted: Math.max(planned.wanted, limits.buffer) };
     const last = changes.at(-1);
     const live = last?.floor ?? currentFloor;
     const { floor, wanted, steps } = resolve(wish, { ...present, pool, idle, limits, live, acting }, at);
-    // What the others will leave of the pool is known only for the peak at hand.
+    // The pool's room is known only for the present peak, so it stops counting once it limits nothing.
     if (!steps.some(({ cause }) => cause === "pool")) pool = undefined;
     if (floor !== last?.floor || wanted !== last.wanted) changes.push({ at, floor, wanted });
   }

@@ -24,7 +24,7 @@ interface Row {
   quantiles: number[];
 }
 
-function linesOf(rows: readonly Row[], format: Format, step: Seconds, timezone: string): string[] {
+function renderLines(rows: readonly Row[], format: Format, step: Seconds, timezone: string): string[] {
   if (format === "csv") {
     return ["timestamp,p10,p50,p90", ...rows.map(({ time, quantiles }) => [isoTime(time), ...quantiles].join(","))];
   }
@@ -59,5 +59,5 @@ export async function printForecast(file: string, command: Command): Promise<voi
     time: end + index * step,
     quantiles: [p10, p50, p90].map((rates) => Number(((rates[index] ?? 0) * perSecond).toPrecision(6))),
   }));
-  console.log(linesOf(rows, format, step, settings.timezone).join("\n"));
+  console.log(renderLines(rows, format, step, settings.timezone).join("\n"));
 }
