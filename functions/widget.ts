@@ -1,5 +1,5 @@
 import middy from "@middy/core";
-import { renderWidget } from "../src/api/widget/widget.ts";
+import { renderWidget } from "../src/api/widget/widget.tsx";
 import { dynamoTable } from "../src/platform/io/aws/table.ts";
 import { systemClock } from "../src/platform/io/system-clock.ts";
 import { lambdaContext } from "./wiring/logger.ts";

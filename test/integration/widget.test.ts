@@ -1,5 +1,5 @@
 import { afterAll, expect, test } from "vitest";
-import { renderWidget } from "../../src/api/widget/widget.ts";
+import { renderWidget } from "../../src/api/widget/widget.tsx";
 import { renderRankingPage } from "../../src/backtest/io/all/output.tsx";
 import { renderSavingsPage } from "../../src/savings/io/page.tsx";
 import { readRecord } from "../../src/savings/record-store.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { renderWidget } from "../../../src/api/widget/widget.ts";
+import { renderWidget } from "../../../src/api/widget/widget.tsx";
 import { gatewayTo, HOLD, NOW, portsWith, RENDER } from "../../support/api.ts";
 import { addIdleHours } from "../../support/record.ts";
 import { busyWorld, MARKUP, widgetEvent } from "../../support/widget.ts";

@@ -11,6 +11,7 @@ import pRetry from "p-retry";
 import * as z from "zod";
 import type { Seconds } from "../../../series/time.ts";
 import { parseStored } from "../../stored.ts";
+import { cached } from "../cached.ts";
 
 /** For a call and all its attempts. A page of 500 objects takes about a second. */
 const DEADLINE: Seconds = 10;
@@ -130,19 +131,9 @@ function endingBefore(call: Call, endsAt: number): Call {
 
 /** `config` is a function where the credentials in it expire. A `deadline` replaces those of reads and of patches. */
 export function kubernetesApi(config: KubeConfig | (() => Promise<KubeConfig>), deadline?: Seconds): KubernetesApi {
-  let held: { root: Promise<RequestContext>; until: number } | undefined;
-
-  /** A new one, if the one that is held has expired or was `refused`. */
-  function connection(refused?: Promise<RequestContext>): Promise<RequestContext> {
-    if (!held || held.root === refused || Date.now() >= held.until) {
-      const root = typeof config === "function" ? config().then(connect) : connect(config);
-      held = { root, until: Date.now() + CREDENTIALS_LIFETIME * 1000 };
-      root.catch(() => {
-        held = undefined;
-      });
-    }
-    return held.root;
-  }
+  const connection = cached(CREDENTIALS_LIFETIME, async () =>
+    connect(typeof config === "function" ? await config() : config),
+  );
 
   return async (call) => {
     const allowed = deadline ?? (call.method === "PATCH" ? PATCH_DEADLINE : DEADLINE);
@@ -150,9 +141,13 @@ export function kubernetesApi(config: KubeConfig | (() => Promise<KubeConfig>), 
     const sendOn = async (root: Promise<RequestContext>): Promise<unknown> =>
       send(await root, endingBefore(call, endsAt), signal);
     const attempt = (): Promise<unknown> => {
-      const root = connection();
-      // The token may have been rotated since it was read.
-      return sendOn(root).catch((error) => (hasStatus(error, 401) ? sendOn(connection(root)) : Promise.reject(error)));
+      const root = connection.read();
+      return sendOn(root).catch((error) => {
+        if (!hasStatus(error, 401)) throw error;
+        // The token may have been rotated since it was read. Of the calls that it failed, only the first reads it again.
+        if (connection.read() === root) connection.forget();
+        return sendOn(connection.read());
+      });
     };
     const attempts = pRetry(attempt, { ...BACKOFF, shouldRetry: ({ error }) => !signal.aborted && isTransient(error) });
     // A credential program that hangs does not see the signal.

@@ -1,10 +1,10 @@
+import type { Child } from "hono/jsx";
 import { type Occurrence, occurrencesOf } from "../../floor/override.ts";
 import type { ForecastPoint, TargetOutlook } from "../../overrides/outlook.ts";
 import { type Column, type TargetRecord, timeOf } from "../../savings/record.ts";
 import { instantOf, localClock, wallTime, weekdayOf } from "../../series/calendar.ts";
 import { sum } from "../../series/statistics.ts";
 import { alignDown, DAY, HOUR, type Instant, type TimeRange } from "../../series/time.ts";
-import { escapeHtml } from "../../text/escape.ts";
 
 /** Every colour that carries text has a contrast of at least 4.5 to 1 on the console's background. */
 export const THEMES = {
@@ -53,14 +53,14 @@ interface Panel extends Canvas {
 
 const tenths = (pixels: number): number => Math.round(pixels * 10) / 10;
 
-/** A round number at or above `value` whose half is round too, and whole from 2 up. */
+/** The top of an axis: a round number at or above `value`. Its half is round too, and from 2 up is a whole number. */
 function roundUp(value: number): number {
   const power = 10 ** Math.floor(Math.log10(value));
   const steps = power === 1 ? [1, 2, 4, 6, 8] : [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8];
   return power * (steps.find((step) => step * power >= value) ?? 10);
 }
 
-function panelOf(canvas: Canvas, range: TimeRange, row: number, largest: number): Panel {
+function placePanel(canvas: Canvas, range: TimeRange, row: number, largest: number): Panel {
   const top = MARGIN.caption + row * (MARGIN.caption + PANEL_HEIGHT);
   const most = roundUp(largest);
   const share = (time: Instant): number => Math.min(1, Math.max(0, (time - range.from) / (range.to - range.from)));
@@ -73,8 +73,12 @@ function panelOf(canvas: Canvas, range: TimeRange, row: number, largest: number)
   };
 }
 
-function label(text: string, x: number, y: number, fill: string, anchor = "start"): string {
-  return `<text x="${x}" y="${y}" fill="${fill}" text-anchor="${anchor}">${escapeHtml(text)}</text>`;
+function label(text: string, x: number, y: number, fill: string, anchor = "start"): Child {
+  return (
+    <text x={x} y={y} fill={fill} text-anchor={anchor}>
+      {text}
+    </text>
+  );
 }
 
 /** Round local hours, as close together as their labels allow. */
@@ -95,7 +99,7 @@ function frame(
   { top, most, x, y, width, theme }: Panel,
   marks: readonly Instant[],
   captions: readonly (readonly [text: string, colour: string])[],
-): string {
+): Child {
   const levels = [0, most / 2, most];
   const rules = [
     ...levels.map((level) => `M${MARGIN.left} ${y(level)}H${width - MARGIN.right}`),
@@ -103,23 +107,27 @@ function frame(
   ];
   const number = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
   return [
-    `<path d="${rules.join("")}" stroke="${theme.rule}" fill="none"/>`,
-    ...levels.map((level) => label(number.format(level), MARGIN.left - 6, y(level) + 4, theme.faint, "end")),
-    `<text x="${MARGIN.left}" y="${top - 7}">`,
-    ...captions.map(([text, colour]) => `<tspan fill="${colour}">${escapeHtml(text)}</tspan>`),
-    "</text>",
-  ].join("");
+    <path d={rules.join("")} stroke={theme.rule} fill="none" />,
+    levels.map((level) => label(number.format(level), MARGIN.left - 6, y(level) + 4, theme.faint, "end")),
+    <text x={MARGIN.left} y={top - 7}>
+      {captions.map(([text, colour]) => (
+        <tspan fill={colour}>{text}</tspan>
+      ))}
+    </text>,
+  ];
 }
 
-function band({ x, y, theme }: Panel, forecast: readonly ForecastPoint[]): string {
-  if (forecast.length === 0) return "";
-  const pointsOf = (quantile: "p10" | "p50" | "p90"): string[] =>
+function band({ x, y, theme }: Panel, forecast: readonly ForecastPoint[]): Child {
+  const points = (quantile: "p10" | "p50" | "p90"): string[] =>
     forecast.map((point) => `${x(point.at)},${y(point[quantile])}`);
-  const outline = [...pointsOf("p90"), ...pointsOf("p10").reverse()];
-  return (
-    `<polygon points="${outline.join(" ")}" fill="${theme.demand}" fill-opacity="0.25"/>` +
-    `<polyline points="${pointsOf("p50").join(" ")}" fill="none" stroke="${theme.demand}" stroke-width="1.5"/>`
-  );
+  return [
+    <polygon
+      points={[...points("p90"), ...points("p10").reverse()].join(" ")}
+      fill={theme.demand}
+      fill-opacity="0.25"
+    />,
+    <polyline points={points("p50").join(" ")} fill="none" stroke={theme.demand} stroke-width="1.5" />,
+  ];
 }
 
 interface Point {
@@ -127,8 +135,8 @@ interface Point {
   value: number;
 }
 
-/** The unbroken runs of a column, so that a gap is drawn as one. */
-function runsOf(record: TargetRecord, column: Column, join: (values: number[]) => number): Point[][] {
+/** Splits a column wherever it has no data, so that the line shows a gap there. */
+function splitRuns(record: TargetRecord, column: Column, join: (values: number[]) => number): Point[][] {
   const runs: Point[][] = [[]];
   for (let minute = 0; minute < record[column].length; minute += PAST_STEP) {
     const values = [...record[column].subarray(minute, minute + PAST_STEP)].filter((value) => !Number.isNaN(value));
@@ -141,84 +149,77 @@ function runsOf(record: TargetRecord, column: Column, join: (values: number[]) =
 const mean = (values: number[]): number => sum(values) / values.length;
 const highest = (values: number[]): number => Math.max(...values);
 
-function trace({ x, y }: Panel, runs: readonly Point[][], colour: string, thickness: number): string {
+function trace({ x, y }: Panel, runs: readonly Point[][], colour: string, thickness: number): Child {
   const path = runs.map((run) => `M${run.map(({ at, value }) => `${x(at)} ${y(value)}`).join("L")}`).join("");
-  return (
-    path && `<path d="${path}" fill="none" stroke="${colour}" stroke-width="${thickness}" stroke-linejoin="round"/>`
-  );
+  return path && <path d={path} fill="none" stroke={colour} stroke-width={thickness} stroke-linejoin="round" />;
 }
 
-function nowMark({ x, y, top, theme }: Panel, now: Instant): string {
-  return `<path d="M${x(now)} ${top}V${y(0)}" stroke="${theme.faint}" stroke-dasharray="3 3"/>`;
-}
-
-function floorLine({ x, y, theme }: Panel, { floors, range }: TargetOutlook): string {
+function floorLine({ x, y, theme }: Panel, { floors, range }: TargetOutlook): Child {
   const steps = floors.map(({ floor }, i) => `V${y(floor)}H${x(floors[i + 1]?.at ?? range.to)}`).join("");
-  return (
-    `<path d="M${x(range.from)} ${y(0)}${steps}V${y(0)}" fill="${theme.floor}" fill-opacity="0.2"/>` +
-    `<path d="M${x(range.from)} ${y(floors[0]?.floor ?? 0)}${steps}" fill="none" stroke="${theme.floor}" stroke-width="2"/>`
-  );
+  const start = `M${x(range.from)}`;
+  return [
+    <path d={`${start} ${y(0)}${steps}V${y(0)}`} fill={theme.floor} fill-opacity="0.2" />,
+    <path d={`${start} ${y(floors[0]?.floor ?? 0)}${steps}`} fill="none" stroke={theme.floor} stroke-width="2" />,
+  ];
 }
 
-function shade({ x, top, theme }: Panel, { override, from, to }: Occurrence): string {
-  const box = `x="${x(from)}" y="${top}" width="${Math.max(2, tenths(x(to) - x(from)))}"`;
-  const colour = override.kind === "suspend" ? theme.faint : theme.override;
-  const name =
-    x(to) - x(from) > 7 * override.kind.length + 4 ? label(override.kind, x(from) + 4, top + 16, colour) : "";
-  return (
-    `<rect ${box} height="${PANEL_HEIGHT}" fill="${colour}" fill-opacity="0.14">` +
-    `<title>${escapeHtml(`${override.kind}: ${override.reason}`)}</title></rect>` +
-    `<rect ${box} height="3" fill="${colour}"/>${name}`
-  );
+function shade({ x, top, theme }: Panel, { override: { kind, reason }, from, to }: Occurrence): Child {
+  const box = { x: x(from), y: top, width: Math.max(2, tenths(x(to) - x(from))) };
+  const colour = kind === "suspend" ? theme.faint : theme.override;
+  return [
+    <rect {...box} height={PANEL_HEIGHT} fill={colour} fill-opacity="0.14">
+      <title>{`${kind}: ${reason}`}</title>
+    </rect>,
+    <rect {...box} height="3" fill={colour} />,
+    x(to) - x(from) > 7 * kind.length + 4 && label(kind, x(from) + 4, top + 16, colour),
+  ];
 }
 
 /** Demand above replicas, on one time axis: `past` up to now, and then the outlook. Each unit has its own panel. */
-export function outlookChart(outlook: TargetOutlook, past: TargetRecord, canvas: Canvas): string {
+export function outlookChart(outlook: TargetOutlook, past: TargetRecord, canvas: Canvas): Child {
   const { forecast, floors, overrides, status } = outlook;
   const { width, theme, timezone } = canvas;
   const now = outlook.range.from;
   const range = { from: past.start, to: outlook.range.to };
   const marks = hourMarks(range, canvas);
-  const [came, expected] = [runsOf(past, "demand", mean), runsOf(past, "p50", mean)];
-  const [floored, ready] = [runsOf(past, "floor", highest), runsOf(past, "ready", highest)];
+  const [actual, expected] = [splitRuns(past, "demand", mean), splitRuns(past, "p50", mean)];
+  const [floored, ready] = [splitRuns(past, "floor", highest), splitRuns(past, "ready", highest)];
   const values = (...runs: Point[][]): number[] => runs.flat().map(({ value }) => value);
-  const likely = highest([0, ...forecast.map(({ p50 }) => p50), ...values(...came, ...expected)]);
+  const likely = highest([0, ...forecast.map(({ p50 }) => p50), ...values(...actual, ...expected)]);
   const possible = highest([likely, ...forecast.map(({ p90 }) => p90)]);
   // A wide band is cut off at the top, so that it does not flatten the lines.
-  const demand = panelOf(canvas, range, 0, Math.min(possible, 2 * likely) || possible || 1);
-  // The headroom keeps the line clear of the names of overrides.
-  const floor = panelOf(
-    canvas,
-    range,
-    1,
-    highest([2, ...floors.map((each) => 1.25 * each.floor), ...values(...floored, ...ready)]),
-  );
+  const demand = placePanel(canvas, range, 0, Math.min(possible, 2 * likely) || possible || 1);
+  // A quarter more than the highest floor leaves room above its line for the overrides' names.
+  const mostReplicas = highest([2, ...floors.map((each) => 1.25 * each.floor), ...values(...floored, ...ready)]);
+  const floor = placePanel(canvas, range, 1, mostReplicas);
   const ahead = (demand.x(now) + demand.x(range.to)) / 2;
-  return [
-    `<svg width="${width}" height="${HEIGHT}" viewBox="0 0 ${width} ${HEIGHT}" font-size="12" role="img"`,
-    ` aria-label="Demand, the forecast and the floor, over the last day and the next 48 hours">`,
-    frame(demand, marks, [
-      ["Arrivals a second: ", theme.faint],
-      ["actual, ", theme.text],
-      [width >= 400 ? "forecast with p10 to p90" : "forecast", theme.demand],
-    ]),
-    forecast.length > 0 ? "" : label("No forecast yet", ahead, demand.top + PANEL_HEIGHT / 3, theme.faint, "middle"),
-    band(demand, forecast),
-    trace(demand, expected, theme.demand, 1.5),
-    trace(demand, came, theme.text, 1.25),
-    frame(floor, marks, [
-      ["Replicas: ", theme.faint],
-      ["Ready, ", theme.text],
-      [status.mode === "observe" ? "floor that would be set" : "floor, set and planned", theme.floor],
-    ]),
-    ...occurrencesOf(overrides, range, 0).map((occurrence) => shade(floor, occurrence)),
-    trace(floor, floored, theme.floor, 2),
-    trace(floor, ready, theme.text, 1.25),
-    floorLine(floor, outlook),
-    nowMark(demand, now),
-    nowMark(floor, now),
-    label("now", demand.x(now) + 4, demand.top + 13, theme.faint),
-    ...marks.map((time) => label(markName(time, timezone), floor.x(time), HEIGHT - 5, theme.faint, "middle")),
-    "</svg>",
-  ].join("");
+  const name = "Demand, the forecast and the floor, over the last day and the next 48 hours";
+  return (
+    <svg width={width} height={HEIGHT} viewBox={`0 0 ${width} ${HEIGHT}`} font-size="12" role="img" aria-label={name}>
+      {frame(demand, marks, [
+        ["Arrivals a second: ", theme.faint],
+        ["actual, ", theme.text],
+        [width >= 400 ? "forecast with p10 to p90" : "forecast", theme.demand],
+      ])}
+      {forecast.length > 0
+        ? band(demand, forecast)
+        : label("No forecast yet", ahead, demand.top + PANEL_HEIGHT / 3, theme.faint, "middle")}
+      {trace(demand, expected, theme.demand, 1.5)}
+      {trace(demand, actual, theme.text, 1.25)}
+      {frame(floor, marks, [
+        ["Replicas: ", theme.faint],
+        ["Ready, ", theme.text],
+        [status.mode === "observe" ? "floor that would be set" : "floor, set and planned", theme.floor],
+      ])}
+      {occurrencesOf(overrides, range, 0).map((occurrence) => shade(floor, occurrence))}
+      {trace(floor, floored, theme.floor, 2)}
+      {trace(floor, ready, theme.text, 1.25)}
+      {floorLine(floor, outlook)}
+      {[demand, floor].map(({ x, y, top }) => (
+        <path d={`M${x(now)} ${top}V${y(0)}`} stroke={theme.faint} stroke-dasharray="3 3" />
+      ))}
+      {label("now", demand.x(now) + 4, demand.top + 13, theme.faint)}
+      {marks.map((time) => label(markName(time, timezone), floor.x(time), HEIGHT - 5, theme.faint, "middle"))}
+    </svg>
+  );
 }

@@ -1,3 +1,4 @@
+import type { Child } from "hono/jsx";
 import * as z from "zod";
 import { callerInBrief, overrideInBrief } from "../../api-client/override-text.ts";
 import { overrideState, readOutlook, stalenessOf, type TargetOutlook } from "../../overrides/outlook.ts";
@@ -14,9 +15,8 @@ import { DAY, type Instant } from "../../series/time.ts";
 import type { DecisionRecord } from "../../status/status.ts";
 import { listDecisions } from "../../status/store.ts";
 import { splitId } from "../../target/target-id.ts";
-import { escapeHtml } from "../../text/escape.ts";
 import { formatRange } from "../../text/format.ts";
-import { type Canvas, outlookChart, THEMES } from "./chart.ts";
+import { type Canvas, outlookChart, THEMES } from "./chart.tsx";
 
 // CloudWatch strips scripts, and a style sheet could reach the rest of the dashboard, so every style is inline.
 
@@ -55,31 +55,26 @@ const eventSchema = z.object({
 
 type Look = Omit<Canvas, "timezone">;
 
-function title(text: string): string {
-  return `<div style="font-size:16px;font-weight:700">${escapeHtml(text)}</div>`;
-}
-
-function line(text: string, colour: string): string {
-  return `<div style="margin:2px 0;color:${colour}">${escapeHtml(text)}</div>`;
-}
+const title = (text: string): Child => <div style="font-size:16px;font-weight:700">{text}</div>;
+const line = (text: string, colour: string): Child => <div style={`margin:2px 0;color:${colour}`}>{text}</div>;
 
 /** The last column is a sentence, and takes the width that is left. */
-function table(head: readonly string[], rows: readonly string[][], { theme, width }: Look): string {
-  if (rows.length === 0) return "";
+function table(head: readonly string[], rows: readonly string[][], { theme, width }: Look): Child {
+  if (rows.length === 0) return null;
   const roomy = width >= WIDTH.roomy;
-  const cell = (tag: string, colour: string) => (text: string, column: number) => {
+  const cell = (Tag: "th" | "td", colour: string) => (text: string, column: number) => {
     const wrapping = roomy || text.length <= UNBROKEN_LENGTH ? "white-space:nowrap" : "overflow-wrap:break-word";
     const rest = `width:${roomy ? 100 : 35}%${text.length <= UNBROKEN_LENGTH ? ";white-space:nowrap" : ""}`;
     const fit = column === head.length - 1 ? rest : wrapping;
     const box = `padding:3px 16px 3px 0;border-bottom:1px solid ${theme.rule};text-align:left;vertical-align:top;box-sizing:border-box`;
-    return `<${tag} style="${box};color:${colour};${fit}">${escapeHtml(text)}</${tag}>`;
+    return <Tag style={`${box};color:${colour};${fit}`}>{text}</Tag>;
   };
   const cells = [head.map(cell("th", theme.faint)), ...rows.map((row) => row.map(cell("td", theme.text)))];
-  const body = cells.map((row) => `<tr>${row.join("")}</tr>`).join("");
-  return `<table style="width:100%;margin-top:12px;border-collapse:collapse;font-size:13px">${body}</table>`;
+  const body = cells.map((row) => <tr>{row}</tr>);
+  return <table style="width:100%;margin-top:12px;border-collapse:collapse;font-size:13px">{body}</table>;
 }
 
-function heading({ status, range, overrides }: TargetOutlook, { theme, timezone }: Canvas): string {
+function heading({ status, range, overrides }: TargetOutlook, { theme, timezone }: Canvas): Child {
   const { target, floor, mode, base, leadTime, nextChange, message, warnings } = status;
   const facts = [
     status.state,
@@ -98,15 +93,10 @@ function heading({ status, range, overrides }: TargetOutlook, { theme, timezone 
     ...inForce.map((override) => line(`In force: ${overrideInBrief(override)} (${override.reason})`, theme.override)),
     line(facts.filter(Boolean).join(" · "), theme.faint),
     ...[stalenessOf(status, range.from) ?? [], warnings].flat().map((warning) => line(warning, theme.alert)),
-  ].join("");
+  ];
 }
 
-function page(
-  outlook: TargetOutlook,
-  past: TargetRecord,
-  decisions: readonly DecisionRecord[],
-  canvas: Canvas,
-): string {
+function page(outlook: TargetOutlook, past: TargetRecord, decisions: readonly DecisionRecord[], canvas: Canvas): Child {
   const when = (time: Instant): string => localDateTime(time, canvas.timezone);
   const overrides = outlook.overrides.map((override) => [
     overrideInBrief(override),
@@ -121,10 +111,10 @@ function page(
     outlookChart(outlook, past, canvas),
     table(["Override", "State", "From", "To", "Why"], overrides, canvas),
     table(["Decided", "Floor", "Reason", "Why"], history, canvas),
-  ].join("");
+  ];
 }
 
-async function contentOf(ports: StorePorts, target: string, look: Look): Promise<string> {
+async function targetPage(ports: StorePorts, target: string, look: Look): Promise<Child> {
   if (!splitId(target)) return line("Choose a target at the top of the dashboard.", look.theme.faint);
   try {
     const now = ports.clock.now();
@@ -140,7 +130,7 @@ async function contentOf(ports: StorePorts, target: string, look: Look): Promise
   }
 }
 
-async function weekOf({ table: store, clock }: StorePorts, look: Look): Promise<string> {
+async function savingsPage({ table: store, clock }: StorePorts, look: Look): Promise<Child> {
   const week = lastWeek(clock.now());
   const weeks = (await listWeeks(store)).filter(({ to }) => to === week.to);
   const savings = inOrder(weeks.flatMap(({ target, savings }) => savings.map((each) => ({ target, ...each }))));
@@ -156,9 +146,9 @@ async function weekOf({ table: store, clock }: StorePorts, look: Look): Promise<
   return [
     ...totalsOf(savings).map((total) => title(totalLineOf(total))),
     line(`${formatRange(week, "UTC")}. ${FLEET_KEY}`, theme.faint),
-    `<div style="overflow-x:auto">${table(header, rows, look)}</div>`,
-    rest > 0 ? line(`And ${rest} more: see forewarm savings.`, theme.faint) : "",
-  ].join("");
+    <div style="overflow-x:auto">{table(header, rows, look)}</div>,
+    rest > 0 && line(`And ${rest} more: see forewarm savings.`, theme.faint),
+  ];
 }
 
 /** The reply to a CloudWatch custom widget: HTML, or Markdown when it asks for a description. */
@@ -168,6 +158,11 @@ export async function renderWidget(ports: StorePorts, event: unknown): Promise<s
   const theme = THEMES[widgetContext.theme];
   const width = Math.round(Math.min(WIDTH.most, Math.max(WIDTH.least, widgetContext.width - GUTTER)));
   const style = `font:14px/1.4 'Amazon Ember',Helvetica,Arial,sans-serif;overflow-wrap:anywhere;color:${theme.text}`;
-  const content = show === "savings" ? weekOf(ports, { theme, width }) : contentOf(ports, target, { theme, width });
-  return `<div class="cwdb-no-default-styles" style="${style}">${await content}</div>`;
+  const look = { theme, width };
+  const content = await (show === "savings" ? savingsPage(ports, look) : targetPage(ports, target, look));
+  return String(
+    <div class="cwdb-no-default-styles" style={style}>
+      {content}
+    </div>,
+  );
 }
