@@ -8,10 +8,10 @@ import { ANNOTATIONS } from "../target/annotations.ts";
 
 // The API's JSON. The server encodes with these schemas, the client decodes, and docs/openapi.yaml is made from them.
 
-/** A line in a log or a table. The story belongs in the ticket that it names. */
+/** A reason must fit on one line of a log or a table. */
 export const MAX_REASON_LENGTH = 200;
 
-/** Above any launch, and low enough to catch a percentage. */
+/** Higher than any launch needs, and low enough to refuse a percentage such as 150. */
 export const MAX_FACTOR = 100;
 
 export const time = z.codec(
@@ -20,7 +20,7 @@ export const time = z.codec(
   { decode: (text) => Math.floor(fromIsoTime(text)), encode: isoTime },
 );
 
-/** Text rather than an enum, so that a client outlives the addition of a word. */
+/** A string and not an enum, so that an older client still reads a reply that has a new value. */
 const oneOf = (words: readonly string[]): z.ZodString => z.string().describe(`One of: ${words.join(", ")}`);
 
 const count = z.int().nonnegative();
@@ -71,6 +71,8 @@ export const overrideRequestSchema = z.discriminatedUnion(
   ],
   { error: ({ code }) => (code === "invalid_union" ? "must be hold, scale, suspend or exclude" : undefined) },
 );
+
+export type OverrideRequest = z.output<typeof overrideRequestSchema>;
 
 export const suspensionRequestSchema = suspendRequest.extend({
   kind: z.literal("suspend", "must be suspend, or be left out").default("suspend"),

@@ -4,7 +4,6 @@ import { localDateTime } from "../series/calendar.ts";
 import { formatDuration } from "../series/duration.ts";
 import type { Instant } from "../series/time.ts";
 import { columns } from "../text/terminal.ts";
-import { callerInBrief, overrideInBrief } from "./override-text.ts";
 import type { DecisionView, OverrideView, TargetView } from "./schemas.ts";
 
 const CHANGES_SHOWN = 8;
@@ -14,6 +13,18 @@ export const ALL = "all";
 
 export const scopeName = ({ target }: OverrideView): string => (target === EVERYTHING ? ALL : target);
 
+/** For a cell of a table, as in `hold 20 for 2h at "0 9 * * *" Europe/Berlin`. */
+export function overrideInBrief({
+  kind,
+  replicas,
+  factor,
+  recurrence,
+}: Pick<OverrideView, "kind" | "replicas" | "factor" | "recurrence">): string {
+  const every =
+    recurrence && `for ${formatDuration(recurrence.duration)} at "${recurrence.cron}" ${recurrence.timezone}`;
+  return [kind, replicas ?? factor, every].filter((word) => word !== undefined).join(" ");
+}
+
 /** As in `in 2h 5m`, which needs no thought about zones. */
 export function relative(time: Instant, now: Instant): string {
   if (time === now) return "now";
@@ -22,8 +33,8 @@ export function relative(time: Instant, now: Instant): string {
 
 const rate = (throughput: number): string => `${Number(throughput.toPrecision(3))}/s`;
 
-/** An exclusion bears on training, and not on the floor. */
-const isInForce = ({ kind, state }: OverrideView): boolean => state === "active" && kind !== "exclude";
+/** An exclusion changes the training data, and not the floor. */
+export const isInForce = ({ kind, state }: OverrideView): boolean => state === "active" && kind !== "exclude";
 
 /** Those of `overrides` that are in force on a target, or undefined. */
 function inForceOn({ target }: TargetView, overrides: readonly OverrideView[]): string | undefined {
@@ -76,17 +87,16 @@ export function factLines(view: TargetView, overrides: readonly OverrideView[], 
   ];
 }
 
+/** Its kind, state, start, end and reason. Of a caller's ARN it keeps the role and session, which people know. */
+export function overrideCells(override: OverrideView, zone: string): string[] {
+  const { state, from, to, reason, caller } = override;
+  const why = `${reason} (${caller.replace(/^arn:[^/]*\//, "")})`;
+  return [overrideInBrief(override), state, localDateTime(from, zone), localDateTime(to, zone), why];
+}
+
 export function overrideLines(overrides: readonly OverrideView[], zone: string): string[] {
   if (overrides.length === 0) return [];
-  const rows = overrides.map((override) => [
-    scopeName(override),
-    override.id,
-    overrideInBrief(override),
-    override.state,
-    localDateTime(override.from, zone),
-    localDateTime(override.to, zone),
-    `${override.reason} (${callerInBrief(override.caller)})`,
-  ]);
+  const rows = overrides.map((override) => [scopeName(override), override.id, ...overrideCells(override, zone)]);
   return columns([["TARGET", "ID", "OVERRIDE", "STATE", `FROM (${zone})`, "TO", "REASON"], ...rows]);
 }
 
@@ -99,8 +109,6 @@ export function floorLines(floors: readonly PlannedFloor[], now: Instant, zone: 
   return [...columns(rows), ...(rest > 0 ? [`and ${rest} more within 48 hours: see --json`] : [])];
 }
 
-export function decisionLines(decisions: readonly DecisionView[], zone: string): string[] {
-  return columns(
-    decisions.map(({ at, floor, reason, message }) => [localDateTime(at, zone), String(floor), reason, message]),
-  );
+export function decisionRows(decisions: readonly DecisionView[], zone: string): string[][] {
+  return decisions.map(({ at, floor, reason, message }) => [localDateTime(at, zone), String(floor), reason, message]);
 }

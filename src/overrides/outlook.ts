@@ -1,3 +1,4 @@
+import type { OverrideView } from "../api-client/schemas.ts";
 import { getFit } from "../floor/fit/store.ts";
 import { EVERYTHING, expiryOf, type Override, occurrencesOf } from "../floor/override.ts";
 import type { Plan } from "../floor/plan/plan.ts";
@@ -10,17 +11,12 @@ import { floorsAhead, usesFit } from "../status/floors-ahead.ts";
 import type { Status } from "../status/status.ts";
 import { getStatus } from "../status/store.ts";
 import type { TargetId } from "../target/target-id.ts";
-import { getOverrides, type Scope } from "./store.ts";
+import { getOverrides, type Scope, type ScopedOverride } from "./store.ts";
 
 const OUTLOOK_SPAN: Seconds = 48 * HOUR;
 
 /** As long as the alarm on missing ticks waits. */
 const STALE_AFTER: Seconds = 5 * MINUTE;
-
-export interface ScopedOverride {
-  scope: Scope;
-  override: Override;
-}
 
 /** Quantiles of demand, in arrivals a second, until the next point. */
 export interface ForecastPoint {
@@ -46,17 +42,22 @@ export function unknownTarget(id: TargetId): Refusal {
   return new Refusal("unknown-target", message, { field: "name" });
 }
 
-/** A warning, when a status is too old to pass for the present. */
-export function stalenessOf({ at }: Pick<Status, "at">, now: Instant): string | undefined {
+/** A warning if the last tick is over 5 minutes old. */
+export function describeStaleness({ at }: Pick<Status, "at">, now: Instant): string | undefined {
   return now - at > STALE_AFTER
     ? `No tick for ${formatDuration(now - at)}: the floor is stuck, and this is out of date`
     : undefined;
 }
 
-export function overrideState(override: Override, now: Instant): "scheduled" | "active" | "ended" {
+function overrideState(override: Override, now: Instant): "scheduled" | "active" | "ended" {
   if (now >= expiryOf(override)) return "ended";
   if (override.kind === "exclude") return now < override.from ? "scheduled" : "active";
   return occurrencesOf([override], { from: now, to: now + 1 }, 0).length > 0 ? "active" : "scheduled";
+}
+
+export function viewOverride({ scope, override }: ScopedOverride, now: Instant): OverrideView {
+  // Version 0.1.0 could store a start so long before 1970 that it has no ISO form.
+  return { ...override, from: Math.max(0, override.from), target: scope, state: overrideState(override, now) };
 }
 
 export async function requireStatus(table: Table, id: TargetId): Promise<Status> {
@@ -65,8 +66,8 @@ export async function requireStatus(table: Table, id: TargetId): Promise<Status>
   return status;
 }
 
-/** What has not ended, of a scope's own overrides and of the switch that suspends everything. */
-export async function overridesBearingOn(table: Table, scope: Scope, now: Instant): Promise<ScopedOverride[]> {
+/** The scope's own overrides and the suspensions of everything, without those that have ended. */
+export async function readOverridesAffecting(table: Table, scope: Scope, now: Instant): Promise<ScopedOverride[]> {
   const read = async (from: Scope): Promise<ScopedOverride[]> =>
     (await getOverrides(table, from)).map((override) => ({ scope: from, override }));
   const found = await Promise.all([...new Set([EVERYTHING, scope])].map(read));
@@ -83,7 +84,7 @@ export async function readOutlook(table: Table, id: TargetId, now: Instant): Pro
   const [status, stored, scoped] = await Promise.all([
     requireStatus(table, id),
     getFit(table, id),
-    overridesBearingOn(table, id, now),
+    readOverridesAffecting(table, id, now),
   ]);
   const fit = usesFit(status) ? stored : undefined;
   const range = { from: now, to: now + OUTLOOK_SPAN };

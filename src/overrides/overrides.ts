@@ -1,11 +1,11 @@
-import { EVERYTHING, type Override, overrideSchema } from "../floor/override.ts";
+import type { OverrideRequest } from "../api-client/schemas.ts";
+import { EVERYTHING, overrideSchema } from "../floor/override.ts";
 import type { Log, StorePorts } from "../platform/ports.ts";
 import { Refusal } from "../platform/refusal.ts";
-import type { Recurrence } from "../series/recurrence.ts";
 import { isoTime } from "../series/time.ts";
 import { getStatus } from "../status/store.ts";
 import { readOutlook, unknownTarget } from "./outlook.ts";
-import { caveatsOf, checkCeiling, checkRoom, checkTimes, excessOf, rangeOf, type Timing } from "./rules.ts";
+import { checkCeiling, checkRoom, checkTimes, listCaveats, resolveRange, warnOfExcess } from "./rules.ts";
 import { type Entry, type Scope, saveEntry } from "./store.ts";
 
 export interface OverrideChange {
@@ -25,12 +25,6 @@ export interface OverridePorts extends StorePorts {
   log: Log;
 }
 
-export type OverrideRequest = Timing & { reason: string } & (
-    | { kind: "hold"; replicas: number; recurrence?: Recurrence | undefined }
-    | { kind: "scale"; factor: number }
-    | { kind: "suspend" | "exclude" }
-  );
-
 interface Change {
   scope: Scope;
   id: string;
@@ -39,7 +33,7 @@ interface Change {
   requestId: string;
 }
 
-export interface Creation extends Change {
+interface Creation extends Change {
   request: OverrideRequest;
   /** The same id and fingerprint make a retry, which creates nothing. */
   fingerprint: string;
@@ -54,21 +48,23 @@ export interface Outcome {
   warnings: string[];
 }
 
-/** The event starts a tick. The change is stored already, so a failure here only delays it. */
+/** Publishes an event, which starts a tick, if this request made the change. A failure only delays the stored change. */
 async function announce(
   { publisher, clock, log }: OverridePorts,
-  action: "created" | "cancelled",
-  { scope, caller }: Change,
-  { id, kind, reason }: Override,
-): Promise<Outcome["applies"]> {
+  action: OverrideChange["action"],
+  { scope, caller, requestId }: Change,
+  entry: Entry,
+): Promise<Omit<Outcome, "warnings">> {
+  if (entry.requestId !== requestId) return { entry, changed: false, applies: "next-tick" };
+  const { id, kind, reason } = entry.override;
   const detail = { target: scope, at: isoTime(clock.now()), action, id, kind, by: caller, reason };
   log.info(`Override ${action}`, detail);
   try {
     await publisher.events([{ type: "OverrideChanged", detail }]);
-    return "now";
+    return { entry, changed: true, applies: "now" };
   } catch (error) {
     log.warn("The change of an override could not be announced, and waits for the next tick", { id, error });
-    return "next-tick";
+    return { entry, changed: true, applies: "next-tick" };
   }
 }
 
@@ -85,31 +81,20 @@ export async function createOverride(ports: OverridePorts, creation: Creation): 
       throw new Refusal("key-reused", message, { field: "Idempotency-Key" });
     }
     if (scope !== EVERYTHING && !status) throw unknownTarget(scope);
-    const override = overrideSchema.parse({
-      ...request,
-      ...rangeOf(request.kind, request, now),
-      id,
-      caller,
-      createdAt: now,
-    });
+    const override = overrideSchema.parse({ ...request, ...resolveRange(request, now), id, caller, createdAt: now });
     checkTimes(override, request.to === undefined ? "duration" : "to", now);
     if (status) checkCeiling(override, status);
     checkRoom(override, entries, now);
     return { override, fingerprint, requestId };
   });
-  const changed = entry.requestId === requestId;
-  return {
-    entry,
-    changed,
-    applies: changed ? await announce(ports, "created", creation, entry.override) : "next-tick",
-    warnings: [
-      ...(status ? caveatsOf(entry.override, status) : []),
-      ...(outlook ? excessOf(entry.override, outlook) : []),
-    ],
-  };
+  const warnings = [
+    status ? listCaveats(entry.override, status) : [],
+    outlook ? warnOfExcess(entry.override, outlook) : [],
+  ];
+  return { ...(await announce(ports, "created", creation, entry)), warnings: warnings.flat() };
 }
 
-/** It is never limited, and needs no target, so that what was made can always be undone. */
+/** No limit applies and the target need not exist, so that every override can be undone. */
 export async function cancelOverride(ports: OverridePorts, change: Change): Promise<Outcome> {
   const { scope, id, requestId } = change;
   const now = Math.floor(ports.clock.now());
@@ -119,7 +104,5 @@ export async function cancelOverride(ports: OverridePorts, change: Change): Prom
       throw new Refusal("unknown-override", `${scope} has no override ${id}. It may have ended`, { field: "id" });
     return found.cancelledAt === undefined ? { ...found, cancelledAt: now, requestId } : found;
   });
-  const changed = entry.requestId === requestId;
-  const applies = changed ? await announce(ports, "cancelled", change, entry.override) : "next-tick";
-  return { entry, changed, applies, warnings: [] };
+  return { ...(await announce(ports, "cancelled", change, entry)), warnings: [] };
 }

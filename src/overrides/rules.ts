@@ -1,27 +1,22 @@
+import type { OverrideRequest } from "../api-client/schemas.ts";
 import { HISTORY_SPAN } from "../floor/fit/fit.ts";
 import { expiryOf, MAX_LENGTH, MAX_REACH, type Override, suspensionAt } from "../floor/override.ts";
 import { invalid, Refusal } from "../platform/refusal.ts";
 import { formatDuration } from "../series/duration.ts";
 import { faultOf } from "../series/recurrence.ts";
-import { DAY, type Instant, isoTime, type Seconds, type TimeRange } from "../series/time.ts";
+import { DAY, type Instant, isoTime, type TimeRange } from "../series/time.ts";
 import type { Status } from "../status/status.ts";
 import type { TargetOutlook } from "./outlook.ts";
 import { type Entry, endOfEntry, REMEMBERED_FOR } from "./store.ts";
 
-/** Standing at once in one scope. With the write rate, it keeps the scope's item well under DynamoDB's 400 KB. */
+/** The most in one scope that have not ended. With the limit on writes, it keeps the item under DynamoDB's 400 KB. */
 export const MAX_OVERRIDES = 50;
 
 /** New overrides in one scope. More than a person makes, so it only stops a script that has run away. */
 export const MAX_WRITES_AN_HOUR = 60;
 
-export interface Timing {
-  from?: Instant | undefined;
-  to?: Instant | undefined;
-  duration?: Seconds | undefined;
-}
-
 /** With no start, an override starts now, except that an exclusion reaches back from now. */
-export function rangeOf(kind: Override["kind"], { from, to, duration }: Timing, now: Instant): TimeRange {
+export function resolveRange({ kind, from, to, duration }: OverrideRequest, now: Instant): TimeRange {
   if (duration === undefined) {
     if (to === undefined) throw invalid("to", "or duration is required: every override has an end");
     if (from === undefined && kind === "exclude") throw invalid("from", "is required for an exclusion that has a to");
@@ -67,12 +62,12 @@ export function checkRoom(override: Override, entries: readonly Entry[], now: In
     .map((entry) => entry.override);
   const overlaps = ({ kind, from, to }: Override): boolean =>
     kind === "scale" && from < override.to && override.from < to;
-  const rival = override.kind === "scale" ? standing.find(overlaps) : undefined;
-  if (rival) {
-    const message = `Override ${rival.id} already scales the forecast from ${isoTime(rival.from)} to ${isoTime(rival.to)}`;
+  const overlapping = override.kind === "scale" ? standing.find(overlaps) : undefined;
+  if (overlapping) {
+    const message = `Override ${overlapping.id} already scales the forecast from ${isoTime(overlapping.from)} to ${isoTime(overlapping.to)}`;
     throw new Refusal("overlapping-scale", `${message}. Cancel it first`, { field: "from" });
   }
-  // The brake must work on a target that is full of holds, or that a script has been writing to.
+  // An operator must always be able to suspend a target now, so the first suspension in force skips both limits.
   if (suspensionAt([override], now) && !suspensionAt(standing, now)) return;
   const competes = ({ kind }: Override): boolean => kind === "suspend" || override.kind !== "suspend";
   const counted = standing.filter(competes);
@@ -91,19 +86,22 @@ export function checkRoom(override: Override, entries: readonly Entry[], now: In
 }
 
 /** What would keep an accepted override from doing what its caller expects. */
-export function caveatsOf({ kind }: Override, { target, mode, state, message, throughput, reason }: Status): string[] {
+export function listCaveats(
+  { kind }: Override,
+  { target, mode, state, message, throughput, reason }: Status,
+): string[] {
   if (kind !== "hold" && kind !== "scale") return [];
   const idle = ["paused", "suspended", "set-aside", "failing"].includes(state);
-  const blind = throughput === undefined || ["no-model", "stale-model", "too-little-history"].includes(reason);
+  const lacksForecast = throughput === undefined || ["no-model", "stale-model", "too-little-history"].includes(reason);
   return [
     mode === "observe" && `${target} is in observe mode: this shows in its decisions, but starts no replica`,
     idle && `${target} is ${state}, and this does nothing until that ends: ${message}`,
-    kind === "scale" && blind && `${target} has no forecast in replicas to scale yet. A hold works without one`,
+    kind === "scale" && lacksForecast && `${target} has no forecast in replicas to scale yet. A hold works without one`,
   ].filter((caveat) => caveat !== false);
 }
 
-/** Warns of a factor that asks for more than the target may have. Beyond the forecast, its times of day stand in. */
-export function excessOf(override: Override, { status, forecast, range }: TargetOutlook): string[] {
+/** Warns of a factor that needs more than the ceiling. Past the forecast's end, it uses the same times of day. */
+export function warnOfExcess(override: Override, { status, forecast, range }: TargetOutlook): string[] {
   const { target, ceiling, throughput, buffer = 0 } = status;
   if (override.kind !== "scale" || ceiling === undefined || throughput === undefined) return [];
   const { factor, from, to } = override;

@@ -9,18 +9,23 @@ import type { TargetId } from "../target/target-id.ts";
 /** A target, or `EVERYTHING`. */
 export type Scope = TargetId;
 
+export interface ScopedOverride {
+  scope: Scope;
+  override: Override;
+}
+
 /** How long an override is remembered after it is over, so that a late retry does not bring it back. */
 export const REMEMBERED_FOR: Seconds = HOUR;
 
-/** More than the rate of writes lets in. It binds only on suspensions, and keeps the item within DynamoDB's 400 KB. */
+/** Keeps the item within DynamoDB's 400 KB. Only suspensions can reach it, since the write limit stops the others. */
 const MAX_REMEMBERED = 120;
 
-/** As many as may stand at once. Up to this many entries, those that have ended stay in the item. */
+/** Overrides that have ended stay in the item until it holds this many entries. */
 const KEPT_AFTER_END = 50;
 
-/** Each round has a winner, so this many writers at once all succeed: more than a scope has room for. */
+/** One writer wins each round, so 64 concurrent writers all succeed. A scope holds only 50 overrides. */
 const MAX_ATTEMPTS = 64;
-/** A loser waits for a random part of this, so that few of the next round collide. */
+/** After a conflict, a writer waits for a random part of this, so that fewer collide in the next round. */
 const BACKOFF: Seconds = 0.1;
 
 const entrySchema = z.object({
@@ -28,7 +33,7 @@ const entrySchema = z.object({
   /** A digest of the request. It tells a retry from another request with the same idempotency key. */
   fingerprint: z.string(),
   cancelledAt: z.number().optional(),
-  /** The request that last wrote it. By this, one whose answer was lost knows its own write from a twin's. */
+  /** The request that last wrote it. If the table's reply is lost, the request can tell that the write was its own. */
   requestId: z.string().optional(),
 });
 
@@ -36,32 +41,32 @@ export type Entry = z.infer<typeof entrySchema>;
 
 const ledgerSchema = z.object({ version: z.literal(1), entries: z.array(entrySchema) });
 
-const keyOf = (scope: Scope): Key => ({ partition: OVERRIDES, sort: scope });
+const toKey = (scope: Scope): Key => ({ partition: OVERRIDES, sort: scope });
 
-/** Reading it as "no overrides" would lift a suspension or drop a hold without a word. */
+/** An error, because to read such an item as "no overrides" would silently lift a suspension or drop a hold. */
 export class UnreadableOverrides extends Error {
   constructor(scope: Scope) {
     super(`The stored overrides of ${scope} are damaged, or were written by a newer forewarm. They are left as found`);
   }
 }
 
-function entriesOf(item: Item | undefined): Entry[] {
+function openEntries(item: Item | undefined): Entry[] {
   if (!item) return [];
   const ledger = openItem(ledgerSchema, item);
   if (!ledger) throw new UnreadableOverrides(item.sort);
   return ledger.entries;
 }
 
-function standing(entries: readonly Entry[]): Override[] {
+function uncancelled(entries: readonly Entry[]): Override[] {
   return entries.filter(({ cancelledAt }) => cancelledAt === undefined).map(({ override }) => override);
 }
 
-/** When an entry stops, or stopped, bearing on anything. */
+/** When the override was cancelled, or else when it expires. */
 export const endOfEntry = ({ override, cancelledAt }: Entry): Instant => cancelledAt ?? expiryOf(override);
 
 /** Those that are not cancelled, oldest first. Some may have ended: whoever applies one checks its times. */
 export async function getOverrides(table: Table, scope: Scope): Promise<Override[]> {
-  return standing(entriesOf(await table.get(keyOf(scope))));
+  return uncancelled(openEntries(await table.get(toKey(scope))));
 }
 
 /** In order of scope. The limit counts scopes, so a page holds all the overrides of each. */
@@ -69,10 +74,10 @@ export async function listOverrides(
   table: Table,
   namespace: string | undefined,
   paging: Paging,
-): Promise<Page<{ scope: Scope; override: Override }>> {
+): Promise<Page<ScopedOverride>> {
   const query = { partition: OVERRIDES, prefix: namespace && `${namespace}/`, ...paging };
   const { entries, next } = await readPage(table, query, (item) =>
-    standing(entriesOf(item)).map((override) => ({ scope: item.sort, override })),
+    uncancelled(openEntries(item)).map((override) => ({ scope: item.sort, override })),
   );
   return { entries: entries.flat(), next };
 }
@@ -84,7 +89,7 @@ function remembered(entries: readonly Entry[], now: Instant): Entry[] {
   return entries.filter((entry) => !isOver(entry) || kept.has(entry));
 }
 
-/** An override has ended only if the clock is right, so a write drops one only for room, and the earliest first. */
+/** A wrong clock can make an override look ended. So a write drops ended ones only to make room, oldest first. */
 function retained(entries: readonly Entry[], remembered: readonly Entry[]): Entry[] {
   const ended = entries
     .filter((entry) => entry.cancelledAt === undefined && !remembered.includes(entry))
@@ -94,9 +99,9 @@ function retained(entries: readonly Entry[], remembered: readonly Entry[]): Entr
 }
 
 /**
- * Stores the entry that `choose` returns, in place of any with the same id, as one atomic step with whatever `choose`
- * checked. `choose` returns a stored entry to change nothing, which is also how it finds a write of its own that
- * landed though the answer was lost.
+ * Stores the entry that `choose` returns, in place of any with the same id. If another writer got in between, `choose`
+ * runs again, so its checks always hold. It returns a stored entry to change nothing. After a failed write it runs once
+ * more, because the write may have landed with only its reply lost.
  */
 export async function saveEntry(
   { table, clock }: StorePorts,
@@ -106,8 +111,8 @@ export async function saveEntry(
 ): Promise<Entry> {
   let failure: unknown;
   for (let attempt = 0; ; attempt++) {
-    const item = await table.get(keyOf(scope));
-    const all = entriesOf(item);
+    const item = await table.get(toKey(scope));
+    const all = openEntries(item);
     const stored = remembered(all, now);
     const entry = choose(stored);
     if (stored.includes(entry)) return entry;
@@ -119,7 +124,7 @@ export async function saveEntry(
 
     const entries = [...retained(all, stored).filter(({ override }) => override.id !== entry.override.id), entry];
     const next: Item = {
-      ...keyOf(scope),
+      ...toKey(scope),
       body: JSON.stringify(ledgerSchema.parse({ version: 1, entries })),
       revision: (item?.revision ?? 0) + 1,
       expiresAt: Math.ceil(Math.max(...entries.map(endOfEntry)) + REMEMBERED_FOR),

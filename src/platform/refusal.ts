@@ -1,27 +1,35 @@
-/** Why a request was turned down. These codes are public: they appear in the API's errors. */
-export type RefusalCode =
-  | "invalid"
-  | "unauthorized"
-  | "forbidden"
-  | "unavailable"
-  | "unknown-target"
-  | "unknown-override"
-  | "key-reused"
-  | "overlapping-scale"
-  | "too-many-overrides"
-  | "too-large"
-  | "not-json"
-  | "above-maximum"
-  | "too-many-writes";
+/** The HTTP status of each code in the API's errors. The codes are public. */
+export const STATUS_OF = {
+  invalid: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  "unknown-route": 404,
+  "unknown-target": 404,
+  "unknown-override": 404,
+  "wrong-method": 405,
+  "key-reused": 409,
+  "overlapping-scale": 409,
+  "too-many-overrides": 409,
+  "too-large": 413,
+  "not-json": 415,
+  "above-maximum": 422,
+  "too-many-writes": 429,
+  "unreadable-overrides": 500,
+  internal: 500,
+  unavailable: 503,
+  "store-full": 507,
+} as const;
+
+export type ProblemCode = keyof typeof STATUS_OF;
 
 /** A request that was turned down. Nothing was changed. */
 export class Refusal extends Error {
-  readonly code: RefusalCode;
+  readonly code: ProblemCode;
   readonly field: string | undefined;
   /** Seconds until the same request could succeed. */
   readonly retryAfter: number | undefined;
 
-  constructor(code: RefusalCode, message: string, about: { field?: string; retryAfter?: number } = {}) {
+  constructor(code: ProblemCode, message: string, about: { field?: string; retryAfter?: number } = {}) {
     super(message);
     this.code = code;
     this.field = about.field;

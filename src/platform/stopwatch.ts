@@ -1,7 +1,7 @@
 import type { Seconds } from "../series/time.ts";
 import type { Clock } from "./ports.ts";
 
-/** Gives the time since it was started. A clock that is set back takes none of that away. */
+/** Gives a function that returns the time elapsed. That never falls, even if the clock is set back. */
 export function startStopwatch(clock: Clock): () => Seconds {
   let [last, elapsed] = [clock.now(), 0];
   return () => {

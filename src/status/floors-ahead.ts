@@ -4,7 +4,7 @@ import { type PlannedFloor, plannedFloors } from "../floor/plan/planned-floors.t
 import type { TimeRange } from "../series/time.ts";
 import type { Status } from "./status.ts";
 
-/** The last tick knows whether the stored fit is too old, or of other demand. */
+/** False if the last tick rejected the stored fit, as too old or as fitted to other demand. */
 export function usesFit({ present, reason }: Status): boolean {
   return !["no-model", "stale-model", "no-demand"].includes(present?.wish.reason ?? reason);
 }

@@ -21,7 +21,7 @@ export type Standing = (typeof STANDINGS)[number];
 const mode = z.enum(["observe", "active"]).optional();
 const count = z.int().nonnegative();
 
-/** What the last tick found and did, for people to read. A target that is set aside lacks the optional fields. */
+/** What the last tick found and did, for people to read. An invalid target lacks the optional fields. */
 export const statusSchema = z.object({
   version: z.literal(1),
   target: z.string(),
@@ -57,7 +57,7 @@ export function dueRaise({ nextChange, floor }: Status, now: Instant): number | 
   return nextChange && nextChange.floor > floor && nextChange.at <= now + TICK ? nextChange.floor : undefined;
 }
 
-/** Whether a person has to mend something before the target gets floors again. */
+/** Whether a person has to fix something before the target gets floors again. */
 export function isBroken({ state }: { state: string }): boolean {
   return state === "failing" || state === "set-aside";
 }

@@ -1,9 +1,9 @@
 import { stringify } from "yaml";
 import * as z from "zod";
-import { STATUS_OF } from "../../src/api/io/problem.ts";
 import { IDEMPOTENCY_KEY_FORM, MAX_PAGE_SIZE } from "../../src/api/io/request.ts";
 import { ROUTES } from "../../src/api/io/routes.ts";
 import * as shapes from "../../src/api-client/schemas.ts";
+import { STATUS_OF } from "../../src/platform/refusal.ts";
 import { recordReply } from "../../src/savings/record-reply.ts";
 
 const HEADER = "# Made from src/api. After changing that, run: npx vitest run test/unit/api/documents -u\n";

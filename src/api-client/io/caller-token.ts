@@ -6,7 +6,6 @@ import { hasStatus, type KubernetesApi } from "../../platform/io/kubernetes/api.
 import { Refusal } from "../../platform/refusal.ts";
 import { parseStored } from "../../platform/stored.ts";
 import { fromIsoTime, type Seconds } from "../../series/time.ts";
-import { messageOf } from "../../text/failure.ts";
 
 /** A token for this audience is good for nothing else in the cluster. */
 export const AUDIENCE = "forewarm";
@@ -61,7 +60,7 @@ async function requirePolicy(api: KubernetesApi, account: string, issuedAt: numb
     const path = `/apis/admissionregistration.k8s.io/v1/${resource}/${name}`;
     const reply = await api({ method: "GET", path }).catch((error) => {
       if (hasStatus(error, 403) || hasStatus(error, 404)) return undefined;
-      throw new Refusal("unavailable", `The caller could not be checked, so nothing was done. ${messageOf(error)}`);
+      throw error;
     });
     const createdAt = createdSchema.safeParse(reply).data?.metadata.creationTimestamp;
     if (createdAt && issuedAt >= fromIsoTime(createdAt) + POLICY_DELAY) continue;
@@ -73,7 +72,7 @@ async function requirePolicy(api: KubernetesApi, account: string, issuedAt: numb
   }
 }
 
-/** Who is behind a token that the cluster has accepted as `holder`'s: the caller that it names, or else the holder. */
+/** The cluster has accepted `token` as `holder`'s. Gives the caller that its audiences name, or else the holder. */
 export async function identifyCaller(api: KubernetesApi, token: string, holder: User): Promise<User> {
   if (!holder.username.startsWith("system:serviceaccount:")) return holder;
   const claims = parseStored(claimsSchema, Buffer.from(token.split(".")[1] ?? "", "base64url").toString());

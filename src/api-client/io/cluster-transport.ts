@@ -35,7 +35,7 @@ async function issueCallerToken(api: KubernetesApi, { namespace, name }: ObjectN
   }
 }
 
-/** It opens forewarm's API and nothing else. The kubeconfig's own credentials go only to the API server. */
+/** The token is valid only for forewarm's API. The kubeconfig's own credentials go only to the API server. */
 async function obtainToken(api: KubernetesApi, service: ObjectName, named: ObjectName | undefined): Promise<string> {
   const own = named ? undefined : await issueCallerToken(api, service);
   if (own) return own;
@@ -49,7 +49,7 @@ async function obtainToken(api: KubernetesApi, service: ObjectName, named: Objec
   });
 }
 
-function errorOf(error: unknown, service: string): ApiError {
+function toApiError(error: unknown, service: string): ApiError {
   if (!(error instanceof KubernetesError)) return new ApiError(messageOf(error));
   const { status, body } = error;
   const problem = parseStored(problemSchema, body);
@@ -75,6 +75,6 @@ export async function clusterTransport(flags: ApiFlags): Promise<Transport> {
   const proxy = `/api/v1/namespaces/${namespace}/services/${name}:api/proxy`;
   return ({ path, headers, ...request }) =>
     api({ ...request, path: proxy + path, headers: { ...headers, [TOKEN_HEADER]: token } }).catch((error) => {
-      throw errorOf(error, `${namespace}/${name}`);
+      throw toApiError(error, `${namespace}/${name}`);
     });
 }

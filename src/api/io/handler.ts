@@ -9,7 +9,7 @@ import type { Log } from "../../platform/ports.ts";
 import { invalid, Refusal } from "../../platform/refusal.ts";
 import { type Authorizer, iamCaller, requiredAccess } from "./access.ts";
 import { jsonReply, problem } from "./problem.ts";
-import { type Bindings, MAX_BODY_BYTES, readBody } from "./request.ts";
+import { type Bindings, MAX_BODY_BYTES, parseScope, readBody } from "./request.ts";
 import { ROUTES, type Route } from "./routes.ts";
 
 type Env = { Bindings: Bindings; Variables: { requestId: string } };
@@ -53,7 +53,8 @@ async function serveRoute(
   const { requestId } = context.var;
   const idempotencyKey = req.header("idempotency-key");
   const now = ports.clock.now();
-  const answer = await route.answer(ports, { path, query, idempotencyKey, body, caller, requestId, now });
+  const call = { scope: parseScope(path), path, query, idempotencyKey, body, caller, requestId, now };
+  const answer = await route.answer(ports, call);
   const created = route.method === "POST" && "changed" in answer && answer.changed;
   return jsonReply(created ? 201 : 200, z.encode(route.reply, { ...answer, now }));
 }

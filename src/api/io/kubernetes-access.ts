@@ -19,13 +19,11 @@ const decidedSchema = z.object({ status: z.object({ allowed: z.boolean() }) });
 
 function review(api: KubernetesApi, group: string, kind: string, spec: object): Promise<unknown> {
   const body = { apiVersion: `${group}/v1`, kind, spec };
-  return api({ method: "POST", path: `/apis/${group}/v1/${kind.toLowerCase()}s`, body }).catch((error) => {
-    throw new Refusal("unavailable", `The caller could not be checked, so nothing was done. ${messageOf(error)}`);
-  });
+  return api({ method: "POST", path: `/apis/${group}/v1/${kind.toLowerCase()}s`, body });
 }
 
-/** A pod's ordinary token is for the API server's own audience, which is the one that a review with none asks about. */
-async function userOf(api: KubernetesApi, token: string): Promise<User> {
+/** Tries forewarm's audience, and then the API server's default one, which a pod's ordinary token has. */
+async function authenticate(api: KubernetesApi, token: string): Promise<User> {
   for (const audiences of [[AUDIENCE], undefined]) {
     const reply = await review(api, "authentication.k8s.io", "TokenReview", { token, audiences });
     const user = acceptedSchema.safeParse(reply).data?.status.user;
@@ -42,8 +40,8 @@ async function requireAccess(api: KubernetesApi, { username, ...user }: User, ac
   const place = namespace === undefined ? "across the cluster" : `in the namespace ${namespace}`;
   const role = resource === "targets" ? "view" : "edit";
   const otherwise = verb === "list" && namespace === undefined ? "Name a namespace, or ask" : "Ask";
-  const remedy = `${otherwise} for a role that allows it, such as Kubernetes' own "${role}"`;
-  throw new Refusal("forbidden", `${username} may not ${verb} ${resource}.${GROUP} ${place}. ${remedy}`);
+  const advice = `${otherwise} for a role that allows it, such as Kubernetes' own "${role}"`;
+  throw new Refusal("forbidden", `${username} may not ${verb} ${resource}.${GROUP} ${place}. ${advice}`);
 }
 
 /** Asks the cluster who holds the token, and then its RBAC, on every request. */
@@ -55,10 +53,14 @@ export function kubernetesCaller(api: KubernetesApi): Authorizer {
     if (reviews.size >= MAX_AWAITING_REVIEW) {
       throw new Refusal("unavailable", "Too many requests wait for the cluster to check them", { retryAfter: 1 });
     }
-    return reviews.add(async () => {
-      const user = await userOf(api, token);
+    const check = async (): Promise<string> => {
+      const user = await authenticate(api, token);
       await requireAccess(api, user, access);
       return user.username;
+    };
+    return reviews.add(check).catch((error) => {
+      if (error instanceof Refusal) throw error;
+      throw new Refusal("unavailable", `The caller could not be checked, so nothing was done. ${messageOf(error)}`);
     });
   };
 }

@@ -1,28 +1,7 @@
 import { STATUS_CODES } from "node:http";
 import type * as z from "zod";
 import type { problemSchema } from "../../api-client/schemas.ts";
-import type { RefusalCode } from "../../platform/refusal.ts";
-
-export const STATUS_OF = {
-  invalid: 400,
-  unauthorized: 401,
-  forbidden: 403,
-  "unknown-route": 404,
-  "unknown-target": 404,
-  "unknown-override": 404,
-  "wrong-method": 405,
-  "key-reused": 409,
-  "overlapping-scale": 409,
-  "too-many-overrides": 409,
-  "too-large": 413,
-  "not-json": 415,
-  "above-maximum": 422,
-  "too-many-writes": 429,
-  "unreadable-overrides": 500,
-  internal: 500,
-  unavailable: 503,
-  "store-full": 507,
-} as const satisfies Record<RefusalCode, number> & Record<string, number>;
+import { type ProblemCode, STATUS_OF } from "../../platform/refusal.ts";
 
 export function jsonReply(status: number, body: unknown, headers: Record<string, string> = {}): Response {
   return Response.json(body, {
@@ -33,7 +12,7 @@ export function jsonReply(status: number, body: unknown, headers: Record<string,
 
 /** An error in the form of RFC 9457. */
 export function problem(
-  code: keyof typeof STATUS_OF,
+  code: ProblemCode,
   detail: string,
   { field, headers }: { field?: string | undefined; headers?: Record<string, string> } = {},
 ): Response {

@@ -3,10 +3,12 @@ import type { IncomingMessage } from "node:http";
 import type { APIGatewayProxyEventV2, Context } from "aws-lambda";
 import type * as z from "zod";
 import { time } from "../../api-client/schemas.ts";
+import { EVERYTHING } from "../../floor/override.ts";
+import type { Scope } from "../../overrides/store.ts";
 import type { Paging } from "../../platform/items.ts";
 import { invalid } from "../../platform/refusal.ts";
 import type { Instant } from "../../series/time.ts";
-import { NAMESPACE_FORM, splitId, type TargetId } from "../../target/target-id.ts";
+import { NAMESPACE_FORM, splitId } from "../../target/target-id.ts";
 
 /** Several times the largest override. */
 export const MAX_BODY_BYTES = 8192;
@@ -28,8 +30,9 @@ export interface Bindings {
 
 export type Handler = (request: Request, bindings: Bindings) => Response | Promise<Response>;
 
-/** One request, as a route sees it. Its path, query, key and body are unchecked. */
+/** One request, as a route sees it. Its query, key and body are not checked yet. */
 export interface Call {
+  scope: Scope;
   path: Record<string, string | undefined>;
   query: Record<string, string | undefined>;
   idempotencyKey: string | undefined;
@@ -49,24 +52,17 @@ export async function readBody(request: Request): Promise<Buffer> {
   return body;
 }
 
-export function namespaceOf({ path: { namespace = "" } }: Call): string {
-  if (!NAMESPACE_FORM.test(namespace)) throw invalid("namespace", "must be a name that Kubernetes allows");
-  return namespace;
-}
-
-export function targetOf(call: Call): TargetId {
-  const id = `${namespaceOf(call)}/${call.path.name ?? ""}`;
-  if (!splitId(id)) throw invalid("name", "must be a name that Kubernetes allows");
-  return id;
-}
-
-export function overrideIdOf({ path: { id = "" } }: Call): string {
-  if (!/^[0-9a-z]{1,64}$/.test(id)) throw invalid("id", "must be the id of an override");
-  return id;
+/** Checks every name in a path, and gives the target that it names, or `EVERYTHING` if it names none. */
+export function parseScope({ namespace, name, id }: Call["path"]): Scope {
+  const complaint = "must be a name that Kubernetes allows";
+  if (namespace !== undefined && !NAMESPACE_FORM.test(namespace)) throw invalid("namespace", complaint);
+  if (name !== undefined && !splitId(`${namespace}/${name}`)) throw invalid("name", complaint);
+  if (id !== undefined && !/^[0-9a-z]{1,64}$/.test(id)) throw invalid("id", "must be the id of an override");
+  return name === undefined ? EVERYTHING : `${namespace}/${name}`;
 }
 
 /** `belongs` says whether a cursor could have come from this list. */
-export function pagingOf({ query: { limit, cursor } }: Call, belongs: (cursor: string) => boolean): Paging {
+export function parsePaging({ query: { limit, cursor } }: Call, belongs: (cursor: string) => boolean): Paging {
   const size = limit === undefined ? MAX_PAGE_SIZE : /^\d+$/.test(limit) ? Number(limit) : 0;
   if (size < 1 || size > MAX_PAGE_SIZE) throw invalid("limit", `must be a whole number from 1 to ${MAX_PAGE_SIZE}`);
   const after = cursor === undefined ? undefined : Buffer.from(cursor, "base64url").toString();
@@ -75,14 +71,10 @@ export function pagingOf({ query: { limit, cursor } }: Call, belongs: (cursor: s
   return { limit: size, after };
 }
 
-export function timeIn({ query }: Call, name: "from" | "to"): Instant | undefined {
+export function parseTime({ query }: Call, name: "from" | "to"): Instant | undefined {
   const { data, error } = time.optional().safeParse(query[name]);
   if (error) throw invalid(name, error.issues[0]?.message ?? "is not valid");
   return data;
-}
-
-export function cursorOf(after: string | undefined): string | undefined {
-  return after && Buffer.from(after).toString("base64url");
 }
 
 function parseJson(text: string): unknown {
@@ -93,7 +85,7 @@ function parseJson(text: string): unknown {
   }
 }
 
-export function bodyOf<T>({ body }: Call, schema: z.ZodType<T>): T {
+export function parseBody<T>({ body }: Call, schema: z.ZodType<T>): T {
   const result = schema.safeParse(parseJson(body), {
     error: (issue) => (issue.code === "invalid_type" ? `must be a JSON ${issue.expected}` : undefined),
   });
@@ -107,8 +99,8 @@ export function bodyOf<T>({ body }: Call, schema: z.ZodType<T>): T {
 
 const digest = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");
 
-/** The key settles the id, so a retry finds its own override. `request` is parsed, and so in one order and form. */
-export function identityOf(call: Call, scope: string, request: unknown): { id: string; fingerprint: string } {
+/** The id is a hash of the key, so a retry finds its own override. Parsing gave `request` a fixed order of fields. */
+export function identify(call: Call, scope: string, request: unknown): { id: string; fingerprint: string } {
   const { idempotencyKey = randomUUID() } = call;
   if (!IDEMPOTENCY_KEY_FORM.test(idempotencyKey)) {
     throw invalid("Idempotency-Key", "must be 1 to 128 ASCII characters, with no spaces");

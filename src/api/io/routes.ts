@@ -1,8 +1,8 @@
 import type * as z from "zod";
 import * as shapes from "../../api-client/schemas.ts";
+import type { OverridePorts } from "../../overrides/overrides.ts";
 import { recordReply } from "../../savings/record-reply.ts";
 import * as answers from "./answers.ts";
-import { record } from "./record.ts";
 import type { Call } from "./request.ts";
 
 export interface Route {
@@ -18,7 +18,7 @@ export interface Route {
   times?: readonly ("from" | "to")[];
   body?: z.ZodType;
   reply: z.ZodType;
-  answer: (ports: answers.ApiPorts, call: Call) => Promise<object>;
+  answer: (ports: OverridePorts, call: Call) => Promise<object>;
 }
 
 /** What API Gateway lets through to the whole API, in requests a second. */
@@ -27,42 +27,37 @@ export const THROTTLE = { rate: 20, burst: 40 } as const;
 const NAMESPACE = "/v1/namespaces/{namespace}";
 const TARGET = `${NAMESPACE}/targets/{name}`;
 
+// The operations that are served under two paths.
+const LIST_TARGETS = { method: "GET", paged: true, reply: shapes.targetsReply, answer: answers.targets } as const;
+const LIST_ALL = { method: "GET", paged: true, reply: shapes.overridesReply, answer: answers.allOverrides } as const;
+const LIST_SCOPE = { method: "GET", reply: shapes.overridesReply, answer: answers.overrides } as const;
+const CREATE = { method: "POST", reply: shapes.changeReply, answer: answers.create } as const;
+const CANCEL = { method: "DELETE", reply: shapes.changeReply, answer: answers.cancel } as const;
+
 export const ROUTES: readonly Route[] = [
   {
-    method: "GET",
+    ...LIST_TARGETS,
     path: "/v1/targets",
     name: "listTargets",
     summary: "List every target, in order of name",
-    paged: true,
-    reply: shapes.targetsReply,
-    answer: answers.targets,
   },
   {
-    method: "GET",
+    ...LIST_ALL,
     path: "/v1/overrides",
     name: "listOverrides",
     summary: "List every override that has not ended",
-    paged: true,
-    reply: shapes.overridesReply,
-    answer: answers.allOverrides,
   },
   {
-    method: "GET",
+    ...LIST_TARGETS,
     path: `${NAMESPACE}/targets`,
     name: "listNamespaceTargets",
     summary: "List the targets of a namespace",
-    paged: true,
-    reply: shapes.targetsReply,
-    answer: answers.targets,
   },
   {
-    method: "GET",
+    ...LIST_ALL,
     path: `${NAMESPACE}/overrides`,
     name: "listNamespaceOverrides",
     summary: "List the overrides of a namespace",
-    paged: true,
-    reply: shapes.overridesReply,
-    answer: answers.allOverrides,
   },
   {
     method: "GET",
@@ -97,56 +92,44 @@ export const ROUTES: readonly Route[] = [
     summary: "Get the demand, forecast, floor, replicas and backlog of each minute",
     times: ["from", "to"],
     reply: recordReply,
-    answer: record,
+    answer: answers.record,
   },
   {
-    method: "GET",
+    ...LIST_SCOPE,
     path: `${TARGET}/overrides`,
     name: "listTargetOverrides",
     summary: "List a target's overrides, and any suspension of everything",
-    reply: shapes.overridesReply,
-    answer: answers.overrides,
   },
   {
-    method: "POST",
+    ...CREATE,
     path: `${TARGET}/overrides`,
     name: "createOverride",
     summary: "Hold, scale, suspend or exclude",
     body: shapes.overrideRequestSchema,
-    reply: shapes.changeReply,
-    answer: (ports, call) => answers.create(ports, call, shapes.overrideRequestSchema),
   },
   {
-    method: "DELETE",
+    ...CANCEL,
     path: `${TARGET}/overrides/{id}`,
     name: "cancelOverride",
     summary: "Cancel an override",
-    reply: shapes.changeReply,
-    answer: answers.cancel,
   },
   {
-    method: "GET",
+    ...LIST_SCOPE,
     path: "/v1/suspensions",
     name: "listSuspensions",
     summary: "List the suspensions of everything",
-    reply: shapes.overridesReply,
-    answer: answers.overrides,
   },
   {
-    method: "POST",
+    ...CREATE,
     path: "/v1/suspensions",
     name: "suspendEverything",
     summary: "Suspend every target",
     body: shapes.suspensionRequestSchema,
-    reply: shapes.changeReply,
-    answer: (ports, call) => answers.create(ports, call, shapes.suspensionRequestSchema),
   },
   {
-    method: "DELETE",
+    ...CANCEL,
     path: "/v1/suspensions/{id}",
     name: "cancelSuspension",
     summary: "Cancel a suspension of everything",
-    reply: shapes.changeReply,
-    answer: answers.cancel,
   },
 ];

@@ -1,18 +1,17 @@
 import type { Child } from "hono/jsx";
 import * as z from "zod";
-import { callerInBrief, overrideInBrief } from "../../api-client/override-text.ts";
-import { overrideState, readOutlook, stalenessOf, type TargetOutlook } from "../../overrides/outlook.ts";
+import type { OverrideView } from "../../api-client/schemas.ts";
+import { decisionRows, isInForce, overrideCells, overrideInBrief } from "../../api-client/status-text.ts";
+import { describeStaleness, readOutlook, type TargetOutlook, viewOverride } from "../../overrides/outlook.ts";
 import { UnreadableOverrides } from "../../overrides/store.ts";
 import type { StorePorts } from "../../platform/ports.ts";
 import { Refusal } from "../../platform/refusal.ts";
-import type { TargetRecord } from "../../savings/record.ts";
 import { readRecord } from "../../savings/record-store.ts";
 import { FLEET_KEY, fleetRowsOf, inOrder, totalLineOf, totalsOf } from "../../savings/report/words.ts";
 import { lastWeek, listWeeks } from "../../savings/week-store.ts";
 import { localDateTime } from "../../series/calendar.ts";
 import { formatDuration } from "../../series/duration.ts";
-import { DAY, type Instant } from "../../series/time.ts";
-import type { DecisionRecord } from "../../status/status.ts";
+import { DAY } from "../../series/time.ts";
 import { listDecisions } from "../../status/store.ts";
 import { splitId } from "../../target/target-id.ts";
 import { formatRange } from "../../text/format.ts";
@@ -74,7 +73,7 @@ function table(head: readonly string[], rows: readonly string[][], { theme, widt
   return <table style="width:100%;margin-top:12px;border-collapse:collapse;font-size:13px">{body}</table>;
 }
 
-function heading({ status, range, overrides }: TargetOutlook, { theme, timezone }: Canvas): Child {
+function heading({ status, range }: TargetOutlook, inForce: OverrideView[], { theme, timezone }: Canvas): Child {
   const { target, floor, mode, base, leadTime, nextChange, message, warnings } = status;
   const facts = [
     status.state,
@@ -84,33 +83,12 @@ function heading({ status, range, overrides }: TargetOutlook, { theme, timezone 
     mode === "observe" && "observe mode: nothing is patched",
     `times in ${timezone}`,
   ];
-  const inForce = overrides.filter(
-    (override) => override.kind !== "exclude" && overrideState(override, range.from) === "active",
-  );
   return [
     title(`${target}: floor ${mode === "observe" ? "would be " : ""}${floor}`),
     line(message, theme.text),
     ...inForce.map((override) => line(`In force: ${overrideInBrief(override)} (${override.reason})`, theme.override)),
     line(facts.filter(Boolean).join(" · "), theme.faint),
-    ...[stalenessOf(status, range.from) ?? [], warnings].flat().map((warning) => line(warning, theme.alert)),
-  ];
-}
-
-function page(outlook: TargetOutlook, past: TargetRecord, decisions: readonly DecisionRecord[], canvas: Canvas): Child {
-  const when = (time: Instant): string => localDateTime(time, canvas.timezone);
-  const overrides = outlook.overrides.map((override) => [
-    overrideInBrief(override),
-    overrideState(override, outlook.range.from),
-    when(override.from),
-    when(override.to),
-    `${override.reason} (${callerInBrief(override.caller)})`,
-  ]);
-  const history = decisions.map(({ at, floor, reason, message }) => [when(at), String(floor), reason, message]);
-  return [
-    heading(outlook, canvas),
-    outlookChart(outlook, past, canvas),
-    table(["Override", "State", "From", "To", "Why"], overrides, canvas),
-    table(["Decided", "Floor", "Reason", "Why"], history, canvas),
+    ...[describeStaleness(status, range.from) ?? [], warnings].flat().map((warning) => line(warning, theme.alert)),
   ];
 }
 
@@ -123,7 +101,15 @@ async function targetPage(ports: StorePorts, target: string, look: Look): Promis
       readRecord(ports.table, target, { from: now - DAY, to: now }),
       listDecisions(ports.table, target, { limit: DECISIONS_SHOWN }),
     ]);
-    return page(outlook, past, decisions.entries, { ...look, timezone: outlook.status.timezone ?? "UTC" });
+    const canvas = { ...look, timezone: outlook.status.timezone ?? "UTC" };
+    const overrides = outlook.overrides.map((override) => viewOverride({ scope: target, override }, now));
+    const overrideRows = overrides.map((override) => overrideCells(override, canvas.timezone));
+    return [
+      heading(outlook, overrides.filter(isInForce), canvas),
+      outlookChart(outlook, past, canvas),
+      table(["Override", "State", "From", "To", "Why"], overrideRows, look),
+      table(["Decided", "Floor", "Reason", "Why"], decisionRows(decisions.entries, canvas.timezone), look),
+    ];
   } catch (error) {
     if (error instanceof Refusal || error instanceof UnreadableOverrides) return line(error.message, look.theme.alert);
     throw error;

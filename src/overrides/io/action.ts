@@ -1,9 +1,8 @@
 import type * as z from "zod";
 import type { ApiFlags } from "../../api-client/io/flags.ts";
 import { allPages, connect, listPath, show, targetPath } from "../../api-client/io/session.ts";
-import { overrideInBrief } from "../../api-client/override-text.ts";
 import { changeReply, MAX_FACTOR, overridesReply } from "../../api-client/schemas.ts";
-import { ALL, overrideLines, relative, scopeName } from "../../api-client/status-text.ts";
+import { ALL, overrideInBrief, overrideLines, relative, scopeName } from "../../api-client/status-text.ts";
 import { UsageError, warn } from "../../cli/io/errors.ts";
 import { parseTimeFlag } from "../../cli/io/history-input.ts";
 import { localDateTime } from "../../series/calendar.ts";
@@ -34,7 +33,8 @@ const WHAT_FOLLOWS: Record<string, string[]> = {
   exclude: ["The model is fitted again without that range."],
 };
 
-const pathOf = (target: string): string => (target === ALL ? "/v1/suspensions" : `${targetPath(target)}/overrides`);
+const overridesPath = (target: string): string =>
+  target === ALL ? "/v1/suspensions" : `${targetPath(target)}/overrides`;
 
 function argument(name: string, text: string, reader: ValueReader<number>): number {
   const value = reader.read(text);
@@ -42,8 +42,8 @@ function argument(name: string, text: string, reader: ValueReader<number>): numb
   return value;
 }
 
-/** A length goes to the server as it is, to be measured on the server's clock. */
-function timingOf({ from, to, for: duration, timezone = "UTC" }: OverrideFlags): object {
+/** A duration is sent as a duration, so that the server measures it from its own clock. */
+function parseTiming({ from, to, for: duration, timezone = "UTC" }: OverrideFlags): object {
   if ((to === undefined) === (duration === undefined)) {
     throw new UsageError("Every override has an end: give either --for, such as --for 2h, or --to");
   }
@@ -52,12 +52,15 @@ function timingOf({ from, to, for: duration, timezone = "UTC" }: OverrideFlags):
   return { from: time("from", from), to: time("to", to), duration: duration && Math.round(duration) };
 }
 
-function recurringTimingOf(flags: OverrideFlags): object {
+function parseRecurringTiming(flags: OverrideFlags): object {
   const { cron, timezone, for: duration, to } = flags;
   if (!timezone || !duration || !to) {
     throw new UsageError("--cron needs --timezone, --for (how long each time) and --to (when it stops recurring)");
   }
-  return { ...timingOf({ ...flags, for: undefined }), recurrence: { cron, timezone, duration: Math.round(duration) } };
+  return {
+    ...parseTiming({ ...flags, for: undefined }),
+    recurrence: { cron, timezone, duration: Math.round(duration) },
+  };
 }
 
 function changeLines({ now, override, changed, applies }: Change, zone: string): string[] {
@@ -90,22 +93,22 @@ async function create(path: string, fields: object, flags: OverrideFlags): Promi
 
 export function hold(target: string, count: string, flags: OverrideFlags): Promise<void> {
   const replicas = argument("replicas", count, replicaCount("20"));
-  const timing = flags.cron === undefined ? timingOf(flags) : recurringTimingOf(flags);
+  const timing = flags.cron === undefined ? parseTiming(flags) : parseRecurringTiming(flags);
   return create(`${targetPath(target)}/overrides`, { kind: "hold", replicas, ...timing }, flags);
 }
 
 export function scale(target: string, times: string, flags: OverrideFlags): Promise<void> {
   const factor = argument("factor", times, numberBetween(0, MAX_FACTOR, "2.5"));
-  return create(`${targetPath(target)}/overrides`, { kind: "scale", factor, ...timingOf(flags) }, flags);
+  return create(`${targetPath(target)}/overrides`, { kind: "scale", factor, ...parseTiming(flags) }, flags);
 }
 
 export function suspend(target: string, flags: OverrideFlags): Promise<void> {
-  return create(pathOf(target), { kind: "suspend", ...timingOf(flags) }, flags);
+  return create(overridesPath(target), { kind: "suspend", ...parseTiming(flags) }, flags);
 }
 
 export function exclude(target: string, flags: OverrideFlags): Promise<void> {
   if (!flags.last && !flags.from) throw new UsageError("Give the range: --last, such as --last 3h, or --from and --to");
-  const timing = flags.last ? { duration: Math.round(flags.last) } : timingOf(flags);
+  const timing = flags.last ? { duration: Math.round(flags.last) } : parseTiming(flags);
   return create(`${targetPath(target)}/overrides`, { kind: "exclude", ...timing }, flags);
 }
 
@@ -119,7 +122,7 @@ export async function list(scope: string | undefined, flags: OverrideFlags): Pro
 
 export async function cancel(target: string, id: string, flags: OverrideFlags): Promise<void> {
   if (!/^[0-9a-z]+$/.test(id)) throw new UsageError("The id must be one that forewarm override list shows");
-  const path = `${pathOf(target)}/${id}`;
+  const path = `${overridesPath(target)}/${id}`;
   const client = await connect(flags);
   showChange(await client({ method: "DELETE", path }, changeReply), flags);
 }

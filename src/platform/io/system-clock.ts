@@ -11,7 +11,7 @@ export const systemClock: Clock = {
   },
 };
 
-/** A tenth faster than time passes, so that a day in which nothing ran is made up within ten days. */
+/** The clock runs 10% fast while it is behind, so it makes up a day of downtime in ten days. */
 const CATCH_UP = 1.1;
 
 /**

@@ -10,11 +10,12 @@ import {
   targetReply,
   targetsReply,
 } from "../../../api-client/schemas.ts";
-import { decisionLines, factLines, floorLines, overrideLines, targetLines } from "../../../api-client/status-text.ts";
+import { decisionRows, factLines, floorLines, overrideLines, targetLines } from "../../../api-client/status-text.ts";
 import { warn } from "../../../cli/io/errors.ts";
-import { stalenessOf } from "../../../overrides/outlook.ts";
+import { describeStaleness } from "../../../overrides/outlook.ts";
 import { isBroken } from "../../../status/status.ts";
 import { messageOf } from "../../../text/failure.ts";
+import { columns } from "../../../text/terminal.ts";
 
 const DECISIONS_SHOWN = 5;
 
@@ -24,7 +25,7 @@ const detailSchema = targetReply.extend({
   decisions: decisionsReply.shape.decisions,
 });
 
-/** A namespace's list lacks the suspensions of everything, but the list of any one `target` in it has them. */
+/** A namespace's list leaves out suspensions of everything, so they are read from the list of one `target`. */
 async function overridesIn(
   client: ApiClient,
   namespace: string | undefined,
@@ -52,13 +53,13 @@ export async function showTargets(namespace: string | undefined, flags: ApiFlags
   show(flags, targetsReply, { now, targets }, targets.length > 0 ? targetLines(targets, overrides ?? [], now) : [none]);
 
   // When the service has stopped, saying so once is enough.
-  const stopped = targets.length > 0 && stalenessOf({ at: Math.max(...targets.map(({ at }) => at)) }, now);
-  const troubles = targets.flatMap((each) => {
+  const stopped = targets.length > 0 && describeStaleness({ at: Math.max(...targets.map(({ at }) => at)) }, now);
+  const problems = targets.flatMap((each) => {
     const broken = isBroken(each);
-    const stale = !stopped && stalenessOf(each, now);
+    const stale = !stopped && describeStaleness(each, now);
     return [stale, broken && each.message, ...each.warnings].filter(Boolean).map((text) => `${each.target}: ${text}`);
   });
-  troubles.forEach(warn);
+  problems.forEach(warn);
   if (stopped) warn(stopped);
 }
 
@@ -82,7 +83,7 @@ export async function showTarget(id: string, flags: ApiFlags): Promise<void> {
     ...factLines(target, overrides, now),
     ...section("Overrides", overrideLines(overrides, zone)),
     ...section("Planned floor", floorLines(plan.floors, now, zone)),
-    ...section("Latest decisions", decisionLines(decisions, zone)),
+    ...section("Latest decisions", columns(decisionRows(decisions, zone))),
   ]);
-  [stalenessOf(target, now) ?? [], target.warnings].flat().forEach(warn);
+  [describeStaleness(target, now) ?? [], target.warnings].flat().forEach(warn);
 }

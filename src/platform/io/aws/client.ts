@@ -1,3 +1,4 @@
+import type { DynamoDBClientConfig } from "@aws-sdk/client-dynamodb";
 import type { Seconds } from "../../../series/time.ts";
 
 /** Every attempt of a call that hangs must end well inside one tick. */
@@ -6,15 +7,7 @@ const MAX_ATTEMPTS = 3;
 /** Above the number of targets worked on at once, so that calls that hang leave sockets for the others. */
 const MAX_SOCKETS = 128;
 
-export interface ClientOptions {
-  maxAttempts: number;
-  requestHandler: {
-    requestTimeout: number;
-    throwOnRequestTimeout: true;
-    socketTimeout: number;
-    httpsAgent: { maxSockets: number };
-  };
-}
+type ClientOptions = Pick<DynamoDBClientConfig, "maxAttempts" | "requestHandler">;
 
 /** For every AWS client. Region, credentials and endpoint come from the environment, as the SDK finds them. */
 export function clientOptions(timeout: Seconds = ATTEMPT_TIMEOUT): ClientOptions {

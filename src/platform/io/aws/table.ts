@@ -44,8 +44,8 @@ function toItem(row: Row): Item {
 }
 
 /** DynamoDB refuses a batch that names a key twice. The last one wins. */
-function distinct<T>(entries: readonly T[], keyOf: (entry: T) => string): T[] {
-  return [...new Map(entries.map((entry) => [keyOf(entry), entry])).values()];
+function distinct<T>(entries: readonly T[], identify: (entry: T) => string): T[] {
+  return [...new Map(entries.map((entry) => [identify(entry), entry])).values()];
 }
 
 export function dynamoTable(TableName: string, options = clientOptions()): Table {

@@ -42,7 +42,7 @@ async function using<T>(path: string, flags: string, work: (file: FileHandle) =>
 }
 
 /** A new name is on disk only once its folder is. Windows cannot sync a folder, and need not. */
-async function syncFolderOf(path: string): Promise<void> {
+async function syncParentFolder(path: string): Promise<void> {
   if (process.platform !== "win32") await using(dirname(path), "r", (folder) => folder.sync());
 }
 
@@ -50,10 +50,10 @@ async function syncFolderOf(path: string): Promise<void> {
 export class PartitionLog {
   readonly slots = new Map<string, Slot>();
   readonly #path: string;
-  /** This one stands in for a header that is damaged. The partition's name in it is only for people. */
+  /** The default replaces a damaged header. Only people read the partition's name in it. */
   #header = encode({ version: 1, partition: "" });
   #size = 0;
-  /** Whether the file goes on past `#size`, with a write that a crash cut short. Nobody was told that it landed. */
+  /** Whether the file goes on past `#size`, with a write that a crash cut short. It was never acknowledged. */
   #torn = false;
   /** How many lines could not be read, and were skipped. */
   damaged = 0;
@@ -88,7 +88,7 @@ export class PartitionLog {
     this.#size = end;
   }
 
-  async #bytesOf(spans: readonly { start: number; end: number }[]): Promise<Buffer[]> {
+  async #readBytes(spans: readonly { start: number; end: number }[]): Promise<Buffer[]> {
     if (spans.length === 0) return [];
     const from = spans.reduce((least, { start }) => Math.min(least, start), this.#size);
     const bytes = Buffer.alloc(spans.reduce((most, { end }) => Math.max(most, end), from) - from);
@@ -97,7 +97,7 @@ export class PartitionLog {
   }
 
   async read(slots: readonly Slot[]): Promise<Line[]> {
-    return (await this.#bytesOf(slots)).map((bytes, index) => {
+    return (await this.#readBytes(slots)).map((bytes, index) => {
       const line = parseStored(lineSchema, bytes.toString());
       if (!line || line.sort !== slots[index]?.sort) throw new Error(`${this.#path} was changed by another program`);
       return line;
@@ -120,7 +120,7 @@ export class PartitionLog {
       }
     });
     if (isNew) {
-      await syncFolderOf(this.#path);
+      await syncParentFolder(this.#path);
       [this.#header, this.#size] = [header, header.length];
     }
     this.#torn = false;
@@ -139,15 +139,15 @@ export class PartitionLog {
   }
 
   /** Replaces the file, in one step, by one without what is overwritten, damaged or expired by `now`. Open it again. */
-  async rewrite(now: Instant): Promise<void> {
+  async rewrite(now: Instant = 0): Promise<void> {
     const kept = [...this.slots.values()].filter((slot) => !isExpired(slot, now));
     const draft = `${this.#path}.tmp`;
     try {
       if (kept.length === 0) return await rm(this.#path, { force: true });
-      const bytes = Buffer.concat([this.#header, ...(await this.#bytesOf(kept))]);
+      const bytes = Buffer.concat([this.#header, ...(await this.#readBytes(kept))]);
       await using(draft, "w", (file) => file.writeFile(bytes).then(() => file.datasync()));
       await rename(draft, this.#path);
-      await syncFolderOf(this.#path);
+      await syncParentFolder(this.#path);
     } finally {
       await rm(draft, { force: true });
     }

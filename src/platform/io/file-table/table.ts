@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { readdir, statfs } from "node:fs/promises";
 import { join } from "node:path";
+import { LRUCache } from "lru-cache";
 import PQueue from "p-queue";
 import * as z from "zod";
 import type { Instant, Seconds } from "../../../series/time.ts";
@@ -11,7 +12,7 @@ import type { Clock, Item, ItemQuery, Key, Log, Table } from "../../ports.ts";
 import { steadyClock } from "../system-clock.ts";
 import { type Line, PartitionLog, type Slot } from "./partition-log.ts";
 
-/** The last bytes of the disk are for conditional writes, so that overrides and ticks outlast all else. */
+/** Only conditional writes may use the disk's last 16 MiB, so overrides and ticks still work when it is nearly full. */
 const RESERVE = 16 * 1024 * 1024;
 /** Longer than a tick. The index of a partition that is not used in every tick is not worth its memory. */
 const INDEX_LIFETIME: Seconds = 90;
@@ -34,18 +35,14 @@ interface Write {
   condition?: { revision: number | undefined };
 }
 
-interface Partition {
-  log?: PartitionLog | undefined;
-  /** Ends when the last call so far has. */
-  last: Promise<unknown>;
-  calls: number;
-  /** The writes that wait for their turn. They go to disk together. */
-  batch?: { writes: Write[]; outcomes: Promise<(boolean | Error)[]> } | undefined;
-  idle: NodeJS.Timeout;
+/** Writes that wait for the same file. They go to disk together. */
+interface Batch {
+  writes: Write[];
+  outcomes: Promise<(boolean | Error)[]>;
 }
 
 /** Readable, and yet distinct and short on any file system. */
-function fileOf(partition: string): string {
+function nameFile(partition: string): string {
   const digest = createHash("sha256").update(partition).digest("hex").slice(0, 16);
   return `${partition.replace(/[^\w.-]/g, "_").slice(0, 100)}-${digest}${EXTENSION}`;
 }
@@ -57,7 +54,10 @@ export class FileTable implements Table {
   readonly #reserve: number;
   readonly #log: Options["log"];
   #expiryClock: Pick<Clock, "now"> | undefined;
-  readonly #partitions = new Map<string, Partition>();
+  readonly #indexes = new LRUCache<string, PartitionLog>({ ttl: INDEX_LIFETIME * 1000, ttlAutopurge: true });
+  /** For each file with calls under way, a promise that resolves when the last of them has ended. */
+  readonly #lastCalls = new Map<string, Promise<unknown>>();
+  readonly #batches = new Map<string, Batch>();
   readonly #disk = new PQueue({ concurrency: FILES_AT_ONCE });
 
   constructor(folder: string, clock: Pick<Clock, "now">, { reserve = RESERVE, log }: Options = {}) {
@@ -67,58 +67,48 @@ export class FileTable implements Table {
     this.#log = log;
   }
 
-  #partition(file: string): Partition {
-    const partition: Partition = this.#partitions.get(file) ?? {
-      last: Promise.resolve(),
-      calls: 0,
-      idle: setTimeout(() => partition.calls === 0 && this.#partitions.delete(file), INDEX_LIFETIME * 1000).unref(),
-    };
-    this.#partitions.set(file, partition);
-    return partition;
-  }
-
   #full(): StoreFull {
     return new StoreFull(`The store in ${this.#folder} is full. Nothing that it holds is lost. Give it more room`);
   }
 
-  /** Ticks and fits write everything again but the overrides, where a skipped line could lift a suspension. */
+  /** Skips damaged lines, since ticks and fits write them again. Among overrides a skip could lift a suspension. */
   async #open(file: string): Promise<PartitionLog> {
     const path = join(this.#folder, file);
     const log = await PartitionLog.open(path);
     if (log.damaged === 0) return log;
-    if (file === fileOf(OVERRIDES)) throw new Error(`${path} is damaged. Mend it, or delete it to lose every override`);
+    if (file === nameFile(OVERRIDES))
+      throw new Error(`${path} is damaged. Mend it, or delete it to lose every override`);
     this.#log?.warn("A file of the store has damaged lines, which are left out", { path, lines: log.damaged });
     return log;
   }
 
   /** Runs `work` after every earlier call on the file. */
-  #inTurn<T>(file: string, work: (log: PartitionLog, partition: Partition) => Promise<T>): Promise<T> {
-    const partition = this.#partition(file);
+  #enqueue<T>(file: string, work: (log: PartitionLog) => Promise<T>): Promise<T> {
     const run = async (): Promise<T> => {
       try {
-        partition.log ??= await this.#open(file);
-        return await work(partition.log, partition);
+        const log = this.#indexes.get(file) ?? (await this.#open(file));
+        this.#indexes.set(file, log);
+        return await work(log);
       } catch (error) {
-        Object.assign(partition, { log: undefined, batch: undefined });
+        this.#indexes.delete(file);
+        this.#batches.delete(file);
         if (OUT_OF_ROOM.includes((error as NodeJS.ErrnoException).code ?? "")) throw this.#full();
         throw new Error(`The store: ${messageOf(error)}`, { cause: error });
-      } finally {
-        partition.calls--;
-        partition.idle.refresh();
       }
     };
-    partition.calls++;
-    const result = partition.last.then(() => this.#disk.add(run));
-    partition.last = result.catch(() => {});
+    const result = Promise.resolve(this.#lastCalls.get(file)).then(() => this.#disk.add(run));
+    const forget = (): boolean => this.#lastCalls.get(file) === last && this.#lastCalls.delete(file);
+    const last: Promise<unknown> = result.then(forget, forget);
+    this.#lastCalls.set(file, last);
     return result;
   }
 
   #read(partition: string, choose: (slots: ReadonlyMap<string, Slot>) => Slot[]): Promise<Item[]> {
     const read = (): Promise<Item[]> =>
-      this.#inTurn(fileOf(partition), async (log) =>
+      this.#enqueue(nameFile(partition), async (log) =>
         (await log.read(choose(log.slots))).map(({ body = "", ...rest }) => ({ partition, body, ...rest })),
       );
-    // A failure drops the index, so the second read finds its way past damage that came after the file was opened.
+    // A failure drops the index, so the second read opens the file again and skips any new damage.
     return read().catch(read);
   }
 
@@ -138,30 +128,27 @@ export class FileTable implements Table {
   }
 
   async #write(name: string, write: Write): Promise<boolean> {
-    const file = fileOf(name);
-    const partition = this.#partition(file);
-    if (!partition.batch) {
+    const file = nameFile(name);
+    let batch = this.#batches.get(file);
+    if (!batch) {
       const writes: Write[] = [];
-      const outcomes = this.#inTurn(file, async (log) => {
-        if (partition.batch?.writes === writes) partition.batch = undefined;
+      const outcomes = this.#enqueue(file, async (log) => {
+        if (this.#batches.get(file)?.writes === writes) this.#batches.delete(file);
         const outcomes = await this.#commit(name, log, writes);
-        // The writes have landed whatever becomes of this, and a sweep reports a file that cannot be rewritten.
-        if (log.needsRewrite()) await this.#rewrite(log, partition).catch(() => {});
+        if (!log.needsRewrite()) return outcomes;
+        this.#indexes.delete(file);
+        // The writes have landed even if this fails, and a sweep reports a file that cannot be rewritten.
+        await log.rewrite().catch(() => {});
         return outcomes;
       });
-      partition.batch = { writes, outcomes };
+      batch = { writes, outcomes };
+      this.#batches.set(file, batch);
     }
-    const { writes, outcomes } = partition.batch;
+    const { writes, outcomes } = batch;
     const place = writes.push(write) - 1;
     const outcome = (await outcomes)[place];
     if (outcome instanceof Error) throw outcome;
     return outcome === true;
-  }
-
-  /** With no `now`, nothing counts as expired. */
-  #rewrite(log: PartitionLog, partition: Partition, now: Instant = 0): Promise<void> {
-    partition.log = undefined;
-    return log.rewrite(now);
   }
 
   async get({ partition, sort }: Key): Promise<Item | undefined> {
@@ -186,7 +173,7 @@ export class FileTable implements Table {
 
   /** Resolves once every call so far has ended. */
   async settle(): Promise<void> {
-    await Promise.all([...this.#partitions.values()].map(({ last }) => last));
+    await Promise.all(this.#lastCalls.values());
   }
 
   /** A store that was never swept has nothing to check the clock against, so its first sweep drops nothing. */
@@ -206,9 +193,9 @@ export class FileTable implements Table {
     let failure: unknown;
     for (const file of (await readdir(this.#folder)).filter((name) => name.endsWith(EXTENSION))) {
       if (!goesOn()) break;
-      await this.#inTurn(file, async (log, partition) => {
-        if (log.needsRewrite() || log.hasLapsed(now)) await this.#rewrite(log, partition, now);
-        partition.log = undefined;
+      await this.#enqueue(file, async (log) => {
+        this.#indexes.delete(file);
+        if (log.needsRewrite() || log.hasLapsed(now)) await log.rewrite(now);
       }).catch((error) => (failure ??= error));
     }
     if (failure) throw failure;

@@ -17,11 +17,11 @@ import { cached } from "../cached.ts";
 const DEADLINE: Seconds = 10;
 /** KEDA's webhook may hold a patch for 10 s, and then let it through. */
 const PATCH_DEADLINE: Seconds = 15;
-/** Of the time that a patch has left. The rest is for the answer to come back. */
+/** The share of a patch's remaining time that the server gets. The rest is for its answer to come back. */
 const SERVER_SHARE = 0.8;
-/** Credentials can come from a program, which must not run once a call. They are all valid for longer than this. */
+/** Credentials are reused for this long, because a program may have to run to get them. All kinds last longer. */
 const CREDENTIALS_LIFETIME: Seconds = 60;
-/** Load balancers drop idle connections without a word. */
+/** Load balancers drop idle connections silently. */
 const IDLE_SOCKET_LIFETIME: Seconds = 30;
 const MAX_SOCKETS = 64;
 const BACKOFF = { retries: 2, minTimeout: 200, randomize: true };
