@@ -5,7 +5,7 @@ import { readFitRequest } from "../src/controller/io/aws/fit-queue.ts";
 import { config, ports } from "./wiring/forecasting.ts";
 import { lambdaContext, log } from "./wiring/logger.ts";
 
-async function failuresOf({ messageId, body }: SQSRecord): Promise<SQSBatchItemFailure[]> {
+async function runFit({ messageId, body }: SQSRecord): Promise<SQSBatchItemFailure[]> {
   try {
     await fit(ports, config, readFitRequest(body));
     return [];
@@ -17,5 +17,5 @@ async function failuresOf({ messageId, body }: SQSRecord): Promise<SQSBatchItemF
 
 /** SQS delivers again only the messages named in the reply, and in the end moves them to the dead-letter queue. */
 export const handler = middy(async ({ Records }: SQSEvent): Promise<SQSBatchResponse> => {
-  return { batchItemFailures: (await Promise.all(Records.map(failuresOf))).flat() };
+  return { batchItemFailures: (await Promise.all(Records.map(runFit))).flat() };
 }).use(lambdaContext);

@@ -1,5 +1,5 @@
 /** The HTTP status of each code in the API's errors. The codes are public. */
-export const STATUS_OF = {
+export const HTTP_STATUS = {
   invalid: 400,
   unauthorized: 401,
   forbidden: 403,
@@ -20,7 +20,7 @@ export const STATUS_OF = {
   "store-full": 507,
 } as const;
 
-export type ProblemCode = keyof typeof STATUS_OF;
+export type ProblemCode = keyof typeof HTTP_STATUS;
 
 /** A request that was turned down. Nothing was changed. */
 export class Refusal extends Error {

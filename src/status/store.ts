@@ -6,8 +6,8 @@ import { type DecisionRecord, decisionRecordSchema, RECORD_SPAN, type Status, st
 
 const STATUSES = "status";
 const statusKey = (id: TargetId): Key => ({ partition: STATUSES, sort: id });
-const sortKeyOf = (time: Instant): string => time.toFixed(3).padStart(15, "0");
-const historyOf = (id: TargetId): string => `decisions/${id}`;
+const toSortKey = (time: Instant): string => time.toFixed(3).padStart(15, "0");
+const decisionPartition = (id: TargetId): string => `decisions/${id}`;
 
 export async function getStatus(table: Table, id: TargetId): Promise<Status | undefined> {
   return openItem(statusSchema, await table.get(statusKey(id)));
@@ -29,8 +29,8 @@ export function deleteStatus(table: Table, id: TargetId): Promise<void> {
 
 export function recordDecision(table: Table, record: DecisionRecord): Promise<void> {
   return table.put({
-    partition: historyOf(record.target),
-    sort: sortKeyOf(record.at),
+    partition: decisionPartition(record.target),
+    sort: toSortKey(record.at),
     body: JSON.stringify(decisionRecordSchema.parse(record)),
     expiresAt: Math.ceil(record.at + RECORD_SPAN),
   });
@@ -43,7 +43,7 @@ export function listDecisions(
   paging: Paging = {},
   to?: Instant,
 ): Promise<Page<DecisionRecord>> {
-  const after = paging.after ?? (to === undefined ? undefined : sortKeyOf(Math.max(0, to)));
-  const query = { partition: historyOf(id), descending: true, limit: paging.limit, after };
+  const after = paging.after ?? (to === undefined ? undefined : toSortKey(Math.max(0, to)));
+  const query = { partition: decisionPartition(id), descending: true, limit: paging.limit, after };
   return readPage(table, query, (item) => openItem(decisionRecordSchema, item));
 }

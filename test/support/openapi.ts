@@ -3,7 +3,7 @@ import * as z from "zod";
 import { IDEMPOTENCY_KEY_FORM, MAX_PAGE_SIZE } from "../../src/api/io/request.ts";
 import { ROUTES } from "../../src/api/io/routes.ts";
 import * as shapes from "../../src/api-client/schemas.ts";
-import { STATUS_OF } from "../../src/platform/refusal.ts";
+import { HTTP_STATUS } from "../../src/platform/refusal.ts";
 import { recordReply } from "../../src/savings/record-reply.ts";
 
 const HEADER = "# Made from src/api. After changing that, run: npx vitest run test/unit/api/documents -u\n";
@@ -87,7 +87,7 @@ export function openApiDocument() {
   const paths = {};
   for (const route of ROUTES)
     paths[route.path] = { ...paths[route.path], [route.method.toLowerCase()]: operationOf(route) };
-  const codes = Object.entries(STATUS_OF).map(([code, status]) => `${status} ${code}`);
+  const codes = Object.entries(HTTP_STATUS).map(([code, status]) => `${status} ${code}`);
   const sigv4 = { type: "apiKey", in: "header", name: "Authorization", description: "SigV4, for execute-api" };
   const document = {
     openapi: "3.1.0",

@@ -1,7 +1,7 @@
 import { STATUS_CODES } from "node:http";
 import type * as z from "zod";
 import type { problemSchema } from "../../api-client/schemas.ts";
-import { type ProblemCode, STATUS_OF } from "../../platform/refusal.ts";
+import { HTTP_STATUS, type ProblemCode } from "../../platform/refusal.ts";
 
 export function jsonReply(status: number, body: unknown, headers: Record<string, string> = {}): Response {
   return Response.json(body, {
@@ -16,7 +16,7 @@ export function problem(
   detail: string,
   { field, headers }: { field?: string | undefined; headers?: Record<string, string> } = {},
 ): Response {
-  const status = STATUS_OF[code];
+  const status = HTTP_STATUS[code];
   const body: z.input<typeof problemSchema> = { title: STATUS_CODES[status] ?? "Error", status, code, detail, field };
   const challenge = code === "unauthorized" ? { "www-authenticate": "Bearer" } : undefined;
   return jsonReply(status, body, { "content-type": "application/problem+json", ...challenge, ...headers });

@@ -7,7 +7,7 @@ import { ROUTES, THROTTLE } from "../../../src/api/io/routes.ts";
 import { MAX_FACTOR, MAX_REASON_LENGTH } from "../../../src/api-client/schemas.ts";
 import { MAX_LENGTH, MAX_REACH } from "../../../src/floor/override.ts";
 import { MAX_OVERRIDES, MAX_WRITES_AN_HOUR } from "../../../src/overrides/rules.ts";
-import { STATUS_OF } from "../../../src/platform/refusal.ts";
+import { HTTP_STATUS } from "../../../src/platform/refusal.ts";
 import { DAY } from "../../../src/series/time.ts";
 import { recordDecision } from "../../../src/status/store.ts";
 import { gatewayTo, HOLD, portsWith, RENDER, statusOf } from "../../support/api.ts";
@@ -47,7 +47,7 @@ test("the manual lists every route, every error and every limit", () => {
   );
   expect(routes).toEqual(ROUTES.map(({ method, path }) => `${method} ${path}`));
   const errors = [...manual.matchAll(/^\| (\d{3}) \| `(\S+)` \|/gm)].map(([, status, code]) => [code, Number(status)]);
-  expect(Object.fromEntries(errors)).toEqual(STATUS_OF);
+  expect(Object.fromEntries(errors)).toEqual(HTTP_STATUS);
   for (const limit of [
     `${THROTTLE.rate} a second, in bursts of ${THROTTLE.burst}`,
     `${MAX_BODY_BYTES} bytes`,
