@@ -3,9 +3,8 @@ import { chooseRouter } from "../fleet/fleet.ts";
 import { QUEUE_TRIGGER } from "../target/scaling.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../target/settings.ts";
 import { SIGNALS } from "../target/triggers/trigger.ts";
-import type { Setup } from "./record.ts";
 
-/** Measurements drift all the time. One that moves by more than this factor is of another workload. */
+/** Measurements drift all the time. One that moves by more than this factor starts a new snapshot. */
 const MAX_DRIFT = 1.25;
 
 /** In characters of JSON. Ten triggers fit, and DynamoDB bills each tick's write by its size. */
@@ -55,7 +54,7 @@ function migrateScaling(recorded: unknown): unknown {
 }
 
 /** Opens recorded settings, with the default for any that the release which wrote them did not have. */
-export function openSettings(recorded: Record<string, unknown>, context: z.core.ParsePayload): Settings {
+function openSettings(recorded: Record<string, unknown>, context: z.core.ParsePayload): Settings {
   const settings = { ...DEFAULT_SETTINGS, ...recorded };
   const migrated = { ...settings, scaling: migrateScaling(settings.scaling) };
   // The parsed copy is not used: it has its keys in another order, and `describeConfiguration` compares JSON.
@@ -64,6 +63,21 @@ export function openSettings(recorded: Record<string, unknown>, context: z.core.
   }
   return migrated as Settings;
 }
+
+/** A target's configuration from `from` until the next snapshot. Measured values are the last ones of that period. */
+export const configSnapshotSchema = z.object({
+  from: z.number(),
+  mode: z.enum(["observe", "active", "paused"]),
+  /** Dollars a replica-hour. */
+  price: z.number().optional(),
+  settings: z.codec(
+    z.record(z.string(), z.unknown()).describe("What forewarm savings simulates with. Its fields may change"),
+    z.custom<Settings>(),
+    { decode: openSettings, encode: (value) => ({ ...value }) },
+  ),
+});
+
+export type ConfigSnapshot = z.output<typeof configSnapshotSchema>;
 
 const isNear = (a: number | undefined, b: number | undefined): boolean =>
   a === undefined || b === undefined || Math.max(a, b) <= MAX_DRIFT * Math.min(a, b);
@@ -79,13 +93,13 @@ const MEASURED = [
   "modelLoad",
 ] as const;
 
-function describeConfiguration({ mode, settings }: Setup): string {
+function describeConfiguration({ mode, settings }: ConfigSnapshot): string {
   const { base, maxWait, maxTokenTime, timeout, podsPerNode = 1, nodeLinger = 0, scaleIn, scaling } = settings;
   const fleet = [chooseRouter(settings), podsPerNode, nodeLinger, scaleIn];
   return JSON.stringify([mode, base, maxWait, maxTokenTime, timeout, fleet, scaling]);
 }
 
-function isAlike(before: Setup, after: Setup): boolean {
+function isAlike(before: ConfigSnapshot, after: ConfigSnapshot): boolean {
   return (
     MEASURED.every((name) => isNear(before.settings[name], after.settings[name])) &&
     describeConfiguration(before) === describeConfiguration(after)
@@ -93,7 +107,7 @@ function isAlike(before: Setup, after: Setup): boolean {
 }
 
 /** `next` follows the last of `setups`. It takes that one's place if the two are alike, or if there is no room. */
-export function withSetup(setups: readonly Setup[], next: Setup, hasRoom = true): Setup[] {
+export function addSnapshot(setups: readonly ConfigSnapshot[], next: ConfigSnapshot, hasRoom = true): ConfigSnapshot[] {
   const last = setups.at(-1);
   if (!last || (hasRoom && last.from < next.from && !isAlike(last, next))) return [...setups, next];
   const throughput = next.settings.throughput ?? last.settings.throughput;

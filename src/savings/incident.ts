@@ -3,6 +3,7 @@ import { requestSizeOf } from "../fleet/request-size.ts";
 import { type Instant, MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
 import { leadTimeOf } from "../target/settings.ts";
 import { lateShareIn, MAX_LATE_SHARE, type Span, spansWhere } from "./peaks.ts";
+import { minuteAt, timeOf } from "./record.ts";
 import { type Requests, simulateLateness } from "./recorded-pods.ts";
 import { highest, type Segment } from "./segments.ts";
 
@@ -102,10 +103,9 @@ function findFaults(
 
 /** What happened around `time`. Undefined when no demand was recorded near it. */
 export function findIncident(segment: Segment, time: Instant): Incident | undefined {
-  const { start, need, settings, demand, floor: floors, ready } = segment;
+  const { need, settings, demand, floor: floors, ready } = segment;
   const { throughput } = readFleet(settings);
-  const timeOf = (minute: number): Instant => start + minute * MINUTE;
-  const asked = Math.floor((time - start) / MINUTE);
+  const asked = minuteAt(segment, time);
   const near = { from: Math.max(0, asked - REACH / MINUTE), to: asked + REACH / MINUTE + 1 };
   if (demand.subarray(near.from, near.to).every(Number.isNaN)) return undefined;
 
@@ -134,19 +134,19 @@ export function findIncident(segment: Segment, time: Instant): Incident | undefi
     : ready.findIndex((count, index) => index > minute && covers(count));
   const until = late ? late.to + 1 : minute + 1;
   const incident = {
-    at: timeOf(minute),
+    at: timeOf(segment, minute),
     needed,
-    decidedAt: timeOf(decided),
+    decidedAt: timeOf(segment, decided),
     leadTime: leadAt(decided),
     expected: p50 === undefined || p90 === undefined ? undefined : { p50: p50 / throughput, p90: p90 / throughput },
     floor,
-    raisedAt: lower < 0 ? undefined : timeOf(lower + 1),
+    raisedAt: lower < 0 ? undefined : timeOf(segment, lower + 1),
     replicas: known(segment.replicas[minute]),
     ready: known(ready[minute]),
-    readyAt: covered < 0 ? undefined : timeOf(covered),
+    readyAt: covered < 0 ? undefined : timeOf(segment, covered),
     backlog:
       known(segment.backlog[minute]) === undefined ? undefined : highest(segment.backlog, late?.from ?? minute, until),
-    late: late && { from: timeOf(late.from), to: timeOf(late.to) },
+    late: late && { from: timeOf(segment, late.from), to: timeOf(segment, late.to) },
   };
   return { ...incident, faults: late ? findFaults(incident, segment, lateShareIn(late, requests)) : [] };
 }

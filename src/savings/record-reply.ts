@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { reply, time } from "../api-client/schemas.ts";
 import { MINUTE } from "../series/time.ts";
-import { openSettings } from "./config-snapshots.ts";
-import { type Column, SETUP_MODES } from "./record.ts";
+import { configSnapshotSchema } from "./config-snapshots.ts";
+import type { Column } from "./record.ts";
 
 /** As many digits as the record keeps. A month of them stays far below Lambda's 6 MB. */
 const DIGITS = 3;
@@ -27,17 +27,9 @@ const columns = {
   backlog: column("Requests waiting"),
 } satisfies Record<Column, z.ZodType>;
 
-const settings = z.codec(
-  z.record(z.string(), z.unknown()).describe("What forewarm savings simulates with. Its fields may change"),
-  z.custom<ReturnType<typeof openSettings>>(),
-  { decode: openSettings, encode: (value) => ({ ...value }) },
-);
-
 export const recordReply = reply.extend({
   start: time.describe("Each list has one value a minute from here, and null where nothing was recorded"),
   step: z.literal(MINUTE).describe("Seconds"),
   ...columns,
-  setups: z
-    .array(z.object({ from: time, mode: z.enum(SETUP_MODES), price: z.number().optional(), settings }))
-    .describe("Each holds until the next"),
+  setups: z.array(configSnapshotSchema.extend({ from: time })).describe("Each holds until the next"),
 });

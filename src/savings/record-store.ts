@@ -6,8 +6,8 @@ import type { Series } from "../series/series.ts";
 import { alignDown, HOUR, type Instant, MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
 import { RECORD_SPAN } from "../status/status.ts";
 import type { TargetId } from "../target/target-id.ts";
-import { openSettings, recordedSettings, withSetup } from "./config-snapshots.ts";
-import { byColumn, COLUMNS, type Column, SETUP_MODES, type Setup, type TargetRecord } from "./record.ts";
+import { addSnapshot, type ConfigSnapshot, configSnapshotSchema, recordedSettings } from "./config-snapshots.ts";
+import { byColumn, COLUMNS, type Column, type TargetRecord } from "./record.ts";
 
 /** The span of one item. A longer one makes each tick's write dearer, and a shorter one repeats the settings more. */
 export const BLOCK: Seconds = 12 * HOUR;
@@ -49,14 +49,7 @@ const SCALES: Record<Column, Scale> = {
 
 const blockSchema = z.object({
   version: z.literal(1),
-  setups: z.array(
-    z.object({
-      from: z.number(),
-      mode: z.enum(SETUP_MODES),
-      price: z.number().optional(),
-      settings: z.record(z.string(), z.unknown()).transform(openSettings),
-    }),
-  ),
+  setups: z.array(configSnapshotSchema),
   /** The codes of each column, packed. */
   ...byColumn(() => z.string()),
 });
@@ -77,7 +70,7 @@ export interface Entry extends Partial<Record<Exclude<Column, "demand">, number 
   at: Instant;
   /** Recent minutes. Each replaces what an earlier tick saw of it, since a source can publish late. */
   demand?: Series | undefined;
-  setup?: Omit<Setup, "from"> | undefined;
+  setup?: Omit<ConfigSnapshot, "from"> | undefined;
 }
 
 function pickColumn(entry: Entry, column: Column): Series | undefined {
@@ -109,7 +102,7 @@ async function addToBlock(table: Table, id: TargetId, start: Instant, entry: Ent
   const hasRoom = (item?.body.length ?? 0) < MAX_BLOCK_LENGTH;
   const body = JSON.stringify({
     version: 1,
-    setups: next && isCurrent ? withSetup(block.setups, next, hasRoom) : block.setups,
+    setups: next && isCurrent ? addSnapshot(block.setups, next, hasRoom) : block.setups,
     ...byColumn((column) => withValues(block[column], start, SCALES[column], pickColumn(entry, column))),
   });
   if (body !== item?.body) await table.put({ ...key, body, expiresAt: start + BLOCK + RECORD_SPAN });
@@ -136,7 +129,7 @@ export async function readRecord(table: Table, id: TargetId, range: TimeRange): 
       const codes = unpack(block[column], BLOCK_MINUTES).subarray(Math.max(0, -offset), Math.max(0, length - offset));
       record[column].set(codes.map(SCALES[column].toValue), Math.min(length, Math.max(0, offset)));
     }
-    for (const setup of block.setups) if (setup.from < range.to) record.setups = withSetup(record.setups, setup);
+    for (const setup of block.setups) if (setup.from < range.to) record.setups = addSnapshot(record.setups, setup);
   }
   const inForce = record.setups.findLastIndex(({ from }) => from <= start);
   return { ...record, setups: record.setups.slice(Math.max(0, inForce)) };

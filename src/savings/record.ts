@@ -1,5 +1,5 @@
 import { type Instant, MINUTE } from "../series/time.ts";
-import type { Settings } from "../target/settings.ts";
+import type { ConfigSnapshot } from "./config-snapshots.ts";
 
 /**
  * What is kept of each minute.
@@ -17,22 +17,11 @@ export function byColumn<T>(of: (column: Column) => T): Record<Column, T> {
   return Object.fromEntries(COLUMNS.map((column) => [column, of(column)])) as Record<Column, T>;
 }
 
-export const SETUP_MODES = ["observe", "active", "paused"] as const;
-
-/** A target's configuration from `from` until the next snapshot. Measured values are the last ones of that period. */
-export interface Setup {
-  from: Instant;
-  mode: (typeof SETUP_MODES)[number];
-  /** Dollars a replica-hour. */
-  price?: number | undefined;
-  settings: Settings;
-}
-
 /** What came, what was expected and what was done. Each column has one value a minute from `start`; NaN is a gap. */
 export interface TargetRecord extends Record<Column, Float64Array> {
   start: Instant;
-  setups: Setup[];
+  setups: ConfigSnapshot[];
 }
 
-export const minuteOf = ({ start }: TargetRecord, time: Instant): number => Math.floor((time - start) / MINUTE);
-export const timeOf = ({ start }: TargetRecord, minute: number): Instant => start + minute * MINUTE;
+export const minuteAt = ({ start }: { start: Instant }, time: Instant): number => Math.floor((time - start) / MINUTE);
+export const timeOf = ({ start }: { start: Instant }, minute: number): Instant => start + minute * MINUTE;

@@ -1,7 +1,8 @@
 import { readFleet, type Sized } from "../fleet/fleet.ts";
 import { offeredLoad } from "../floor/load.ts";
 import { type Instant, MINUTE } from "../series/time.ts";
-import { byColumn, type Column, minuteOf, type Setup, type TargetRecord, timeOf } from "./record.ts";
+import type { ConfigSnapshot } from "./config-snapshots.ts";
+import { byColumn, type Column, minuteAt, type TargetRecord, timeOf } from "./record.ts";
 
 /** A late or skipped tick leaves a gap. A gap of up to this many minutes is filled with the value before it. */
 const MAX_BRIDGE = 5;
@@ -9,7 +10,7 @@ const MAX_BRIDGE = 5;
 /** The part of a record under one config snapshot, with its short gaps filled. */
 export interface Segment extends Record<Column, Float64Array> {
   start: Instant;
-  mode: Setup["mode"];
+  mode: ConfigSnapshot["mode"];
   settings: Sized;
   /** The offered load, in replicas. 0 in a gap. */
   need: Float64Array;
@@ -36,8 +37,8 @@ export function splitIntoSegments(record: TargetRecord): Segment[] {
   );
   return setups.flatMap(({ from, mode, settings: recorded }, index) => {
     const throughput = setups.slice(index).find(({ settings }) => settings.throughput)?.settings.throughput;
-    const first = Math.max(0, minuteOf(record, from));
-    const end = Math.min(record.floor.length, minuteOf(record, setups[index + 1]?.from ?? Number.POSITIVE_INFINITY));
+    const first = Math.max(0, minuteAt(record, from));
+    const end = Math.min(record.floor.length, minuteAt(record, setups[index + 1]?.from ?? Number.POSITIVE_INFINITY));
     if (!throughput || end <= first) return [];
     const settings = { ...recorded, throughput };
     const load = offeredLoad({ start: record.start, step: MINUTE, values: columns.demand }, settings);

@@ -1,11 +1,12 @@
 import { readFleet } from "../../fleet/fleet.ts";
 import { localClock, localDateTime } from "../../series/calendar.ts";
 import { formatDuration } from "../../series/duration.ts";
-import { type Instant, isoTime, MINUTE } from "../../series/time.ts";
+import { type Instant, isoTime } from "../../series/time.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { formatNumber } from "../../text/format.ts";
 import { columns } from "../../text/terminal.ts";
 import type { Fault, Incident } from "../incident.ts";
+import { minuteAt, timeOf } from "../record.ts";
 import type { Segment } from "../segments.ts";
 
 /** The table of minutes takes larger steps to stay within this. */
@@ -104,9 +105,8 @@ function factRows({ incident, segment, decision, timezone }: Explanation): strin
 }
 
 function minuteRows({ incident: { at, decidedAt, late }, segment, timezone }: Explanation): string[][] {
-  const minuteOf = (time: Instant): number => (time - segment.start) / MINUTE;
-  const [focus, first] = [minuteOf(at), Math.max(0, minuteOf(decidedAt) - 2)];
-  const end = Math.min(segment.need.length, minuteOf(Math.max(at, late?.to ?? at)) + 4);
+  const [focus, first] = [minuteAt(segment, at), Math.max(0, minuteAt(segment, decidedAt) - 2)];
+  const end = Math.min(segment.need.length, minuteAt(segment, Math.max(at, late?.to ?? at)) + 4);
   const step = Math.ceil((end - first) / MAX_ROWS);
   const cell = (value: number | undefined, format: (value: number) => string): string =>
     value === undefined || Number.isNaN(value) ? "-" : format(value);
@@ -114,7 +114,7 @@ function minuteRows({ incident: { at, decidedAt, late }, segment, timezone }: Ex
   const rows = Array.from({ length: end - first }, (_, index) => first + index)
     .filter((minute) => (minute - focus) % step === 0)
     .map((minute) => [
-      localClock(segment.start + minute * MINUTE, timezone),
+      localClock(timeOf(segment, minute), timezone),
       cell(segment.demand[minute], () => formatLoad(segment.need[minute] ?? 0)),
       cell(segment.p50[minute], inReplicas),
       ...[segment.floor, segment.replicas, segment.ready, segment.backlog].map((column) =>

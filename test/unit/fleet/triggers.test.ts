@@ -20,7 +20,7 @@ const cron = {
   replicas: 30,
 };
 
-describe("ten replicas' worth of steady demand", () => {
+describe("a steady offered load of ten replicas", () => {
   test.each([
     ["requests inside", [triggerOn("inside", 8)], 20],
     ["the arrival rate", [triggerOn("arrivals", 0.4)], 25],

@@ -1,9 +1,8 @@
 import { expect, test } from "vitest";
-import * as z from "zod";
-import { openSettings } from "../../../src/savings/config-snapshots.ts";
+import { configSnapshotSchema } from "../../../src/savings/config-snapshots.ts";
 import { DEFAULT_SETTINGS } from "../../../src/target/settings.ts";
 
-const schema = z.record(z.string(), z.unknown()).transform(openSettings);
+const schema = configSnapshotSchema.shape.settings;
 const limits = { maxReplicas: 20, pollingInterval: 30, cooldownPeriod: 300 };
 const queue = { queueLength: 8, activationQueueLength: 2, scaleOnInFlight: false };
 const cron = { signal: "cron", start: "0 8 * * *", end: "0 9 * * *", timezone: "UTC", replicas: 3 };

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Simulation } from "../../../src/fleet/simulate.ts";
-import { withSetup } from "../../../src/savings/config-snapshots.ts";
+import { addSnapshot } from "../../../src/savings/config-snapshots.ts";
 import { findIncident } from "../../../src/savings/incident.ts";
 import { byColumn } from "../../../src/savings/record.ts";
 import { savingsOf } from "../../../src/savings/savings.ts";
@@ -78,5 +78,5 @@ test.each([
 ])("after a change to %o the record has %i setups", (change, count) => {
   const before = { from: 0, mode: "active", settings: batchingServer() };
   const after = { from: HOUR, mode: "active", settings: { ...before.settings, ...change } };
-  expect(withSetup([before], after)).toHaveLength(count);
+  expect(addSnapshot([before], after)).toHaveLength(count);
 });

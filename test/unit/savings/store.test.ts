@@ -66,7 +66,7 @@ describe("the record", () => {
     expect(item.body.length).toBeLessThan(6 * 1024);
   });
 
-  test("a change of mode or threshold begins a setup, and a measurement only brings the last up to date", async () => {
+  test("a change of mode or threshold begins a snapshot, and a measurement only updates the last one", async () => {
     const { table } = await portsWith();
     const scaling = withQueueLength(DEFAULT_SETTINGS.scaling, 50);
     const setups = [
