@@ -20,16 +20,12 @@ const storedSchema = z.object({ version: z.literal(1), uid: z.string().optional(
 /** After a switch from patching, a floor that is on the object stays until Prometheus and the HPA have the series. */
 const HANDOVER: Seconds = 3 * MINUTE;
 
-/** The object, had `state` been written to it. A minimum that someone has changed since stays theirs. */
-function patchedWith(object: TargetObject, state: State): TargetObject {
-  const annotations = {
-    ...object.metadata.annotations,
-    [STATE_ANNOTATION]: JSON.stringify(state),
-    ...(state.forcedActivation && { [FORCE_ACTIVATION]: "true" }),
-  };
-  const spec =
-    liveMinimum(object) === state.base ? { ...Object(object.spec), minReplicaCount: state.floor } : object.spec;
-  return { ...object, metadata: { ...object.metadata, annotations }, spec };
+/** The object as it would be with `state` written to it. A minimum that someone has changed since is left as it is. */
+function overlay(object: TargetObject, state: State): TargetObject {
+  const activation = state.forcedActivation && { [FORCE_ACTIVATION]: "true" };
+  const annotations = { [STATE_ANNOTATION]: JSON.stringify(state), ...activation };
+  const spec = liveMinimum(object) === state.base ? { minReplicaCount: state.floor } : undefined;
+  return applyPatch(object, { metadata: { resourceVersion: undefined, annotations }, spec });
 }
 
 /**
@@ -61,7 +57,7 @@ export class MetricActuator implements Actuator {
     const stands = stored && stored.uid === object.metadata.uid && !hasExpired(stored.state, this.#ports.clock.now());
     // A write to the table does not change the generation, so the tick must not use it to detect edits.
     const plain = { ...object, metadata: { ...object.metadata, generation: undefined } };
-    return stands ? patchedWith(plain, stored.state) : plain;
+    return stands ? overlay(plain, stored.state) : plain;
   }
 
   async list(unlisted?: Unlisted): Promise<TargetObject[]> {

@@ -6,7 +6,10 @@ import { warningsOf } from "../../floor/fit/model.ts";
 import { type Fit, getFit, putFit } from "../../floor/fit/store.ts";
 import { exclusionsOf, type Override } from "../../floor/override.ts";
 import { getOverrides } from "../../overrides/store.ts";
+import { readRecord } from "../../savings/record-store.ts";
+import { getWeek, lastWeek, putWeek } from "../../savings/week-store.ts";
 import { without } from "../../series/series.ts";
+import { isoTime } from "../../series/time.ts";
 import { InvalidTarget } from "../../target/annotations.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import type { DemandSource } from "../../target/metrics/source.ts";
@@ -20,7 +23,6 @@ import type { OperatorConfig, Ports } from "../ports.ts";
 import { getControllerState } from "../state-store.ts";
 import { workloadOf } from "../workload.ts";
 import { type Computations, IN_PROCESS } from "./computations.ts";
-import { reportLastWeek } from "./weekly-savings.ts";
 
 type FitPorts = Omit<Ports, "fits"> & { compute?: Computations };
 
@@ -73,6 +75,20 @@ async function fitObject(
     warning: explainNoDemand(source, arrivals) ?? shortRetention(source, arrivals),
   });
   for (const warning of warningsOf(model)) log.warn(warning, { target: target.id });
+}
+
+/** Sends and stores a target's savings of the last week, once a week. After a failure, the next call tries again. */
+export async function reportLastWeek(ports: FitPorts, target: TargetId): Promise<void> {
+  const { table, publisher, clock, compute = IN_PROCESS } = ports;
+  const now = clock.now();
+  const week = lastWeek(now);
+  if ((await getWeek(table, target))?.to === week.to) return;
+  const savings = await compute.savings(await readRecord(table, target, week));
+  const at = isoTime(now);
+  if (savings.length > 0) {
+    await publisher.events(savings.map((each) => ({ type: "WeeklySavings", detail: { target, at, ...each } })));
+  }
+  await putWeek(table, { version: 1, target, ...week, savings });
 }
 
 /** Fits one target's model to its history, and stores it. Throws when another try could succeed. */

@@ -9,7 +9,7 @@ export interface Term {
   release(): Promise<void>;
 }
 
-export interface Rival {
+export interface Standby {
   /** Completes "Standing by, because ...". */
   because: string;
   /** Where its API is, if it says. */
@@ -17,7 +17,7 @@ export interface Rival {
 }
 
 /** One attempt to lead. */
-export type Election = () => Promise<Term | Rival>;
+export type Election = () => Promise<Term | Standby>;
 
 /** Monotonic time, which setting the system clock does not change. */
 export const elapsed = (): Seconds => performance.now() / 1000;

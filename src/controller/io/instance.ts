@@ -5,9 +5,9 @@ import { release } from "../../release/release.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
 import { messageOf } from "../../text/failure.ts";
 import { getWriter } from "../lease.ts";
-import type { Election, Rival, Term } from "./election.ts";
+import type { Election, Standby, Term } from "./election.ts";
 import { forward } from "./forward.ts";
-import { type Leader, type LeaderOptions, leaderOf, type Store } from "./leader.ts";
+import { createLeader, type Leader, type LeaderOptions, type Store } from "./leader.ts";
 
 const CAMPAIGN_EVERY: Seconds = 2;
 /** Every call of a tick has a deadline, so one that takes this long is stuck, and only a restart ends it. */
@@ -30,7 +30,7 @@ function probed(trouble: string | undefined): Response {
 /** One `forewarm run`. It leads when it can, and stands by when it cannot. */
 export class Replica {
   readonly #options: ReplicaOptions;
-  #role: { leader?: Leader; rival?: Rival; trouble?: string } = { trouble: "It is starting" };
+  #role: { leader?: Leader; standby?: Standby; trouble?: string } = { trouble: "It is starting" };
 
   constructor(options: ReplicaOptions) {
     this.#options = options;
@@ -41,9 +41,9 @@ export class Replica {
     const { leader, trouble } = this.#role;
     switch (new URL(request.url).pathname) {
       case "/healthz":
-        return probed((leader?.schedule.busyFor ?? 0) > STUCK_AFTER ? "A tick is stuck" : undefined);
+        return probed((leader?.loop.busyFor ?? 0) > STUCK_AFTER ? "A tick is stuck" : undefined);
       case "/readyz":
-        return probed(trouble ?? leader?.schedule.trouble);
+        return probed(trouble ?? leader?.loop.trouble);
       case "/metrics": {
         const { contentType, text } = await this.#options.metrics.scrape(leader?.actuator.requested());
         return new Response(text, { headers: { "content-type": contentType } });
@@ -55,9 +55,9 @@ export class Replica {
 
   /** Answers a request to the API, or has the leader answer it. */
   async answer(request: Request, bindings: Bindings): Promise<Response> {
-    const { leader, rival, trouble } = this.#role;
+    const { leader, standby, trouble } = this.#role;
     if (leader) return leader.api(request, bindings);
-    if (rival?.address) return forward(request, rival.address);
+    if (standby?.address) return forward(request, standby.address);
     return problem("unavailable", `This forewarm takes no requests now. ${trouble}`);
   }
 
@@ -76,10 +76,10 @@ export class Replica {
     });
     let inOffice = true;
     const leads = (): boolean => inOffice && term.holds();
-    const leader = leaderOf(this.#options, store, leads);
+    const leader = createLeader(this.#options, store, leads);
     this.#role = { leader };
     try {
-      await leader.schedule.run(
+      await leader.loop.run(
         () => term.holds() && !stop.aborted,
         async () => store.sweep?.(leads),
       );
@@ -101,10 +101,11 @@ export class Replica {
         const outcome = await election();
         if ("holds" in outcome) await this.#lead(outcome, stop);
         else {
-          if (outcome.because !== this.#role.rival?.because) ports.log.info(`Standing by, because ${outcome.because}`);
+          if (outcome.because !== this.#role.standby?.because)
+            ports.log.info(`Standing by, because ${outcome.because}`);
           // With no leader to pass requests on to, it can answer none.
           this.#role = {
-            rival: outcome,
+            standby: outcome,
             trouble: outcome.address ? undefined : `It stands by, because ${outcome.because}`,
           };
         }

@@ -24,13 +24,13 @@ export interface LeaderOptions extends LoopOptions {
 }
 
 export interface Leader {
-  schedule: TickLoop;
+  loop: TickLoop;
   actuator: MetricActuator;
   api: Handler;
 }
 
-/** All that one term in office runs. Nothing of it writes once `leads` is false, and nothing is kept for the next. */
-export function leaderOf(options: LeaderOptions, store: Store, leads: () => boolean): Leader {
+/** Builds what runs during one term as leader. None of it writes once `leads` is false, and the next term starts afresh. */
+export function createLeader(options: LeaderOptions, store: Store, leads: () => boolean): Leader {
   const { config, authorize, metrics, compute, hourlyLog, onTick } = options;
   const fenced = async <T>(write: () => Promise<T>): Promise<T> => {
     if (!leads()) throw new Error("This replica no longer leads, and so writes nothing");
@@ -55,7 +55,7 @@ export function leaderOf(options: LeaderOptions, store: Store, leads: () => bool
     },
     events: (events) => {
       // Here there is no EventBridge rule to turn an override's event into a tick.
-      for (const { type, detail } of events) if (type === "OverrideChanged") schedule.wake(detail.target);
+      for (const { type, detail } of events) if (type === "OverrideChanged") loop.wake(detail.target);
       return options.ports.publisher.events(events);
     },
   };
@@ -64,6 +64,6 @@ export function leaderOf(options: LeaderOptions, store: Store, leads: () => bool
   const patcher: Actuator = { ...patching, write: (id, patch) => fenced(() => patching.write(id, patch)) };
   const actuator = new MetricActuator(patcher, { table, clock: options.ports.clock });
   const ports = { ...options.ports, table, publisher, actuator };
-  const schedule = new TickLoop({ ...ports, compute, hourlyLog, onTick }, config);
-  return { schedule, actuator, api: createApi(ports, authorize).fetch };
+  const loop = new TickLoop({ ...ports, compute, hourlyLog, onTick }, config);
+  return { loop, actuator, api: createApi(ports, authorize).fetch };
 }

@@ -5,7 +5,7 @@ import type { Log } from "../../platform/ports.ts";
 import type { Seconds } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
 import { messageOf } from "../../text/failure.ts";
-import { type Election, elapsed, type Rival, type Term } from "./election.ts";
+import { type Election, elapsed, type Standby, type Term } from "./election.ts";
 
 export interface LeaseTiming {
   /** A Lease that nobody has renewed for this long may be taken. */
@@ -42,7 +42,7 @@ export function leaseElection(api: KubernetesApi, candidate: Candidate, log: Log
   let seen = { version: "", at: 0 };
 
   /** True once `holder` is written, and false if another write came first. */
-  async function claim(holder: string): Promise<Rival | boolean> {
+  async function claim(holder: string): Promise<Standby | boolean> {
     const lease = await api({ method: "GET", path: `${leases}/${name}` }).then(leaseSchema.parse, (error) =>
       hasStatus(error, 404) ? undefined : Promise.reject(error),
     );

@@ -44,7 +44,7 @@ async function publishThenSave(ports: ReportPorts, summaries: readonly TargetRep
         ]
       : [],
   );
-  await attempt(ports, "store notes", puts);
+  await attempt(ports, "store the controller state", puts);
 }
 
 /** Adds what a tick found and did to the target's record. A target that could not be decided leaves a gap. */

@@ -57,11 +57,11 @@ function warningsAbout({ basis, putOff }: Written): string[] {
   const model = basis?.fit.fit?.model;
   const workload = basis?.target.annotations.pool === undefined ? undefined : basis.seen.workload;
   return [
-    ...[workload && uncountedGpus(workload)].filter((warning) => warning !== undefined),
-    ...(basis ? [...basis.seen.warnings, ...basis.fit.warnings, ...basis.warnings] : []),
+    workload && uncountedGpus(workload),
+    ...(basis ? [...basis.seen.warnings, ...basis.fit.warnings, basis.overflowWarning] : []),
     ...(model ? warningsOf(model) : []),
-    ...(putOff ? [`The floor was not written, because ${putOff}`] : []),
-  ];
+    putOff && `The floor was not written, because ${putOff}`,
+  ].filter((warning) => warning !== undefined);
 }
 
 /** The search for the next change covers at most this many starts of recurring holds, so that no target slows a tick. */

@@ -34,7 +34,7 @@ export interface Basis extends Facts {
   busy: number;
   /** The targets that spill to this one. */
   overflowSources: readonly OverflowSource[];
-  warnings: string[];
+  overflowWarning: string | undefined;
   /** The first period ahead in which its pool cannot give it its planned floor. */
   poolShortfall?: (Shortfall & { pool: string }) | undefined;
 }
@@ -141,7 +141,7 @@ function buildBasis(
     plan: desired.reason === "spill-over" ? undefined : fit.fit?.plan,
     busy,
     overflowSources,
-    warnings: warning ? [warning] : [],
+    overflowWarning: warning,
     overrides,
     constraints: { pause, idle: spending, manual, keptUntil },
     saved: { ...forecastState, idle: tally, manual: raise },
@@ -154,7 +154,7 @@ export function decideFloor(gathered: Gathered, spill: Spill): Decided {
   if ("reason" in found) return undecided(gathered, found);
   if (spill.refusal) return undecided(gathered, { reason: "set-aside", message: spill.refusal });
   try {
-    if (!stored) throw new Error("Its notes could not be read");
+    if (!stored) throw new Error("Its controller state could not be read");
     return decideFrom({ object, saved: stored.saved }, buildBasis(found, stored.saved, stored.overrides, spill, at));
   } catch (error) {
     return undecided(gathered, toObstacle(error));

@@ -6,7 +6,7 @@ import { renderBacktestPage } from "../../backtest/io/page.tsx";
 import { startWorkers } from "../../backtest/io/workers.ts";
 import type { Runner } from "../../backtest/jobs.ts";
 import { progressBar } from "../../cli/io/progress.ts";
-import { changePrinter } from "../../controller/io/status-lines.ts";
+import { outputIn } from "../../controller/io/run/output.ts";
 import { systemClock } from "../../platform/io/system-clock.ts";
 import { within } from "../../series/series.ts";
 import { createDemo, DEMO_DAY, DEMO_RANGE, type Demo } from "../demo.ts";
@@ -42,7 +42,7 @@ async function serve({ world }: Demo, port: number): Promise<void> {
   export FOREWARM_API=${url}
   forewarm status
   forewarm override hold demo/batch 20 --for 1h --reason launch\n`);
-  const print = changePrinter();
+  const { print } = outputIn("text");
   while (world.clock.now() < DEMO_RANGE.to) {
     print(await world.tick());
     await systemClock.sleep(1);

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { parse } from "yaml";
-import { reportLastWeek } from "../../../src/controller/fit/weekly-savings.ts";
+import { reportLastWeek } from "../../../src/controller/fit/fit.ts";
 import { awsPublisher } from "../../../src/controller/io/aws/publisher.ts";
 import { METRIC_NAMESPACE } from "../../../src/controller/report/metrics.ts";
 import { WEEK } from "../../../src/series/time.ts";

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { renderWidget } from "../../../src/api/widget/widget.tsx";
-import { reportLastWeek } from "../../../src/controller/fit/weekly-savings.ts";
+import { reportLastWeek } from "../../../src/controller/fit/fit.ts";
 import { addToRecord, readRecord } from "../../../src/savings/record-store.ts";
 import { getWeek, lastWeek } from "../../../src/savings/week-store.ts";
 import { pack, unpack } from "../../../src/series/packing.ts";

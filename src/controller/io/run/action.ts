@@ -26,7 +26,8 @@ async function tickOnce(run: Run): Promise<void> {
   const term = await takeStore(run);
   try {
     const store = await run.store.open();
-    const statuses = await new Scheduler({ ...ports, table: store.table, fits: new MemoryFitQueue() }, config).tick();
+    const scheduler = new Scheduler({ ...ports, table: store.table, fits: new MemoryFitQueue() }, config);
+    const statuses = await scheduler.tick();
     output.print(statuses);
     await store.sweep?.(term.holds);
     if (output.failed() || statuses.some(isBroken)) process.exitCode = 1;

@@ -1,13 +1,15 @@
+import { warn } from "../../../cli/io/errors.ts";
 import type { Log } from "../../../platform/ports.ts";
-import { HOUR, MINUTE } from "../../../series/time.ts";
+import { HOUR, isoTime, MINUTE } from "../../../series/time.ts";
 import { isBroken, type Status } from "../../../status/status.ts";
-import { jsonLine, logTo, sayingOnce, textLine } from "../log.ts";
-import { changePrinter } from "../status-lines.ts";
+import { printable } from "../../../text/printable.ts";
+import { jsonLine, logTo, maskNumbers, sayingOnce, textLine } from "../log.ts";
 
 export interface Output {
   log: Log;
   /** For the fits, which repeat a warning once an hour. */
   hourlyLog: Log;
+  /** Prints a line for each target whose floor or reason has changed, and each warning when it first appears. */
   print(statuses: readonly Status[]): void;
   /** Whether an error has been logged. */
   failed(): boolean;
@@ -22,16 +24,23 @@ export function outputIn(format: "text" | "json"): Output {
     // Drops the tick's own lines about decisions: `print` shows those, and at startup the unchanged ones too.
     if (!("floor" in fields && "reason" in fields)) console.error(line(level, message, fields));
   });
-  const print = changePrinter(
-    format === "text"
-      ? undefined
-      : {
-          change(status, text): void {
-            const { target, mode, state, floor, reason } = status;
-            console.log(jsonLine(isBroken(status) ? "error" : "info", text, { target, mode, state, floor, reason }));
-          },
-          warning: ({ target }, text) => log.warn(text, { target }),
-        },
-  );
+  const last = new Map<string, Status>();
+  function print(statuses: readonly Status[]): void {
+    for (const status of statuses) {
+      const { target, at, mode, state, floor, reason, message, warnings } = status;
+      const before = last.get(target);
+      last.set(target, status);
+      if (floor !== before?.floor || reason !== before.reason) {
+        const text = `${target}  floor ${floor}${mode === "observe" ? " (observe)" : ""}  ${reason}  ${message}`;
+        const [level, fields] = [isBroken(status) ? "error" : "info", { target, mode, state, floor, reason }] as const;
+        console.log(format === "json" ? jsonLine(level, text, fields) : printable(`${isoTime(at)}  ${text}`));
+      }
+      const standing = before?.warnings.map(maskNumbers) ?? [];
+      for (const warning of warnings.filter((each) => !standing.includes(maskNumbers(each)))) {
+        if (format === "json") log.warn(warning, { target });
+        else warn(`${target}: ${warning}`);
+      }
+    }
+  }
   return { log: sayingOnce(log, 5 * MINUTE), hourlyLog: sayingOnce(log, 2.5 * HOUR), print, failed: () => failed };
 }

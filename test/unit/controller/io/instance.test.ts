@@ -5,7 +5,7 @@ import { listen } from "../../../../src/api/io/serve.ts";
 import { IN_PROCESS } from "../../../../src/controller/fit/computations.ts";
 import { folderElection } from "../../../../src/controller/io/election.ts";
 import { Replica } from "../../../../src/controller/io/instance.ts";
-import { leaderOf } from "../../../../src/controller/io/leader.ts";
+import { createLeader } from "../../../../src/controller/io/leader.ts";
 import { logTo, sayingOnce } from "../../../../src/controller/io/log.ts";
 import { PrometheusMetrics } from "../../../../src/controller/io/metrics.ts";
 import { MemoryPublisher } from "../../../../src/controller/memory-publisher.ts";
@@ -99,7 +99,7 @@ test("a tick that is under way when the lead is lost patches nothing", async () 
   const list = vi.spyOn(world.cluster, "workloads");
   const [options, leads] = [optionsIn(world), () => list.mock.calls.length === 0];
   const writes = [vi.spyOn(world.cluster, "patch"), vi.spyOn(world.table, "put")];
-  await leaderOf(options, world, leads).schedule.run(leads);
+  await createLeader(options, world, leads).loop.run(leads);
   expect(options.onTick.mock.calls[0][0]).toMatchObject([{ message: expect.stringContaining("no longer leads") }]);
   // The one write is that of the tick's own lease, from before the loss.
   expect(writes.map(({ mock }) => mock.calls.length)).toEqual([0, 1]);
