@@ -1,4 +1,5 @@
-import type { OverrideView } from "../api-client/schemas.ts";
+import type * as z from "zod";
+import type { OverrideView, planReply } from "../api-client/schemas.ts";
 import { getFit } from "../floor/fit/store.ts";
 import { EVERYTHING, expiryOf, type Override, occurrencesOf } from "../floor/override.ts";
 import type { Plan } from "../floor/plan/plan.ts";
@@ -19,12 +20,7 @@ const OUTLOOK_SPAN: Seconds = 48 * HOUR;
 const STALE_AFTER: Seconds = 5 * MINUTE;
 
 /** Quantiles of demand, in arrivals a second, until the next point. */
-export interface ForecastPoint {
-  at: Instant;
-  p10: number;
-  p50: number;
-  p90: number;
-}
+export type ForecastPoint = z.output<typeof planReply>["forecast"][number];
 
 /** A target's next two days, as the table has them. */
 export interface TargetOutlook {

@@ -51,7 +51,8 @@ async function serveRoute(
 
   const body = route.body ? await readJsonText(req.raw) : "";
   const { requestId } = context.var;
-  const idempotencyKey = req.header("idempotency-key");
+  // The Lambda adapter drops an empty header and encodes one that is not ASCII, and both must be refused.
+  const idempotencyKey = (env.event?.headers ?? req.header())["idempotency-key"];
   const now = ports.clock.now();
   const call = { scope: parseScope(path), path, query, idempotencyKey, body, caller, requestId, now };
   const answer = await route.answer(ports, call);

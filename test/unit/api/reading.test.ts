@@ -74,7 +74,7 @@ test("decisions come newest first, in pages, also after their target has left, a
   expect(await pagesOf(gatewayTo(ports), `${RENDER}/decisions?limit=2`, floors)).toEqual([[3, 2], [1]]);
 });
 
-test("a target that is paused or set aside is planned to stay where it is", async () => {
+test("a target that is paused or invalid is planned to stay where it is", async () => {
   const ports = await portsWith();
   const call = gatewayTo(ports);
   await call("POST", `${RENDER}/overrides`, HOLD);

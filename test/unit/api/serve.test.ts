@@ -52,6 +52,14 @@ test("a huge body is refused", async () => {
   expect(await post({}, " ".repeat(2_000_000))).toMatchObject({ status: 413 });
 });
 
+test("a body of unknown length is refused before it ends", async () => {
+  const sending = request(`${url}${RENDER}/overrides`, { method: "POST" }).on("error", () => {});
+  sending.write(" ".repeat(10_000));
+  const [response] = await once(sending, "response");
+  expect(await json(response)).toMatchObject({ status: 413 });
+  sending.destroy();
+});
+
 test("a port that is taken is an error", async () => {
   await expect(serveApi(ports, Number(new URL(url).port))).rejects.toThrow(/EADDRINUSE/);
 });

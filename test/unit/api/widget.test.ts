@@ -39,7 +39,7 @@ test("it says what would have been done in observe mode, and when the service ha
   );
 });
 
-test("a target that is set aside is drawn with no forecast, and its tenant's text stays text", async () => {
+test("an invalid target is drawn with no forecast, and its tenant's text stays text", async () => {
   const unknown = { mode: undefined, base: undefined, ceiling: undefined, leadTime: undefined, timezone: undefined };
   const html = await drawn({ ...unknown, state: "set-aside", floor: 0, message: MARKUP, warnings: [MARKUP] });
   expect(html).toContain("No forecast yet");

@@ -299,3 +299,9 @@ test("a factor that asks for more than the maximum is taken, with a warning", as
   expect(await warningsOf(3, "2026-03-12T14:00:00Z")).toEqual([]);
   expect(await warningsOf(2, "2026-03-13T09:00:00Z")).toEqual([]);
 });
+
+test.each(["", "clé"])("the idempotency key %j is refused", async (key) => {
+  const headers = { "idempotency-key": key };
+  const { body } = await gatewayTo(await portsWith())("POST", `${RENDER}/overrides`, HOLD, { headers });
+  expect(body).toMatchObject({ status: 400, field: "Idempotency-Key" });
+});
