@@ -42,13 +42,14 @@ export interface Call {
   now: Instant;
 }
 
-/** Stops reading once the body is past `MAX_BODY_BYTES`, and leaves the connection open for the refusal. */
+/** Returns as soon as the body is past `MAX_BODY_BYTES`. The rest is discarded, so the connection can be used again. */
 export async function readBody(request: Request): Promise<Buffer> {
   let body = Buffer.alloc(0);
   for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
     body = Buffer.concat([body, chunk]);
     if (body.length > MAX_BODY_BYTES) break;
   }
+  request.body?.pipeTo(new WritableStream()).catch(() => {});
   return body;
 }
 
