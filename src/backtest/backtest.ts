@@ -77,7 +77,7 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
   // A size that is guessed from a threshold must not move when the threshold is tuned.
   const settings = { ...given, requestSize: requestSizeOf(given) };
   const { run = runHere, onProgress = () => {}, replicas, compare = [], kind = SCALED_OBJECT_FACTS } = options;
-  const { assumed, assumedTrigger, assumedColdStart, active, lacksDemand, refusal } = options;
+  const { assumed = false, assumedTrigger, assumedColdStart, active, lacksDemand, refusal } = options;
   const periods = periodsOf(history, options);
   const { scored, training } = periods;
   // Refuse what cannot be done before the slow part.
@@ -142,7 +142,7 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
     slo: slo?.held ? await simulateOne(run, period, slo[slo.advised]) : undefined,
     perfect,
   };
-  const basis = basisOf(settings, assumed ?? false, check);
+  const basis = basisOf(settings, assumed, check);
   const fixedFloors: Point[] = [...keda.all, fixed];
   const inReplicas = (rates: Float64Array): Float64Array => rates.map((rate) => rate / readFleet(settings).throughput);
   return {

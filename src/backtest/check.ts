@@ -4,7 +4,7 @@ import { MAX_COLD_START, type Settings } from "../target/settings.ts";
 import { hoursOf, lowest, type Period, type Policy, policyFrom, totalOf } from "./policy.ts";
 
 /** How far the simulated replica-hours may be from the real ones, in all. */
-export const HOURS_TOLERANCE = 0.15;
+const HOURS_TOLERANCE = 0.15;
 /** And block by block, so that the right total at the wrong times is no agreement. */
 export const SHAPE_TOLERANCE = 0.4;
 /** Long enough to average out an HPA's swings, whose timing is chance. */
@@ -22,6 +22,14 @@ export interface Agreement {
   agrees: boolean;
 }
 
+/** The test that a backtest and the savings must both pass before their basis is `checked`. */
+export function hoursAgree({
+  observedHours,
+  simulatedHours,
+}: Pick<Agreement, "observedHours" | "simulatedHours">): boolean {
+  return Math.abs(simulatedHours - observedHours) <= HOURS_TOLERANCE * observedHours;
+}
+
 /** Both have one value a minute. `observed` is NaN where it is not known. */
 export function agreementOf(observed: Float64Array, simulated: Int32Array): Agreement {
   const real = observed.map((replicas) => replicas || 0);
@@ -30,10 +38,9 @@ export function agreementOf(observed: Float64Array, simulated: Int32Array): Agre
   for (let minute = 0; minute < excess.length; minute += BLOCK / MINUTE) {
     apart += Math.abs(totalOf(excess.subarray(minute, minute + BLOCK / MINUTE)));
   }
-  const observedHours = hoursOf(real);
+  const hours = { observedHours: hoursOf(real), simulatedHours: hoursOf(real) + hoursOf(excess) };
   const shapeError = apart / Math.max(1, totalOf(real));
-  const agrees = Math.abs(hoursOf(excess)) <= HOURS_TOLERANCE * observedHours && shapeError <= SHAPE_TOLERANCE;
-  return { observedHours, simulatedHours: observedHours + hoursOf(excess), shapeError, agrees };
+  return { ...hours, shapeError, agrees: hoursAgree(hours) && shapeError <= SHAPE_TOLERANCE };
 }
 
 export function misfitOf({ observedHours, simulatedHours, shapeError }: Agreement): number {
@@ -42,16 +49,14 @@ export function misfitOf({ observedHours, simulatedHours, shapeError }: Agreemen
 
 const twoDigits = (value: number): number => Number(value.toPrecision(2));
 
-export function withColdStartTimes(settings: Settings, factor: number): Settings {
-  const scale = (duration: Seconds): Seconds => Math.min(MAX_COLD_START, Math.round(duration * factor));
-  const range = settings.coldStartRange;
-  return {
-    ...settings,
-    coldStart: scale(settings.coldStart),
-    modelLoad: settings.modelLoad && scale(settings.modelLoad),
-    coldStartRange: range && { fastest: scale(range.fastest), slowest: scale(range.slowest) },
-  };
+export function mapStartTimes(settings: Settings, change: (time: Seconds) => Seconds): Settings {
+  const { coldStart, modelLoad, coldStartRange: range } = settings;
+  const coldStartRange = range && { fastest: change(range.fastest), slowest: change(range.slowest) };
+  return { ...settings, coldStart: change(coldStart), modelLoad: modelLoad && change(modelLoad), coldStartRange };
 }
+
+export const withColdStartTimes = (settings: Settings, factor: number): Settings =>
+  mapStartTimes(settings, (time) => Math.min(MAX_COLD_START, Math.round(time * factor)));
 
 /** What may have been given wrongly. A replica that serves more takes more requests at once, or ends each sooner. */
 const SUSPECTS = {

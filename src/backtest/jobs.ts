@@ -3,8 +3,8 @@ import { DAY, MINUTE, spanOf } from "../series/time.ts";
 import type { Settings } from "../target/settings.ts";
 import { choose, tune } from "./baselines/search.ts";
 import { fitSetting } from "./check.ts";
-import { blankReplay, type Replayed, replayDial } from "./late-costs.ts";
-import { NO_FLOORS, type Period, type Policy, type PolicyResult, type Simulating, simulatePolicies } from "./policy.ts";
+import { type Replayed, replayDial } from "./late-costs.ts";
+import { type Period, type Policy, type PolicyResult, type Simulating, simulatePolicies } from "./policy.ts";
 import { type Carried, fitHourly, piecesOf } from "./replay.ts";
 import { applyStresses, type Stressed } from "./stress.ts";
 
@@ -12,15 +12,13 @@ import { applyStresses, type Stressed } from "./stress.ts";
 export const JOBS = { models: fitHourly, replay: replayDial, simulate: simulatePolicies, choose, tune, fitSetting };
 
 export type JobName = keyof typeof JOBS;
-export type JobInput<Name extends JobName> = Parameters<(typeof JOBS)[Name]>[0];
-export type JobOutput<Name extends JobName> = ReturnType<(typeof JOBS)[Name]>;
+type JobInput<Name extends JobName> = Parameters<(typeof JOBS)[Name]>[0];
+type JobOutput<Name extends JobName> = ReturnType<(typeof JOBS)[Name]>;
 
 export type Runner = <Name extends JobName>(name: Name, input: JobInput<Name>) => Promise<JobOutput<Name>>;
 
-const jobs: { [Name in JobName]: (input: JobInput<Name>) => JobOutput<Name> } = JOBS;
-
 /** Runs each job on the calling thread. */
-export const runHere: Runner = async (name, input) => jobs[name](input);
+export const runHere: Runner = async (name, input) => JOBS[name](input as never) as never;
 
 export async function simulateOne(
   run: Runner,
@@ -49,7 +47,10 @@ export async function replayByDay(
   lateCosts: readonly number[] = [settings.lateCost],
   onProgress?: (share: number) => void,
 ): Promise<Omit<Replayed, "floors"> & { dial: Policy[] }> {
-  const { floors, baseless, expected } = blankReplay(range, lateCosts);
+  const ticks = spanOf(range) / MINUTE;
+  const dial = lateCosts.map((lateCost) => ({ settings: { ...settings, lateCost }, floors: new Int32Array(ticks) }));
+  const baseless = new Int32Array(ticks);
+  const expected = { p50: new Float64Array(ticks), p90: new Float64Array(ticks) };
   let fitted: Promise<Model[]> | undefined;
   let decided = Promise.resolve<Carried[]>([]);
   for (const day of piecesOf(range, DAY)) {
@@ -60,7 +61,7 @@ export async function replayByDay(
     decided = Promise.all([fitted, decided]).then(async ([models, carried]) => {
       const stretch = await run("replay", { ...input, lateCosts, models, carried });
       const tick = (day.from - range.from) / MINUTE;
-      for (const [column, part] of stretch.floors.entries()) floors[column]?.set(part, tick);
+      for (const [column, part] of stretch.floors.entries()) dial[column]?.floors.set(part, tick);
       baseless.set(stretch.baseless, tick);
       for (const key of ["p50", "p90"] as const) expected[key].set(stretch.expected[key], tick);
       onProgress?.((day.to - range.from) / spanOf(range));
@@ -68,9 +69,5 @@ export async function replayByDay(
     });
   }
   await decided;
-  const dial = lateCosts.map((lateCost, column) => ({
-    settings: { ...settings, lateCost },
-    floors: floors[column] ?? NO_FLOORS,
-  }));
   return { dial, baseless, expected };
 }

@@ -1,5 +1,5 @@
 import { quantileOf } from "../forecast/mixture.ts";
-import { spanOf, type TimeRange } from "../series/time.ts";
+import { spanOf } from "../series/time.ts";
 import { limitFloor, type Settings, TICK } from "../target/settings.ts";
 import type { Policy } from "./policy.ts";
 import { type Carried, replayStretch, type Stretch } from "./replay.ts";
@@ -22,20 +22,12 @@ export interface Replayed {
   expected: { p50: Float64Array; p90: Float64Array };
 }
 
-/** Room for the minutes of `range`. */
-export function blankReplay(range: TimeRange, lateCosts: readonly number[]): Replayed {
-  const ticks = spanOf(range) / TICK;
-  return {
-    floors: lateCosts.map(() => new Int32Array(ticks)),
-    baseless: new Int32Array(ticks),
-    expected: { p50: new Float64Array(ticks), p90: new Float64Array(ticks) },
-  };
-}
-
 export function replayDial(input: Stretch): Replayed & { carried: Carried[] } {
   const { range, settings, lateCosts } = input;
   const withoutBase = { ...settings, base: 0 };
-  const { baseless, expected } = blankReplay(range, []);
+  const ticks = spanOf(range) / TICK;
+  const baseless = new Int32Array(ticks);
+  const expected = { p50: new Float64Array(ticks), p90: new Float64Array(ticks) };
   const stretch = replayStretch({
     ...input,
     showsIdle: true,

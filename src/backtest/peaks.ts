@@ -14,6 +14,16 @@ export interface Peak {
   to: number;
 }
 
+/** A peak lasts while `values` stay above half of its `top`. Counts those minutes on each side, with the top itself. */
+export function measureSlopes(values: Float64Array, top: number, most: number): [before: number, after: number] {
+  const count = (direction: 1 | -1): number => {
+    let minutes = 1;
+    while (minutes < most && (values[top + direction * minutes] ?? 0) > (values[top] ?? 0) / 2) minutes++;
+    return minutes;
+  };
+  return [count(-1), count(1)];
+}
+
 /** The highest separate peaks of `load`, highest first. They are picked by demand alone, never by who served them well. */
 export function largestPeaks(load: Float64Array): Peak[] {
   const left = load.slice();
@@ -22,12 +32,8 @@ export function largestPeaks(load: Float64Array): Peak[] {
     const height = highestOf(left);
     if (height === 0) break;
     const at = left.indexOf(height);
-    const slope = (direction: 1 | -1): number => {
-      let minutes = 0;
-      while (minutes < MAX_SLOPE && (load[at + direction * minutes] ?? 0) > height / 2) minutes++;
-      return minutes + MARGIN;
-    };
-    peaks.push({ at, from: Math.max(0, at - slope(-1)), to: Math.min(load.length, at + slope(1)) });
+    const [before, after] = measureSlopes(load, at, MAX_SLOPE);
+    peaks.push({ at, from: Math.max(0, at - before - MARGIN), to: Math.min(load.length, at + after + MARGIN) });
     left.fill(0, Math.max(0, at - APART), at + APART);
   }
   return peaks;

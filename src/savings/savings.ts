@@ -1,4 +1,4 @@
-import { HOURS_TOLERANCE } from "../backtest/check.ts";
+import { hoursAgree } from "../backtest/check.ts";
 import { unmodelled } from "../fleet/modelled.ts";
 import { aboveBase, Simulation } from "../fleet/simulate.ts";
 import { type DayNumber, wallTime } from "../series/calendar.ts";
@@ -148,8 +148,7 @@ function savingsIn(mode: Mode, comparisons: readonly Comparison[], price: number
       comparisons.flatMap(({ segment }) => unmodelled(segment.settings).map(({ label, type }) => `${label} (${type})`)),
     ),
   ];
-  const basis =
-    unknown.length > 0 ? "assumed" : Math.abs(errorOf(check)) <= HOURS_TOLERANCE ? "checked" : "contradicted";
+  const basis = unknown.length > 0 ? "assumed" : hoursAgree(check) ? "checked" : "contradicted";
   const savedHours = keda.replicaHours - forewarm.replicaHours;
   // In observe mode with no floor, the saving equals the error. The 1e-6 stops rounding from making that a gain.
   const isClear = basis === "checked" && Math.abs(savedHours) > Math.abs(billError) + 1e-6;

@@ -1,6 +1,6 @@
 import { ratesOf } from "../../fleet/requests/arrivals.ts";
 import { Simulation } from "../../fleet/simulate.ts";
-import { DAY, type Instant, MINUTE, type TimeRange } from "../../series/time.ts";
+import { DAY, MINUTE, type TimeRange } from "../../series/time.ts";
 import { type Period, type Point, type Policy, policyFrom, totalOf } from "../policy.ts";
 
 /** Besides the busiest: a quiet day, a middling one and a busy one. */
@@ -29,27 +29,19 @@ function partsOf({ history, range }: Period, isWhole: boolean): Part[] {
 }
 
 /** A few days that stand for a period, so that a search costs the same however long that is. No figure comes from it. */
-export class Sample {
-  private readonly origin: Instant;
-  private readonly parts: (Part & { simulation: Simulation })[];
-
-  constructor(period: Period, isWhole = false) {
-    this.origin = period.range.from;
-    this.parts = partsOf(period, isWhole).map((part) => ({
-      ...part,
-      simulation: new Simulation(period.history, part.range),
-    }));
-  }
-
-  /** What `policy` would come to over the whole period. */
-  estimate(policy: Policy): Point {
+export function sampleDays(period: Period, isWhole: boolean): (policy: Policy) => Point {
+  const parts = partsOf(period, isWhole).map((part) => ({
+    ...part,
+    simulation: new Simulation(period.history, part.range),
+  }));
+  return (policy) => {
     let [billedHours, late, all] = [0, 0, 0];
-    for (const { range, arrivals, weight, simulation } of this.parts) {
-      const outcome = simulation.run(policyFrom(policy, this.origin, range.from).floors, policy.settings);
+    for (const { range, arrivals, weight, simulation } of parts) {
+      const outcome = simulation.run(policyFrom(policy, period.range.from, range.from).floors, policy.settings);
       billedHours += weight * outcome.billedHours;
       late += weight * arrivals * outcome.lateShare;
       all += weight * arrivals;
     }
     return { billedHours, lateShare: all > 0 ? late / all : 0 };
-  }
+  };
 }

@@ -2,7 +2,7 @@ import type { Settings } from "../../target/settings.ts";
 import type { KindFacts } from "../facts.ts";
 import { loadOf, lowest, type Period, type Point, type Policy, scoreFor } from "../policy.ts";
 import { applyStresses } from "../stress.ts";
-import { Sample } from "./sample.ts";
+import { sampleDays } from "./sample.ts";
 import { changesBetween, type Knob, knobsOf } from "./tuning.ts";
 
 /** A setting is not worth changing for less than this share of the score. */
@@ -26,7 +26,7 @@ export interface Search extends Period {
 /** Settings are ranked by how they do under stress, because the best for an exact model lie at the edge of a cliff. */
 function rankerOf(search: Search): (policy: Policy) => number {
   const { configured, lateShare: allowed, isYardstick } = search;
-  const sample = new Sample(search, allowed !== undefined);
+  const estimate = sampleDays(search, allowed !== undefined);
   const score = scoreFor(loadOf(search, configured), configured);
   const rank = (point: Point): number => {
     if (allowed === undefined) return score(point);
@@ -34,7 +34,7 @@ function rankerOf(search: Search): (policy: Policy) => number {
   };
   return (policy) => {
     const cases = isYardstick ? [policy] : applyStresses(policy).map(([, each]) => each);
-    const mean = cases.reduce((sum, each) => sum + rank(sample.estimate(each)), 0) / cases.length;
+    const mean = cases.reduce((sum, each) => sum + rank(estimate(each)), 0) / cases.length;
     return mean * (1 + WORTH_A_CHANGE * changesBetween(configured, policy.settings).length);
   };
 }

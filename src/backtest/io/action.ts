@@ -10,25 +10,17 @@ import { renderBacktestJson } from "../report/json.ts";
 import { renderBacktestText } from "../report/text.ts";
 import { type BacktestInput, loadBacktestInput } from "./input.ts";
 import { renderBacktestPage } from "./page.tsx";
+import type { Flags } from "./settings.ts";
 import { startWorkers } from "./workers.ts";
-
-interface Flags {
-  manifest?: string;
-  replicas?: string;
-  compare?: string[];
-  slo?: number;
-  report?: string;
-  json?: boolean;
-}
 
 /** A shorter scored period is done before a second thread has warmed up. */
 const WORTH_THREADS: Seconds = 3 * DAY;
 
-async function run({ history, settings, scored, options }: BacktestInput, slo: number | undefined): Promise<Backtest> {
+async function run({ history, settings, scored, options }: BacktestInput): Promise<Backtest> {
   const workers = spanOf(scored) >= WORTH_THREADS ? startWorkers() : undefined;
   const bar = progressBar("Simulating");
   try {
-    return await runBacktest(history, settings, { ...options, slo, run: workers?.run, onProgress: bar.show });
+    return await runBacktest(history, settings, { ...options, run: workers?.run, onProgress: bar.show });
   } finally {
     await workers?.stop();
     bar.clear();
@@ -36,14 +28,14 @@ async function run({ history, settings, scored, options }: BacktestInput, slo: n
 }
 
 async function runAndPrint(file: string | undefined, command: Command): Promise<void> {
-  const { manifest, replicas, compare = [], slo, report, json } = command.opts<Flags>();
+  const { manifest, replicas, compare = [], report, json } = command.opts<Flags>();
   const inputs = [file, manifest, replicas, ...compare].filter((input) => input !== undefined);
   if (inputs.filter((input) => input === "-").length > 1) {
     throw new UsageError("only one of FILE, --manifest, --replicas and --compare can be standard input");
   }
   if (report !== undefined) await checkReportPath(report, inputs);
   const input = await loadBacktestInput(file, command);
-  const result = await run(input, slo);
+  const result = await run(input);
   const options = { name: input.name, price: input.price };
   if (report !== undefined) {
     await writeFile(report, renderBacktestPage(result, options));

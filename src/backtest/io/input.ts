@@ -1,7 +1,5 @@
 import type { Command } from "commander";
-import { UsageError, warn } from "../../cli/io/errors.ts";
-import { settingsFromFlags } from "../../cli/io/flags.ts";
-import { parseTimeFlag } from "../../cli/io/history-input.ts";
+import { blaming, UsageError, warn } from "../../cli/io/errors.ts";
 import { type LoadedTarget, loadHistoryOf, loadTarget } from "../../cli/io/target.ts";
 import { ratesOf } from "../../fleet/requests/arrivals.ts";
 import { offeredLoad } from "../../floor/load.ts";
@@ -12,10 +10,11 @@ import { QUEUE_TRIGGER } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import type { Target } from "../../target/target.ts";
 import { formatNumber } from "../../text/format.ts";
+import { inputName } from "../../text/input.ts";
 import type { BacktestOptions } from "../backtest.ts";
 import { periodsOf } from "../periods.ts";
-import { loadEvidence } from "./evidence.ts";
-import { factsOf } from "./facts.ts";
+import { readOthers, readReplicas } from "./evidence.ts";
+import { applyFlags, canSimulate, type Flags, factsOf, parseRange } from "./settings.ts";
 
 export interface BacktestInput {
   name: string;
@@ -25,20 +24,6 @@ export interface BacktestInput {
   options: BacktestOptions;
   /** Dollars a replica-hour. */
   price: number | undefined;
-}
-
-interface Flags {
-  queue?: string;
-  target?: string;
-  manifest?: string;
-  from?: string;
-  to?: string;
-  peakReplicas?: number;
-  lateCost?: number;
-  coldStart?: unknown;
-  queueLength?: number;
-  price?: number;
-  whatIf?: string[];
 }
 
 const NO_THROUGHPUT = `the throughput of a replica is not known. Give one of:
@@ -58,19 +43,16 @@ function throughputForPeak(history: Series, settings: Settings, replicas: number
   return peak / replicas;
 }
 
-function settingsOf(command: Command, target: Target | undefined): Settings {
-  const settings = settingsFromFlags(command, target?.settings);
-  const { lateCost = settings.lateCost, peakReplicas } = command.opts<Flags>();
+function checkSettings(settings: Settings, { peakReplicas }: Flags): void {
   if (settings.throughput === undefined && peakReplicas === undefined) throw new UsageError(NO_THROUGHPUT);
-  const { maxReplicas } = settings.scaling;
-  // Each pod is simulated, so a maximum that stands for "no limit" could take hours.
-  if (maxReplicas < 1 || maxReplicas > MAX_REPLICAS) {
-    throw new UsageError(`the maximum is ${maxReplicas} replicas; set --max-replicas from 1 to ${MAX_REPLICAS}`);
+  if (!canSimulate(settings.scaling)) {
+    throw new UsageError(
+      `the maximum is ${settings.scaling.maxReplicas} replicas; set --max-replicas from 1 to ${MAX_REPLICAS}`,
+    );
   }
   if ((settings.modelLoad ?? 0) > settings.coldStart) {
     throw new UsageError("--model-load is a part of the cold start, so it cannot be longer. See --cold-start");
   }
-  return { ...settings, lateCost };
 }
 
 /** A verdict such as "change queueLength" means little if the user never said what theirs is. */
@@ -103,10 +85,9 @@ export async function loadBacktestInput(file: string | undefined, command: Comma
   if (file !== undefined && flags.queue !== undefined) throw new UsageError("give a FILE or --queue, but not both");
 
   const target = await loadTarget(command);
-  const settings = settingsOf(command, target);
-  const [from, to] = (["from", "to"] as const).map((name) =>
-    flags[name] === undefined ? undefined : parseTimeFlag(name, flags[name], settings.timezone),
-  );
+  const { settings, assumedColdStart } = applyFlags(command, target);
+  checkSettings(settings, flags);
+  const { from, to } = parseRange(flags, settings.timezone);
   if (from !== undefined && to !== undefined && from >= to) throw new UsageError("--from must be before --to");
 
   const { name, series: history } = await historyOf(file, command, target, settings);
@@ -115,19 +96,39 @@ export async function loadBacktestInput(file: string | undefined, command: Comma
     : settings.throughput;
   warnOfGuesses(command, target, settings);
   const { scored } = periodsOf(history, { from, to });
-  const evidence = await loadEvidence(command, { target, settings, scored, isLive: file === undefined });
-  const canMeasureLoad = target && flags.manifest === undefined && flags.whatIf?.includes("cached-weights");
+  const compare = await readOthers(flags.compare ?? []);
+  const isInCluster = flags.manifest === undefined;
+  // A manifest with a history file need not describe anything that runs, so no replicas are fetched for it.
+  const running = isInCluster || file === undefined ? target : undefined;
+  const { replicas: replicasFile } = flags;
+  const replicas =
+    replicasFile === undefined
+      ? running && (await (await import("./replicas.ts")).fetchReplicas(command, running, scored))
+      : await blaming(`--replicas ${inputName(replicasFile)}`, () =>
+          readReplicas(replicasFile, flags, settings.timezone),
+        );
+  const whatIf = [...new Set(flags.whatIf)];
+  const canMeasureLoad = target && isInCluster && whatIf.includes("cached-weights");
   const modelLoad =
     settings.modelLoad ??
     (canMeasureLoad ? await (await import("./replicas.ts")).measureModelLoad(command, target) : undefined);
   const assumedTrigger = !target && flags.queueLength === undefined;
-  const assumedColdStart = (flags.coldStart ?? target?.annotations["cold-start"]) === undefined;
   return {
     name: target?.id ?? name,
     history,
     settings: { ...settings, throughput, modelLoad },
     scored,
-    options: { from, to, ...factsOf(target), assumedTrigger, assumedColdStart, ...evidence },
+    options: {
+      from,
+      to,
+      ...factsOf(target),
+      assumedTrigger,
+      assumedColdStart,
+      compare,
+      replicas,
+      whatIf,
+      slo: flags.slo,
+    },
     price: flags.price ?? target?.annotations.price,
   };
 }

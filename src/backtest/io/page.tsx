@@ -13,8 +13,7 @@ import { hoursOf, type PolicyName, type PolicyResult, totalOf } from "../policy.
 import { stepsOf } from "../report/advice.ts";
 import { assumptionsOf } from "../report/assumptions.ts";
 import { chartData } from "../report/chart-data.ts";
-import { firmPrice, resultOf, rolesOf } from "../report/month.ts";
-import type { ReportOptions } from "../report/options.ts";
+import { firmPrice, type ReportOptions, resultOf, rolesOf } from "../report/month.ts";
 import { type Summary, summaryOf } from "../report/summary.ts";
 import { comparedTable, costScale, dialTable, labelOf, policyTable } from "../report/tables.ts";
 import { rehearsalText } from "../report/what-if.ts";

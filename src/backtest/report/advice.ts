@@ -37,6 +37,10 @@ export function settingName({ setting, trigger }: Change): string {
   return trigger === undefined ? setting : `${setting} of trigger "${printable(trigger)}"`;
 }
 
+/** As in `queueLength to 2 and minReplicaCount to 3`. */
+export const formatChanges = (changes: readonly Change[]): string =>
+  formatList(changes.map((change) => `${settingName(change)} to ${change.to}`));
+
 /** The annotations that reproduce `settings`. A default is left out, unless the verdict leans on it. */
 function annotationTexts(settings: Settings): Partial<Record<AnnotationName, string | undefined>> {
   const unlessDefault = <Key extends keyof Settings>(
@@ -152,7 +156,7 @@ function demandExample({ scaling }: Settings): string {
 export function stepsOf(backtest: Backtest, price?: number): Step[] {
   const { changes, signal, schedule, annotations, missingAnnotations } = adviceOf(backtest, price);
   const { name, hasTriggers } = backtest.kind;
-  const also = formatList(schedule?.changes.map((change) => `${settingName(change)} to ${change.to}`) ?? []);
+  const also = formatChanges(schedule?.changes ?? []);
   const from = (value: number): string => (backtest.assumed ? "" : ` (from ${value})`);
   const steps = [
     changes.length > 0 && {

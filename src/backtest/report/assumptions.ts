@@ -13,7 +13,7 @@ import { lacksCurve } from "../baselines/thresholds.ts";
 import { scaleDownWindowOf } from "../baselines/tuning.ts";
 import { SLOWER_BY } from "../stress.ts";
 import { unmodelledTriggers } from "./basis.ts";
-import type { ReportOptions } from "./options.ts";
+import type { ReportOptions } from "./month.ts";
 import { labelOf } from "./tables.ts";
 
 function aboutDemand({ step, gapShare, scored, training, settings }: Backtest): string {

@@ -6,7 +6,7 @@ import { printable } from "../../text/printable.ts";
 import type { Backtest } from "../backtest.ts";
 import type { Check } from "../basis.ts";
 import { BLOCK, type SettingFit, SHAPE_TOLERANCE } from "../check.ts";
-import type { ReportOptions } from "./options.ts";
+import type { ReportOptions } from "./month.ts";
 
 /** One sentence for each trigger that the figures leave out. */
 export function unmodelledTriggers(settings: Settings): string[] {

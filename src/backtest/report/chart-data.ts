@@ -4,8 +4,7 @@ import { formatShare } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
 import type { Peak } from "../peaks.ts";
 import type { PolicyName, PolicyResult } from "../policy.ts";
-import { type Figures, resultOf } from "./month.ts";
-import type { ReportOptions } from "./options.ts";
+import { type Figures, type ReportOptions, resultOf } from "./month.ts";
 import { comparedRows, costScale, labelOf, policiesOf } from "./tables.ts";
 
 /** How many colours the page has for compared manifests. */

@@ -9,7 +9,7 @@ import { BOTH, type Both, type Rehearsal } from "../what-if/what-if.ts";
 import { adviceOf } from "./advice.ts";
 import { assumptionsOf } from "./assumptions.ts";
 import { flagsOf } from "./basis.ts";
-import type { ReportOptions } from "./options.ts";
+import type { ReportOptions } from "./month.ts";
 import { summaryOf } from "./summary.ts";
 import { changesOf, policiesOf } from "./tables.ts";
 import { cacheSaving, rehearsalText } from "./what-if.ts";

@@ -4,9 +4,18 @@ import { changesBetween } from "../baselines/tuning.ts";
 import { type Basis, isFirm } from "../basis.ts";
 import type { PolicyName, PolicyResult } from "../policy.ts";
 import type { VerdictCode } from "../verdict.ts";
-import type { ReportOptions } from "./options.ts";
 
 const BILLING_MONTH: Seconds = 30 * DAY;
+
+/** What a report says that the backtest does not know. */
+export interface ReportOptions {
+  /** Whose demand it is: a file, a queue or a target. */
+  name: string;
+  /** Dollars a replica-hour. */
+  price?: number | undefined;
+  /** The demand was generated, and every form of the report says so. */
+  generated?: boolean | undefined;
+}
 
 /** What to do. These names are public: they appear in `--json`. */
 export type Action =

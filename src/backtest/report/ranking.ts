@@ -5,8 +5,7 @@ import type { TargetId } from "../../target/target-id.ts";
 import { counted, formatMoney, formatNumber, formatShare, signed } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
 import { isFirm } from "../basis.ts";
-import { WORTHWHILE_GAIN } from "../verdict.ts";
-import { type Summary, summaryOf } from "./summary.ts";
+import { isDearerThanStatic, type Summary, summaryOf } from "./summary.ts";
 
 /** One target's backtest, in the figures that its own report leads with. A month is 30 days. */
 export interface Ranked extends Pick<Summary, "action" | "basis" | "now" | "after" | "monthlySaving" | "headline"> {
@@ -34,44 +33,25 @@ export interface Ranking {
 }
 
 /** What a reader must know of a figure, even one who never opens its report. */
-function doubtsOf({ basis, policies, settings, assumedColdStart }: Backtest): string[] {
-  const isDearer = policies.keda.billedHours > policies.static.billedHours * (1 + WORTHWHILE_GAIN);
+function doubtsOf(backtest: Backtest): string[] {
+  const { settings, assumedColdStart } = backtest;
   return [
     ...unmodelled(settings).map(
       ({ label, type, why }) => `Trigger ${label} (${type}) is not modelled, because ${why}.`,
     ),
     ...(assumedColdStart ? [`Its cold start is assumed to be ${formatDuration(settings.coldStart)}.`] : []),
-    ...(basis === "configured" && isDearer
+    ...(isDearerThanStatic(backtest)
       ? ["It comes out dearer now than a static fleet for its peak. Check its real replicas before you quote a saving."]
       : []),
   ];
 }
 
 export function rankedOf(target: TargetId, backtest: Backtest, price: number | undefined, notes: string[]): Ranked {
-  const {
-    code,
-    action,
-    advised,
-    basis,
-    now,
-    after: shown,
-    monthlySaving,
-    headline,
-  } = summaryOf(backtest, { name: target, price });
-  const after = advised ? shown : now;
-  const monthlyHoursSaved = now.monthlyHours - after.monthlyHours;
-  return {
-    target,
-    verdict: code,
-    action,
-    basis,
-    monthlySaving,
-    monthlyHoursSaved,
-    now,
-    after,
-    headline,
-    notes: [...notes, ...doubtsOf(backtest)],
-  };
+  const summary = summaryOf(backtest, { name: target, price });
+  const { code: verdict, action, basis, now, monthlySaving, headline } = summary;
+  const after = summary.advised ? summary.after : now;
+  const figures = { monthlySaving, monthlyHoursSaved: now.monthlyHours - after.monthlyHours, now, after };
+  return { target, verdict, action, basis, ...figures, headline, notes: [...notes, ...doubtsOf(backtest)] };
 }
 
 /** By dollars. Those with none follow, by replica-hours. */
@@ -121,37 +101,17 @@ export function footnotesOf({ targets }: Ranking): string[] {
   ];
 }
 
-export const HEADER = [
-  "Target",
-  "Saving",
-  "Hours saved",
-  "Bill now",
-  "Late now",
-  "Late after",
-  "Advice",
-  "Verdict",
-  "Basis",
-];
+const COLUMNS: Record<string, (ranked: Ranked) => string> = {
+  Target: ({ target }) => target,
+  Saving: ({ monthlySaving }) => (monthlySaving === undefined ? "-" : signed(monthlySaving, formatMoney)),
+  "Hours saved": ({ monthlyHoursSaved }) => signed(monthlyHoursSaved, formatNumber),
+  "Bill now": ({ now }) => (now.monthlyDollars === undefined ? "-" : formatMoney(now.monthlyDollars)),
+  "Late now": ({ now }) => formatShare(now.lateShare),
+  "Late after": ({ after }) => formatShare(after.lateShare),
+  Advice: ({ action }) => action,
+  Verdict: ({ verdict }) => verdict,
+  Basis: ({ basis }) => basis,
+};
 
-export function cellsOf({
-  target,
-  monthlySaving,
-  monthlyHoursSaved,
-  now,
-  after,
-  action,
-  verdict,
-  basis,
-}: Ranked): string[] {
-  return [
-    target,
-    monthlySaving === undefined ? "-" : signed(monthlySaving, formatMoney),
-    signed(monthlyHoursSaved, formatNumber),
-    now.monthlyDollars === undefined ? "-" : formatMoney(now.monthlyDollars),
-    formatShare(now.lateShare),
-    formatShare(after.lateShare),
-    action,
-    verdict,
-    basis,
-  ];
-}
+export const HEADER = Object.keys(COLUMNS);
+export const cellsOf = (ranked: Ranked): string[] => Object.values(COLUMNS).map((format) => format(ranked));

@@ -3,24 +3,16 @@ import { formatDuration } from "../../series/duration.ts";
 import { MINUTE, spanOf, WEEK } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
 import type { Settings } from "../../target/settings.ts";
-import {
-  formatInTime,
-  formatList,
-  formatMoney,
-  formatNumber,
-  formatShare,
-  formatTokenTime,
-} from "../../text/format.ts";
+import { formatInTime, formatMoney, formatNumber, formatShare, formatTokenTime } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
 import { changesBetween } from "../baselines/tuning.ts";
 import { totalOf } from "../policy.ts";
 import type { SloChoice, SloResult } from "../slo.ts";
 import { SLOWER_BY } from "../stress.ts";
 import { NEGLIGIBLE_LATENESS, WORTHWHILE_GAIN } from "../verdict.ts";
-import { adviceOf, settingName } from "./advice.ts";
+import { adviceOf, formatChanges } from "./advice.ts";
 import { restsOn } from "./basis.ts";
-import { type Figures, figuresOf, type Month, monthly } from "./month.ts";
-import type { ReportOptions } from "./options.ts";
+import { type Figures, figuresOf, type Month, monthly, type ReportOptions } from "./month.ts";
 
 /** Above this share of missing buckets, the verdict is partly about lines drawn across gaps. */
 const WORRYING_GAPS = 0.1;
@@ -38,11 +30,8 @@ export interface Summary extends Figures {
   terms: string;
 }
 
-/** As in `queueLength to 2 and minReplicaCount to 3`. */
 function changesTo({ settings: configured, kind }: Backtest, settings: Settings): string {
-  return formatList(
-    changesBetween(configured, settings, kind).map((change) => `${settingName(change)} to ${change.to}`),
-  );
+  return formatChanges(changesBetween(configured, settings, kind));
 }
 
 const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
@@ -200,9 +189,14 @@ function aboutOthers(backtest: Backtest, { action, now, after }: Figures): strin
   }
 }
 
+/** A simulated KEDA that costs more than a static fleet is suspect until real replicas confirm it. */
+export function isDearerThanStatic({ basis, policies }: Backtest): boolean {
+  return basis === "configured" && policies.keda.billedHours > policies.static.billedHours * (1 + WORTHWHILE_GAIN);
+}
+
 /** What should make a reader trust the verdict less, or look elsewhere. */
-function cautions(backtest: Backtest, { action, basis }: Figures): string[] {
-  const { verdict, policies, training, gapShare, peakReplicas, settings, lacksDemand, refusal } = backtest;
+function cautions(backtest: Backtest, { action }: Figures): string[] {
+  const { verdict, training, gapShare, peakReplicas, settings, lacksDemand, refusal } = backtest;
   const blunted = adviceOf(backtest).changes.find(
     ({ field, from, to }) => to > from && /\.metadata\.|\.target$/.test(field),
   );
@@ -218,8 +212,7 @@ function cautions(backtest: Backtest, { action, basis }: Figures): string[] {
     peakReplicas > maxReplicas &&
       action !== "raise-maximum" &&
       `The peak needs ${peakReplicas} replicas, but maxReplicaCount is ${maxReplicas}.`,
-    basis === "configured" &&
-      policies.keda.billedHours > policies.static.billedHours * (1 + WORTHWHILE_GAIN) &&
+    isDearerThanStatic(backtest) &&
       "KEDA as configured comes out dearer than a static fleet for the peak. Check that with --replicas before you quote a saving.",
     blunted !== undefined && `A higher ${blunted.setting} makes KEDA slower to meet a peak that nobody forecast.`,
     spanOf(training) < WEEK && "forewarm had under a week to learn from. A longer history gives a firmer answer.",

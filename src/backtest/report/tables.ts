@@ -7,8 +7,7 @@ import { type Change, changesBetween } from "../baselines/tuning.ts";
 import { POLICY_NAMES, type PolicyName, type PolicyResult } from "../policy.ts";
 import { settingName, signalOf } from "./advice.ts";
 import { unmodelledTriggers } from "./basis.ts";
-import { firmPrice, monthly } from "./month.ts";
-import type { ReportOptions } from "./options.ts";
+import { firmPrice, monthly, type ReportOptions } from "./month.ts";
 
 const POLICY_LABELS: Record<PolicyName, string> = {
   static: "Static fleet for the peak",

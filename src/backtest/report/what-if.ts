@@ -7,10 +7,9 @@ import type { Backtest } from "../backtest.ts";
 import type { PolicyResult } from "../policy.ts";
 import { SLOWDOWN, SURGE } from "../what-if/fault-scenarios.ts";
 import type { TroubleName } from "../what-if/names.ts";
-import { BOTH, type Rehearsal } from "../what-if/what-if.ts";
+import { BOTH, type Rehearsal, type Side } from "../what-if/what-if.ts";
 import { unmodelledTriggers } from "./basis.ts";
-import { firmPrice, monthly } from "./month.ts";
-import type { ReportOptions } from "./options.ts";
+import { firmPrice, monthly, type ReportOptions } from "./month.ts";
 import { costScale, labelOf } from "./tables.ts";
 
 const WRONG: Record<TroubleName, string> = {
@@ -34,43 +33,39 @@ function formatRecovery(recovery: Seconds): string {
   return recovery === 0 ? "no harm" : Number.isFinite(recovery) ? formatDuration(recovery) : "not that day";
 }
 
-function troubleText(
+type Cells = (policy: Side) => string[];
+
+/** A row for KEDA alone and one for forewarm: the late share and the `cost`, each beside the usual one. */
+function tabulate(
   backtest: Backtest,
-  rehearsal: Rehearsal,
-  name: TroubleName,
-  options: ReportOptions,
-): RehearsalText {
-  const { during, usual, results, recovery, remedy } = rehearsal;
+  { results, usual }: Rehearsal,
+  cost: (result: PolicyResult) => string,
+  more?: Cells,
+): Table["rows"] {
+  return BOTH.map((policy) => {
+    const pair = [results[policy], usual[policy]];
+    const late = pair.map(({ lateShare }) => formatShare(lateShare));
+    return { policy, cells: [labelOf(backtest, policy), ...late, ...pair.map(cost), ...(more?.(policy) ?? [])] };
+  });
+}
+
+function troubleText(backtest: Backtest, rehearsal: Rehearsal, wrong: string, options: ReportOptions): RehearsalText {
+  const { name, during, results, recovery, remedy } = rehearsal;
   const { timezone } = backtest.settings;
   const price = firmPrice(backtest, options);
+  const [costTitle, unit] = price === undefined ? ["Replica-hours", " replica-hours"] : ["Cost", ""];
   const cost = ({ billedHours }: PolicyResult): string =>
     price === undefined ? formatNumber(billedHours) : formatMoney(billedHours * price);
-  const remedied = (policy: (typeof BOTH)[number]): string => {
+  const remedied = (policy: Side): string => {
     const result = (remedy?.results ?? results)[policy];
-    const unit = price === undefined ? " replica-hours" : "";
     return `${formatShare(result.lateShare)} late for ${cost(result)}${unit} with ${policy === "keda" ? "KEDA alone" : policy}`;
   };
   return {
     name,
-    premise: `${WRONG[name]}, from ${localDateTime(during.from, timezone)} to ${localClock(during.to, timezone)}.`,
+    premise: `${wrong}, from ${localDateTime(during.from, timezone)} to ${localClock(during.to, timezone)}.`,
     table: {
-      header: [
-        "That day",
-        "Late",
-        "Usually",
-        price === undefined ? "Replica-hours" : "Cost",
-        "Usually",
-        "Time to recover",
-      ],
-      rows: BOTH.map((policy) => ({
-        policy,
-        cells: [
-          labelOf(backtest, policy),
-          ...[results, usual].map((each) => formatShare(each[policy].lateShare)),
-          ...[results, usual].map((each) => cost(each[policy])),
-          formatRecovery(recovery?.[policy] ?? 0),
-        ],
-      })),
+      header: ["That day", "Late", "Usually", costTitle, "Usually", "Time to recover"],
+      rows: tabulate(backtest, rehearsal, cost, (policy) => [formatRecovery(recovery?.[policy] ?? 0)]),
     },
     conclusion: remedy
       ? `What would have helped: ${remedy.setting}. That gives ${formatList(remedy.helps.map(remedied))}.`
@@ -84,7 +79,7 @@ function troubleText(
 export function cacheSaving(
   backtest: Backtest,
   { usual, results, modelLoad }: Rehearsal,
-  policy: (typeof BOTH)[number],
+  policy: Side,
   options: ReportOptions,
 ): number | undefined {
   const price = modelLoad?.assumed === false ? firmPrice(backtest, options) : undefined;
@@ -110,14 +105,7 @@ function cacheText(backtest: Backtest, rehearsal: Rehearsal, options: ReportOpti
     premise: `The model loads in ${formatDuration(after)} instead of ${formatDuration(before)}, on every scored day.${doubt}`,
     table: {
       header: ["Cached", "Late", "Today", scale.title, "Today"],
-      rows: BOTH.map((policy) => ({
-        policy,
-        cells: [
-          labelOf(backtest, policy),
-          ...[results, usual].map((each) => formatShare(each[policy].lateShare)),
-          ...[results, usual].map((each) => scale.format(scale.of(each[policy]))),
-        ],
-      })),
+      rows: tabulate(backtest, rehearsal, (result) => scale.format(scale.of(result))),
     },
     conclusion: `It ${alone} with KEDA alone, and ${helped} with forewarm.`,
   };
@@ -128,6 +116,6 @@ export function rehearsalText(backtest: Backtest, rehearsal: Rehearsal, options:
   const text =
     name === "cached-weights"
       ? cacheText(backtest, rehearsal, options)
-      : troubleText(backtest, rehearsal, name, options);
+      : troubleText(backtest, rehearsal, WRONG[name], options);
   return { ...text, premise: [text.premise, ...unmodelledTriggers(backtest.settings)].join(" ") };
 }

@@ -1,5 +1,6 @@
 import { instantOf, wallTime } from "../../series/calendar.ts";
 import { alignDown, DAY, HOUR, type Instant, MINUTE, type Seconds, type TimeRange } from "../../series/time.ts";
+import { measureSlopes } from "../peaks.ts";
 import { highestOf, lowest, totalOf } from "../policy.ts";
 
 /** A peak is a stretch above half its height, once single minutes are averaged away. These are in minutes. */
@@ -30,12 +31,8 @@ export function busiestDay(load: Float64Array, scored: TimeRange, timezone: stri
   );
   const height = highestOf(smooth.subarray(minuteOf(day.from), minuteOf(day.to)));
   const top = smooth.indexOf(height, minuteOf(day.from));
-  const slope = (direction: 1 | -1): number => {
-    let minutes = 1;
-    while (minutes < MAX_SLOPE && (smooth[top + direction * minutes] ?? 0) > height / 2) minutes++;
-    return minutes;
-  };
-  const peak = { from: scored.from + (top - slope(-1) + 1) * MINUTE, to: scored.from + (top + slope(1)) * MINUTE };
+  const [before, after] = measureSlopes(smooth, top, MAX_SLOPE);
+  const peak = { from: scored.from + (top - before + 1) * MINUTE, to: scored.from + (top + after) * MINUTE };
   const range = {
     from: Math.max(scored.from, Math.min(day.from, peak.from - MARGIN)),
     to: Math.min(scored.to, Math.max(day.to, peak.to + MARGIN)),

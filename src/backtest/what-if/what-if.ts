@@ -5,6 +5,7 @@ import { MINUTE, type Seconds, type TimeRange } from "../../series/time.ts";
 import type { Settings } from "../../target/settings.ts";
 import { replicasFor } from "../baselines/baselines.ts";
 import type { Field } from "../baselines/run-baselines.ts";
+import { mapStartTimes } from "../check.ts";
 import { replayByDay, simulateOne } from "../jobs.ts";
 import {
   highestOf,
@@ -34,9 +35,9 @@ const CACHED_SHARE = 0.25;
 const ASSUMED_LOAD_SHARE = 0.5;
 
 /** KEDA alone and with forewarm, both as configured. */
-export type Both<T> = Record<"keda" | "forewarm", T>;
-
 export const BOTH = ["keda", "forewarm"] as const;
+export type Side = (typeof BOTH)[number];
+export type Both<T> = Record<Side, T>;
 
 interface Tried {
   setting: string;
@@ -54,7 +55,7 @@ export interface Rehearsal {
   /** How long requests were later than usual. Infinite if they still were at the end. */
   recovery?: Both<Seconds>;
   /** The best of the settings that were tried, if any helped. */
-  remedy?: (Tried & { helps: (keyof Both<unknown>)[] }) | undefined;
+  remedy?: (Tried & { helps: Side[] }) | undefined;
   /** For `cached-weights`. */
   modelLoad?: { before: Seconds; after: Seconds; assumed: boolean };
 }
@@ -137,7 +138,7 @@ async function rehearseTrouble(name: TroubleName, stage: Stage): Promise<Rehears
   const recovery = { keda, forewarm };
   const score = scoreFor(load, settings);
   // Where the trouble did no harm, a setting that pays would pay on any day, and is no remedy for it.
-  const helps = ({ results: after }: Tried, policy: (typeof BOTH)[number]): boolean =>
+  const helps = ({ results: after }: Tried, policy: Side): boolean =>
     score(after[policy]) < score(results[policy]) * (1 - WORTHWHILE_GAIN) &&
     (trouble.isWaste === true || (recovery[policy] > 0 && after[policy].lateShare < results[policy].lateShare));
   // A remedy is judged with forewarm, unless it helps only KEDA alone.
@@ -156,13 +157,7 @@ async function rehearseCache(stage: Stage): Promise<Rehearsal> {
   const before = Math.min(settings.coldStart, settings.modelLoad ?? ASSUMED_LOAD_SHARE * settings.coldStart);
   const after = Math.round(CACHED_SHARE * before);
   const shorten = (start: Seconds): Seconds => Math.max(Math.min(start, after), start - before + after);
-  const spread = settings.coldStartRange;
-  const cached = {
-    ...settings,
-    modelLoad: settings.modelLoad && after,
-    coldStart: shorten(settings.coldStart),
-    coldStartRange: spread && { fastest: shorten(spread.fastest), slowest: shorten(spread.slowest) },
-  };
+  const cached = { ...mapStartTimes(settings, shorten), modelLoad: settings.modelLoad && after };
   const [replayed] = (await replayByDay(run, period, cached)).dial;
   return {
     name: "cached-weights",

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { runBacktest } from "../../../src/backtest/backtest.ts";
 import { scaledBy as underManifest, withTrackingSignal } from "../../../src/backtest/baselines/baselines.ts";
 import { addedCronTriggers, cronSchedules } from "../../../src/backtest/baselines/cron.ts";
-import { Sample } from "../../../src/backtest/baselines/sample.ts";
+import { sampleDays } from "../../../src/backtest/baselines/sample.ts";
 import { tune } from "../../../src/backtest/baselines/search.ts";
 import { changesBetween, fixedFloorsFor, knobsOf } from "../../../src/backtest/baselines/tuning.ts";
 import { SCALED_OBJECT_FACTS } from "../../../src/backtest/facts.ts";
@@ -172,7 +172,7 @@ describe("tuning", () => {
     };
     const settings = settingsOf({}, { queueLength: 2 });
     const whole = new Simulation(period.history, period.range).run([], settings);
-    expect(new Sample(period).estimate(kedaAlone(settings)).billedHours / whole.billedHours).toBeCloseTo(1, 1);
+    expect(sampleDays(period, false)(kedaAlone(settings)).billedHours / whole.billedHours).toBeCloseTo(1, 1);
   });
 
   test("the minimum stays above 0 where only the pods' own metrics could wake the workload", () => {

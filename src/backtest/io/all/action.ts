@@ -4,30 +4,18 @@ import { dirname, join, parse } from "node:path";
 import type { Command } from "commander";
 import PQueue from "p-queue";
 import { UsageError } from "../../../cli/io/errors.ts";
-import { parseTimeFlag } from "../../../cli/io/history-input.ts";
 import { progressBar } from "../../../cli/io/progress.ts";
 import { checkReportPath } from "../../../cli/io/report-path.ts";
-import { MAX_REPLICAS, PREFIX } from "../../../target/annotations.ts";
+import { PREFIX } from "../../../target/annotations.ts";
 import { messageOf } from "../../../text/failure.ts";
 import { runBacktest } from "../../backtest.ts";
 import type { Runner } from "../../jobs.ts";
 import { byGain, type Ranked, type Ranking, rankedOf } from "../../report/ranking.ts";
-import { factsOf } from "../facts.ts";
 import { renderBacktestPage } from "../page.tsx";
+import { canSimulate, type Flags, factsOf, parseRange } from "../settings.ts";
 import { startWorkers } from "../workers.ts";
 import type { Candidate, Fleet } from "./candidate.ts";
 import { renderRankingCsv, renderRankingJson, renderRankingPage, renderRankingText } from "./output.tsx";
-
-interface Flags {
-  from?: string;
-  to?: string;
-  slo?: number;
-  price?: number;
-  report?: string;
-  json?: boolean;
-  csv?: boolean;
-  selector?: string;
-}
 
 /** Each thread takes a few hundred megabytes. */
 const MAX_THREADS = 8;
@@ -37,20 +25,11 @@ async function rank({ id, load }: Candidate, flags: Flags, run: Runner): Promise
   const { throughput, scaling, timezone } = settings;
   if (throughput === undefined)
     throw new Error(`its throughput is not known. Annotate ${PREFIX}throughput, or give --throughput`);
-  if (scaling.maxReplicas < 1 || scaling.maxReplicas > MAX_REPLICAS) {
+  if (!canSimulate(scaling)) {
     throw new Error(`its maximum is ${scaling.maxReplicas} replicas. Backtest it alone, with --max-replicas`);
   }
-  const [from, to] = (["from", "to"] as const).map((name) =>
-    flags[name] === undefined ? undefined : parseTimeFlag(name, flags[name], timezone),
-  );
-  const backtest = await runBacktest(history, settings, {
-    ...factsOf(target),
-    ...known,
-    from,
-    to,
-    slo: flags.slo,
-    run,
-  });
+  const options = { ...factsOf(target), ...known, ...parseRange(flags, timezone), slo: flags.slo, run };
+  const backtest = await runBacktest(history, settings, options);
   const price = target.annotations.price ?? flags.price;
   const ranked = rankedOf(id, backtest, price, notes);
   if (flags.report === undefined) return ranked;
@@ -91,7 +70,8 @@ export async function backtestAll(folder: string | undefined, command: Command):
   if (folder !== undefined && flags.selector !== undefined)
     throw new UsageError("--selector is for a cluster, and not a folder");
   if (report !== undefined) await checkReportPath(report, []);
-  for (const name of ["from", "to"] as const) if (flags[name] !== undefined) parseTimeFlag(name, flags[name], "UTC");
+  // Refuses a mistyped time once, and not for each target.
+  parseRange(flags, "UTC");
   const fleet =
     folder === undefined
       ? await (await import("./cluster.ts")).fleetInCluster(command)

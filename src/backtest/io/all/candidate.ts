@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import { settingsFromFlags } from "../../../cli/io/flags.ts";
 import type { Series } from "../../../series/series.ts";
 import { withAnnotations } from "../../../target/annotations.ts";
 import type { Settings } from "../../../target/settings.ts";
@@ -7,6 +6,7 @@ import type { Target } from "../../../target/target.ts";
 import type { TargetId } from "../../../target/target-id.ts";
 import type { Facts } from "../../facts.ts";
 import type { Skipped } from "../../report/ranking.ts";
+import { applyFlags } from "../settings.ts";
 
 export interface Loaded extends Pick<Facts, "assumedColdStart"> {
   target: Target;
@@ -30,10 +30,6 @@ export interface Fleet {
 
 /** One flag cannot be right for a whole fleet, so it only fills in what a target does not annotate. */
 export function settingsOf(command: Command, target: Target): Pick<Loaded, "settings" | "assumedColdStart"> {
-  const { lateCost = target.settings.lateCost, coldStart } = command.opts<{ lateCost?: number; coldStart?: unknown }>();
-  const flagged = { ...settingsFromFlags(command, target.settings), lateCost };
-  return {
-    settings: withAnnotations(target.annotations, flagged),
-    assumedColdStart: (coldStart ?? target.annotations["cold-start"]) === undefined,
-  };
+  const { settings, assumedColdStart } = applyFlags(command, target);
+  return { settings: withAnnotations(target.annotations, settings), assumedColdStart };
 }

@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import { UsageError, warn } from "../../../cli/io/errors.ts";
 import { settingsFromFlags } from "../../../cli/io/flags.ts";
-import { parseTimeFlag } from "../../../cli/io/history-input.ts";
 import { loadHistoryOf, loadTarget } from "../../../cli/io/target.ts";
 import { unmodelled } from "../../../fleet/modelled.ts";
 import type { Decision } from "../../../floor/decision.ts";
@@ -15,6 +14,7 @@ import { alignDown, type Instant, isoTime, type TimeRange } from "../../../serie
 import { TICK } from "../../../target/settings.ts";
 import { MAX_SCORED } from "../../periods.ts";
 import { replay } from "../../replay.ts";
+import { parseRange } from "../settings.ts";
 
 interface Flags {
   from?: string;
@@ -26,9 +26,7 @@ interface Flags {
 
 /** The range may run past the history, where the floors are those of the seasonal forecast alone. */
 function rangeOf(history: Series, flags: Flags, timezone: string): TimeRange {
-  const to = flags.to === undefined ? endOf(history) : parseTimeFlag("to", flags.to, timezone);
-  const start = Math.max(history.start, to - MAX_SCORED);
-  const from = flags.from === undefined ? start : parseTimeFlag("from", flags.from, timezone);
+  const { to = endOf(history), from = Math.max(history.start, to - MAX_SCORED) } = parseRange(flags, timezone);
   const covers = `the history runs from ${isoTime(history.start)} to ${isoTime(endOf(history))}`;
   if (from >= to) throw new UsageError(`--from, ${isoTime(from)}, must be before --to, ${isoTime(to)}; ${covers}`);
   if (to <= history.start) throw new UsageError(`the range ends before there is any demand: ${covers}`);
