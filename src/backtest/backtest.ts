@@ -3,25 +3,25 @@ import { requestSizeOf } from "../fleet/request-size.ts";
 import type { Series } from "../series/series.ts";
 import type { Instant, Seconds } from "../series/time.ts";
 import type { Settings } from "../target/settings.ts";
-import { type Other, replicasFor, scaledBy, staticFleet } from "./baselines/baselines.ts";
+import { type OtherManifest, replicasFor, scaledBy, staticFleet } from "./baselines/baselines.ts";
 import {
-  type Field,
+  type Context,
   runCron,
   runForewarm,
   runKeda,
   runOtherSignal,
   runPerfect,
-  withFixedFloorOf,
+  tryFixedFloor,
 } from "./baselines/run-baselines.ts";
-import { type Basis, basisOf, type Check, checkReplicas, isFirm, tooLittleToCheck } from "./basis.ts";
+import { type Basis, type Check, checkReplicas, findBasis, isFirm, tooLittleToCheck } from "./basis.ts";
 import { type Facts, type KindFacts, SCALED_OBJECT_FACTS } from "./facts.ts";
-import { frontierOf } from "./frontier.ts";
+import { findFrontier } from "./frontier.ts";
 import { type Runner, runHere, simulateOne } from "./jobs.ts";
-import { CannotBacktest, gapShare, halvesOf, type Periods, periodsOf } from "./periods.ts";
+import { CannotBacktest, choosePeriods, gapShare, type Periods, splitInHalves } from "./periods.ts";
 import {
   type ByPolicy,
-  highestOf,
-  loadOf,
+  findHighest,
+  loadInReplicas,
   type Point,
   type PolicyName,
   type PolicyResult,
@@ -31,7 +31,7 @@ import { type SloResult, searchForSlo } from "./slo.ts";
 import type { Stressed } from "./stress.ts";
 import { judge, type Verdict } from "./verdict.ts";
 import type { WhatIfName } from "./what-if/names.ts";
-import { type Rehearsal, rehearse } from "./what-if/what-if.ts";
+import { simulateWhatIf, type WhatIf } from "./what-if/what-if.ts";
 
 export interface BacktestOptions extends Facts {
   /** The period to score. By default, what follows the first half of the history, or its first two weeks. */
@@ -41,9 +41,9 @@ export interface BacktestOptions extends Facts {
   slo?: number | undefined;
   /** The replicas that really ran. */
   replicas?: Series | undefined;
-  compare?: readonly Other[] | undefined;
+  compare?: readonly OtherManifest[] | undefined;
   whatIf?: readonly WhatIfName[] | undefined;
-  /** Where the costly parts run. The result is the same wherever they do. */
+  /** Runs the jobs that take CPU time, on this thread by default. The result is the same on any thread. */
   run?: Runner | undefined;
   onProgress?: ((share: number) => void) | undefined;
 }
@@ -54,10 +54,10 @@ export interface Backtest extends Periods, Facts {
   /** The history's bucket, and the share of the scored buckets that were missing. */
   step: Seconds;
   gapShare: number;
-  /** Demand in replicas' worth, for each scored minute. 1 keeps one warm replica exactly busy. */
+  /** The offered load in replicas, for each scored minute. 1 keeps one warm replica exactly busy. */
   load: Float64Array;
   peakReplicas: number;
-  /** What forewarm expected within a lead time of each minute, in replicas' worth. NaN where it had no forecast. */
+  /** The highest load that forewarm expected within a lead time of each minute, in replicas. NaN with no forecast. */
   expected: { p50: Float64Array; p90: Float64Array };
   policies: ByPolicy<Stressed<PolicyResult>>;
   /** forewarm at each late cost, with KEDA as configured. */
@@ -69,35 +69,35 @@ export interface Backtest extends Periods, Facts {
   verdict: Verdict;
   slo: SloResult | undefined;
   compared: (PolicyResult & { name: string })[];
-  whatIf: Rehearsal[];
+  whatIf: WhatIf[];
 }
 
 /** Runs every policy on the same demand, and judges forewarm against the rest. Throws `CannotBacktest`. */
 export async function runBacktest(history: Series, given: Settings, options: BacktestOptions = {}): Promise<Backtest> {
-  // A size that is guessed from a threshold must not move when the threshold is tuned.
+  // The request size may be guessed from a threshold. Pin it, so that tuning the threshold does not change it.
   const settings = { ...given, requestSize: requestSizeOf(given) };
   const { run = runHere, onProgress = () => {}, replicas, compare = [], kind = SCALED_OBJECT_FACTS } = options;
   const { assumed = false, assumedTrigger, assumedColdStart, active, lacksDemand, refusal } = options;
-  const periods = periodsOf(history, options);
+  const periods = choosePeriods(history, options);
   const { scored, training } = periods;
   // Refuse what cannot be done before the slow part.
-  if (options.slo !== undefined) halvesOf(scored);
+  if (options.slo !== undefined) splitInHalves(scored);
   const uncheckable = replicas && tooLittleToCheck(replicas, scored);
   if (uncheckable) throw new CannotBacktest(uncheckable);
 
   const period = { history, range: scored };
-  const load = loadOf(period, settings);
-  const peakReplicas = replicasFor(highestOf(load));
+  const load = loadInReplicas(period, settings);
+  const peakReplicas = replicasFor(findHighest(load));
   const score = scoreFor(load, settings);
-  const field: Field = { run, period, settings, kind, load, score, onProgress };
+  const context: Context = { run, period, settings, kind, load, score, onProgress };
 
   // The replay goes first, because it takes longest.
   const [forewarm, searched, signal, fixed, perfect, compared] = await Promise.all([
-    runForewarm(field, options.slo !== undefined),
-    runKeda(field),
-    runOtherSignal(field),
-    simulateOne(run, period, staticFleet(settings, highestOf(load))),
-    runPerfect(field),
+    runForewarm(context, options.slo !== undefined),
+    runKeda(context),
+    runOtherSignal(context),
+    simulateOne(run, period, staticFleet(settings, findHighest(load))),
+    runPerfect(context),
     Promise.all(
       compare.map(async (other) => ({
         name: other.name,
@@ -107,11 +107,11 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
   ]);
   const { installed, tuned: retuned } = forewarm;
   const [keda, cron] = await Promise.all([
-    withFixedFloorOf(retuned, searched, field),
-    runCron(field, training, searched.tuned, retuned),
+    tryFixedFloor(retuned, searched, context),
+    runCron(context, training, searched.tuned, retuned),
   ]);
   const ran = [["keda", keda.configured] as const, ...(active ? [["forewarm", installed] as const] : [])];
-  const dials = [...forewarm.dial, ...forewarm.tunedDial].map(({ settings, floors }) => ({ settings, floors }));
+  const replays = [...forewarm.dial, ...forewarm.tunedByLateCost].map(({ settings, floors }) => ({ settings, floors }));
   const [check, slo, whatIf] = await Promise.all([
     replicas && checkReplicas(run, period, replicas, ran),
     options.slo === undefined
@@ -121,12 +121,12 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
           settings,
           kind,
           lateShare: (100 - options.slo) / 100,
-          dials,
+          replays,
           tuned: keda.tuned.settings,
         }),
     Promise.all(
       (options.whatIf ?? []).map((name) =>
-        rehearse(name, { ...field, usual: { keda: keda.configured, forewarm: installed } }),
+        simulateWhatIf(name, { ...context, usual: { keda: keda.configured, forewarm: installed } }),
       ),
     ),
   ]);
@@ -142,7 +142,7 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
     slo: slo?.held ? await simulateOne(run, period, slo[slo.advised]) : undefined,
     perfect,
   };
-  const basis = basisOf(settings, assumed, check);
+  const basis = findBasis(settings, assumed, check);
   const fixedFloors: Point[] = [...keda.all, fixed];
   const inReplicas = (rates: Float64Array): Float64Array => rates.map((rate) => rate / readFleet(settings).throughput);
   return {
@@ -156,7 +156,7 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
     expected: { p50: inReplicas(forewarm.expected.p50), p90: inReplicas(forewarm.expected.p90) },
     policies,
     dial: forewarm.dial,
-    curves: { "keda-tuned": frontierOf(keda.all), forewarm: frontierOf(forewarm.dial) },
+    curves: { "keda-tuned": findFrontier(keda.all), forewarm: findFrontier(forewarm.dial) },
     basis,
     check,
     verdict: judge({

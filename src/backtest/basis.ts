@@ -3,14 +3,14 @@ import { formatDuration } from "../series/duration.ts";
 import { endOf, type Series, valueAt } from "../series/series.ts";
 import { HOUR, isoTime, MINUTE, type Seconds, spanOf, type TimeRange } from "../series/time.ts";
 import type { Settings } from "../target/settings.ts";
-import { type Agreement, agreementOf, misfitOf, type SettingFit, suspectsOf } from "./check.ts";
+import { type Agreement, listSuspects, measureAgreement, measureMisfit, type SettingFit } from "./check.ts";
 import type { Runner } from "./jobs.ts";
 import { lowest, type Period, type PolicyResult } from "./policy.ts";
 
 /** What the figures rest on. These names are public: they appear in `--json`. */
 export type Basis = "assumed" | "configured" | "checked" | "contradicted";
 
-/** Less than this, or than half of the scored period, could agree by chance. */
+/** A check needs real replicas for 12 hours, or for half of a shorter scored period. Fewer could agree by chance. */
 const ENOUGH_TO_CHECK: Seconds = 12 * HOUR;
 
 /** The policies that can really have run. */
@@ -22,14 +22,14 @@ export interface Check extends Agreement {
   observed: Float64Array;
   /** How much of the scored period that is. */
   span: Seconds;
-  /** When they disagree: the settings that would agree, the nearest first, or else the one that comes nearest. */
+  /** If the check fails: each changed setting that would pass it, best first. If none would, the one that comes nearest. */
   fits: SettingFit[];
 }
 
-/** Whether the simulated KEDA can be taken for the real one, and so a difference from it be given in dollars. */
+/** Whether the simulated KEDA is trusted to match the real one. Only then does a report give dollars. */
 export const isFirm = (basis: Basis): boolean => basis === "configured" || basis === "checked";
 
-export function basisOf(settings: Settings, assumed: boolean, check: Check | undefined): Basis {
+export function findBasis(settings: Settings, assumed: boolean, check: Check | undefined): Basis {
   if (check) return check.agrees ? "checked" : "contradicted";
   return assumed || unmodelled(settings).length > 0 ? "assumed" : "configured";
 }
@@ -52,7 +52,7 @@ export function tooLittleToCheck(replicas: Series, scored: TimeRange): string | 
   );
 }
 
-/** Lays the real replicas beside the nearest of the policies that may have run. */
+/** Compares the real replicas with each policy that may have run, and reports on the closest. */
 export async function checkReplicas(
   run: Runner,
   period: Period,
@@ -61,16 +61,20 @@ export async function checkReplicas(
 ): Promise<Check> {
   const { observed, span } = observedIn(replicas, period.range);
   const { result, ...nearest } = lowest(
-    candidates.map(([against, result]) => ({ against, result, ...agreementOf(observed, result.timeline.replicas) })),
-    misfitOf,
+    candidates.map(([against, result]) => ({
+      against,
+      result,
+      ...measureAgreement(observed, result.timeline.replicas),
+    })),
+    measureMisfit,
   );
   const policy = { settings: result.settings, floors: result.floors };
-  const suspects = nearest.agrees ? [] : suspectsOf(policy.settings);
+  const suspects = nearest.agrees ? [] : listSuspects(policy.settings);
   const fits = await Promise.all(
     suspects.map((suspect) => run("fitSetting", { ...period, policy, observed, suspect })),
   );
-  fits.sort((a, b) => misfitOf(a) - misfitOf(b));
+  fits.sort((a, b) => measureMisfit(a) - measureMisfit(b));
   const agreeing = fits.filter(({ agrees }) => agrees);
-  const nearer = fits.slice(0, 1).filter((fit) => misfitOf(fit) < misfitOf(nearest));
+  const nearer = fits.slice(0, 1).filter((fit) => measureMisfit(fit) < measureMisfit(nearest));
   return { ...nearest, observed, span, fits: agreeing.length > 0 ? agreeing : nearer };
 }

@@ -1,15 +1,15 @@
 import { Simulation } from "../fleet/simulate.ts";
 import { HOUR, MINUTE, type Seconds, WEEK } from "../series/time.ts";
 import { MAX_COLD_START, type Settings } from "../target/settings.ts";
-import { hoursOf, lowest, type Period, type Policy, policyFrom, totalOf } from "./policy.ts";
+import { lowest, type Period, type Policy, policyFrom, sumValues, toReplicaHours } from "./policy.ts";
 
 /** How far the simulated replica-hours may be from the real ones, in all. */
 const HOURS_TOLERANCE = 0.15;
-/** And block by block, so that the right total at the wrong times is no agreement. */
+/** How far they may be apart when each block is compared, so that the right total at the wrong times fails. */
 export const SHAPE_TOLERANCE = 0.4;
 /** Long enough to average out an HPA's swings, whose timing is chance. */
 export const BLOCK: Seconds = 2 * HOUR;
-/** A setting is looked for among these multiples, and then ever nearer to the best of them. */
+/** `fitSetting` tries these multiples of a setting, and then refines the best one by the steps in `NEARER`. */
 const FACTORS = [1, 1 / 8, 1 / 4, 1 / 2, 2, 4, 8];
 const NEARER = [2 ** (1 / 2), 2 ** (1 / 4), 2 ** (1 / 8)];
 
@@ -31,19 +31,19 @@ export function hoursAgree({
 }
 
 /** Both have one value a minute. `observed` is NaN where it is not known. */
-export function agreementOf(observed: Float64Array, simulated: Int32Array): Agreement {
+export function measureAgreement(observed: Float64Array, simulated: Int32Array): Agreement {
   const real = observed.map((replicas) => replicas || 0);
   const excess = observed.map((replicas, minute) => (simulated[minute] ?? 0) - replicas || 0);
   let apart = 0;
   for (let minute = 0; minute < excess.length; minute += BLOCK / MINUTE) {
-    apart += Math.abs(totalOf(excess.subarray(minute, minute + BLOCK / MINUTE)));
+    apart += Math.abs(sumValues(excess.subarray(minute, minute + BLOCK / MINUTE)));
   }
-  const hours = { observedHours: hoursOf(real), simulatedHours: hoursOf(real) + hoursOf(excess) };
-  const shapeError = apart / Math.max(1, totalOf(real));
+  const hours = { observedHours: toReplicaHours(real), simulatedHours: toReplicaHours(real) + toReplicaHours(excess) };
+  const shapeError = apart / Math.max(1, sumValues(real));
   return { ...hours, shapeError, agrees: hoursAgree(hours) && shapeError <= SHAPE_TOLERANCE };
 }
 
-export function misfitOf({ observedHours, simulatedHours, shapeError }: Agreement): number {
+export function measureMisfit({ observedHours, simulatedHours, shapeError }: Agreement): number {
   return Math.abs(simulatedHours - observedHours) / (observedHours || 1) + shapeError;
 }
 
@@ -58,7 +58,10 @@ export function mapStartTimes(settings: Settings, change: (time: Seconds) => Sec
 export const withColdStartTimes = (settings: Settings, factor: number): Settings =>
   mapStartTimes(settings, (time) => Math.min(MAX_COLD_START, Math.round(time * factor)));
 
-/** What may have been given wrongly. A replica that serves more takes more requests at once, or ends each sooner. */
+/**
+ * The settings that the user may have given wrongly. `throughput` changes how many requests run at once, and `speed`
+ * how long each takes.
+ */
 const SUSPECTS = {
   throughput: (settings, factor) => ({
     ...settings,
@@ -74,7 +77,7 @@ const SUSPECTS = {
 
 export type Suspect = keyof typeof SUSPECTS;
 
-export function suspectsOf({ serviceTime }: Settings): Suspect[] {
+export function listSuspects({ serviceTime }: Settings): Suspect[] {
   return serviceTime === undefined ? ["throughput", "cold-start"] : ["throughput", "speed", "cold-start"];
 }
 
@@ -99,10 +102,10 @@ export function fitSetting({ history, range, policy, observed, suspect }: Fittin
   const fitAt = (factor: number): SettingFit & { factor: number } => {
     const settings = SUSPECTS[suspect](policy.settings, factor);
     const { replicas } = simulation.runInDetail(floors, settings).timeline;
-    return { suspect, factor, settings, ...agreementOf(observed.subarray(first, last), replicas) };
+    return { suspect, factor, settings, ...measureAgreement(observed.subarray(first, last), replicas) };
   };
   return NEARER.reduce(
-    (best, step) => lowest([best, fitAt(best.factor / step), fitAt(best.factor * step)], misfitOf),
-    lowest(FACTORS.map(fitAt), misfitOf),
+    (best, step) => lowest([best, fitAt(best.factor / step), fitAt(best.factor * step)], measureMisfit),
+    lowest(FACTORS.map(fitAt), measureMisfit),
   );
 }

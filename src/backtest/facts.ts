@@ -25,7 +25,7 @@ export interface Facts {
   kind?: KindFacts | undefined;
   /** KEDA's settings were not read from a manifest. */
   assumed?: boolean | undefined;
-  /** Nor was its threshold given, so even the kind of trigger is a guess. */
+  /** There was no manifest and no --queue-length, so even the kind of trigger is a guess. */
   assumedTrigger?: boolean | undefined;
   /** The cold start is the default, and not one that was given or measured. */
   assumedColdStart?: boolean | undefined;

@@ -1,7 +1,7 @@
 import type { Point } from "./policy.ts";
 
 /** The points that no other beats on both counts, from the cheapest to the most punctual. */
-export function frontierOf<P extends Point>(points: readonly P[]): P[] {
+export function findFrontier<P extends Point>(points: readonly P[]): P[] {
   const frontier: P[] = [];
   for (const point of points.toSorted((a, b) => a.billedHours - b.billedHours || a.lateShare - b.lateShare)) {
     if (point.lateShare < (frontier.at(-1)?.lateShare ?? Number.POSITIVE_INFINITY)) frontier.push(point);
@@ -9,9 +9,9 @@ export function frontierOf<P extends Point>(points: readonly P[]): P[] {
   return frontier;
 }
 
-/** The least `wanted` with `limited` at most `limit`. Two points may be mixed, as if a setting lay between them. */
+/** The least `wanted` among points whose `limited` is at most `limit`, interpolating between two points. */
 function least(points: readonly Point[], wanted: keyof Point, limited: keyof Point, limit: number): number | undefined {
-  const frontier = frontierOf(points);
+  const frontier = findFrontier(points);
   const beyond = frontier.filter((point) => point[limited] > limit);
   const options = frontier
     .filter((point) => point[limited] <= limit)

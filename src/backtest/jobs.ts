@@ -3,13 +3,20 @@ import { DAY, MINUTE, spanOf } from "../series/time.ts";
 import type { Settings } from "../target/settings.ts";
 import { choose, tune } from "./baselines/search.ts";
 import { fitSetting } from "./check.ts";
-import { type Replayed, replayDial } from "./late-costs.ts";
+import { type Replayed, replayLateCosts } from "./late-costs.ts";
 import { type Period, type Policy, type PolicyResult, type Simulating, simulatePolicies } from "./policy.ts";
-import { type Carried, fitHourly, piecesOf } from "./replay.ts";
+import { type Carried, fitHourly, splitRange } from "./replay.ts";
 import { applyStresses, type Stressed } from "./stress.ts";
 
-/** The costly parts of a backtest. Each takes and gives plain data, so it gives the same on any thread. */
-export const JOBS = { models: fitHourly, replay: replayDial, simulate: simulatePolicies, choose, tune, fitSetting };
+/** The parts of a backtest that take CPU time. Inputs and results are plain data, so any thread can run them. */
+export const JOBS = {
+  models: fitHourly,
+  replay: replayLateCosts,
+  simulate: simulatePolicies,
+  choose,
+  tune,
+  fitSetting,
+};
 
 export type JobName = keyof typeof JOBS;
 type JobInput<Name extends JobName> = Parameters<(typeof JOBS)[Name]>[0];
@@ -53,19 +60,19 @@ export async function replayByDay(
   const expected = { p50: new Float64Array(ticks), p90: new Float64Array(ticks) };
   let fitted: Promise<Model[]> | undefined;
   let decided = Promise.resolve<Carried[]>([]);
-  for (const day of piecesOf(range, DAY)) {
+  for (const day of splitRange(range, DAY)) {
     const input = { history, range: day, settings };
     const fit = (models: Model[]): Promise<Model[]> => run("models", { ...input, previous: models.at(-1) });
-    // The first is asked for at once, ahead of the caller's other jobs.
+    // The first day's fit is queued synchronously, so that it starts before the caller's other jobs.
     fitted = fitted?.then(fit) ?? fit([]);
     decided = Promise.all([fitted, decided]).then(async ([models, carried]) => {
-      const stretch = await run("replay", { ...input, lateCosts, models, carried });
+      const segment = await run("replay", { ...input, lateCosts, models, carried });
       const tick = (day.from - range.from) / MINUTE;
-      for (const [column, part] of stretch.floors.entries()) dial[column]?.floors.set(part, tick);
-      baseless.set(stretch.baseless, tick);
-      for (const key of ["p50", "p90"] as const) expected[key].set(stretch.expected[key], tick);
+      for (const [column, part] of segment.floors.entries()) dial[column]?.floors.set(part, tick);
+      baseless.set(segment.baseless, tick);
+      for (const key of ["p50", "p90"] as const) expected[key].set(segment.expected[key], tick);
       onProgress?.((day.to - range.from) / spanOf(range));
-      return stretch.carried;
+      return segment.carried;
     });
   }
   await decided;

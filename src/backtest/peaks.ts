@@ -1,8 +1,11 @@
 import { HOUR, MINUTE } from "../series/time.ts";
-import { highestOf } from "./policy.ts";
+import { findHighest } from "./policy.ts";
 
 const PEAKS = 4;
-/** In minutes. Peaks nearer than `APART` are one peak; a window reaches back to the rise, and a margin beyond. */
+/**
+ * In minutes. Peaks less than `APART` apart count as one. A peak's chart shows its slopes, and `MARGIN` more on each
+ * side.
+ */
 const APART = (12 * HOUR) / MINUTE;
 const MAX_SLOPE = (3 * HOUR) / MINUTE;
 const MARGIN = 40;
@@ -29,7 +32,7 @@ export function largestPeaks(load: Float64Array): Peak[] {
   const left = load.slice();
   const peaks: Peak[] = [];
   while (peaks.length < PEAKS) {
-    const height = highestOf(left);
+    const height = findHighest(left);
     if (height === 0) break;
     const at = left.indexOf(height);
     const [before, after] = measureSlopes(load, at, MAX_SLOPE);

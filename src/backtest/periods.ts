@@ -4,7 +4,7 @@ import { alignDown, DAY, HOUR, isoTime, MINUTE, type Seconds, spanOf, type TimeR
 
 /** A day to learn from and a day to score. */
 const MIN_BACKTEST_SPAN: Seconds = 2 * DAY;
-/** Unless told otherwise: two sightings of a weekly pattern to learn from, and the latest four weeks to score. */
+/** By default, forewarm learns from two weeks, to see a weekly pattern twice, and the latest four weeks are scored. */
 const USUAL_TRAINING: Seconds = 14 * DAY;
 const USUAL_SCORED: Seconds = 28 * DAY;
 /** A year of decisions takes minutes to replay. */
@@ -27,7 +27,7 @@ export function gapShare(history: Series, range: TimeRange): number {
 }
 
 /** Splits a history. An end of the scored period that is not `asked` for is chosen here. */
-export function periodsOf(history: Series, asked: Partial<TimeRange>): Periods {
+export function choosePeriods(history: Series, asked: Partial<TimeRange>): Periods {
   const { start } = history;
   const end = endOf(history);
   const covers = `the history runs from ${isoTime(start)} to ${isoTime(end)}`;
@@ -53,7 +53,7 @@ export function periodsOf(history: Series, asked: Partial<TimeRange>): Periods {
 }
 
 /** The earlier and the later days of the scored period, for choosing on the one and reporting on the other. */
-export function halvesOf(scored: TimeRange): { earlier: TimeRange; later: TimeRange } {
+export function splitInHalves(scored: TimeRange): { earlier: TimeRange; later: TimeRange } {
   const middle = scored.from + alignDown(spanOf(scored) / 2, DAY);
   if (middle === scored.from) {
     const has = formatDuration(spanOf(scored));

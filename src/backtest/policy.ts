@@ -59,25 +59,25 @@ export function policyFrom({ settings, floors }: Policy, origin: Instant, time: 
 }
 
 /** The offered load in replicas, for each minute. 1 keeps one warm replica exactly busy. */
-export function loadOf({ history, range }: Period, settings: Settings): Float64Array {
+export function loadInReplicas({ history, range }: Period, settings: Settings): Float64Array {
   const throughput = readFleet(settings).throughput;
   return ratesOf(offeredLoad(history, settings), range, MINUTE).map((rate) => rate / throughput);
 }
 
-export function totalOf(values: Float64Array | Int32Array): number {
+export function sumValues(values: Float64Array | Int32Array): number {
   let total = 0;
   for (const value of values) total += value;
   return total;
 }
 
-export const highestOf = (values: Float64Array): number => values.reduce((most, value) => Math.max(most, value), 0);
+export const findHighest = (values: Float64Array): number => values.reduce((most, value) => Math.max(most, value), 0);
 
 /** The replica-hours of one value a minute. */
-export const hoursOf = (replicas: Float64Array | Int32Array): number => (totalOf(replicas) * MINUTE) / HOUR;
+export const toReplicaHours = (replicas: Float64Array | Int32Array): number => (sumValues(replicas) * MINUTE) / HOUR;
 
 /** The measure that the floor is tuned by: the hours billed, plus the late cost times the GPU time of the late work. */
 export function scoreFor(load: Float64Array, settings: Settings): Score {
-  const weight = settings.lateCost * gpuHours(settings, hoursOf(load));
+  const weight = settings.lateCost * gpuHours(settings, toReplicaHours(load));
   return ({ billedHours, lateShare }) => billedHours + weight * lateShare;
 }
 

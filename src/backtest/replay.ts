@@ -18,9 +18,12 @@ export interface ReplayInput extends Pick<FitInput, "priors"> {
   lateCosts: readonly number[];
   /** `column` is the index of the late cost. */
   onDecision?: (column: number, decision: Decision) => void;
-  /** Like `onDecision`, but with no words, which take most of a replay's time. */
-  onWish?: (column: number, wanted: number, estimate: Estimate) => void;
-  /** Gives `idleReplicas` in place of the base while nothing is wanted, so a `Simulation` can tell a pre-warm to the base. */
+  /** Like `onDecision`, but with only the recommended floor. Writing the messages takes most of a replay's time. */
+  onRecommendation?: (column: number, wanted: number, estimate: Estimate) => void;
+  /**
+   * While forewarm recommends no floor, gives `idleReplicas` in place of the base. A `Simulation` can then tell an idle
+   * target from one that is pre-warmed to its base.
+   */
   showsIdle?: boolean | undefined;
   /** Called at each fit, with the share of the range that is done. */
   onProgress?: (share: number) => void;
@@ -36,7 +39,7 @@ export interface Carried {
 const ticksIn = ({ from, to }: TimeRange): number => Math.max(0, Math.ceil((to - from) / TICK));
 
 /** `range` in pieces of `span`. The last may be shorter. */
-export function piecesOf({ from, to }: TimeRange, span: Seconds): TimeRange[] {
+export function splitRange({ from, to }: TimeRange, span: Seconds): TimeRange[] {
   return Array.from({ length: Math.max(0, Math.ceil((to - from) / span)) }, (_, piece) => ({
     from: from + piece * span,
     to: Math.min(to, from + (piece + 1) * span),
@@ -46,20 +49,20 @@ export function piecesOf({ from, to }: TimeRange, span: Seconds): TimeRange[] {
 /** The model of each hour of `range`. No fit depends on a decision, so fits can run ahead of them. */
 export function fitHourly({ range, previous, ...input }: Omit<FitInput, "now"> & { range: TimeRange }): Model[] {
   const models: Model[] = [];
-  for (const { from: now } of piecesOf(range, HOUR))
+  for (const { from: now } of splitRange(range, HOUR))
     models.push(fitModel({ ...input, now, previous: models.at(-1) ?? previous }));
   return models;
 }
 
-/** A stretch of a replay, with the model of each of its hours. */
-export interface Stretch extends ReplayInput {
+/** A part of a replay, with the model of each of its hours. */
+export interface ReplaySegment extends ReplayInput {
   models: readonly Model[];
-  /** From the stretch before, for each late cost. */
+  /** From the segment before, for each late cost. */
   carried: readonly Carried[];
 }
 
-export function replayStretch(input: Stretch): { floors: Int32Array[]; carried: Carried[] } {
-  const { history, range, settings, lateCosts, models, carried, onDecision, onWish } = input;
+export function replaySegment(input: ReplaySegment): { floors: Int32Array[]; carried: Carried[] } {
+  const { history, range, settings, lateCosts, models, carried, onDecision, onRecommendation } = input;
   const ticks = ticksIn(range);
   const idleReplicas = input.showsIdle ? settings.scaling.idleReplicas : undefined;
   const limits = limitsOf(settings);
@@ -90,7 +93,7 @@ export function replayStretch(input: Stretch): { floors: Int32Array[]; carried: 
       column.tally = withIdle(tally, resolution);
       column.live = resolution.floor;
       column.floors[tick] = memory.held > 0 ? resolution.floor : (idleReplicas ?? resolution.floor);
-      onWish?.(index, memory.held, estimate);
+      onRecommendation?.(index, memory.held, estimate);
       onDecision?.(
         index,
         decisionOf(explain(estimate, recommended, memory, column.settings), resolution, { idle }, settings),
@@ -108,13 +111,13 @@ export function replay(input: ReplayInput): Int32Array[] {
   const { history, range, settings, lateCosts, priors, onProgress } = input;
   const columns = lateCosts.map(() => new Int32Array(ticksIn(range)));
   let [models, carried]: [Model[], Carried[]] = [[], []];
-  for (const hour of piecesOf(range, HOUR)) {
+  for (const hour of splitRange(range, HOUR)) {
     const tick = (hour.from - range.from) / TICK;
     models = fitHourly({ history, range: hour, settings, priors, previous: models.at(-1) });
     onProgress?.(tick / ticksIn(range));
-    const stretch = replayStretch({ ...input, range: hour, models, carried });
-    for (const [column, floors] of stretch.floors.entries()) columns[column]?.set(floors, tick);
-    carried = stretch.carried;
+    const segment = replaySegment({ ...input, range: hour, models, carried });
+    for (const [column, floors] of segment.floors.entries()) columns[column]?.set(floors, tick);
+    carried = segment.carried;
   }
   return columns;
 }

@@ -5,12 +5,12 @@ import type { Settings } from "../target/settings.ts";
 import { fixedFloorsFor } from "./baselines/tuning.ts";
 import type { KindFacts } from "./facts.ts";
 import { type Runner, simulateOne, stressTest } from "./jobs.ts";
-import { halvesOf } from "./periods.ts";
-import { kedaAlone, loadOf, lowest, type Period, type Point, type Policy, policyFrom } from "./policy.ts";
+import { splitInHalves } from "./periods.ts";
+import { kedaAlone, loadInReplicas, lowest, type Period, type Point, type Policy, policyFrom } from "./policy.ts";
 import { SLOWER_BY } from "./stress.ts";
 import { NEGLIGIBLE_LATENESS, WORTHWHILE_GAIN } from "./verdict.ts";
 
-/** The highest fixed floor that is tried is sized for this share of the lateness that the SLO allows. */
+/** The highest fixed floor that is tried is sized for a tenth of the late share that the SLO allows. */
 const MARGIN = 0.1;
 
 /** A policy, and how it did on the earlier days and on the later. */
@@ -19,7 +19,7 @@ export interface SloChoice extends Policy {
   later: Outcome;
   /** It met the SLO on both, under each stress too. */
   held: boolean;
-  /** A cheaper one met it on the earlier days and then missed, so the later days had a part in this choice. */
+  /** A cheaper policy met the SLO on the earlier days and missed it on the later, so no unseen days checked this one. */
   secondChoice: boolean;
 }
 
@@ -40,7 +40,7 @@ export interface SloSearch extends Period {
   kind: KindFacts;
   lateShare: number;
   /** forewarm at each late cost, under each set of KEDA settings that was replayed. */
-  dials: readonly Policy[];
+  replays: readonly Policy[];
   /** KEDA alone at its best score, which may well meet the SLO too. */
   tuned?: Settings | undefined;
 }
@@ -49,7 +49,7 @@ type Tried = Omit<SloChoice, "secondChoice"> & { metEarlier: boolean };
 
 const earlierHours = ({ earlier }: Pick<Tried, "earlier">): number => earlier.billedHours;
 
-/** The cheapest that held. Failing that, the one that the earlier days would have picked. */
+/** The cheapest policy that met the SLO on all days. If none did, the best on the earlier days. */
 function pick(tried: readonly Tried[]): SloChoice {
   const promising = tried.filter(({ metEarlier }) => metEarlier);
   const first =
@@ -61,8 +61,8 @@ function pick(tried: readonly Tried[]): SloChoice {
 
 /** The cheapest settings that meet an SLO, with and without forewarm. */
 export async function searchForSlo(run: Runner, search: SloSearch): Promise<SloResult> {
-  const { history, range, settings, kind, lateShare, dials } = search;
-  const { earlier, later } = halvesOf(range);
+  const { history, range, settings, kind, lateShare, replays } = search;
+  const { earlier, later } = splitInHalves(range);
   const on = async (half: TimeRange, policy: Policy): Promise<[outcome: Outcome, isMet: boolean]> => {
     const period = { history, range: half };
     const result = await simulateOne(run, period, policyFrom(policy, range.from, half.from));
@@ -81,13 +81,18 @@ export async function searchForSlo(run: Runner, search: SloSearch): Promise<SloR
 
   const period = { history, range: earlier };
   const slower = slowedBy(1 + SLOWER_BY, settings);
-  const bases = fixedFloorsFor(slower, loadOf(period, slower), kind, Math.max(lateShare, NEGLIGIBLE_LATENESS) * MARGIN);
+  const bases = fixedFloorsFor(
+    slower,
+    loadInReplicas(period, slower),
+    kind,
+    Math.max(lateShare, NEGLIGIBLE_LATENESS) * MARGIN,
+  );
   const start = kedaAlone(settings);
   const tuned = (await run("tune", { ...period, configured: settings, lateShare, start, kind, bases })).settings;
   const safer = bases.filter((base) => base > tuned.base).map((base) => ({ ...tuned, base }));
   const [keda, forewarm] = await Promise.all([
     best([settings, tuned, search.tuned ?? tuned, ...safer].map(kedaAlone)),
-    best(dials),
+    best(replays),
   ]);
 
   const meets = (choice: SloChoice): boolean =>

@@ -1,7 +1,7 @@
 import { slowedBy } from "../fleet/fleet.ts";
 import type { Point, Policy, Score } from "./policy.ts";
 
-/** A measured speed is seldom nearer than this to the real one. */
+/** A measured speed is often 10% off, so advice is also tested on replicas that are this much slower. */
 export const SLOWER_BY = 0.1;
 
 /** Two simulated runs of nearly the same policy differ by about this share of their score. */

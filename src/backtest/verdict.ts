@@ -4,27 +4,27 @@ import { holdsAgainst, type Stressed } from "./stress.ts";
 
 /** A smaller gain is within the error of a simulation, and not worth running a service for. */
 export const WORTHWHILE_GAIN = 0.05;
-/** The share of the whole gain that counts as "most of it". */
+/** If tuning KEDA alone gets this share of forewarm's gain, the verdict is `tune-keda`. */
 const MOST = 2 / 3;
-/** The last few late requests cost a fixed floor dearly, and are within the chance of one simulated run. */
+/** A lower late share counts as none: it is within a simulation's noise, and a fixed floor pays dearly to remove it. */
 export const NEGLIGIBLE_LATENESS = 0.001;
 /** When a fleet at its maximum all the time is this late, the limit matters more than any scaling policy. */
 const OVERLOADED_LATENESS = 0.1;
 
 export type VerdictCode = "helps" | "tune-keda" | "no-help" | "over-capacity";
 
-export interface Contest {
+export interface Comparison {
   points: Omit<ByPolicy<Stressed>, "perfect" | "slo">;
   /** Every setting that was run with a fixed floor. */
   kedaAlone: readonly Point[];
   score: Score;
-  /** What stands for today. Where KEDA's real settings are in doubt, it is credited with good ones. */
+  /** The policy that stands for today. It is the tuned KEDA when the real settings are not known. */
   baseline: "keda" | "keda-tuned";
   /** The static fleet is as large as it may be. */
   isAtMaximum: boolean;
 }
 
-export interface Verdict extends Pick<Contest, "baseline"> {
+export interface Verdict extends Pick<Comparison, "baseline"> {
   code: VerdictCode;
   /** forewarm at its best: with KEDA's settings changed only if that is worthwhile. */
   forewarm: "forewarm" | "forewarm-tuned";
@@ -40,11 +40,11 @@ export interface Verdict extends Pick<Contest, "baseline"> {
   cronShareOfGain: number;
 }
 
-export function judge({ points, kedaAlone, score, baseline, isAtMaximum }: Contest): Verdict {
-  type Name = keyof Contest["points"];
+export function judge({ points, kedaAlone, score, baseline, isAtMaximum }: Comparison): Verdict {
+  type Name = keyof Comparison["points"];
   const of = (name: Name): number => (points[name] ? score(points[name]) : Number.POSITIVE_INFINITY);
   const holds = (name: Name): boolean => !!points[name] && holdsAgainst(points[name], points[baseline], score);
-  // Nothing gains that would leave its user worse off than today under a stress.
+  // A policy wins only if it scores 5% better, and is no worse than today under any stress.
   const beats = (a: Name, b: Name): boolean => of(a) <= of(b) * (1 - WORTHWHILE_GAIN) && holds(a);
   const gain = (name: Name): number => of(baseline) - of(name);
 
@@ -52,11 +52,11 @@ export function judge({ points, kedaAlone, score, baseline, isAtMaximum }: Conte
   const forewarm = asInstalledWillDo && !beats("forewarm-tuned", "forewarm") ? "forewarm" : "forewarm-tuned";
   const forewarmHelps = beats(forewarm, "keda-tuned");
   const tuningHelps = beats("keda-tuned", baseline);
-  const withoutRivals = forewarmHelps ? forewarm : tuningHelps ? "keda-tuned" : baseline;
+  const withoutAlternatives = forewarmHelps ? forewarm : tuningHelps ? "keda-tuned" : baseline;
   // A schedule and another signal are picked in hindsight, which flatters them, so each has to win clearly.
   const advised = (["keda-cron", "keda-signal"] as const).reduce<Verdict["advised"]>(
-    (best, rival) => (beats(rival, best) && beats(rival, "keda-tuned") ? rival : best),
-    withoutRivals,
+    (best, alternative) => (beats(alternative, best) && beats(alternative, "keda-tuned") ? alternative : best),
+    withoutAlternatives,
   );
 
   const code = ((): VerdictCode => {

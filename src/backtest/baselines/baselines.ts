@@ -5,10 +5,10 @@ import { MINUTE, type Seconds } from "../../series/time.ts";
 import { DEFAULT_SCALING } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import { isMetric, type MetricTrigger, type Signal } from "../../target/triggers/trigger.ts";
-import { kedaAlone, type Policy, totalOf } from "../policy.ts";
+import { kedaAlone, type Policy, sumValues } from "../policy.ts";
 import { LATE_AT_PEAK, withScaleDownWindow, withScaling, withTriggers } from "./tuning.ts";
 
-/** Rounding in a rate must not ask for one more replica. */
+/** A load that passes a whole number by only a rounding error needs no further replica. */
 const SLIVER = 1e-6;
 /** Perfect foresight sizes its fleet for the best of these shares of late requests. */
 const LOOSEST = 0.5;
@@ -24,11 +24,11 @@ const TRACKING: readonly Signal[] = ["inside", "arrivals"];
 const COUNTS_RUNNING = ["aws-sqs-queue", "rabbitmq"];
 
 /** Another way to scale the same workload. */
-export interface Other extends Pick<Settings, "base" | "scaling" | "busyCpu"> {
+export interface OtherManifest extends Pick<Settings, "base" | "scaling" | "busyCpu"> {
   name: string;
 }
 
-/** The whole replicas that `load`, in replicas' worth, takes. */
+/** The whole replicas that an offered load needs. */
 export const replicasFor = (load: number): number => Math.max(0, Math.ceil(load - SLIVER));
 
 /** Each minute's highest value from that minute until `ahead` later. */
@@ -41,7 +41,7 @@ export function highestAhead(values: Float64Array, ahead: Seconds): Float64Array
   });
 }
 
-/** Only a floor moves the fleet. The triggers stay, because they wake it from zero. */
+/** Settings under which only a floor scales the fleet. The triggers stay, because they wake it from zero. */
 function withoutReaction(settings: Settings): Settings {
   const metrics = metricTriggersOf(settings);
   const triggers = metrics.length > 0 ? metrics : DEFAULT_SCALING.triggers;
@@ -49,29 +49,29 @@ function withoutReaction(settings: Settings): Settings {
   return withTriggers({ ...settings, scaling }, (trigger) => ({ ...trigger, threshold: NEVER }));
 }
 
-/** A fleet for `peak`, in replicas' worth, with the headroom that random arrivals need, all the time. */
+/** A fleet that is always large enough for an offered load of `peak`, with the headroom that random arrivals need. */
 export function staticFleet(settings: Settings, peak: number): Policy {
   const replicas = replicasFor(simulateStaffing(settings, LATE_AT_PEAK)(peak));
   const maxReplicas = Math.min(replicas, settings.scaling.maxReplicas);
   return kedaAlone({ ...withScaling(withoutReaction(settings), { maxReplicas }), base: maxReplicas });
 }
 
-/** Starts each replica one cold start before `load` needs it, and stops it at once, with more or less to spare. */
+/** Policies that start each replica one cold start before `load` needs it and stop it at once. They differ in headroom. */
 export function perfectForesight(settings: Settings, load: Float64Array): Policy[] {
   const unaided = withScaleDownWindow({ ...withoutReaction(settings), base: 0 }, 0);
   const sized = (busy: Float64Array, staffing: (load: number) => number): Policy => {
     const coming = highestAhead(busy, SYNC + settings.coldStart + settings.warmUp);
     return { settings: unaided, floors: Int32Array.from(coming, (each) => replicasFor(staffing(each))) };
   };
-  // Where requests may wait, a line can carry one busy minute over to the next.
-  const carried = load.map((_, minute) => totalOf(load.subarray(minute, minute + CARRIED_MINUTES)) / CARRIED_MINUTES);
+  // Where requests may wait, the queue can spread one busy minute over the next ones.
+  const carried = load.map((_, minute) => sumValues(load.subarray(minute, minute + CARRIED_MINUTES)) / CARRIED_MINUTES);
   const loosest = simulateStaffing(settings, LOOSEST);
   const staffings = [loosest, ...LATE_SHARES.map((lateShare) => simulateStaffing(settings, lateShare))];
   return [sized(carried, loosest), ...staffings.map((staffing) => sized(load, staffing))];
 }
 
 /** The replicas and the router of `settings` under another manifest. */
-export function scaledBy(settings: Settings, { base, scaling, busyCpu }: Other): Policy {
+export function scaledBy(settings: Settings, { base, scaling, busyCpu }: OtherManifest): Policy {
   return kedaAlone({
     ...settings,
     base,

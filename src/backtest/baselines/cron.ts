@@ -7,11 +7,11 @@ import { quantile } from "../../series/statistics.ts";
 import { DAY, HOUR, MINUTE, type Seconds, spanOf, WEEK } from "../../series/time.ts";
 import type { Settings } from "../../target/settings.ts";
 import type { CronTrigger } from "../../target/triggers/trigger.ts";
-import { highestOf, type Period } from "../policy.ts";
+import { findHighest, type Period } from "../policy.ts";
 import { highestAhead, replicasFor } from "./baselines.ts";
 import { withScaling } from "./tuning.ts";
 
-/** As fine, and as long, as a schedule that a person would still maintain. */
+/** A schedule is kept to what a person would maintain: 15-minute windows, 5 levels and 12 triggers. */
 export const CRON_WINDOW: Seconds = 15 * MINUTE;
 const LEVELS = 5;
 export const MAX_CRON_TRIGGERS = 12;
@@ -19,9 +19,12 @@ export const MAX_CRON_TRIGGERS = 12;
 const SIZES = [0.75, 1, 1.25];
 const MINUTES_A_WEEK = WEEK / MINUTE;
 
-/** For each minute from Monday 00:00, the median across days of its window's highest load. Weekends are apart once one was seen. */
+/**
+ * For each minute from Monday 00:00, the median across days of the highest load in its window. With a week of history
+ * or more, weekends have their own medians.
+ */
 function usualWeek({ history, range }: Period, settings: Settings): Float64Array {
-  const windowOf = (weekday: number, timeOfDay: Seconds): number =>
+  const findWindow = (weekday: number, timeOfDay: Seconds): number =>
     Math.floor((timeOfDay + (spanOf(range) >= WEEK && weekday >= SATURDAY ? DAY : 0)) / CRON_WINDOW);
   const load = offeredLoad(history, settings);
   const seen = new Map<number, number[]>();
@@ -31,7 +34,7 @@ function usualWeek({ history, range }: Period, settings: Settings): Float64Array
     if (Number.isNaN(rate)) continue;
     const wall = wallTime(time, settings.timezone);
     const day = Math.floor(wall / DAY);
-    const window = windowOf(weekdayOf(day), wall - day * DAY);
+    const window = findWindow(weekdayOf(day), wall - day * DAY);
     const peaks = seen.get(window) ?? [];
     peaks.push(Math.max(rate, window === previous ? (peaks.pop() ?? 0) : 0));
     seen.set(window, peaks);
@@ -41,7 +44,7 @@ function usualWeek({ history, range }: Period, settings: Settings): Float64Array
     [...seen].map(([window, peaks]) => [window, quantile(peaks, 0.5) / readFleet(settings).throughput]),
   );
   return new Float64Array(MINUTES_A_WEEK).map(
-    (_, minute) => usual.get(windowOf(Math.floor((minute * MINUTE) / DAY), (minute * MINUTE) % DAY)) ?? 0,
+    (_, minute) => usual.get(findWindow(Math.floor((minute * MINUTE) / DAY), (minute * MINUTE) % DAY)) ?? 0,
   );
 }
 
@@ -66,8 +69,8 @@ function timesAt(minuteOfWeek: number): Times {
   return { minute: (time % HOUR) / MINUTE, hours: [Math.floor((time % DAY) / HOUR)], days: [day] };
 }
 
-/** The stretches of the week at each level above its lowest. They are stacked, as the HPA obeys its highest trigger. */
-function layersOf(levels: Float64Array): Layer[] {
+/** The spans of the week at each level above the lowest. They may overlap, since the HPA obeys its highest trigger. */
+function findLayers(levels: Float64Array): Layer[] {
   const least = Math.min(...levels);
   const origin = levels.indexOf(least);
   const layers: Layer[] = [];
@@ -101,7 +104,7 @@ function joined(layers: readonly Layer[], field: "days" | "hours"): Layer[] {
   return [...groups.values()];
 }
 
-function expressionOf({ minute, hours, days }: Times): string {
+function formatCron({ minute, hours, days }: Times): string {
   const list = (values: readonly number[], all: number): string => (values.length === all ? "*" : values.join());
   return `${minute} ${list(hours, DAY / HOUR)} * * ${list(days, 7)}`;
 }
@@ -113,7 +116,7 @@ export type Schedule = (settings: Settings) => Settings;
 export function cronSchedules(training: Period, settings: Settings): Schedule[] {
   const { coldStart, warmUp, scaling, timezone } = settings;
   const week = usualWeek(training, settings);
-  const top = highestOf(week);
+  const top = findHighest(week);
   // A formula hides every trigger that it does not name.
   if (top === 0 || scaling.formula) return [];
   const twice = Float64Array.from([...week, ...week], (load) => Math.round((load / top) * LEVELS));
@@ -121,7 +124,7 @@ export function cronSchedules(training: Period, settings: Settings): Schedule[] 
 
   return SIZES.map((size) => {
     const replicas = levels.map((level) => Math.min(scaling.maxReplicas, replicasFor((level / LEVELS) * top * size)));
-    const triggers = joined(joined(layersOf(replicas), "days"), "hours")
+    const triggers = joined(joined(findLayers(replicas), "days"), "hours")
       .sort((a, b) => b.level * b.minutes - a.level * a.minutes)
       .slice(0, MAX_CRON_TRIGGERS)
       .map(
@@ -129,8 +132,8 @@ export function cronSchedules(training: Period, settings: Settings): Schedule[] 
           label: `schedule-${index + 1}`,
           type: "cron",
           signal: "cron",
-          start: expressionOf(start),
-          end: expressionOf(end),
+          start: formatCron(start),
+          end: formatCron(end),
           timezone,
           replicas: level,
         }),

@@ -2,7 +2,7 @@ import type { TimeRange } from "../../series/time.ts";
 import type { Settings } from "../../target/settings.ts";
 import type { KindFacts } from "../facts.ts";
 import { type Runner, replayByDay, simulateOne, stressTest } from "../jobs.ts";
-import { atDial, lateCostsFor, type Replayed } from "../late-costs.ts";
+import { atLateCost, lateCostsFor, type Replayed } from "../late-costs.ts";
 import { kedaAlone, type Period, type Policy, type PolicyResult, type Score } from "../policy.ts";
 import { holdsAgainst, type Stressed } from "../stress.ts";
 import { WORTHWHILE_GAIN } from "../verdict.ts";
@@ -15,8 +15,8 @@ const CURVE_POINTS = 4;
 /** The share of a backtest's time that passes before the first replay ends. */
 const FIRST_REPLAY = 0.85;
 
-/** What every contender is run on. */
-export interface Field {
+/** What every policy is simulated on. */
+export interface Context {
   run: Runner;
   period: Period;
   settings: Settings;
@@ -26,17 +26,21 @@ export interface Field {
   onProgress: (share: number) => void;
 }
 
-async function tuneAlone({ run, period, settings, kind }: Field, start: Settings, bases: number[]): Promise<Settings> {
+async function tuneAlone(
+  { run, period, settings, kind }: Context,
+  start: Settings,
+  bases: number[],
+): Promise<Settings> {
   return (await run("tune", { ...period, configured: settings, start: kedaAlone(start), kind, bases })).settings;
 }
 
-async function simulateWithStress({ run, period }: Field, policy: Policy): Promise<Stressed<PolicyResult>> {
+async function simulateWithStress({ run, period }: Context, policy: Policy): Promise<Stressed<PolicyResult>> {
   return stressTest(run, period, await simulateOne(run, period, policy));
 }
 
 /** `challenger`, if it scores better than `holder` and no worse under any stress. */
 async function challenge(
-  { run, period, score }: Field,
+  { run, period, score }: Context,
   holder: Stressed<PolicyResult>,
   challenger: PolicyResult,
 ): Promise<Stressed<PolicyResult>> {
@@ -52,12 +56,12 @@ export interface KedaRuns {
   all: PolicyResult[];
 }
 
-export async function runKeda(field: Field): Promise<KedaRuns> {
-  const { run, period, settings, kind, load } = field;
+export async function runKeda(context: Context): Promise<KedaRuns> {
+  const { run, period, settings, kind, load } = context;
   const bases = fixedFloorsFor(settings, load, kind);
   const [configured, found] = await Promise.all([
-    simulateWithStress(field, kedaAlone(settings)),
-    tuneAlone(field, settings, bases),
+    simulateWithStress(context, kedaAlone(settings)),
+    tuneAlone(context, settings, bases),
   ]);
   const floors = bases.filter((base) => base !== found.base);
   const stride = Math.ceil(floors.length / CURVE_POINTS);
@@ -67,35 +71,38 @@ export async function runKeda(field: Field): Promise<KedaRuns> {
   const runs = await run("simulate", { ...period, policies: [found, ...others].map(kedaAlone) });
   // The search saw only some of the days, so all of them decide.
   let tuned = configured;
-  for (const each of runs) tuned = await challenge(field, tuned, each);
+  for (const each of runs) tuned = await challenge(context, tuned, each);
   return { configured, tuned, all: [configured, ...runs] };
 }
 
-export async function runOtherSignal(field: Field): Promise<Stressed<PolicyResult> | undefined> {
-  const start = withTrackingSignal(field.settings);
+export async function runOtherSignal(context: Context): Promise<Stressed<PolicyResult> | undefined> {
+  const start = withTrackingSignal(context.settings);
   return (
     start &&
-    simulateWithStress(field, kedaAlone(await tuneAlone(field, start, fixedFloorsFor(start, field.load, field.kind))))
+    simulateWithStress(
+      context,
+      kedaAlone(await tuneAlone(context, start, fixedFloorsFor(start, context.load, context.kind))),
+    )
   );
 }
 
 /** A schedule may have the KEDA settings that suit KEDA alone, or those that suit forewarm's floors. */
 export async function runCron(
-  field: Field,
+  context: Context,
   training: TimeRange,
   tuned: Stressed<PolicyResult>,
   forewarm: Policy,
 ): Promise<Stressed<PolicyResult>> {
-  const { run, period, settings, kind } = field;
+  const { run, period, settings, kind } = context;
   const schedules = kind.hasTriggers ? cronSchedules({ history: period.history, range: training }, settings) : [];
   if (schedules.length === 0) return tuned;
   const variants = [settings, { ...tuned.settings, base: Math.min(settings.base, tuned.settings.base) }];
   if (changesBetween(settings, forewarm.settings).length > 0) variants.push(forewarm.settings);
   const policies = schedules.flatMap((schedule) => variants.map(schedule).map(kedaAlone));
-  return simulateWithStress(field, await run("choose", { ...period, configured: settings, policies }));
+  return simulateWithStress(context, await run("choose", { ...period, configured: settings, policies }));
 }
 
-export async function runPerfect({ run, period, settings, load }: Field): Promise<PolicyResult> {
+export async function runPerfect({ run, period, settings, load }: Context): Promise<PolicyResult> {
   const policies = perfectForesight(settings, load);
   const configured = policies[0]?.settings ?? settings;
   return simulateOne(run, period, await run("choose", { ...period, configured, policies, isYardstick: true }));
@@ -106,15 +113,15 @@ export interface ForewarmRuns {
   /** With KEDA as configured. */
   dial: PolicyResult[];
   /** With the KEDA settings that promise to suit it better, if any do. */
-  tunedDial: PolicyResult[];
+  tunedByLateCost: PolicyResult[];
   /** At the target's own late cost: with KEDA as configured, and with whichever KEDA settings did better. */
   installed: Stressed<PolicyResult>;
   tuned: Stressed<PolicyResult>;
 }
 
 /** A replay is the costly part, so there is a second only for KEDA settings that promise a gain. */
-export async function runForewarm(field: Field, wholeDial: boolean): Promise<ForewarmRuns> {
-  const { run, period, settings, kind, load, onProgress } = field;
+export async function runForewarm(context: Context, everyLateCost: boolean): Promise<ForewarmRuns> {
+  const { run, period, settings, kind, load, onProgress } = context;
   const lateCosts = lateCostsFor(settings);
   const { dial, baseless, expected } = await replayByDay(run, period, settings, lateCosts, (share) =>
     onProgress(share * FIRST_REPLAY),
@@ -127,23 +134,28 @@ export async function runForewarm(field: Field, wholeDial: boolean): Promise<For
   const retuned = tuning.then(async (tuned) => {
     if (tuned.gain < WORTHWHILE_GAIN) return [];
     const report = (share: number): void => onProgress(FIRST_REPLAY + share * (1 - FIRST_REPLAY));
-    const again = await replayByDay(run, period, tuned.settings, wholeDial ? lateCosts : undefined, report);
+    const again = await replayByDay(run, period, tuned.settings, everyLateCost ? lateCosts : undefined, report);
     return simulateEach(again.dial);
   });
   const results = await simulateEach(dial);
-  const [installed, tunedDial] = await Promise.all([
-    stressTest(run, period, atDial(results, settings.lateCost)),
+  const [installed, tunedByLateCost] = await Promise.all([
+    stressTest(run, period, atLateCost(results, settings.lateCost)),
     retuned,
   ]);
   const tuned =
-    tunedDial.length > 0 ? await challenge(field, installed, atDial(tunedDial, settings.lateCost)) : installed;
-  return { expected, dial: results, tunedDial, installed, tuned };
+    tunedByLateCost.length > 0
+      ? await challenge(context, installed, atLateCost(tunedByLateCost, settings.lateCost))
+      : installed;
+  return { expected, dial: results, tunedByLateCost, installed, tuned };
 }
 
-/** Lets KEDA alone try forewarm's settings with its median floor fixed, lest a gap in the search pass for a forecast's gain. */
-export async function withFixedFloorOf(forewarm: Policy, keda: KedaRuns, field: Field): Promise<KedaRuns> {
+/**
+ * Also tries KEDA alone with forewarm's settings and its median floor as a fixed minimum. Otherwise a setting that the
+ * search missed would count as a gain of the forecast.
+ */
+export async function tryFixedFloor(forewarm: Policy, keda: KedaRuns, context: Context): Promise<KedaRuns> {
   const { settings, floors } = forewarm;
   const base = Math.max(settings.base, floors.toSorted()[floors.length >> 1] ?? 0);
-  const fixed = await simulateOne(field.run, field.period, kedaAlone({ ...settings, base }));
-  return { ...keda, all: [...keda.all, fixed], tuned: await challenge(field, keda.tuned, fixed) };
+  const fixed = await simulateOne(context.run, context.period, kedaAlone({ ...settings, base }));
+  return { ...keda, all: [...keda.all, fixed], tuned: await challenge(context, keda.tuned, fixed) };
 }

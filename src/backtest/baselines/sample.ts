@@ -1,9 +1,9 @@
 import { ratesOf } from "../../fleet/requests/arrivals.ts";
 import { Simulation } from "../../fleet/simulate.ts";
 import { DAY, MINUTE, type TimeRange } from "../../series/time.ts";
-import { type Period, type Point, type Policy, policyFrom, totalOf } from "../policy.ts";
+import { type Period, type Point, type Policy, policyFrom, sumValues } from "../policy.ts";
 
-/** Besides the busiest: a quiet day, a middling one and a busy one. */
+/** A sample has the busiest day and three others: a quiet one, a middling one and a busy one. */
 const OTHER_DAYS = 3;
 
 interface Part {
@@ -13,24 +13,27 @@ interface Part {
   weight: number;
 }
 
-function partsOf({ history, range }: Period, isWhole: boolean): Part[] {
+function pickDays({ history, range }: Period, isWhole: boolean): Part[] {
   const rates = ratesOf(history, range, MINUTE);
   const minutes = DAY / MINUTE;
   const days = Array.from({ length: Math.floor(rates.length / minutes) }, (_, day) => ({
     range: { from: range.from + day * DAY, to: range.from + (day + 1) * DAY },
-    arrivals: totalOf(rates.subarray(day * minutes, (day + 1) * minutes)),
+    arrivals: sumValues(rates.subarray(day * minutes, (day + 1) * minutes)),
     weight: 1,
   }));
-  if (isWhole || days.length <= OTHER_DAYS + 1) return [{ range, arrivals: totalOf(rates), weight: 1 }];
+  if (isWhole || days.length <= OTHER_DAYS + 1) return [{ range, arrivals: sumValues(rates), weight: 1 }];
   days.sort((a, b) => a.arrivals - b.arrivals);
   const weight = (days.length - 1) / OTHER_DAYS;
   const middles = Array.from({ length: OTHER_DAYS }, (_, third) => Math.floor((third + 0.5) * weight));
   return [...days.filter((_, rank) => middles.includes(rank)).map((day) => ({ ...day, weight })), ...days.slice(-1)];
 }
 
-/** A few days that stand for a period, so that a search costs the same however long that is. No figure comes from it. */
+/**
+ * Estimates a policy's result from four days of `period`, or from all of it with `isWhole`, so that a long period does
+ * not slow a search. No reported figure comes from it.
+ */
 export function sampleDays(period: Period, isWhole: boolean): (policy: Policy) => Point {
-  const parts = partsOf(period, isWhole).map((part) => ({
+  const parts = pickDays(period, isWhole).map((part) => ({
     ...part,
     simulation: new Simulation(period.history, part.range),
   }));

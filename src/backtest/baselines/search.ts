@@ -1,33 +1,39 @@
 import type { Settings } from "../../target/settings.ts";
 import type { KindFacts } from "../facts.ts";
-import { loadOf, lowest, type Period, type Point, type Policy, scoreFor } from "../policy.ts";
+import { loadInReplicas, lowest, type Period, type Point, type Policy, scoreFor } from "../policy.ts";
 import { applyStresses } from "../stress.ts";
 import { sampleDays } from "./sample.ts";
-import { changesBetween, type Knob, knobsOf } from "./tuning.ts";
+import { changesBetween, type Knob, listKnobs } from "./tuning.ts";
 
 /** A setting is not worth changing for less than this share of the score. */
 const WORTH_A_CHANGE = 0.02;
-/** How many values across a knob's whole range are tried before any neighbour. A score is often level far from its best. */
+/** The search first tries this many values across a setting's range, since the score is often flat far from its best. */
 const FIRST_LOOKS = 3;
 const HIGH_BASES = 3;
 const MAX_ROUNDS = 3;
-/** Above any bill, so that whatever meets an SLO comes before whatever misses it. */
+/** Larger than any bill, so that every policy that meets an SLO ranks ahead of every one that misses it. */
 const MISSED = 1e30;
 
 export interface Search extends Period {
   /** Each change from these counts slightly against a policy. */
   configured: Settings;
-  /** Find the cheapest that is no later than this, on every day. By default, the lowest score on a sample of days. */
+  /**
+   * If given, finds the cheapest policy with at most this late share over all days. Otherwise, the lowest score on a
+   * sample.
+   */
   lateShare?: number | undefined;
   /** The choice is never advised, so it need not hold under stress. */
   isYardstick?: boolean | undefined;
 }
 
-/** Settings are ranked by how they do under stress, because the best for an exact model lie at the edge of a cliff. */
-function rankerOf(search: Search): (policy: Policy) => number {
+/**
+ * Ranks policies by their results under stress, because the best settings for an exact model fail when it is slightly
+ * off.
+ */
+function createRanker(search: Search): (policy: Policy) => number {
   const { configured, lateShare: allowed, isYardstick } = search;
   const estimate = sampleDays(search, allowed !== undefined);
-  const score = scoreFor(loadOf(search, configured), configured);
+  const score = scoreFor(loadInReplicas(search, configured), configured);
   const rank = (point: Point): number => {
     if (allowed === undefined) return score(point);
     return point.lateShare <= allowed ? point.billedHours : MISSED * point.lateShare;
@@ -41,7 +47,7 @@ function rankerOf(search: Search): (policy: Policy) => number {
 
 /** The best of `policies`. */
 export function choose(search: Search & { policies: readonly Policy[] }): Policy {
-  return lowest(search.policies, rankerOf(search));
+  return lowest(search.policies, createRanker(search));
 }
 
 export interface Tuned {
@@ -50,7 +56,10 @@ export interface Tuned {
   gain: number;
 }
 
-/** A high minimum pays only once the triggers stop adding to it, which no turn of one knob can show. */
+/**
+ * Candidates with a high minimum and the highest thresholds. The two pay only together, so changing one setting at a
+ * time would miss them.
+ */
 function restingOnBase(knobs: readonly Knob[], values: readonly number[]): number[][] {
   const loosest = knobs.map(({ key, worthTrying }, index) =>
     key === "window" || key === "base" ? (values[index] ?? 0) : Math.max(values[index] ?? 0, ...worthTrying),
@@ -59,16 +68,16 @@ function restingOnBase(knobs: readonly Knob[], values: readonly number[]): numbe
   return (knobs[base]?.worthTrying ?? []).slice(-HIGH_BASES).map((value) => loosest.with(base, value));
 }
 
-/** The KEDA settings that suit the floors of `start` best. It turns one knob at a time, until none helps. */
+/** The KEDA settings that suit the floors of `start` best. It changes one setting at a time, until no change helps. */
 export function tune(search: Search & { start: Policy; kind: KindFacts; bases: readonly number[] }): Tuned {
   const { start, kind, bases } = search;
-  const knobs = knobsOf(start.settings, kind, bases);
+  const knobs = listKnobs(start.settings, kind, bases);
   const settingsAt = (values: readonly number[]): Settings =>
     knobs.reduce((settings, knob, index) => {
       const value = values[index] ?? knob.value;
       return value === knob.value ? settings : knob.turn(settings, value);
     }, start.settings);
-  const rank = rankerOf(search);
+  const rank = createRanker(search);
   const known = new Map<string, number>();
   const rankAt = (values: readonly number[]): number => {
     const result = known.get(values.join()) ?? rank({ floors: start.floors, settings: settingsAt(values) });

@@ -7,7 +7,7 @@ const LOADS = [0.4, 0.55, 0.7, 0.8, 0.9];
 /** Thresholds that count waiting requests, as multiples of those that run. */
 const WITH_A_LINE = [1, 2, 4];
 const OF_A_LINE = [0.1, 0.25, 0.5, 1, 2, 4];
-/** And as multiples of the configured one. */
+/** Thresholds to try, as multiples of the configured one. */
 const NEARBY = [0.5, 2];
 const FURTHER = [0.25, 0.5, 0.75, 1.5, 2, 4];
 
@@ -40,7 +40,7 @@ function deriveScale(trigger: MetricTrigger, settings: Settings): Scale {
     sound: reading(concurrency),
   });
   const running = byBatch((batch) => batch);
-  // A line forms only behind a full batch, whose tokens may be late already.
+  // Requests queue only behind a full batch. If a full batch already misses the token limit, no queue is acceptable.
   const mayQueue = concurrency === replica.maxBatch;
   const line = requestRate * Math.max(0, settings.maxWait - replica.firstTokenTime);
   const isPerReplica = (metricType === "AverageValue") === (aggregation === "sum");
@@ -73,7 +73,7 @@ function deriveScale(trigger: MetricTrigger, settings: Settings): Scale {
 /** The thresholds worth trying for `trigger`, in its signal's unit. */
 export function listThresholds(trigger: MetricTrigger, settings: Settings): number[] {
   const { natural, sound } = deriveScale(trigger, settings);
-  // Where every setting is late for a burst, the score would otherwise favour one that is late all the time.
+  // Without this cap, a burst that makes every threshold late would let the score pick one that is late all the time.
   const most = lacksCurve(settings) ? Math.min(sound, trigger.threshold) : sound;
   return [...natural, ...times(natural.length > 0 ? NEARBY : FURTHER, trigger.threshold)].filter(
     (threshold) => threshold > 0 && threshold <= most,

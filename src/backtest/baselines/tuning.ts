@@ -5,7 +5,7 @@ import { DEFAULT_BEHAVIOR, type Scaling } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import { isMetric, type MetricTrigger } from "../../target/triggers/trigger.ts";
 import { type KindFacts, SCALED_OBJECT_FACTS } from "../facts.ts";
-import { highestOf } from "../policy.ts";
+import { findHighest } from "../policy.ts";
 import { lacksCurve, listTargets, listThresholds } from "./thresholds.ts";
 
 const SCALE_DOWN_WINDOWS: readonly Seconds[] = [MINUTE, 5 * MINUTE, 30 * MINUTE];
@@ -22,7 +22,7 @@ export interface Knob {
   field: string;
   /** The trigger that it belongs to, where there are several. */
   trigger?: string | undefined;
-  /** Tells it from a field of the same name that measures something else. */
+  /** Identifies it across settings, where two fields of the same name may measure different signals. */
   key: string;
   /** As the manifest has it. The window is in seconds. */
   value: number;
@@ -45,13 +45,13 @@ export function withTriggers(settings: Settings, change: (trigger: MetricTrigger
   return withScaling(settings, { triggers });
 }
 
-export function scaleDownWindowOf({ scaling }: Settings): Seconds {
+export function readScaleDownWindow({ scaling }: Settings): Seconds {
   return (scaling.behavior ?? DEFAULT_BEHAVIOR).scaleDown.stabilizationWindow;
 }
 
 export function withScaleDownWindow(settings: Settings, stabilizationWindow: Seconds): Settings {
   // Even a `behavior` block that only restates the defaults changes how the HPA scales up.
-  if (stabilizationWindow === scaleDownWindowOf(settings)) return settings;
+  if (stabilizationWindow === readScaleDownWindow(settings)) return settings;
   const { scaleUp, scaleDown } = settings.scaling.behavior ?? DEFAULT_BEHAVIOR;
   return withScaling(settings, { behavior: { scaleUp, scaleDown: { ...scaleDown, stabilizationWindow } } });
 }
@@ -100,14 +100,14 @@ function thresholdKnobs(settings: Settings, kind: KindFacts): Knob[] {
 }
 
 /** Every threshold, the scale-down window, and the minimum, which may be any of `bases`. */
-export function knobsOf(settings: Settings, kind: KindFacts, bases: readonly number[] = []): Knob[] {
+export function listKnobs(settings: Settings, kind: KindFacts, bases: readonly number[] = []): Knob[] {
   return [
     ...thresholdKnobs(settings, kind),
     {
       setting: "stabilizationWindowSeconds",
       field: `${kind.behaviorField}.scaleDown.stabilizationWindowSeconds`,
       key: "window",
-      value: scaleDownWindowOf(settings),
+      value: readScaleDownWindow(settings),
       worthTrying: kind.behaviorField ? SCALE_DOWN_WINDOWS : [],
       turn: withScaleDownWindow,
     },
@@ -126,7 +126,7 @@ export function knobsOf(settings: Settings, kind: KindFacts, bases: readonly num
 export function lowestBase(settings: Settings, load: Float64Array): number {
   const { base, scaling } = settings;
   // Where the minimum alone carries the peak, fewer replicas would run fuller than any does today.
-  if (lacksCurve(settings) && base >= highestOf(load)) return base;
+  if (lacksCurve(settings) && base >= findHighest(load)) return base;
   // KEDA refuses a minimum that is not above the idle count.
   if (scaling.idleReplicas !== undefined) return scaling.idleReplicas + 1;
   // The pods' own metrics end with the last pod, so they could never wake the workload.
@@ -152,8 +152,8 @@ export function fixedFloorsFor(
 }
 
 export function changesBetween(before: Settings, after: Settings, kind = SCALED_OBJECT_FACTS): Change[] {
-  const values = new Map(knobsOf(after, kind).map(({ key, value }) => [key, value]));
-  return knobsOf(before, kind).flatMap(({ setting, field, trigger, key, value: from }) => {
+  const values = new Map(listKnobs(after, kind).map(({ key, value }) => [key, value]));
+  return listKnobs(before, kind).flatMap(({ setting, field, trigger, key, value: from }) => {
     const to = values.get(key) ?? from;
     return to === from ? [] : [{ setting, field, ...(trigger !== undefined && { trigger }), from, to }];
   });

@@ -7,13 +7,13 @@ import { isoTime } from "../../series/time.ts";
 import { MAX_REPLICAS } from "../../target/annotations.ts";
 import { InvalidInput, inputName, NeedsFlag } from "../../text/input.ts";
 import { readText } from "../../text/io/read-text.ts";
-import type { Other } from "../baselines/baselines.ts";
+import type { OtherManifest } from "../baselines/baselines.ts";
 import { canSimulate, type Flags } from "./settings.ts";
 
 /** As many as one chart can tell apart. */
 const MAX_COMPARED = 12;
 
-/** A file of replicas has the forms of a history. Its values are levels, which nothing divides by the bucket. */
+/** Reads replica counts from any format that a history may have. The values are not divided by the bucket's length. */
 export async function readReplicas(
   file: string,
   { replicasColumn, dateOrder, decimal }: Flags,
@@ -35,7 +35,7 @@ export async function readReplicas(
   }
 }
 
-export async function readOthers(files: readonly string[]): Promise<Other[]> {
+export async function readOthers(files: readonly string[]): Promise<OtherManifest[]> {
   if (files.length > MAX_COMPARED) throw new UsageError(`--compare takes up to ${MAX_COMPARED} files`);
   const isUnique = new Set(files.map((file) => basename(file))).size === files.length;
   return Promise.all(

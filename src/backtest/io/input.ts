@@ -12,9 +12,9 @@ import type { Target } from "../../target/target.ts";
 import { formatNumber } from "../../text/format.ts";
 import { inputName } from "../../text/input.ts";
 import type { BacktestOptions } from "../backtest.ts";
-import { periodsOf } from "../periods.ts";
+import { choosePeriods } from "../periods.ts";
 import { readOthers, readReplicas } from "./evidence.ts";
-import { applyFlags, canSimulate, type Flags, factsOf, parseRange } from "./settings.ts";
+import { applyFlags, canSimulate, type Flags, parseRange, readFacts } from "./settings.ts";
 
 export interface BacktestInput {
   name: string;
@@ -55,7 +55,7 @@ function checkSettings(settings: Settings, { peakReplicas }: Flags): void {
   }
 }
 
-/** A verdict such as "change queueLength" means little if the user never said what theirs is. */
+/** Warns of each default that the advice depends on and that the user did not give. */
 function warnOfGuesses(command: Command, target: Target | undefined, { serviceTime }: Settings): void {
   if (!target && command.getOptionValue("queueLength") === undefined) {
     warn(`assuming KEDA's default queueLength of ${QUEUE_TRIGGER.threshold}; see --manifest.`);
@@ -63,7 +63,7 @@ function warnOfGuesses(command: Command, target: Target | undefined, { serviceTi
   if (serviceTime === undefined) warn("assuming that a replica takes one message at a time; see --service-time.");
 }
 
-async function historyOf(
+async function loadNamedHistory(
   file: string | undefined,
   command: Command,
   target: LoadedTarget | undefined,
@@ -90,12 +90,12 @@ export async function loadBacktestInput(file: string | undefined, command: Comma
   const { from, to } = parseRange(flags, settings.timezone);
   if (from !== undefined && to !== undefined && from >= to) throw new UsageError("--from must be before --to");
 
-  const { name, series: history } = await historyOf(file, command, target, settings);
+  const { name, series: history } = await loadNamedHistory(file, command, target, settings);
   const throughput = flags.peakReplicas
     ? throughputForPeak(history, settings, flags.peakReplicas)
     : settings.throughput;
   warnOfGuesses(command, target, settings);
-  const { scored } = periodsOf(history, { from, to });
+  const { scored } = choosePeriods(history, { from, to });
   const compare = await readOthers(flags.compare ?? []);
   const isInCluster = flags.manifest === undefined;
   // A manifest with a history file need not describe anything that runs, so no replicas are fetched for it.
@@ -121,7 +121,7 @@ export async function loadBacktestInput(file: string | undefined, command: Comma
     options: {
       from,
       to,
-      ...factsOf(target),
+      ...readFacts(target),
       assumedTrigger,
       assumedColdStart,
       compare,

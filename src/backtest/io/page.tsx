@@ -9,31 +9,31 @@ import { PAGE_SCRIPT, UPLOT_SCRIPT } from "../../text/io/assets.ts";
 import { HtmlTable, ListSection, renderPage, Swatch } from "../../text/io/html.tsx";
 import type { Backtest } from "../backtest.ts";
 import { largestPeaks, type Peak } from "../peaks.ts";
-import { hoursOf, type PolicyName, type PolicyResult, totalOf } from "../policy.ts";
-import { stepsOf } from "../report/advice.ts";
-import { assumptionsOf } from "../report/assumptions.ts";
+import { type PolicyName, type PolicyResult, sumValues, toReplicaHours } from "../policy.ts";
+import { listSteps } from "../report/advice.ts";
+import { listAssumptions } from "../report/assumptions.ts";
 import { chartData } from "../report/chart-data.ts";
-import { firmPrice, type ReportOptions, resultOf, rolesOf } from "../report/month.ts";
-import { type Summary, summaryOf } from "../report/summary.ts";
-import { comparedTable, costScale, dialTable, labelOf, policyTable } from "../report/tables.ts";
-import { rehearsalText } from "../report/what-if.ts";
+import { firmPrice, getResult, nameRoles, type ReportOptions } from "../report/month.ts";
+import { type BacktestSummary, summarizeBacktest } from "../report/summary.ts";
+import { comparedTable, costScale, labelPolicy, lateCostTable, policyTable } from "../report/tables.ts";
+import { describeWhatIf } from "../report/what-if.ts";
 
-function renderVerdict(backtest: Backtest, summary: Summary, options: ReportOptions): Child {
+function renderVerdict(backtest: Backtest, summary: BacktestSummary, options: ReportOptions): Child {
   const { headline, details, basis, restsOn, terms, now, after } = summary;
   const cost = costScale(backtest, options);
-  const roles = rolesOf(backtest, summary);
+  const roles = nameRoles(backtest, summary);
   const tile = (label: string, show: (result: PolicyResult) => string): Child => (
     <div>
       <dt>{label}</dt>
       <dd class="change">
-        <span>{show(resultOf(backtest, now.policy))} →</span> <b>{show(resultOf(backtest, after.policy))}</b>
+        <span>{show(getResult(backtest, now.policy))} →</span> <b>{show(getResult(backtest, after.policy))}</b>
       </dd>
     </div>
   );
   const named = (policy: PolicyName, role: string): Child => (
     <span>
       <Swatch policy={policy} />
-      <b>{labelOf(backtest, policy)}</b> ({role})
+      <b>{labelPolicy(backtest, policy)}</b> ({role})
     </span>
   );
   const costTitle = firmPrice(backtest, options) === undefined ? "Replica-hours a month" : cost.title;
@@ -101,14 +101,14 @@ const TIMELINE_SECTION = (
   </section>
 );
 
-function renderPeak(backtest: Backtest, { now, after }: Summary, { at, from, to }: Peak): Child {
+function renderPeak(backtest: Backtest, { now, after }: BacktestSummary, { at, from, to }: Peak): Child {
   const { load, scored, settings } = backtest;
-  const requests = totalOf(load.subarray(from, to)) * MINUTE * readFleet(settings).requestRate;
+  const requests = sumValues(load.subarray(from, to)) * MINUTE * readFleet(settings).requestRate;
   const lines = [now, after].map(({ policy }) => {
-    const { late, replicas } = resultOf(backtest, policy).timeline;
-    const share = formatShare(Math.min(1, totalOf(late.subarray(from, to)) / requests));
-    const hours = formatNumber(hoursOf(replicas.subarray(from, to)));
-    const text = `${labelOf(backtest, policy)}: ${share} late, ${hours} replica-hours`;
+    const { late, replicas } = getResult(backtest, policy).timeline;
+    const share = formatShare(Math.min(1, sumValues(late.subarray(from, to)) / requests));
+    const hours = formatNumber(toReplicaHours(replicas.subarray(from, to)));
+    const text = `${labelPolicy(backtest, policy)}: ${share} late, ${hours} replica-hours`;
     return <span>{[<Swatch policy={policy} />, text]}</span>;
   });
   return (
@@ -123,11 +123,11 @@ function renderPeak(backtest: Backtest, { now, after }: Summary, { at, from, to 
 }
 
 export function renderBacktestPage(backtest: Backtest, options: ReportOptions): string {
-  const summary = summaryOf(backtest, options);
-  const roles = rolesOf(backtest, summary);
+  const summary = summarizeBacktest(backtest, options);
+  const roles = nameRoles(backtest, summary);
   const marks = { [summary.now.policy]: roles.now, [summary.after.policy]: roles.after };
   const peaks = largestPeaks(backtest.load);
-  const whatIfs = backtest.whatIf.map((rehearsal) => rehearsalText(backtest, rehearsal, options));
+  const whatIfs = backtest.whatIf.map((whatIf) => describeWhatIf(backtest, whatIf, options));
   const body = (
     <>
       {renderVerdict(backtest, summary, options)}
@@ -139,7 +139,7 @@ export function renderBacktestPage(backtest: Backtest, options: ReportOptions): 
         <HtmlTable {...policyTable(backtest, options)} marks={marks} />
         <details>
           <summary>forewarm across its dial, with KEDA unchanged</summary>
-          <HtmlTable {...dialTable(backtest, options)} />
+          <HtmlTable {...lateCostTable(backtest, options)} />
         </details>
       </section>
       {backtest.compared.length > 0 && (
@@ -166,9 +166,9 @@ export function renderBacktestPage(backtest: Backtest, options: ReportOptions): 
       </section>
       <section id="advice">
         <h2>What to change</h2>
-        {stepsOf(backtest, options.price).map(({ text, code }) => [<p>{text}</p>, <pre>{code}</pre>])}
+        {listSteps(backtest, options.price).map(({ text, code }) => [<p>{text}</p>, <pre>{code}</pre>])}
       </section>
-      <ListSection id="assumptions" title="Assumptions" items={assumptionsOf(backtest, options)} />
+      <ListSection id="assumptions" title="Assumptions" items={listAssumptions(backtest, options)} />
     </>
   );
   const subtitle = formatRange(backtest.scored, backtest.settings.timezone);

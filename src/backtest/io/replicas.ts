@@ -14,7 +14,7 @@ import type { Target } from "../../target/target.ts";
 import { messageOf } from "../../text/failure.ts";
 import { tooLittleToCheck } from "../basis.ts";
 
-/** Empty unless the target was read from a cluster: a manifest need not be of the one that the kubeconfig names. */
+/** The kubeconfig's cluster. Empty with --manifest, since the manifest may belong to another cluster. */
 function clusterName(command: Command): string {
   const { manifest, kubeconfig, context } = command.opts<Record<string, string | undefined>>();
   return manifest === undefined ? (loadKubeConfig(kubeconfig, context).getCurrentCluster()?.name ?? "") : "";

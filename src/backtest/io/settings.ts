@@ -55,7 +55,7 @@ export function parseRange(flags: Pick<Flags, "from" | "to">, timezone: string):
 export const canSimulate = ({ maxReplicas }: Scaling): boolean => maxReplicas >= 1 && maxReplicas <= MAX_REPLICAS;
 
 /** What a backtest must know of a target besides its settings. With no target, KEDA's are assumed. */
-export function factsOf(target: (Target & { refusal?: string | undefined }) | undefined): Facts {
+export function readFacts(target: (Target & { refusal?: string | undefined }) | undefined): Facts {
   const kind = target && locate(target.id)?.kind;
   if (!target || !kind) return { assumed: true };
   return {

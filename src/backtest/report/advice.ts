@@ -8,7 +8,7 @@ import { printable } from "../../text/printable.ts";
 import type { Backtest } from "../backtest.ts";
 import { addedCronTriggers } from "../baselines/cron.ts";
 import { type Change, changesBetween } from "../baselines/tuning.ts";
-import { choiceOf, resultOf } from "./month.ts";
+import { chooseAction, getResult } from "./month.ts";
 
 /** A schedule that gets this share of forewarm's gain is printed, for those who would rather not run a service. */
 const AS_GOOD = 0.9;
@@ -41,7 +41,7 @@ export function settingName({ setting, trigger }: Change): string {
 export const formatChanges = (changes: readonly Change[]): string =>
   formatList(changes.map((change) => `${settingName(change)} to ${change.to}`));
 
-/** The annotations that reproduce `settings`. A default is left out, unless the verdict leans on it. */
+/** The annotations that reproduce `settings`. Defaults are left out, except cold-start, late-cost and max-wait. */
 function annotationTexts(settings: Settings): Partial<Record<AnnotationName, string | undefined>> {
   const unlessDefault = <Key extends keyof Settings>(
     key: Key,
@@ -80,7 +80,7 @@ function annotationTexts(settings: Settings): Partial<Record<AnnotationName, str
 }
 
 /** The fields that make a trigger count the requests that wait or run. */
-export function signalOf({ scaling }: Settings): TriggerSpec | undefined {
+export function writeSignalTrigger({ scaling }: Settings): TriggerSpec | undefined {
   const trigger = scaling.triggers.find(isMetric);
   if (!trigger) return undefined;
   const { type, field, threshold } = trigger;
@@ -96,7 +96,7 @@ export function signalOf({ scaling }: Settings): TriggerSpec | undefined {
   };
 }
 
-function scheduleOf({ settings, kind, policies }: Backtest, advised: boolean): Advice["schedule"] {
+function writeSchedule({ settings, kind, policies }: Backtest, advised: boolean): Advice["schedule"] {
   const scheduled = policies["keda-cron"].settings;
   const triggers = addedCronTriggers(settings, scheduled).map(({ timezone, start, end, replicas }) => ({
     type: "cron",
@@ -105,10 +105,10 @@ function scheduleOf({ settings, kind, policies }: Backtest, advised: boolean): A
   return triggers.length > 0 ? { triggers, changes: changesBetween(settings, scheduled, kind), advised } : undefined;
 }
 
-export function adviceOf(backtest: Backtest, price?: number): Advice {
+export function buildAdvice(backtest: Backtest, price?: number): Advice {
   const { settings: configured, verdict, slo, lacksDemand } = backtest;
-  const { action, advised } = choiceOf(backtest);
-  const settings = advised ? resultOf(backtest, advised).settings : configured;
+  const { action, advised } = chooseAction(backtest);
+  const settings = advised ? getResult(backtest, advised).settings : configured;
   // Settings that missed an SLO, or that the real replicas contradict, are not offered.
   const isWithheld = action === "correct-settings" || slo?.held === false;
   const texts = {
@@ -120,8 +120,8 @@ export function adviceOf(backtest: Backtest, price?: number): Advice {
   const isAlternative = !slo && advised === verdict.forewarm && verdict.cronShareOfGain >= AS_GOOD;
   return {
     changes: changesBetween(configured, settings, backtest.kind),
-    signal: action === "change-signal" ? signalOf(settings) : undefined,
-    schedule: action === "schedule" || isAlternative ? scheduleOf(backtest, !isAlternative) : undefined,
+    signal: action === "change-signal" ? writeSignalTrigger(settings) : undefined,
+    schedule: action === "schedule" || isAlternative ? writeSchedule(backtest, !isAlternative) : undefined,
     annotations: Object.fromEntries(
       Object.entries(texts).flatMap(([name, text]) => (text === undefined ? [] : [[PREFIX + name, text]])),
     ),
@@ -130,12 +130,12 @@ export function adviceOf(backtest: Backtest, price?: number): Advice {
 }
 
 /** A sentence, and what to write into the manifest. */
-export interface Step {
+export interface AdviceStep {
   text: string;
   code: string;
 }
 
-function yamlOf(value: object): string {
+function formatYaml(value: object): string {
   return stringify(value, { defaultStringType: "QUOTE_DOUBLE", defaultKeyType: "PLAIN", lineWidth: 0 }).trimEnd();
 }
 
@@ -153,8 +153,8 @@ function demandExample({ scaling }: Settings): string {
 }
 
 /** The advice in the order to follow it. The annotations come last. */
-export function stepsOf(backtest: Backtest, price?: number): Step[] {
-  const { changes, signal, schedule, annotations, missingAnnotations } = adviceOf(backtest, price);
+export function listSteps(backtest: Backtest, price?: number): AdviceStep[] {
+  const { changes, signal, schedule, annotations, missingAnnotations } = buildAdvice(backtest, price);
   const { name, hasTriggers } = backtest.kind;
   const also = formatChanges(schedule?.changes ?? []);
   const from = (value: number): string => (backtest.assumed ? "" : ` (from ${value})`);
@@ -170,13 +170,13 @@ export function stepsOf(backtest: Backtest, price?: number): Step[] {
         `Keep one ${hasTriggers ? "trigger" : "metric"} in place of those that measure something, with these fields` +
         (hasTriggers ? "" : " as KEDA would write them") +
         `${signal.metadata.query ? ". The query is vLLM's: put in your own labels, or your server's two gauges" : ""}:`,
-      code: yamlOf({ triggers: [signal] }),
+      code: formatYaml({ triggers: [signal] }),
     },
     schedule && {
       text: schedule.advised
         ? "Add these triggers:"
         : `To do without forewarm, ${also && `set ${also} instead, and `}add these triggers:`,
-      code: yamlOf({ triggers: schedule.triggers }),
+      code: formatYaml({ triggers: schedule.triggers }),
     },
     missingAnnotations.length > 0 && {
       text:
@@ -189,7 +189,7 @@ export function stepsOf(backtest: Backtest, price?: number): Step[] {
         annotations[`${PREFIX}mode`] === "active"
           ? `Paste these into the ${name}. With the mode at "active", forewarm moves its floor.`
           : `To let forewarm watch this workload, paste these into the ${name}. With the mode at "observe", it patches nothing.`,
-      code: yamlOf({ metadata: { annotations } }),
+      code: formatYaml({ metadata: { annotations } }),
     },
   ];
   return steps.filter((step) => typeof step === "object");

@@ -10,11 +10,11 @@ import { printable } from "../../text/printable.ts";
 import type { Backtest } from "../backtest.ts";
 import { CRON_WINDOW, MAX_CRON_TRIGGERS } from "../baselines/cron.ts";
 import { lacksCurve } from "../baselines/thresholds.ts";
-import { scaleDownWindowOf } from "../baselines/tuning.ts";
+import { readScaleDownWindow } from "../baselines/tuning.ts";
 import { SLOWER_BY } from "../stress.ts";
 import { unmodelledTriggers } from "./basis.ts";
 import type { ReportOptions } from "./month.ts";
-import { labelOf } from "./tables.ts";
+import { labelPolicy } from "./tables.ts";
 
 function aboutDemand({ step, gapShare, scored, training, settings }: Backtest): string {
   const level = step > MINUTE ? " Sharper bursts than that cannot be seen." : "";
@@ -91,7 +91,7 @@ const AIMS: Record<Signal, (threshold: number) => string> = {
   cpu: (threshold) => `${formatShare(threshold)} of the CPU request`,
 };
 
-function aimOf({ signal, threshold, metricType }: MetricTrigger): string {
+function describeAim({ signal, threshold, metricType }: MetricTrigger): string {
   return AIMS[signal](threshold) + (metricType === "AverageValue" ? " a replica" : "");
 }
 
@@ -104,7 +104,7 @@ function aboutKeda(backtest: Backtest): string {
   const isGuessed = metrics.length === 0 && unknown.length > 0;
   const aims = [
     ...(formula ? [`aims at ${formula.target} for the ${formula.combine} of its triggers`] : []),
-    ...(!formula && metrics.length > 0 ? [`aims at ${formatList(metrics.map(aimOf))}`] : []),
+    ...(!formula && metrics.length > 0 ? [`aims at ${formatList(metrics.map(describeAim))}`] : []),
     ...(isGuessed ? [`is taken to keep replicas ${formatShare(ASSUMED_UTILIZATION)} busy`] : []),
     ...cronTriggersOf(settings).map(({ replicas, start, end }) =>
       printable(`holds ${replicas} replicas by the cron trigger from "${start}" to "${end}"`),
@@ -112,15 +112,15 @@ function aboutKeda(backtest: Backtest): string {
   ];
   const idle = idleReplicas === undefined ? "" : ` (${idleReplicas} when idle)`;
   return [
-    `${labelOf(backtest, "keda")} ${formatList(aims) || "has no trigger"}. It has ${settings.base} to ${maxReplicas} replicas${idle}, a poll every ` +
+    `${labelPolicy(backtest, "keda")} ${formatList(aims) || "has no trigger"}. It has ${settings.base} to ${maxReplicas} replicas${idle}, a poll every ` +
       `${formatDuration(pollingInterval)}, a ${formatDuration(cooldownPeriod)} cooldown and a ` +
-      `${formatDuration(scaleDownWindowOf(settings))} scale-down window.`,
+      `${formatDuration(readScaleDownWindow(settings))} scale-down window.`,
     ...unmodelledTriggers(settings),
   ].join(" ");
 }
 
 /** What the figures rest on, starting with what the user can correct. */
-export function assumptionsOf(backtest: Backtest, { generated }: ReportOptions): string[] {
+export function listAssumptions(backtest: Backtest, { generated }: ReportOptions): string[] {
   const { settings, kind } = backtest;
   return [
     `This is a simulation${generated ? " on generated demand" : ""}, not a cluster. Nodes are always to be had.`,

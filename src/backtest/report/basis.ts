@@ -16,7 +16,7 @@ export function unmodelledTriggers(settings: Settings): string[] {
 }
 
 /** The flags that give the settings of `fit`. */
-export function flagsOf({ suspect, settings }: SettingFit): string {
+export function formatFlags({ suspect, settings }: SettingFit): string {
   if (suspect === "cold-start") return `--cold-start ${formatColdStart(settings).replaceAll(" ", "")}`;
   const serviceTime = formatDuration(settings.serviceTime ?? 0).replaceAll(" ", "");
   return `--throughput ${settings.throughput}${suspect === "speed" ? ` --service-time ${serviceTime}` : ""}`;
@@ -36,17 +36,17 @@ function contradiction({ assumed }: Backtest, check: Check): string[] {
     shapeError > SHAPE_TOLERANCE ? `, and is ${formatShare(shapeError)} off in blocks of ${formatDuration(BLOCK)}` : "";
   const [nearest] = fits;
   const elsewhere = "Look for another minimum in those days, a second scaler, or demand that the history leaves out.";
-  const remedy = nearest?.agrees
-    ? `It would fit with ${fits.map(flagsOf).join(", or with ")}.`
-    : `No throughput or cold start fits${nearest ? `, although ${flagsOf(nearest)} comes nearest` : ""}. ${elsewhere}`;
+  const advice = nearest?.agrees
+    ? `It would fit with ${fits.map(formatFlags).join(", or with ")}.`
+    : `No throughput or cold start fits${nearest ? `, although ${formatFlags(nearest)} comes nearest` : ""}. ${elsewhere}`;
   return [
     `${beside(check)}${apart}, so no dollars are given.`,
-    remedy,
+    advice,
     ...(assumed ? ["KEDA's settings were assumed, so try --manifest FILE first."] : []),
   ];
 }
 
-/** The one flag that would do most for an assumed basis. */
+/** The flag that would best replace the assumptions with facts. */
 function firmingFlag({ assumed, settings }: Backtest): string {
   if (assumed) return "--manifest FILE";
   return unmodelled(settings).every(({ type }) => type === "cpu") ? "--busy-cpu PERCENT" : "--replicas FILE";
@@ -56,7 +56,7 @@ function priced({ price }: ReportOptions): string {
   return price === undefined ? "Give --price for dollars." : `A replica-hour costs ${formatMoney(price)}.`;
 }
 
-/** What the figures rest on, and how to firm that up. */
+/** What the figures rest on, and which flag would make them more reliable. */
 export function restsOn(backtest: Backtest, options: ReportOptions): string {
   const { basis, check, settings, assumed, assumedColdStart } = backtest;
   const unknown = unmodelledTriggers(settings);

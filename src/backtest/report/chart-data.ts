@@ -4,8 +4,8 @@ import { formatShare } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
 import type { Peak } from "../peaks.ts";
 import type { PolicyName, PolicyResult } from "../policy.ts";
-import { type Figures, type ReportOptions, resultOf } from "./month.ts";
-import { comparedRows, costScale, labelOf, policiesOf } from "./tables.ts";
+import { type Figures, getResult, type ReportOptions } from "./month.ts";
+import { comparedRows, costScale, labelPolicy, listPolicies } from "./tables.ts";
 
 /** How many colours the page has for compared manifests. */
 const OTHER_COLOURS = 4;
@@ -13,7 +13,7 @@ const OTHER_COLOURS = 4;
 const compact = (values: Int32Array | Float64Array): number[] => Array.from(values, (v) => Number(v.toPrecision(4)));
 
 /** What tells one point of a policy's curve from the next. */
-function settingOf(name: PolicyName, { settings }: PolicyResult): string {
+function describeSetting(name: PolicyName, { settings }: PolicyResult): string {
   if (name === "forewarm") return `, late-cost ${settings.lateCost}`;
   return name === "keda-tuned" ? `, minimum ${settings.base}` : "";
 }
@@ -37,20 +37,20 @@ export function chartData(
   });
   const ready = (name: PolicyName): object => ({
     name,
-    label: labelOf(backtest, name),
-    values: compact(resultOf(backtest, name).timeline.ready),
+    label: labelPolicy(backtest, name),
+    values: compact(getResult(backtest, name).timeline.ready),
   });
-  const { floors } = resultOf(backtest, figures.after.policy);
+  const { floors } = getResult(backtest, figures.after.policy);
   const data = {
     start: scored.from,
     step: MINUTE,
     timezone: settings.timezone,
     costTitle: cost.title,
     slo: slo?.lateShare,
-    curves: policiesOf(backtest).map(([name, own]) => {
-      const label = labelOf(backtest, name);
+    curves: listPolicies(backtest).map(([name, own]) => {
+      const label = labelPolicy(backtest, name);
       const results = [...new Set([own, ...(curves[name] ?? [])])];
-      return { name, label, points: results.map((result) => point(label + settingOf(name, result), result)) };
+      return { name, label, points: results.map((result) => point(label + describeSetting(name, result), result)) };
     }),
     compared: comparedRows(backtest).map(({ policy, label, result }, index) => ({
       name: policy ?? `other-${index % OTHER_COLOURS}`,

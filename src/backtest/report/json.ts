@@ -5,14 +5,14 @@ import { changesBetween } from "../baselines/tuning.ts";
 import type { Check } from "../basis.ts";
 import type { PolicyResult } from "../policy.ts";
 import type { SloChoice, SloResult } from "../slo.ts";
-import { BOTH, type Both, type Rehearsal } from "../what-if/what-if.ts";
-import { adviceOf } from "./advice.ts";
-import { assumptionsOf } from "./assumptions.ts";
-import { flagsOf } from "./basis.ts";
+import { BOTH, type Both, type WhatIf } from "../what-if/what-if.ts";
+import { buildAdvice } from "./advice.ts";
+import { listAssumptions } from "./assumptions.ts";
+import { formatFlags } from "./basis.ts";
 import type { ReportOptions } from "./month.ts";
-import { summaryOf } from "./summary.ts";
-import { changesOf, policiesOf } from "./tables.ts";
-import { cacheSaving, rehearsalText } from "./what-if.ts";
+import { summarizeBacktest } from "./summary.ts";
+import { listChanges, listPolicies } from "./tables.ts";
+import { cacheSaving, describeWhatIf } from "./what-if.ts";
 
 const period = ({ from, to }: TimeRange): object => ({ from: isoTime(from), to: isoTime(to) });
 
@@ -29,7 +29,10 @@ function figures(result: PolicyResult, { price }: ReportOptions): object {
 }
 
 function verdictJson(backtest: Backtest, options: ReportOptions): object {
-  const { code, action, headline, details, restsOn, terms, now, after, monthlySaving } = summaryOf(backtest, options);
+  const { code, action, headline, details, restsOn, terms, now, after, monthlySaving } = summarizeBacktest(
+    backtest,
+    options,
+  );
   const { advised, savingAtEqualLateness, kedaLatenessAtEqualCost } = backtest.verdict;
   return {
     ...{ code, action, headline, details, restsOn, terms, now, after, monthlySaving },
@@ -41,7 +44,7 @@ function checkJson({ observedHours, simulatedHours, shapeError, against, fits }:
   return {
     ...{ observedHours, simulatedHours, shapeError, against },
     fits: fits.map((fit) => ({
-      flags: flagsOf(fit),
+      flags: formatFlags(fit),
       throughput: fit.settings.throughput,
       serviceTimeSeconds: fit.settings.serviceTime,
       coldStartSeconds: fit.settings.coldStart,
@@ -66,11 +69,11 @@ function sloJson({ settings, kind }: Backtest, slo: SloResult): object {
   };
 }
 
-function rehearsalJson(backtest: Backtest, rehearsal: Rehearsal, options: ReportOptions): object {
-  const { name, range, during, results, usual, recovery, remedy, modelLoad } = rehearsal;
+function whatIfJson(backtest: Backtest, whatIf: WhatIf, options: ReportOptions): object {
+  const { name, range, during, results, usual, recovery, mitigation, modelLoad } = whatIf;
   const rows = (both: Both<PolicyResult>): object[] =>
     BOTH.map((policy) => ({ name: policy, ...figures(both[policy], options), changes: [] }));
-  const { premise, conclusion } = rehearsalText(backtest, rehearsal, options);
+  const { premise, conclusion } = describeWhatIf(backtest, whatIf, options);
   return {
     ...{ name, premise, conclusion },
     simulated: period(range),
@@ -78,10 +81,10 @@ function rehearsalJson(backtest: Backtest, rehearsal: Rehearsal, options: Report
     policies: BOTH.map((policy, index) => ({
       ...rows(results)[index],
       recoverySeconds: recovery?.[policy],
-      monthlySaving: cacheSaving(backtest, rehearsal, policy, options),
+      monthlySaving: cacheSaving(backtest, whatIf, policy, options),
     })),
     usual: rows(usual),
-    remedy: remedy && { setting: remedy.setting, helps: remedy.helps, policies: rows(remedy.results) },
+    remedy: mitigation && { setting: mitigation.setting, helps: mitigation.helps, policies: rows(mitigation.results) },
     modelLoad: modelLoad && { seconds: modelLoad.before, cachedSeconds: modelLoad.after, assumed: modelLoad.assumed },
   };
 }
@@ -99,10 +102,10 @@ export function renderBacktestJson(backtest: Backtest, options: ReportOptions): 
     check: check && checkJson(check),
     unmodelled: unmodelled(settings),
     verdict: verdictJson(backtest, options),
-    policies: policiesOf(backtest).map(([name, each]) => ({
+    policies: listPolicies(backtest).map(([name, each]) => ({
       name,
       ...figures(each, options),
-      changes: changesOf(backtest, name, each),
+      changes: listChanges(backtest, name, each),
     })),
     dial: backtest.dial.map((each) => ({ lateCost: each.settings.lateCost, ...figures(each, options) })),
     slo: slo && sloJson(backtest, slo),
@@ -111,9 +114,9 @@ export function renderBacktestJson(backtest: Backtest, options: ReportOptions): 
       ...figures(each, options),
       unmodelled: unmodelled(each.settings),
     })),
-    whatIf: backtest.whatIf.map((rehearsal) => rehearsalJson(backtest, rehearsal, options)),
-    assumptions: assumptionsOf(backtest, options),
-    ...adviceOf(backtest, options.price),
+    whatIf: backtest.whatIf.map((whatIf) => whatIfJson(backtest, whatIf, options)),
+    assumptions: listAssumptions(backtest, options),
+    ...buildAdvice(backtest, options.price),
   };
   return JSON.stringify(result, (_, value) => value ?? null, 2);
 }

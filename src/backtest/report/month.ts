@@ -36,7 +36,15 @@ export interface Choice {
   advised: PolicyName | undefined;
 }
 
-export function choiceOf({ basis, verdict, slo, settings, lacksDemand, refusal, assumedTrigger }: Backtest): Choice {
+export function chooseAction({
+  basis,
+  verdict,
+  slo,
+  settings,
+  lacksDemand,
+  refusal,
+  assumedTrigger,
+}: Backtest): Choice {
   const activate = lacksDemand || refusal ? "prepare" : assumedTrigger ? "observe" : "activate";
   if (basis === "contradicted") return { action: "correct-settings", advised: undefined };
   if (slo?.held) {
@@ -68,13 +76,13 @@ export interface Figures extends Choice {
   code: VerdictCode;
   basis: Basis;
   now: Month;
-  /** What is advised. Where nothing is, it is forewarm, to show why not. */
+  /** The advised policy. If none is advised, forewarm, so that the reader sees why it is not. */
   after: Month;
   /** In dollars. Negative when the advice costs more, and 0 when there is none. */
   monthlySaving: number | undefined;
 }
 
-/** The price of a replica-hour, unless dollars would rest on a KEDA that may not be the real one. */
+/** The price of a replica-hour. Undefined unless the simulated KEDA is trusted to match the real one. */
 export function firmPrice({ basis }: Backtest, { price }: ReportOptions): number | undefined {
   return isFirm(basis) ? price : undefined;
 }
@@ -82,29 +90,29 @@ export function firmPrice({ basis }: Backtest, { price }: ReportOptions): number
 /** Takes an amount over the scored period to a month. */
 export const monthly = ({ scored }: Backtest, amount: number): number => (amount * BILLING_MONTH) / spanOf(scored);
 
-export function resultOf({ policies }: Backtest, name: PolicyName): PolicyResult {
+export function getResult({ policies }: Backtest, name: PolicyName): PolicyResult {
   const result = policies[name];
   if (!result) throw new Error(`The backtest did not run ${name}`);
   return result;
 }
 
-export function figuresOf(backtest: Backtest, options: ReportOptions): Figures {
+export function computeFigures(backtest: Backtest, options: ReportOptions): Figures {
   const { verdict, basis } = backtest;
-  const choice = choiceOf(backtest);
+  const choice = chooseAction(backtest);
   const price = firmPrice(backtest, options);
   const priced = (hours: number): number | undefined => (price === undefined ? undefined : hours * price);
-  const monthOf = (policy: PolicyName): Month => {
-    const { billedHours, lateShare } = resultOf(backtest, policy);
+  const toMonth = (policy: PolicyName): Month => {
+    const { billedHours, lateShare } = getResult(backtest, policy);
     const monthlyHours = monthly(backtest, billedHours);
     return { policy, monthlyHours, monthlyDollars: priced(monthlyHours), lateShare };
   };
-  const [now, after] = [monthOf(verdict.baseline), monthOf(choice.advised ?? verdict.forewarm)];
+  const [now, after] = [toMonth(verdict.baseline), toMonth(choice.advised ?? verdict.forewarm)];
   const monthlySaving = priced(choice.advised ? now.monthlyHours - after.monthlyHours : 0);
   return { ...choice, code: verdict.code, basis, now, after, monthlySaving };
 }
 
 /** What the two rows of the first screen are called. */
-export function rolesOf({ active }: Backtest, { now, advised }: Figures): { now: string; after: string } {
+export function nameRoles({ active }: Backtest, { now, advised }: Figures): { now: string; after: string } {
   const today = active ? "without forewarm" : "now";
   return { now: now.policy === "keda" ? today : "against", after: advised ? "advised" : "not advised" };
 }

@@ -5,12 +5,13 @@ import type { TargetId } from "../../target/target-id.ts";
 import { counted, formatMoney, formatNumber, formatShare, signed } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
 import { isFirm } from "../basis.ts";
-import { isDearerThanStatic, type Summary, summaryOf } from "./summary.ts";
+import { type BacktestSummary, isDearerThanStatic, summarizeBacktest } from "./summary.ts";
 
 /** One target's backtest, in the figures that its own report leads with. A month is 30 days. */
-export interface Ranked extends Pick<Summary, "action" | "basis" | "now" | "after" | "monthlySaving" | "headline"> {
+export interface Ranked
+  extends Pick<BacktestSummary, "action" | "basis" | "now" | "after" | "monthlySaving" | "headline"> {
   target: TargetId;
-  verdict: Summary["code"];
+  verdict: BacktestSummary["code"];
   /** What following the advice saves, like `monthlySaving`: below zero when it costs more, and 0 with no advice. */
   monthlyHoursSaved: number;
   /** What was measured, assumed or doubted while its input was read. */
@@ -32,8 +33,8 @@ export interface Ranking {
   skipped: Skipped[];
 }
 
-/** What a reader must know of a figure, even one who never opens its report. */
-function doubtsOf(backtest: Backtest): string[] {
+/** The caveats that the ranking repeats, for a reader who never opens the target's own report. */
+function listDoubts(backtest: Backtest): string[] {
   const { settings, assumedColdStart } = backtest;
   return [
     ...unmodelled(settings).map(
@@ -46,12 +47,12 @@ function doubtsOf(backtest: Backtest): string[] {
   ];
 }
 
-export function rankedOf(target: TargetId, backtest: Backtest, price: number | undefined, notes: string[]): Ranked {
-  const summary = summaryOf(backtest, { name: target, price });
+export function rankTarget(target: TargetId, backtest: Backtest, price: number | undefined, notes: string[]): Ranked {
+  const summary = summarizeBacktest(backtest, { name: target, price });
   const { code: verdict, action, basis, now, monthlySaving, headline } = summary;
   const after = summary.advised ? summary.after : now;
   const figures = { monthlySaving, monthlyHoursSaved: now.monthlyHours - after.monthlyHours, now, after };
-  return { target, verdict, action, basis, ...figures, headline, notes: [...notes, ...doubtsOf(backtest)] };
+  return { target, verdict, action, basis, ...figures, headline, notes: [...notes, ...listDoubts(backtest)] };
 }
 
 /** By dollars. Those with none follow, by replica-hours. */
@@ -65,7 +66,7 @@ export function byGain(a: Ranked, b: Ranked): number {
   );
 }
 
-export function headlineOf({ targets }: Ranking): string {
+export function writeHeadline({ targets }: Ranking): string {
   const dollars = targets.flatMap(({ monthlySaving }) => monthlySaving ?? []);
   const [saved, spent] = [dollars.filter((each) => each > 0), dollars.filter((each) => each < 0)];
   if (targets.length === 0) return "No target could be backtested.";
@@ -87,7 +88,7 @@ export function headlineOf({ targets }: Ranking): string {
 }
 
 /** What the figures rest on, and why some have no dollars. */
-export function footnotesOf({ targets }: Ranking): string[] {
+export function listFootnotes({ targets }: Ranking): string[] {
   const unfirm = targets.filter(({ basis }) => !isFirm(basis)).length;
   const unpriced = targets.filter(({ monthlySaving }) => monthlySaving === undefined).length - unfirm;
   return [
@@ -114,4 +115,4 @@ const COLUMNS: Record<string, (ranked: Ranked) => string> = {
 };
 
 export const HEADER = Object.keys(COLUMNS);
-export const cellsOf = (ranked: Ranked): string[] => Object.values(COLUMNS).map((format) => format(ranked));
+export const formatCells = (ranked: Ranked): string[] => Object.values(COLUMNS).map((format) => format(ranked));

@@ -6,21 +6,21 @@ import type { Settings } from "../../target/settings.ts";
 import { formatInTime, formatMoney, formatNumber, formatShare, formatTokenTime } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
 import { changesBetween } from "../baselines/tuning.ts";
-import { totalOf } from "../policy.ts";
+import { sumValues } from "../policy.ts";
 import type { SloChoice, SloResult } from "../slo.ts";
 import { SLOWER_BY } from "../stress.ts";
 import { NEGLIGIBLE_LATENESS, WORTHWHILE_GAIN } from "../verdict.ts";
-import { adviceOf, formatChanges } from "./advice.ts";
+import { buildAdvice, formatChanges } from "./advice.ts";
 import { restsOn } from "./basis.ts";
-import { type Figures, figuresOf, type Month, monthly, type ReportOptions } from "./month.ts";
+import { computeFigures, type Figures, type Month, monthly, type ReportOptions } from "./month.ts";
 
 /** Above this share of missing buckets, the verdict is partly about lines drawn across gaps. */
 const WORRYING_GAPS = 0.1;
-/** A rival with no service to run deserves a mention when it gets this share of the gain. */
+/** The report mentions a cron schedule that gets at least this share of forewarm's gain. */
 const NOTABLE_CRON_SHARE = 0.5;
 
 /** The first screen, which the page, the terminal and the JSON all give. */
-export interface Summary extends Figures {
+export interface BacktestSummary extends Figures {
   /** What to do, and what it comes to. */
   headline: string;
   /** The sentences that support and qualify it. */
@@ -37,12 +37,12 @@ function changesTo({ settings: configured, kind }: Backtest, settings: Settings)
 const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** Whether `to` reads as more than `from` (1), the same (0) or less (-1). */
-function directionOf(from: number, to: number, format: (value: number) => string): number {
+function compareFormatted(from: number, to: number, format: (value: number) => string): number {
   return format(from) === format(to) ? 0 : Math.sign(to - from);
 }
 
 function movement(from: number, to: number, format: (value: number) => string, ending: "" | "s"): string {
-  const direction = directionOf(from, to, format);
+  const direction = compareFormatted(from, to, format);
   if (direction === 0) return `stay${ending} at ${format(from)}`;
   return `${direction < 0 ? "fall" : "rise"}${ending} from ${format(from)} to ${format(to)}`;
 }
@@ -57,8 +57,8 @@ function nowAndAfter(now: Month, after: Month): string {
 }
 
 function outcome({ now, after }: Figures): string {
-  const cost = directionOf(now.monthlyHours, after.monthlyHours, formatNumber);
-  const late = directionOf(now.lateShare, after.lateShare, formatShare);
+  const cost = compareFormatted(now.monthlyHours, after.monthlyHours, formatNumber);
+  const late = compareFormatted(now.lateShare, after.lateShare, formatShare);
   const more = late < 0 ? "it costs more, and buys punctuality: " : "it costs more: ";
   const trade = cost > 0 ? more : cost < 0 && late > 0 ? "it costs less, but more requests are late: " : "";
   const against = now.policy === "keda-tuned" ? "against a well-tuned KEDA, " : "";
@@ -89,7 +89,7 @@ function smallGain(gain: number): string {
   return `${verb} a well-tuned KEDA, counting cost and lateness together`;
 }
 
-function headlineOf(backtest: Backtest, figures: Figures): string {
+function writeHeadline(backtest: Backtest, figures: Figures): string {
   const { settings, policies, slo, active, peakReplicas } = backtest;
   const advised = figures.advised && policies[figures.advised]?.settings;
   const changes = advised ? changesTo(backtest, advised) : "";
@@ -150,9 +150,9 @@ function aboutSlo({ settings }: Backtest, slo: SloResult): string[] {
   ];
 }
 
-/** What the extra money buys. */
+/** How many late requests the advice prevents, when it costs more. */
 function priceOfPunctuality(backtest: Backtest, { advised, now, after, monthlySaving = 0 }: Figures): string[] {
-  const requests = monthly(backtest, totalOf(backtest.load) * readFleet(backtest.settings).requestRate * MINUTE);
+  const requests = monthly(backtest, sumValues(backtest.load) * readFleet(backtest.settings).requestRate * MINUTE);
   const spared = Math.round(requests * (now.lateShare - after.lateShare));
   if (!advised || after.monthlyHours <= now.monthlyHours || spared <= 0) return [];
   const extra =
@@ -162,7 +162,7 @@ function priceOfPunctuality(backtest: Backtest, { advised, now, after, monthlySa
   return [`The extra ${extra} a month keeps about ${formatNumber(spared)} requests from being late.`];
 }
 
-/** How far the promise hangs on the model. */
+/** How late the advised policy would be under each stress. */
 function aboutStress({ policies }: Backtest, { advised }: Figures): string[] {
   const { slower, lowerFloor } = (advised && policies[advised]?.stressed) ?? {};
   const lower = lowerFloor ? `, and with floors one lower, ${formatShare(lowerFloor.lateShare)}` : "";
@@ -195,9 +195,9 @@ export function isDearerThanStatic({ basis, policies }: Backtest): boolean {
 }
 
 /** What should make a reader trust the verdict less, or look elsewhere. */
-function cautions(backtest: Backtest, { action }: Figures): string[] {
+function listWarnings(backtest: Backtest, { action }: Figures): string[] {
   const { verdict, training, gapShare, peakReplicas, settings, lacksDemand, refusal } = backtest;
-  const blunted = adviceOf(backtest).changes.find(
+  const blunted = buildAdvice(backtest).changes.find(
     ({ field, from, to }) => to > from && /\.metadata\.|\.target$/.test(field),
   );
   const { maxReplicas } = settings.scaling;
@@ -217,10 +217,10 @@ function cautions(backtest: Backtest, { action }: Figures): string[] {
     blunted !== undefined && `A higher ${blunted.setting} makes KEDA slower to meet a peak that nobody forecast.`,
     spanOf(training) < WEEK && "forewarm had under a week to learn from. A longer history gives a firmer answer.",
     gapShare > WORRYING_GAPS && `${formatShare(gapShare)} of the scored history is missing, so trust this less.`,
-  ].filter((caution) => typeof caution === "string");
+  ].filter((warning) => typeof warning === "string");
 }
 
-function termsOf({ settings, scored }: Backtest): string {
+function defineTerms({ settings, scored }: Backtest): string {
   const { maxWait, timeout, firstTokenTime } = settings;
   const waits = firstTokenTime === undefined ? "it waits" : "its first token takes";
   const tokens = tokenLimit(settings) ? `, or its tokens come over ${tokenLimit(settings)} apart on average` : "";
@@ -231,20 +231,20 @@ function termsOf({ settings, scored }: Backtest): string {
   );
 }
 
-export function summaryOf(backtest: Backtest, options: ReportOptions): Summary {
-  const figures = figuresOf(backtest, options);
+export function summarizeBacktest(backtest: Backtest, options: ReportOptions): BacktestSummary {
+  const figures = computeFigures(backtest, options);
   const { slo, basis } = backtest;
   const support = slo ? aboutSlo(backtest, slo) : aboutOthers(backtest, figures);
   return {
     ...figures,
-    headline: headlineOf(backtest, figures),
+    headline: writeHeadline(backtest, figures),
     details: [
       ...priceOfPunctuality(backtest, figures),
       ...(basis === "contradicted" ? [] : support),
       ...aboutStress(backtest, figures),
-      ...cautions(backtest, figures),
+      ...listWarnings(backtest, figures),
     ],
     restsOn: restsOn(backtest, options),
-    terms: termsOf(backtest),
+    terms: defineTerms(backtest),
   };
 }

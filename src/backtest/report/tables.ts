@@ -1,11 +1,11 @@
 import { formatDuration } from "../../series/duration.ts";
 import { formatMoney, formatNumber, formatShare } from "../../text/format.ts";
 import { printable } from "../../text/printable.ts";
-import type { Table } from "../../text/table.ts";
+import type { TextTable } from "../../text/table.ts";
 import type { Backtest } from "../backtest.ts";
 import { type Change, changesBetween } from "../baselines/tuning.ts";
 import { POLICY_NAMES, type PolicyName, type PolicyResult } from "../policy.ts";
-import { settingName, signalOf } from "./advice.ts";
+import { settingName, writeSignalTrigger } from "./advice.ts";
 import { unmodelledTriggers } from "./basis.ts";
 import { firmPrice, monthly, type ReportOptions } from "./month.ts";
 
@@ -21,7 +21,7 @@ const POLICY_LABELS: Record<PolicyName, string> = {
   perfect: "Perfect foresight",
 };
 
-export function labelOf({ basis, assumed }: Backtest, name: PolicyName): string {
+export function labelPolicy({ basis, assumed }: Backtest, name: PolicyName): string {
   return name === "keda" && (assumed || basis === "assumed") ? "KEDA as assumed" : POLICY_LABELS[name];
 }
 
@@ -40,9 +40,9 @@ export function costScale(backtest: Backtest, options: ReportOptions): CostScale
     : { title: "Bill a month", of, format: formatMoney };
 }
 
-type Row = Omit<Table["rows"][number], "cells"> & { label: string; result: PolicyResult };
+type Row = Omit<TextTable["rows"][number], "cells"> & { label: string; result: PolicyResult };
 
-function tableOf(first: string, rows: readonly Row[], cost: CostScale): Table {
+function buildTable(first: string, rows: readonly Row[], cost: CostScale): TextTable {
   return {
     header: [first, cost.title, "Late", "p95 wait", "p99 wait", "Replica-hours", "Cold starts"],
     rows: rows.map(({ label, result, ...rest }) => ({
@@ -60,44 +60,44 @@ function tableOf(first: string, rows: readonly Row[], cost: CostScale): Table {
   };
 }
 
-/** The KEDA settings that a policy changes. The two yardsticks do without KEDA's settings altogether. */
-export function changesOf({ settings, kind }: Backtest, name: PolicyName, result: PolicyResult): Change[] {
+/** The KEDA settings that a policy changes. The static fleet and perfect foresight use none of them. */
+export function listChanges({ settings, kind }: Backtest, name: PolicyName, result: PolicyResult): Change[] {
   return name === "static" || name === "perfect" ? [] : changesBetween(settings, result.settings, kind);
 }
 
 /** What sets a policy apart from the manifest. */
-function noteOf(backtest: Backtest, name: PolicyName, result: PolicyResult): string {
+function describeChanges(backtest: Backtest, name: PolicyName, result: PolicyResult): string {
   const { slo } = backtest;
-  const [field, threshold] = Object.entries(signalOf(result.settings)?.metadata ?? {}).at(-1) ?? [];
+  const [field, threshold] = Object.entries(writeSignalTrigger(result.settings)?.metadata ?? {}).at(-1) ?? [];
   const means = slo?.advised === "forewarm" ? `forewarm at late-cost ${result.settings.lateCost}` : "KEDA alone";
   return [
     ...(name === "keda-signal" ? [`waiting and running, ${field} ${threshold}`] : []),
     ...(name === "slo" ? [means] : []),
-    ...changesOf(backtest, name, result).map((change) => `${settingName(change)} ${change.to}`),
+    ...listChanges(backtest, name, result).map((change) => `${settingName(change)} ${change.to}`),
   ].join(", ");
 }
 
 /** The policies that were run, in the order of the table. */
-export function policiesOf({ policies }: Backtest): (readonly [PolicyName, PolicyResult])[] {
+export function listPolicies({ policies }: Backtest): (readonly [PolicyName, PolicyResult])[] {
   return POLICY_NAMES.flatMap((name) => (policies[name] ? [[name, policies[name]] as const] : []));
 }
 
 function policyRows(backtest: Backtest): Row[] {
-  return policiesOf(backtest).map(([policy, result]) => ({
+  return listPolicies(backtest).map(([policy, result]) => ({
     policy,
     result,
-    label: labelOf(backtest, policy),
-    note: noteOf(backtest, policy, result),
+    label: labelPolicy(backtest, policy),
+    note: describeChanges(backtest, policy, result),
   }));
 }
 
-export function policyTable(backtest: Backtest, options: ReportOptions): Table {
-  return tableOf("Policy", policyRows(backtest), costScale(backtest, options));
+export function policyTable(backtest: Backtest, options: ReportOptions): TextTable {
+  return buildTable("Policy", policyRows(backtest), costScale(backtest, options));
 }
 
-export function dialTable(backtest: Backtest, options: ReportOptions): Table {
+export function lateCostTable(backtest: Backtest, options: ReportOptions): TextTable {
   const rows = backtest.dial.map((result) => ({ label: `late-cost ${result.settings.lateCost}`, result }));
-  return tableOf("forewarm's dial", rows, costScale(backtest, options));
+  return buildTable("forewarm's dial", rows, costScale(backtest, options));
 }
 
 /** This manifest, alone and with forewarm, and the static fleet, and then each of the others. */
@@ -111,6 +111,6 @@ export function comparedRows(backtest: Backtest): Row[] {
   return [...own, ...others];
 }
 
-export function comparedTable(backtest: Backtest, options: ReportOptions): Table {
-  return tableOf("Compared", comparedRows(backtest), costScale(backtest, options));
+export function comparedTable(backtest: Backtest, options: ReportOptions): TextTable {
+  return buildTable("Compared", comparedRows(backtest), costScale(backtest, options));
 }

@@ -2,17 +2,17 @@ import { localClock, localDateTime } from "../../series/calendar.ts";
 import { formatDuration } from "../../series/duration.ts";
 import type { Seconds } from "../../series/time.ts";
 import { formatList, formatMoney, formatNumber, formatShare } from "../../text/format.ts";
-import type { Table } from "../../text/table.ts";
+import type { TextTable } from "../../text/table.ts";
 import type { Backtest } from "../backtest.ts";
 import type { PolicyResult } from "../policy.ts";
 import { SLOWDOWN, SURGE } from "../what-if/fault-scenarios.ts";
-import type { TroubleName } from "../what-if/names.ts";
-import { BOTH, type Rehearsal, type Side } from "../what-if/what-if.ts";
+import type { FaultName } from "../what-if/names.ts";
+import { BOTH, type Side, type WhatIf } from "../what-if/what-if.ts";
 import { unmodelledTriggers } from "./basis.ts";
 import { firmPrice, monthly, type ReportOptions } from "./month.ts";
-import { costScale, labelOf } from "./tables.ts";
+import { costScale, labelPolicy } from "./tables.ts";
 
-const WRONG: Record<TroubleName, string> = {
+const WRONG: Record<FaultName, string> = {
   "metrics-down": "Neither the triggers nor forewarm can read any metric",
   "no-nodes": "No new pod gets a node",
   "slow-start": `New pods take ${SLOWDOWN} times as long to start`,
@@ -21,11 +21,11 @@ const WRONG: Record<TroubleName, string> = {
   "forewarm-down": "forewarm makes no decision",
 };
 
-export interface RehearsalText {
+export interface WhatIfText {
   name: string;
   /** What was changed. */
   premise: string;
-  table: Table;
+  table: TextTable;
   conclusion: string;
 }
 
@@ -38,26 +38,26 @@ type Cells = (policy: Side) => string[];
 /** A row for KEDA alone and one for forewarm: the late share and the `cost`, each beside the usual one. */
 function tabulate(
   backtest: Backtest,
-  { results, usual }: Rehearsal,
+  { results, usual }: WhatIf,
   cost: (result: PolicyResult) => string,
   more?: Cells,
-): Table["rows"] {
+): TextTable["rows"] {
   return BOTH.map((policy) => {
     const pair = [results[policy], usual[policy]];
     const late = pair.map(({ lateShare }) => formatShare(lateShare));
-    return { policy, cells: [labelOf(backtest, policy), ...late, ...pair.map(cost), ...(more?.(policy) ?? [])] };
+    return { policy, cells: [labelPolicy(backtest, policy), ...late, ...pair.map(cost), ...(more?.(policy) ?? [])] };
   });
 }
 
-function troubleText(backtest: Backtest, rehearsal: Rehearsal, wrong: string, options: ReportOptions): RehearsalText {
-  const { name, during, results, recovery, remedy } = rehearsal;
+function describeFault(backtest: Backtest, whatIf: WhatIf, wrong: string, options: ReportOptions): WhatIfText {
+  const { name, during, results, recovery, mitigation } = whatIf;
   const { timezone } = backtest.settings;
   const price = firmPrice(backtest, options);
   const [costTitle, unit] = price === undefined ? ["Replica-hours", " replica-hours"] : ["Cost", ""];
   const cost = ({ billedHours }: PolicyResult): string =>
     price === undefined ? formatNumber(billedHours) : formatMoney(billedHours * price);
-  const remedied = (policy: Side): string => {
-    const result = (remedy?.results ?? results)[policy];
+  const mitigated = (policy: Side): string => {
+    const result = (mitigation?.results ?? results)[policy];
     return `${formatShare(result.lateShare)} late for ${cost(result)}${unit} with ${policy === "keda" ? "KEDA alone" : policy}`;
   };
   return {
@@ -65,10 +65,10 @@ function troubleText(backtest: Backtest, rehearsal: Rehearsal, wrong: string, op
     premise: `${wrong}, from ${localDateTime(during.from, timezone)} to ${localClock(during.to, timezone)}.`,
     table: {
       header: ["That day", "Late", "Usually", costTitle, "Usually", "Time to recover"],
-      rows: tabulate(backtest, rehearsal, cost, (policy) => [formatRecovery(recovery?.[policy] ?? 0)]),
+      rows: tabulate(backtest, whatIf, cost, (policy) => [formatRecovery(recovery?.[policy] ?? 0)]),
     },
-    conclusion: remedy
-      ? `What would have helped: ${remedy.setting}. That gives ${formatList(remedy.helps.map(remedied))}.`
+    conclusion: mitigation
+      ? `What would have helped: ${mitigation.setting}. That gives ${formatList(mitigation.helps.map(mitigated))}.`
       : BOTH.some((policy) => recovery?.[policy] || name === "no-show")
         ? "No setting that was tried would have been worth its cost."
         : "It made no more requests late than chance does, so no setting is needed.",
@@ -78,7 +78,7 @@ function troubleText(backtest: Backtest, rehearsal: Rehearsal, wrong: string, op
 /** What cached weights save in a month, in dollars. Undefined unless both the load and KEDA's settings are known. */
 export function cacheSaving(
   backtest: Backtest,
-  { usual, results, modelLoad }: Rehearsal,
+  { usual, results, modelLoad }: WhatIf,
   policy: Side,
   options: ReportOptions,
 ): number | undefined {
@@ -88,13 +88,13 @@ export function cacheSaving(
     : price * monthly(backtest, usual[policy].billedHours - results[policy].billedHours);
 }
 
-function cacheText(backtest: Backtest, rehearsal: Rehearsal, options: ReportOptions): RehearsalText {
-  const { name, usual, results, modelLoad } = rehearsal;
+function describeCache(backtest: Backtest, whatIf: WhatIf, options: ReportOptions): WhatIfText {
+  const { name, usual, results, modelLoad } = whatIf;
   const { before = 0, after = 0, assumed = true } = modelLoad ?? {};
   const scale = costScale(backtest, assumed ? { ...options, price: undefined } : options);
   const [alone, helped] = BOTH.map((policy) => {
     const saved = scale.of(usual[policy]) - scale.of(results[policy]);
-    const unit = cacheSaving(backtest, rehearsal, policy, options) === undefined ? " replica-hours" : "";
+    const unit = cacheSaving(backtest, whatIf, policy, options) === undefined ? " replica-hours" : "";
     return `${saved < 0 ? "adds" : "saves"} ${scale.format(Math.abs(saved))}${unit} a month`;
   });
   const doubt = assumed
@@ -105,17 +105,17 @@ function cacheText(backtest: Backtest, rehearsal: Rehearsal, options: ReportOpti
     premise: `The model loads in ${formatDuration(after)} instead of ${formatDuration(before)}, on every scored day.${doubt}`,
     table: {
       header: ["Cached", "Late", "Today", scale.title, "Today"],
-      rows: tabulate(backtest, rehearsal, (result) => scale.format(scale.of(result))),
+      rows: tabulate(backtest, whatIf, (result) => scale.format(scale.of(result))),
     },
     conclusion: `It ${alone} with KEDA alone, and ${helped} with forewarm.`,
   };
 }
 
-export function rehearsalText(backtest: Backtest, rehearsal: Rehearsal, options: ReportOptions): RehearsalText {
-  const { name } = rehearsal;
+export function describeWhatIf(backtest: Backtest, whatIf: WhatIf, options: ReportOptions): WhatIfText {
+  const { name } = whatIf;
   const text =
     name === "cached-weights"
-      ? cacheText(backtest, rehearsal, options)
-      : troubleText(backtest, rehearsal, WRONG[name], options);
+      ? describeCache(backtest, whatIf, options)
+      : describeFault(backtest, whatIf, WRONG[name], options);
   return { ...text, premise: [text.premise, ...unmodelledTriggers(backtest.settings)].join(" ") };
 }

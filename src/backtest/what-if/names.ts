@@ -1,4 +1,4 @@
-// Apart from the rehearsals, so that --help need not load the simulator.
+// In a file of their own, so that --help need not load the simulator.
 
 /** These names are public: `--what-if` takes them. */
 export const WHAT_IF_NAMES = [
@@ -13,4 +13,4 @@ export const WHAT_IF_NAMES = [
 
 export type WhatIfName = (typeof WHAT_IF_NAMES)[number];
 
-export type TroubleName = Exclude<WhatIfName, "cached-weights">;
+export type FaultName = Exclude<WhatIfName, "cached-weights">;

@@ -4,30 +4,30 @@ import type { Series } from "../../series/series.ts";
 import { MINUTE, type Seconds, type TimeRange } from "../../series/time.ts";
 import type { Settings } from "../../target/settings.ts";
 import { replicasFor } from "../baselines/baselines.ts";
-import type { Field } from "../baselines/run-baselines.ts";
+import type { Context } from "../baselines/run-baselines.ts";
 import { mapStartTimes } from "../check.ts";
 import { replayByDay, simulateOne } from "../jobs.ts";
 import {
-  highestOf,
+  findHighest,
   kedaAlone,
-  loadOf,
+  loadInReplicas,
   lowest,
   NO_FLOORS,
   type PolicyResult,
   policyFrom,
   type Simulating,
   scoreFor,
-  totalOf,
+  sumValues,
 } from "../policy.ts";
 import { NEGLIGIBLE_LATENESS, WORTHWHILE_GAIN } from "../verdict.ts";
 import { busiestDay } from "./busiest-day.ts";
-import { type Remedy, TROUBLES } from "./fault-scenarios.ts";
-import type { TroubleName, WhatIfName } from "./names.ts";
+import { FAULT_SCENARIOS, type Mitigation } from "./fault-scenarios.ts";
+import type { FaultName, WhatIfName } from "./names.ts";
 
-/** Trouble is over once so many minutes in a row have hardly more late requests than with nothing wrong. */
+/** A fleet has recovered after 10 minutes in which under 5% of requests are late that otherwise would not be. */
 const CALM_MINUTES = 10;
 const HARDLY_MORE = 0.05;
-/** Any change shifts the swings of an HPA, and with them the late requests of a day by up to this share. */
+/** Any change shifts an HPA's oscillation, which alone moves a day's late requests by up to this share. */
 const BY_CHANCE = 0.25;
 /** What is left of a model's load once its weights are on the node. */
 const CACHED_SHARE = 0.25;
@@ -44,9 +44,9 @@ interface Tried {
   results: Both<PolicyResult>;
 }
 
-export interface Rehearsal {
+export interface WhatIf {
   name: WhatIfName;
-  /** What was simulated, and when the thing was wrong. */
+  /** The simulated range, and the part of it that had the fault. */
   range: TimeRange;
   during: TimeRange;
   /** The same range with nothing changed. */
@@ -55,18 +55,18 @@ export interface Rehearsal {
   /** How long requests were later than usual. Infinite if they still were at the end. */
   recovery?: Both<Seconds>;
   /** The best of the settings that were tried, if any helped. */
-  remedy?: (Tried & { helps: Side[] }) | undefined;
+  mitigation?: (Tried & { helps: Side[] }) | undefined;
   /** For `cached-weights`. */
   modelLoad?: { before: Seconds; after: Seconds; assumed: boolean };
 }
 
-export interface Stage extends Field {
+export interface WhatIfContext extends Context {
   /** Over the whole scored period. */
   usual: Both<PolicyResult>;
 }
 
 async function runBoth(
-  { run }: Field,
+  { run }: Context,
   period: Omit<Simulating, "policies">,
   settings: Settings,
   floors: Int32Array,
@@ -78,23 +78,26 @@ async function runBoth(
   return { keda, forewarm };
 }
 
-/** From the first minute of `during` that is later than usual, to the last before a calm. All are counted in minutes. */
-export function recoveryOf(
+/**
+ * The time from the first minute of `during` with more late requests than usual to the last such minute before 10 calm
+ * ones. `during` counts minutes from the start of the arrays.
+ */
+export function measureRecovery(
   late: Float64Array,
   usual: Float64Array,
   requests: Float64Array,
   during: TimeRange,
 ): Seconds {
   const isWorse = (minute: number, minutes: number): boolean => {
-    const sum = (values: Float64Array): number => totalOf(values.subarray(minute, minute + minutes));
+    const sum = (values: Float64Array): number => sumValues(values.subarray(minute, minute + minutes));
     return sum(late) - sum(usual) > HARDLY_MORE * sum(requests);
   };
-  const excess = totalOf(late) - totalOf(usual);
-  if (excess <= BY_CHANCE * totalOf(usual) + NEGLIGIBLE_LATENESS * totalOf(requests)) return 0;
+  const excess = sumValues(late) - sumValues(usual);
+  if (excess <= BY_CHANCE * sumValues(usual) + NEGLIGIBLE_LATENESS * sumValues(requests)) return 0;
   let first = during.from;
   while (first < during.to && !(isWorse(first, 1) && isWorse(first, CALM_MINUTES))) first++;
   if (first === during.to) return 0;
-  // While the thing is still wrong, a calm is no recovery.
+  // Calm minutes count as a recovery only after the fault has ended.
   let last = first;
   for (let minute = first; minute < late.length; minute++) {
     if (isWorse(minute, 1) && isWorse(minute, CALM_MINUTES)) last = minute;
@@ -103,57 +106,57 @@ export function recoveryOf(
   return last + CALM_MINUTES < late.length ? (last + 1 - first) * MINUTE : Number.POSITIVE_INFINITY;
 }
 
-async function rehearseTrouble(name: TroubleName, stage: Stage): Promise<Rehearsal> {
-  const { run, period, settings } = stage;
+async function simulateFault(name: FaultName, context: WhatIfContext): Promise<WhatIf> {
+  const { run, period, settings } = context;
   const { history } = period;
-  const day = busiestDay(stage.load, period.range, settings.timezone);
+  const day = busiestDay(context.load, period.range, settings.timezone);
   const { range } = day;
-  const peakReplicas = replicasFor(highestOf(loadOf({ history, range }, settings)));
-  const trouble = TROUBLES[name]({ ...day, history, settings, peakReplicas });
-  const { during, arrives = history, seen = arrives, incident, applied = (floors) => floors } = trouble;
+  const peakReplicas = replicasFor(findHighest(loadInReplicas({ history, range }, settings)));
+  const fault = FAULT_SCENARIOS[name]({ ...day, history, settings, peakReplicas });
+  const { during, arrives = history, seen = arrives, incident, applied = (floors) => floors } = fault;
 
   const replayOn = async (visible: Series, under: Settings): Promise<Int32Array> =>
     (await replayByDay(run, { history: visible, range }, under)).dial[0]?.floors ?? NO_FLOORS;
-  const troubled = { history: arrives, range, incidents: incident && [{ ...incident, ...during }] };
+  const faulty = { history: arrives, range, incidents: incident && [{ ...incident, ...during }] };
   const suffer = (under: Settings, floors: Int32Array): Promise<Both<PolicyResult>> =>
-    runBoth(stage, troubled, under, applied(floors));
-  const usualFloors = policyFrom(stage.usual.forewarm, period.range.from, range.from).floors;
+    runBoth(context, faulty, under, applied(floors));
+  const usualFloors = policyFrom(context.usual.forewarm, period.range.from, range.from).floors;
   const floors = seen === history ? usualFloors : await replayOn(seen, settings);
-  const tryOut = async ({ setting, settings: under, forewarmOnly }: Remedy): Promise<Tried> => ({
+  const tryOut = async ({ setting, settings: under, forewarmOnly }: Mitigation): Promise<Tried> => ({
     setting,
     results: await (forewarmOnly ? suffer(settings, await replayOn(seen, under)) : suffer(under, floors)),
   });
   const [usual, results, tried] = await Promise.all([
-    runBoth(stage, { history, range }, settings, usualFloors),
+    runBoth(context, { history, range }, settings, usualFloors),
     suffer(settings, floors),
-    Promise.all(trouble.remedies.map(tryOut)),
+    Promise.all(fault.mitigations.map(tryOut)),
   ]);
 
-  const load = loadOf(troubled, settings);
+  const load = loadInReplicas(faulty, settings);
   const requests = ratesOf(arrives, range, MINUTE).map((rate) => (rate * MINUTE) / requestSizeOf(settings));
   const minutes = { from: (during.from - range.from) / MINUTE, to: (during.to - range.from) / MINUTE };
   const [keda = 0, forewarm = 0] = BOTH.map((policy) =>
-    recoveryOf(results[policy].timeline.late, usual[policy].timeline.late, requests, minutes),
+    measureRecovery(results[policy].timeline.late, usual[policy].timeline.late, requests, minutes),
   );
   const recovery = { keda, forewarm };
   const score = scoreFor(load, settings);
-  // Where the trouble did no harm, a setting that pays would pay on any day, and is no remedy for it.
+  // If the fault did no harm, a setting that pays would pay on any day, so it does not count as a mitigation.
   const helps = ({ results: after }: Tried, policy: Side): boolean =>
     score(after[policy]) < score(results[policy]) * (1 - WORTHWHILE_GAIN) &&
-    (trouble.isWaste === true || (recovery[policy] > 0 && after[policy].lateShare < results[policy].lateShare));
-  // A remedy is judged with forewarm, unless it helps only KEDA alone.
-  const [remedy] = BOTH.toReversed().flatMap((policy) => {
+    (fault.isWaste === true || (recovery[policy] > 0 && after[policy].lateShare < results[policy].lateShare));
+  // A mitigation is judged with forewarm, unless it helps only KEDA alone.
+  const [mitigation] = BOTH.toReversed().flatMap((policy) => {
     const helping = tried.filter((each) => helps(each, policy));
     if (helping.length === 0) return [];
     const best = lowest(helping, (each) => score(each.results[policy]));
     return [{ ...best, helps: BOTH.filter((each) => helps(best, each)) }];
   });
-  return { name, range, during, usual, results, recovery, remedy };
+  return { name, range, during, usual, results, recovery, mitigation };
 }
 
 /** A shorter start pays on every day, so this runs the whole scored period. */
-async function rehearseCache(stage: Stage): Promise<Rehearsal> {
-  const { run, period, settings, usual } = stage;
+async function simulateCache(context: WhatIfContext): Promise<WhatIf> {
+  const { run, period, settings, usual } = context;
   const before = Math.min(settings.coldStart, settings.modelLoad ?? ASSUMED_LOAD_SHARE * settings.coldStart);
   const after = Math.round(CACHED_SHARE * before);
   const shorten = (start: Seconds): Seconds => Math.max(Math.min(start, after), start - before + after);
@@ -164,12 +167,12 @@ async function rehearseCache(stage: Stage): Promise<Rehearsal> {
     range: period.range,
     during: period.range,
     usual,
-    results: await runBoth(stage, period, cached, replayed?.floors ?? NO_FLOORS),
+    results: await runBoth(context, period, cached, replayed?.floors ?? NO_FLOORS),
     modelLoad: { before, after, assumed: settings.modelLoad === undefined },
   };
 }
 
 /** The busiest scored day with one thing wrong, or the scored period with the model's weights cached. */
-export function rehearse(name: WhatIfName, stage: Stage): Promise<Rehearsal> {
-  return name === "cached-weights" ? rehearseCache(stage) : rehearseTrouble(name, stage);
+export function simulateWhatIf(name: WhatIfName, context: WhatIfContext): Promise<WhatIf> {
+  return name === "cached-weights" ? simulateCache(context) : simulateFault(name, context);
 }

@@ -1,13 +1,13 @@
 // What every page shares. JSX escapes all text, so only the project's own styles and scripts may pass through `raw`.
 import { raw } from "hono/html";
 import type { Child, FC } from "hono/jsx";
-import type { Table } from "../table.ts";
+import type { TextTable } from "../table.ts";
 import { PAGE_STYLE, UPLOT_STYLE } from "./assets.ts";
 
 /** A dot in a policy's colour. */
 export const Swatch: FC<{ policy: string }> = ({ policy }) => <i style={`background:var(--${policy})`} />;
 
-interface TableProps extends Table {
+interface TableProps extends TextTable {
   /** The policies whose rows stand out, each with the reason. */
   marks?: Readonly<Record<string, string>>;
   /** It has too many columns to fold on a narrow screen, so it scrolls. */

@@ -4,12 +4,12 @@ import { scaledBy as underManifest, withTrackingSignal } from "../../../src/back
 import { addedCronTriggers, cronSchedules } from "../../../src/backtest/baselines/cron.ts";
 import { sampleDays } from "../../../src/backtest/baselines/sample.ts";
 import { tune } from "../../../src/backtest/baselines/search.ts";
-import { changesBetween, fixedFloorsFor, knobsOf } from "../../../src/backtest/baselines/tuning.ts";
+import { changesBetween, fixedFloorsFor, listKnobs } from "../../../src/backtest/baselines/tuning.ts";
 import { SCALED_OBJECT_FACTS } from "../../../src/backtest/facts.ts";
-import { frontierOf, hoursAtLateness, latenessAtHours } from "../../../src/backtest/frontier.ts";
+import { findFrontier, hoursAtLateness, latenessAtHours } from "../../../src/backtest/frontier.ts";
 import { replayByDay, runHere } from "../../../src/backtest/jobs.ts";
 import { largestPeaks } from "../../../src/backtest/peaks.ts";
-import { halvesOf, periodsOf } from "../../../src/backtest/periods.ts";
+import { choosePeriods, splitInHalves } from "../../../src/backtest/periods.ts";
 import { kedaAlone } from "../../../src/backtest/policy.ts";
 import { replay } from "../../../src/backtest/replay.ts";
 import { searchForSlo } from "../../../src/backtest/slo.ts";
@@ -36,11 +36,11 @@ describe("the periods", () => {
     [40, 14],
     [365, 337],
   ])("%i days of history are scored from day %i", (length, first) => {
-    expect(periodsOf(hourly(length), {})).toEqual({ training: days(0, first), scored: days(first, length) });
+    expect(choosePeriods(hourly(length), {})).toEqual({ training: days(0, first), scored: days(first, length) });
   });
 
   test("a range that overhangs the history is cut to it", () => {
-    expect(periodsOf(hourly(4), days(-1, 9)).scored).toEqual(days(0, 4));
+    expect(choosePeriods(hourly(4), days(-1, 9)).scored).toEqual(days(0, 4));
   });
 
   test.each([
@@ -50,12 +50,12 @@ describe("the periods", () => {
     [hourly(4, (hour) => (hour < 48 ? 1 : 0)), {}, "no demand to score"],
     [hourly(4, (hour) => (hour < 48 ? 1 : Number.NaN)), {}, "no demand to score"],
   ])("what cannot be scored is refused (%#)", (history, asked, message) => {
-    expect(() => periodsOf(history, asked)).toThrow(message);
+    expect(() => choosePeriods(history, asked)).toThrow(message);
   });
 
   test("an SLO is chosen on whole earlier days, and needs two", () => {
-    expect(halvesOf(days(7, 14))).toEqual({ earlier: days(7, 10), later: days(10, 14) });
-    expect(() => halvesOf(days(7, 8.5))).toThrow("an SLO needs 2d");
+    expect(splitInHalves(days(7, 14))).toEqual({ earlier: days(7, 10), later: days(10, 14) });
+    expect(() => splitInHalves(days(7, 8.5))).toThrow("an SLO needs 2d");
   });
 });
 
@@ -104,7 +104,7 @@ describe("a cron schedule", () => {
 });
 
 describe("tuning", () => {
-  const tried = (settings) => knobsOf(settings, SCALED_OBJECT_FACTS)[0].worthTrying;
+  const tried = (settings) => listKnobs(settings, SCALED_OBJECT_FACTS)[0].worthTrying;
 
   test("a fractional threshold, which KEDA's SQS trigger refuses, is tried only for someone who has one", () => {
     expect(tried(settingsOf({}, { queueLength: 5 })).every(Number.isInteger)).toBe(true);
@@ -188,7 +188,7 @@ describe("tuning", () => {
 
 test("KEDA alone is credited with a mix of two settings, but not with more than it can do", () => {
   const points = [point(100, 0.2), point(250, 0.25), point(300, 0.1)];
-  expect(frontierOf(points)).toEqual([points[0], points[2]]);
+  expect(findFrontier(points)).toEqual([points[0], points[2]]);
   expect(hoursAtLateness(points, 0.15)).toBeCloseTo(200);
   expect(latenessAtHours(points, 150)).toBeCloseTo(0.175);
   expect([hoursAtLateness(points, 0.05), latenessAtHours(points, 99)]).toEqual([undefined, undefined]);
@@ -235,8 +235,8 @@ describe("the verdict", () => {
     [{ "keda-signal": point(59) }, "forewarm"],
     [{ "keda-cron": point(59) }, "forewarm"],
     [{ "keda-cron": point(55) }, "keda-cron"],
-  ])("beside forewarm's 60, %j makes the advice %s", (rivals, advised) => {
-    expect(verdictOn(100, 60, 60, rivals).advised).toBe(advised);
+  ])("beside forewarm's 60, %j makes the advice %s", (alternatives, advised) => {
+    expect(verdictOn(100, 60, 60, alternatives).advised).toBe(advised);
   });
 
   test.each([
@@ -309,7 +309,7 @@ describe("an SLO", () => {
   // Two days, of which only the later has a burst, at noon.
   const search = (burst, floors) => {
     const history = hourly(2, (hour) => (hour === 36 ? burst : 2));
-    const dials = floors.map((floor) => ({
+    const replays = floors.map((floor) => ({
       settings: { ...settings, lateCost: floor },
       floors: new Int32Array(2880).fill(floor),
     }));
@@ -319,7 +319,7 @@ describe("an SLO", () => {
       settings,
       kind: SCALED_OBJECT_FACTS,
       lateShare: 0.01,
-      dials,
+      replays,
     });
   };
 

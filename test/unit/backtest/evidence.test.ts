@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { checkReplicas } from "../../../src/backtest/basis.ts";
-import { agreementOf } from "../../../src/backtest/check.ts";
+import { measureAgreement } from "../../../src/backtest/check.ts";
 import { runHere, simulateOne } from "../../../src/backtest/jobs.ts";
-import { kedaAlone, loadOf } from "../../../src/backtest/policy.ts";
+import { kedaAlone, loadInReplicas } from "../../../src/backtest/policy.ts";
 import { busiestDay } from "../../../src/backtest/what-if/busiest-day.ts";
-import { recoveryOf, rehearse } from "../../../src/backtest/what-if/what-if.ts";
+import { measureRecovery, simulateWhatIf } from "../../../src/backtest/what-if/what-if.ts";
 import { DAY, HOUR, MINUTE } from "../../../src/series/time.ts";
 import { historyOf, START, settingsOf } from "../../support/backtests.ts";
 
@@ -18,7 +18,7 @@ describe("the check against real replicas", () => {
     ["the same total at other times", daily(2, 20), false],
     ["known for only half of the time", daily(20, Number.NaN), true],
   ])("real replicas that are %s", (_, real, agrees) => {
-    expect(agreementOf(Float64Array.from(real), Int32Array.from(daily(20, 2))).agrees).toBe(agrees);
+    expect(measureAgreement(Float64Array.from(real), Int32Array.from(daily(20, 2))).agrees).toBe(agrees);
   });
 
   test("finds the throughput that the real replicas ran with", async () => {
@@ -52,63 +52,63 @@ test.each([
   [110, 300, Number.POSITIVE_INFINITY],
 ])("requests that are late from minute %i to %i take %i seconds to recover", (from, to, recovery) => {
   const [usual, requests] = [new Float64Array(300), new Float64Array(300).fill(10)];
-  expect(recoveryOf(usual.slice().fill(8, from, to), usual, requests, { from: 100, to: 200 })).toBe(recovery);
+  expect(measureRecovery(usual.slice().fill(8, from, to), usual, requests, { from: 100, to: 200 })).toBe(recovery);
 });
 
-describe("a rehearsal", () => {
+describe("a what-if", () => {
   // One hour of ten replicas' worth at noon, over one at other times. Too short a history to forecast, so the floors are given.
   const history = historyOf((time) => (time >= 12 * HOUR && time < 13 * HOUR ? 100 : 10), 1);
   const period = { history, range: { from: START + 9 * HOUR, to: START + 16 * HOUR } };
   const preWarm = new Int32Array(7 * 60).fill(13, 174, 240);
   const batching = settingsOf({ throughput: 1, serviceTime: 20, base: 1 }, { queueLength: 16, maxReplicas: 14 });
 
-  async function rehearsed(name, settings = batching, floors = preWarm) {
+  async function whatIf(name, settings = batching, floors = preWarm) {
     const [keda, forewarm] = await runHere("simulate", {
       ...period,
       policies: [kedaAlone(settings), { settings, floors }],
     });
-    return rehearse(name, {
+    return simulateWhatIf(name, {
       run: runHere,
       period,
       settings,
-      load: loadOf(period, settings),
+      load: loadInReplicas(period, settings),
       usual: { keda, forewarm },
     });
   }
 
   test("with no metrics, a trigger that takes nothing for 0 scales in, and a fallback would have held", async () => {
     const triggers = batching.scaling.triggers.map((trigger) => ({ ...trigger, ignoresNull: true }));
-    const { during, results, usual, remedy } = await rehearsed("metrics-down", {
+    const { during, results, usual, mitigation } = await whatIf("metrics-down", {
       ...batching,
       scaling: { ...batching.scaling, triggers },
     });
     expect(during).toEqual({ from: START + 11 * HOUR - MINUTE, to: START + 13 * HOUR + MINUTE });
     expect(results.keda.lateShare).toBeGreaterThan(usual.keda.lateShare + 0.3);
-    expect(remedy.setting).toMatch(/^ignoreNullValues: "false" and fallback: .*replicas: 11/);
-    expect(remedy.results.keda.lateShare).toBeLessThan(0.01);
+    expect(mitigation.setting).toMatch(/^ignoreNullValues: "false" and fallback: .*replicas: 11/);
+    expect(mitigation.results.keda.lateShare).toBeLessThan(0.01);
   });
 
   test("with no nodes, a pre-warm gets none either, and only a higher minimum helps", async () => {
-    const { results, recovery, remedy } = await rehearsed("no-nodes");
+    const { results, recovery, mitigation } = await whatIf("no-nodes");
     expect(results.forewarm.lateShare).toBeGreaterThan(0.5);
     expect(recovery.forewarm).toBeGreaterThan(HOUR);
-    expect(remedy.setting).toBe("minReplicaCount: 11");
+    expect(mitigation.setting).toBe("minReplicaCount: 11");
   });
 
   test("slow starts make a pre-warm late", async () => {
-    const { results, usual } = await rehearsed("slow-start");
+    const { results, usual } = await whatIf("slow-start");
     expect(usual.forewarm.lateShare).toBe(0);
     expect(results.forewarm.lateShare).toBeGreaterThan(0.05);
   });
 
   test("a surge runs into the maximum, and a peak that does not come costs less", async () => {
-    expect((await rehearsed("surge")).remedy.setting).toBe("maxReplicaCount: 22");
-    const { results, usual } = await rehearsed("no-show");
+    expect((await whatIf("surge")).mitigation.setting).toBe("maxReplicaCount: 22");
+    const { results, usual } = await whatIf("no-show");
     expect(results.keda.replicaHours).toBeLessThan(usual.keda.replicaHours - 8);
   });
 
   test("with forewarm down, the peak is KEDA's alone", async () => {
-    const { results, usual } = await rehearsed("forewarm-down");
+    const { results, usual } = await whatIf("forewarm-down");
     expect(results.forewarm.lateShare).toBeCloseTo(usual.keda.lateShare, 2);
   });
 
@@ -117,21 +117,21 @@ describe("a rehearsal", () => {
     ["metric", 10],
   ])("with forewarm down, a floor that is set by %s stays for %i minutes", async (actuator, minutes) => {
     const raised = new Int32Array(7 * 60).fill(13);
-    const { results, range, during } = await rehearsed("forewarm-down", { ...batching, actuator }, raised);
+    const { results, range, during } = await whatIf("forewarm-down", { ...batching, actuator }, raised);
     const [from, to] = [during.from, during.to].map((time) => (time - range.from) / MINUTE);
     const expected = Array.from({ length: to - from }, (_, minute) => (minute < minutes ? 13 : 0));
     expect([...results.forewarm.floors.subarray(from, to + 1)]).toEqual([...expected, 13]);
   });
 
-  test("a trouble that does no harm has no remedy, though a higher minimum would pay on any day", async () => {
+  test("a fault that does no harm has no mitigation, though a higher minimum would pay on any day", async () => {
     const costly = { ...batching, lateCost: 1000 };
-    expect((await rehearsed("forewarm-down", costly)).remedy.setting).toBe("minReplicaCount: 11");
-    const { recovery, remedy } = await rehearsed("forewarm-down", costly, new Int32Array(7 * 60));
-    expect([recovery, remedy]).toEqual([{ keda: 0, forewarm: 0 }, undefined]);
+    expect((await whatIf("forewarm-down", costly)).mitigation.setting).toBe("minReplicaCount: 11");
+    const { recovery, mitigation } = await whatIf("forewarm-down", costly, new Int32Array(7 * 60));
+    expect([recovery, mitigation]).toEqual([{ keda: 0, forewarm: 0 }, undefined]);
   });
 
   test("cached weights shorten every start by most of the load", async () => {
-    const { results, usual, modelLoad } = await rehearsed("cached-weights", { ...batching, modelLoad: 240 });
+    const { results, usual, modelLoad } = await whatIf("cached-weights", { ...batching, modelLoad: 240 });
     expect(modelLoad).toEqual({ before: 240, after: 60, assumed: false });
     expect(results.keda.settings.coldStart).toBe(120);
     expect(results.keda.lateShare).toBeLessThan(usual.keda.lateShare);

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { renderBacktestPage } from "../../../src/backtest/io/page.tsx";
-import { adviceOf, stepsOf } from "../../../src/backtest/report/advice.ts";
+import { buildAdvice, listSteps } from "../../../src/backtest/report/advice.ts";
 import { renderBacktestJson } from "../../../src/backtest/report/json.ts";
-import { summaryOf } from "../../../src/backtest/report/summary.ts";
+import { summarizeBacktest } from "../../../src/backtest/report/summary.ts";
 import { policyTable } from "../../../src/backtest/report/tables.ts";
 import { renderBacktestText } from "../../../src/backtest/report/text.ts";
 import { readAnnotations, withAnnotations } from "../../../src/target/annotations.ts";
@@ -50,12 +50,12 @@ function staged(verdict, more = {}, rows = {}) {
 }
 
 const HELPS = { code: "helps", advised: "forewarm" };
-const modeOf = (backtest) => adviceOf(backtest).annotations["forewarm.dev/mode"];
+const modeOf = (backtest) => buildAdvice(backtest).annotations["forewarm.dev/mode"];
 
 describe("the first screen", () => {
   test("says what to do, with the bill and the late share of two rows of the table", () => {
     const backtest = staged(HELPS);
-    expect(summaryOf(backtest, options)).toMatchObject({
+    expect(summarizeBacktest(backtest, options)).toMatchObject({
       headline:
         "Switch forewarm on. The bill falls from $12,000 to $9,000 a month, and late requests fall from 30% to 0.4%.",
       monthlySaving: 3000,
@@ -73,21 +73,24 @@ describe("the first screen", () => {
 
   test("is the same in the terminal, the page and the JSON", () => {
     const backtest = staged(HELPS);
-    const { headline, now, after } = summaryOf(backtest, options);
+    const { headline, now, after } = summarizeBacktest(backtest, options);
     expect(renderBacktestText(backtest, options).split("\n")[0]).toBe(headline);
     expect(renderBacktestPage(backtest, options)).toContain(`<h2>${headline}</h2>`);
     expect(JSON.parse(renderBacktestJson(backtest, options)).verdict).toMatchObject({ headline, now, after });
   });
 
   test("says plainly when it costs more, and what that buys", () => {
-    const { headline, details, monthlySaving } = summaryOf(staged(HELPS, {}, { forewarm: row(250, 0.004) }), options);
+    const { headline, details, monthlySaving } = summarizeBacktest(
+      staged(HELPS, {}, { forewarm: row(250, 0.004) }),
+      options,
+    );
     expect(headline).toContain("It costs more, and buys punctuality: the bill rises from $12,000 to $15,000");
     expect(monthlySaving).toBe(-3000);
     expect(details[0]).toMatch(/^The extra \$3,000 a month keeps about 1\d\d,\d{3} requests from being late/);
   });
 
   test("and when it saves by being later", () => {
-    expect(summaryOf(staged(HELPS, {}, { forewarm: row(100, 0.35) }), options).headline).toContain(
+    expect(summarizeBacktest(staged(HELPS, {}, { forewarm: row(100, 0.35) }), options).headline).toContain(
       "It costs less, but more requests are late",
     );
   });
@@ -98,12 +101,12 @@ describe("the first screen", () => {
     ["over-capacity", "keda", /all 100 always on, 25% of requests are late/],
   ])("of %s never switches forewarm on", (code, advised, headline) => {
     const backtest = staged({ code, advised });
-    expect(summaryOf(backtest, options).headline).toMatch(headline);
+    expect(summarizeBacktest(backtest, options).headline).toMatch(headline);
     expect(modeOf(backtest)).toBe("observe");
   });
 
   test("says so when forewarm would do harm, and claims no saving", () => {
-    const summary = (gain) => summaryOf(staged({ code: "no-help", advised: "keda", gain }), options);
+    const summary = (gain) => summarizeBacktest(staged({ code: "no-help", advised: "keda", gain }), options);
     expect(summary(0.02).headline).toContain("gains under 5% on a well-tuned KEDA");
     expect(summary(-0.2)).toMatchObject({ headline: expect.stringContaining("does worse than"), monthlySaving: 0 });
   });
@@ -111,7 +114,9 @@ describe("the first screen", () => {
   test("warns of a cron schedule's share, a low maximum, a higher threshold, a short history and gaps", () => {
     const weak = { gapShare: 0.4, training: { from: 0, to: 86_400 }, peakReplicas: 130 };
     const blunt = { forewarm: row(150, 0, { scaling: withQueueLength(settings.scaling, 4) }) };
-    expect(summaryOf(staged({ ...HELPS, cronShareOfGain: 0.8 }, weak, blunt), options).details.join(" ")).toMatch(
+    expect(
+      summarizeBacktest(staged({ ...HELPS, cronShareOfGain: 0.8 }, weak, blunt), options).details.join(" "),
+    ).toMatch(
       /cron schedule gets 80%.*needs 130 replicas.*higher queueLength.*under a week.*40% of the scored history/,
     );
   });
@@ -152,18 +157,18 @@ describe("an SLO", () => {
   }
 
   test("that held gives its setting and its bill", () => {
-    expect(summaryOf(sloBacktest(true), options).headline).toMatch(
+    expect(summarizeBacktest(sloBacktest(true), options).headline).toMatch(
       /^To serve 99% of requests within 30s, switch forewarm on at late-cost 100\. The bill falls from \$12,000 to \$9,600/,
     );
-    expect(adviceOf(sloBacktest(true)).annotations).toMatchObject({
+    expect(buildAdvice(sloBacktest(true)).annotations).toMatchObject({
       "forewarm.dev/mode": "active",
       "forewarm.dev/late-cost": "100",
     });
   });
 
   test("that was missed offers no setting", () => {
-    expect(summaryOf(sloBacktest(false), options).headline).toMatch(/No setting that was tried serves 99%/);
-    const { changes, annotations } = adviceOf(sloBacktest(false));
+    expect(summarizeBacktest(sloBacktest(false), options).headline).toMatch(/No setting that was tried serves 99%/);
+    const { changes, annotations } = buildAdvice(sloBacktest(false));
     expect([changes, annotations]).toEqual([[], { "forewarm.dev/mode": "observe" }]);
   });
 });
@@ -178,13 +183,13 @@ describe("the advice", () => {
   });
 
   test("to drop the minimum also overrides an earlier base-replicas", () => {
-    const { changes, annotations } = adviceOf(staged({ code: "helps", advised: "forewarm-tuned" }));
+    const { changes, annotations } = buildAdvice(staged({ code: "helps", advised: "forewarm-tuned" }));
     expect(changes).toMatchObject([{ field: "spec.minReplicaCount", from: 1, to: 0 }]);
     expect(annotations["forewarm.dev/base-replicas"]).toBe("0");
   });
 
   test("for a schedule is the triggers that were simulated", () => {
-    const { code } = stepsOf(staged({ code: "tune-keda", advised: "keda-cron" })).find(({ text }) =>
+    const { code } = listSteps(staged({ code: "tune-keda", advised: "keda-cron" })).find(({ text }) =>
       /triggers/.test(text),
     );
     expect(parse(code).triggers).toMatchObject([

@@ -10,9 +10,9 @@ import { PREFIX } from "../../../target/annotations.ts";
 import { messageOf } from "../../../text/failure.ts";
 import { runBacktest } from "../../backtest.ts";
 import type { Runner } from "../../jobs.ts";
-import { byGain, type Ranked, type Ranking, rankedOf } from "../../report/ranking.ts";
+import { byGain, type Ranked, type Ranking, rankTarget } from "../../report/ranking.ts";
 import { renderBacktestPage } from "../page.tsx";
-import { canSimulate, type Flags, factsOf, parseRange } from "../settings.ts";
+import { canSimulate, type Flags, parseRange, readFacts } from "../settings.ts";
 import { startWorkers } from "../workers.ts";
 import type { Candidate, Fleet } from "./candidate.ts";
 import { renderRankingCsv, renderRankingJson, renderRankingPage, renderRankingText } from "./output.tsx";
@@ -28,10 +28,10 @@ async function rank({ id, load }: Candidate, flags: Flags, run: Runner): Promise
   if (!canSimulate(scaling)) {
     throw new Error(`its maximum is ${scaling.maxReplicas} replicas. Backtest it alone, with --max-replicas`);
   }
-  const options = { ...factsOf(target), ...known, ...parseRange(flags, timezone), slo: flags.slo, run };
+  const options = { ...readFacts(target), ...known, ...parseRange(flags, timezone), slo: flags.slo, run };
   const backtest = await runBacktest(history, settings, options);
   const price = target.annotations.price ?? flags.price;
-  const ranked = rankedOf(id, backtest, price, notes);
+  const ranked = rankTarget(id, backtest, price, notes);
   if (flags.report === undefined) return ranked;
 
   // A manifest's name need not be one that Kubernetes allows, and must not lead out of the folder.

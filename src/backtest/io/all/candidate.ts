@@ -28,8 +28,8 @@ export interface Fleet {
   skipped: Skipped[];
 }
 
-/** One flag cannot be right for a whole fleet, so it only fills in what a target does not annotate. */
-export function settingsOf(command: Command, target: Target): Pick<Loaded, "settings" | "assumedColdStart"> {
+/** A flag applies to a whole fleet, so a target's own annotations win over it. */
+export function readCandidateSettings(command: Command, target: Target): Pick<Loaded, "settings" | "assumedColdStart"> {
   const { settings, assumedColdStart } = applyFlags(command, target);
   return { settings: withAnnotations(target.annotations, settings), assumedColdStart };
 }

@@ -15,10 +15,10 @@ import { LEAD_QUANTILE } from "../../../target/settings.ts";
 import type { Workload } from "../../../target/workload.ts";
 import { messageOf } from "../../../text/failure.ts";
 import { formatNumber } from "../../../text/format.ts";
-import { periodsOf } from "../../periods.ts";
+import { choosePeriods } from "../../periods.ts";
 import { loadLiveHistory } from "../live.ts";
 import { fetchReplicas } from "../replicas.ts";
-import { type Fleet, type Loaded, settingsOf } from "./candidate.ts";
+import { type Fleet, type Loaded, readCandidateSettings } from "./candidate.ts";
 
 async function load(
   command: Command,
@@ -27,12 +27,12 @@ async function load(
   workloads: Workload[],
 ): Promise<Loaded> {
   const target = targetAmong(object, workloads);
-  const { settings, assumedColdStart } = settingsOf(command, target);
+  const { settings, assumedColdStart } = readCandidateSettings(command, target);
   const workload = target.ownWorkload ?? findWorkload(target.workload, workloads);
   const source = await sourceOf(cluster, target, workload);
   const history = await loadLiveHistory(command, { name: target.id, source }, settings.metricDelay);
   const range = { from: history.start, to: endOf(history) };
-  const replicas = await fetchReplicas(command, target, periodsOf(history, {}).scored);
+  const replicas = await fetchReplicas(command, target, choosePeriods(history, {}).scored);
 
   const notes: string[] = [];
   const failed = (what: string) => (error: unknown) =>

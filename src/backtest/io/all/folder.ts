@@ -18,9 +18,9 @@ import { InvalidInput } from "../../../text/input.ts";
 import { readText } from "../../../text/io/read-text.ts";
 import type { Skipped } from "../../report/ranking.ts";
 import { readReplicas } from "../evidence.ts";
-import { type Fleet, type Loaded, settingsOf } from "./candidate.ts";
+import { type Fleet, type Loaded, readCandidateSettings } from "./candidate.ts";
 
-/** Several files for each target of the largest fleet. More is the wrong folder. */
+/** Enough for several files for each target of the largest fleet. A folder with more is probably the wrong one. */
 const MAX_FILES = 20_000;
 
 const MANIFEST = /\.ya?ml$/i;
@@ -46,10 +46,10 @@ async function filesIn(folder: string): Promise<string[]> {
   return files.sort();
 }
 
-const stemOf = (file: string): string => file.slice(0, -extname(file).length);
+const dropExtension = (file: string): string => file.slice(0, -extname(file).length);
 
 /** The ways in which a file can be named after a target, the most exact first. Each tests a path with no extension. */
-function namingsOf({ object, file }: Found, all: readonly Found[]): ((stem: string) => boolean)[] {
+function listNamings({ object, file }: Found, all: readonly Found[]): ((stem: string) => boolean)[] {
   const { namespace, name } = object.metadata;
   const isAlone = (isBeside: (other: Found) => boolean): boolean => all.filter(isBeside).length === 1;
   const isNear = (path: string): boolean => dirname(path) === dirname(file);
@@ -59,21 +59,21 @@ function namingsOf({ object, file }: Found, all: readonly Found[]): ((stem: stri
       basename(stem) === `${namespace}_${name}` || (basename(stem) === name && basename(dirname(stem)) === namespace),
     (stem) => basename(stem) === name && isNear(stem) && isAlone((other) => hasName(other) && isNear(other.file)),
     (stem) => basename(stem) === name && isAlone(hasName),
-    (stem) => stem === stemOf(file) && isAlone((other) => other.file === file),
+    (stem) => stem === dropExtension(file) && isAlone((other) => other.file === file),
     (stem) => basename(stem) === "history" && isNear(stem) && isAlone((other) => isNear(other.file)),
   ];
 }
 
-function historiesOf(found: Found, all: readonly Found[], files: readonly string[]): string[] {
-  const matches = namingsOf(found, all).map((isNamed) => files.filter((file) => isNamed(stemOf(file))));
+function findHistories(found: Found, all: readonly Found[], files: readonly string[]): string[] {
+  const matches = listNamings(found, all).map((isNamed) => files.filter((file) => isNamed(dropExtension(file))));
   return matches.find(({ length }) => length > 0) ?? [];
 }
 
 /** NAME.replicas.csv beside NAME.csv, or replicas.csv beside history.csv. */
 function replicasBeside(history: string, files: readonly string[]): string | undefined {
-  const stem = stemOf(history);
+  const stem = dropExtension(history);
   const stems = [stem + REPLICAS, ...(basename(stem) === "history" ? [join(dirname(stem), "replicas")] : [])];
-  return files.find((file) => stems.includes(stemOf(file)));
+  return files.find((file) => stems.includes(dropExtension(file)));
 }
 
 interface Sources {
@@ -92,7 +92,7 @@ async function load(
   const [file, ...others] = histories;
   if (!file) throw new InvalidInput(`it has no history. Put one in ${target.namespace}_${object.metadata.name}.csv`);
   if (others.length > 0) throw new InvalidInput(`it has several histories: ${histories.join(", ")}`);
-  const given = settingsOf(command, target);
+  const given = readCandidateSettings(command, target);
   const { timezone } = given.settings;
   const flags = command.opts<Partial<HistoryOptions>>();
   const weigh = weighsTokens(target.demand) ? "tokens" : flags.weigh;
@@ -142,7 +142,7 @@ export async function fleetInFolder(folder: string, command: Command): Promise<F
   const { namespace: namespaces } = command.opts<{ namespace?: string[] }>();
   const candidates = all.flatMap((found) => {
     const id = idOf(found.object);
-    const histories = historiesOf(found, all, data);
+    const histories = findHistories(found, all, data);
     const replicas = histories[0] && replicasBeside(histories[0], data);
     for (const file of [...histories, replicas ?? ""]) unused.delete(file);
     if (namespaces?.includes(found.object.metadata.namespace) === false) return [];

@@ -2,28 +2,28 @@ import Papa from "papaparse";
 import { HtmlTable, ListSection, renderPage } from "../../../text/io/html.tsx";
 import { printable } from "../../../text/printable.ts";
 import { columns } from "../../../text/terminal.ts";
-import { cellsOf, footnotesOf, HEADER, headlineOf, type Ranked, type Ranking } from "../../report/ranking.ts";
+import { formatCells, HEADER, listFootnotes, type Ranked, type Ranking, writeHeadline } from "../../report/ranking.ts";
 
-const notesOf = ({ targets }: Ranking): string[] =>
+const listNotes = ({ targets }: Ranking): string[] =>
   targets.flatMap(({ target, notes }) => notes.map((note) => `${target}: ${note}`));
-const skippedOf = ({ skipped }: Ranking): string[] => skipped.map(({ name, why }) => `${name}: ${why}`);
+const listSkipped = ({ skipped }: Ranking): string[] => skipped.map(({ name, why }) => `${name}: ${why}`);
 
 export function renderRankingText(ranking: Ranking): string {
   const { targets } = ranking;
   const list = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? ["", title, ...lines.map((line) => `  ${line}`)] : [];
-  const table = columns([HEADER.map((name) => name.toUpperCase()), ...targets.map(cellsOf)]);
+  const table = columns([HEADER.map((name) => name.toUpperCase()), ...targets.map(formatCells)]);
   return [
-    headlineOf(ranking),
-    ...(targets.length > 0 ? ["", ...table, "", ...footnotesOf(ranking)] : []),
-    ...list("Notes", notesOf(ranking)),
-    ...list("Skipped", skippedOf(ranking)),
+    writeHeadline(ranking),
+    ...(targets.length > 0 ? ["", ...table, "", ...listFootnotes(ranking)] : []),
+    ...list("Notes", listNotes(ranking)),
+    ...list("Skipped", listSkipped(ranking)),
   ]
     .map(printable)
     .join("\n");
 }
 
-/** Finer than any of the figures can bear. */
+/** More digits than any figure is accurate to. */
 const DECIMALS = 6;
 const rounded = (value: unknown): unknown =>
   typeof value === "number" ? Number(value.toFixed(DECIMALS)) : (value ?? null);
@@ -62,16 +62,16 @@ export function renderRankingCsv({ targets, skipped }: Ranking): string {
 export function renderRankingPage(ranking: Ranking): string {
   const { name, targets, skipped } = ranking;
   const rows = targets.map((ranked) => ({
-    cells: cellsOf(ranked),
+    cells: formatCells(ranked),
     link: { href: (ranked.report ?? "").split("/").map(encodeURIComponent).join("/"), title: ranked.headline },
   }));
   const subtitle = `${targets.length} ranked, and ${skipped.length} skipped`;
   return renderPage({ command: "backtest", name, subtitle, badge: "Simulation" }, [
     <section id="verdict">
-      <h2>{headlineOf(ranking)}</h2>
-      {rows.length > 0 && [<HtmlTable header={HEADER} rows={rows} isWide />, <p>{footnotesOf(ranking).join(" ")}</p>]}
+      <h2>{writeHeadline(ranking)}</h2>
+      {rows.length > 0 && [<HtmlTable header={HEADER} rows={rows} isWide />, <p>{listFootnotes(ranking).join(" ")}</p>]}
     </section>,
-    <ListSection title="Notes" items={notesOf(ranking)} />,
-    <ListSection title="Skipped" items={skippedOf(ranking)} />,
+    <ListSection title="Notes" items={listNotes(ranking)} />,
+    <ListSection title="Skipped" items={listSkipped(ranking)} />,
   ]);
 }

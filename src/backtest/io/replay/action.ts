@@ -25,7 +25,7 @@ interface Flags {
 }
 
 /** The range may run past the history, where the floors are those of the seasonal forecast alone. */
-function rangeOf(history: Series, flags: Flags, timezone: string): TimeRange {
+function chooseRange(history: Series, flags: Flags, timezone: string): TimeRange {
   const { to = endOf(history), from = Math.max(history.start, to - MAX_SCORED) } = parseRange(flags, timezone);
   const covers = `the history runs from ${isoTime(history.start)} to ${isoTime(endOf(history))}`;
   if (from >= to) throw new UsageError(`--from, ${isoTime(from)}, must be before --to, ${isoTime(to)}; ${covers}`);
@@ -48,7 +48,7 @@ function explainer(timezone: string): (column: number, decision: Decision) => vo
 }
 
 /** The first minute, and each one in which a floor changes. */
-function rowsOf(columns: readonly Int32Array[], from: Instant): string[] {
+function formatRows(columns: readonly Int32Array[], from: Instant): string[] {
   const rows: string[] = [];
   for (let tick = 0; tick < (columns[0]?.length ?? 0); tick++) {
     if (columns.every((floors) => floors[tick] === floors[tick - 1])) continue;
@@ -71,7 +71,7 @@ export async function printReplay(file: string, command: Command): Promise<void>
     warn(`the floors do not allow for trigger ${label} (${type}), because ${why}.`);
   }
   const { series: history } = await loadHistoryOf(target, file, command);
-  const range = rangeOf(history, flags, timezone);
+  const range = chooseRange(history, flags, timezone);
   const until = Math.min(range.to, endOf(history));
   const observed = observedSpan(within(history, { from: history.start, to: until }));
   if (observed < MIN_HISTORY) {
@@ -81,5 +81,5 @@ export async function printReplay(file: string, command: Command): Promise<void>
   const onDecision = flags.explain ? explainer(timezone) : undefined;
   const columns = replay({ history, range, settings, lateCosts, onDecision });
   const header = ["timestamp", ...lateCosts.map((lateCost) => `late-cost-${lateCost}`)].join(",");
-  console.log([header, ...rowsOf(columns, range.from)].join("\n"));
+  console.log([header, ...formatRows(columns, range.from)].join("\n"));
 }

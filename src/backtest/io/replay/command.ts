@@ -5,7 +5,7 @@ import { addHistoryFlags } from "../../../cli/io/history-input.ts";
 import { ANNOTATIONS, type ValueReader } from "../../../target/annotations.ts";
 import { DEFAULT_SETTINGS } from "../../../target/settings.ts";
 
-/** Far more positions of the dial than a chart can show. */
+/** Far more late costs than a chart can show. */
 const MAX_LATE_COSTS = 100;
 
 const EXAMPLES = `
