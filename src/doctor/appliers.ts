@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import { BY_NAME, type Inventory, type KubernetesObject, lookUp, objectsOf } from "../target/inventory.ts";
-import { argoIgnoresField, argoRules, fluxIgnoresField, fluxRules, groupOf } from "./ignore-rules.ts";
+import { argoIgnoresField, argoRules, fluxIgnoresField, fluxRules, readApiGroup } from "./ignore-rules.ts";
 
 const RESPECT = "RespectIgnoreDifferences=true";
 export const FLUX_LABEL = "kustomize.toolkit.fluxcd.io/name";
@@ -18,7 +18,7 @@ const helmReleaseSchema = z.object({
 });
 
 export interface Applier {
-  /** What it does to a changed value, which is "it". */
+  /** What the tool does to a changed value, as a clause that calls the value "it". */
   conflict: string;
   /** The setting that makes it leave the field alone, if it has one. */
   exemption?: string;
@@ -28,7 +28,7 @@ export interface Applier {
 /** `pointer` is the field, as in `/spec/replicas`. */
 type Finder = (object: KubernetesObject, pointer: string, inventory: Inventory) => Applier | undefined;
 
-function specsOf(inventory: Inventory, kind: string, name: string | undefined): unknown[] {
+function findSpecs(inventory: Inventory, kind: string, name: string | undefined): unknown[] {
   const objects = name === undefined ? objectsOf(inventory, kind) : lookUp(inventory, BY_NAME, { kind, key: name });
   return objects.map(({ spec }) => spec);
 }
@@ -45,7 +45,7 @@ const argo: Finder = (object, pointer, inventory) => {
   const mark = annotations["argocd.argoproj.io/tracking-id"]?.split(":")[0] ?? labels["argocd.argoproj.io/instance"];
   // An Application outside Argo CD's own namespace is marked NAMESPACE_NAME.
   const name = mark?.split("_").at(-1);
-  const applications = specsOf(inventory, "Application", name)
+  const applications = findSpecs(inventory, "Application", name)
     .flatMap((spec) => applicationSchema.safeParse(spec).data ?? [])
     .filter(({ destination }) => name !== undefined || destination?.namespace === namespace);
   const isMarked =
@@ -56,7 +56,7 @@ const argo: Finder = (object, pointer, inventory) => {
   return {
     conflict: "Argo CD reports it as OutOfSync, and puts it back at each sync",
     exemption:
-      `in the Application, set ignoreDifferences: [{group: ${groupOf(object)}, kind: ${object.kind}, ` +
+      `in the Application, set ignoreDifferences: [{group: ${readApiGroup(object)}, kind: ${object.kind}, ` +
       `jsonPointers: [${pointer}]}] and syncPolicy.syncOptions: [${RESPECT}]`,
     isExempt: applications.some(
       ({ ignoreDifferences, syncPolicy }) =>
@@ -71,7 +71,7 @@ const fluxKustomization: Finder = (object, pointer, inventory) => {
   return {
     conflict: "Flux puts it back at each reconcile",
     exemption: `in the Kustomization, set ignore: ${fluxRule(object, pointer)}, which needs Flux 2.9`,
-    isExempt: specsOf(inventory, "Kustomization", name).some((spec) =>
+    isExempt: findSpecs(inventory, "Kustomization", name).some((spec) =>
       fluxIgnoresField(kustomizationSchema.safeParse(spec).data?.ignore ?? [], object, pointer),
     ),
   };
@@ -83,7 +83,7 @@ const fluxHelmRelease: Finder = (object, pointer, inventory) => {
   return {
     conflict: "Flux puts it back whenever it corrects drift",
     exemption: `in the HelmRelease, set driftDetection.ignore: ${fluxRule(object, pointer)}`,
-    isExempt: specsOf(inventory, "HelmRelease", name).some((spec) => {
+    isExempt: findSpecs(inventory, "HelmRelease", name).some((spec) => {
       const drift = helmReleaseSchema.safeParse(spec).data?.driftDetection;
       return drift && (drift.mode !== "enabled" || fluxIgnoresField(drift.ignore, object, pointer));
     }),
@@ -97,5 +97,5 @@ const helm: Finder = ({ metadata }) => {
 };
 
 /** Argo CD and Flux render charts too, so Helm's marks count last. */
-export const applierOf: Finder = (...given) =>
+export const findApplier: Finder = (...given) =>
   argo(...given) ?? fluxHelmRelease(...given) ?? fluxKustomization(...given) ?? helm(...given);

@@ -1,19 +1,24 @@
 import type { Seconds } from "../series/time.ts";
-import { type Annotations, InvalidTarget, PREFIX, readAnnotations, withAnnotations } from "../target/annotations.ts";
-import { type Inventory, type KubernetesObject, listOf, objectNamed, objectsOf } from "../target/inventory.ts";
+import { type Annotations, InvalidTarget } from "../target/annotations.ts";
+import {
+  getField,
+  getList,
+  type Inventory,
+  type KubernetesObject,
+  objectNamed,
+  objectsOf,
+} from "../target/inventory.ts";
 import type { Kind } from "../target/kinds/kind.ts";
 import { KINDS, kindOf } from "../target/kinds/registry.ts";
-import { readDemand } from "../target/metrics/source.ts";
-import { readMinimum } from "../target/minimum.ts";
 import { parseQuery } from "../target/promql/parse.ts";
-import { withoutCopies } from "../target/read-target.ts";
-import { DEFAULT_SETTINGS } from "../target/settings.ts";
+import { metricsIn } from "../target/promql/shape.ts";
+import { readUnchecked, withoutCopies } from "../target/read-target.ts";
 import { isFloorTrigger } from "../target/triggers/floor-trigger.ts";
 import { readTriggers } from "../target/triggers/triggers.ts";
 import { gpusOf, type Workload, workloadSchema } from "../target/workload.ts";
 import { ACTUATOR_CHECKS } from "./checks/actuator.ts";
-import { ANNOTATION_CHECKS, checkAnnotations, refusalOf } from "./checks/annotations.ts";
-import { RIVAL_CHECKS } from "./checks/conflicts.ts";
+import { ANNOTATION_CHECKS, checkAnnotations, whyRefused } from "./checks/annotations.ts";
+import { CONFLICT_CHECKS } from "./checks/conflicts.ts";
 import { CRON_CHECKS } from "./checks/cron.ts";
 import { DEMAND_CHECKS } from "./checks/demand.ts";
 import { checkFields } from "./checks/fields.ts";
@@ -27,8 +32,8 @@ import { SIGNAL_CHECKS } from "./checks/signals.ts";
 import { THRESHOLD_CHECKS } from "./checks/thresholds.ts";
 import { TIMING_CHECKS } from "./checks/timing.ts";
 import { TRIGGER_CHECKS } from "./checks/triggers.ts";
-import { type Finding, findingsOn, type Path, type Problem } from "./finding.ts";
-import type { Subject, WrittenTrigger } from "./subject.ts";
+import { type Finding, toFindings } from "./finding.ts";
+import { MODIFIERS, type Subject, type WrittenTrigger } from "./subject.ts";
 
 const CHECKS = [
   ANNOTATION_CHECKS,
@@ -42,18 +47,16 @@ const CHECKS = [
   POD_CHECKS,
   LIMIT_CHECKS,
   REFERENCE_CHECKS,
-  RIVAL_CHECKS,
+  CONFLICT_CHECKS,
   GITOPS_CHECKS,
   ACTUATOR_CHECKS,
   DEMAND_CHECKS,
 ].flat();
 
-const TRIGGER_LISTS: Readonly<Record<string, Path>> = {
-  HorizontalPodAutoscaler: ["spec", "metrics"],
-  InferenceService: ["spec", "predictor", "autoScaling", "metrics"],
-};
+/** Longer than any real formula. Only this much of one is examined. */
+const MAX_FORMULA_LENGTH = 2000;
 
-/** Those of every kind, but for the ones that KEDA or KServe made to stand for another. */
+/** The autoscalers of every kind, except those that KEDA or KServe made for another one. */
 export function autoscalersIn(inventory: Inventory): KubernetesObject[] {
   return withoutCopies(KINDS.flatMap(({ name }) => objectsOf(inventory, name)));
 }
@@ -65,29 +68,21 @@ export function diagnose(object: KubernetesObject, inventory: Inventory, measure
   const isUnreadable = problems.some(({ code }) => code === "invalid-spec");
   let gpus = 0;
   try {
-    const subject = subjectOf(object, inventory, measuredColdStart);
-    gpus = subject.workload ? gpusOf(subject.workload) * subject.settings.scaling.maxReplicas : 0;
+    const subject = readSubject(object, inventory, measuredColdStart);
+    gpus = subject.gpus * subject.settings.scaling.maxReplicas;
     problems.push(...CHECKS.flatMap((check) => check(subject)));
   } catch (error) {
     if (!(error instanceof InvalidTarget)) throw error;
-    // The check of the fields has said the same, and on its line.
-    if (!isUnreadable) problems.push(invalidSpec(error));
+    const message = `${error.message}. The workload cannot be scaled with this spec.`;
+    const fix = "Correct the field, and run the doctor again.";
+    // `checkFields` has already reported a bad field, and on its own line.
+    if (!isUnreadable) problems.push({ code: "invalid-spec", message, fix, at: ["spec"] });
   }
-  return findingsOn(object, problems).map((finding) => ({ ...finding, gpus }));
-}
-
-function invalidSpec({ message }: InvalidTarget): Problem {
-  return {
-    code: "invalid-spec",
-    severity: "error",
-    message: `${message}. The workload cannot be scaled with this spec.`,
-    fix: "Correct the field, and run the doctor again.",
-    at: ["spec"],
-  };
+  return toFindings(problems, object).map((finding) => ({ ...finding, gpus }));
 }
 
 /** Undefined when it is not in the inventory, or the spec is too broken to name one. */
-export function workloadOf(object: KubernetesObject, inventory: Inventory): Workload | undefined {
+export function findScaledWorkload(object: KubernetesObject, inventory: Inventory): Workload | undefined {
   try {
     const kind = kindOf(object);
     const scaled = objectNamed(inventory, kind.workload(object), object.metadata.namespace);
@@ -98,46 +93,47 @@ export function workloadOf(object: KubernetesObject, inventory: Inventory): Work
   }
 }
 
-/** Each is read by itself, since under a formula that is not understood the service understands none. */
-function triggersOf(object: KubernetesObject, kind: Kind, { signals }: Annotations): WrittenTrigger[] {
+/** The formula is left out, because under one that is not understood every trigger would be `unknown`. */
+function readWrittenTriggers(object: KubernetesObject, kind: Kind, { signals }: Annotations): WrittenTrigger[] {
+  const list = (kind.metricsField ?? "spec.triggers").split(".");
   // What KServe scales on when no metric is written depends on a mode that the cluster may set.
-  const isLeftToKServe =
-    kind.name === "InferenceService" && listOf(object, ...(TRIGGER_LISTS[kind.name] ?? [])).length === 0;
-  const specs = isLeftToKServe ? [] : kind.triggers(object);
-  const unread = [...readTriggers(specs, { signals }).triggers];
-  const noun = kind.name in TRIGGER_LISTS ? "metric" : "trigger";
+  if (kind.name === "InferenceService" && getList(object, ...list).length === 0) return [];
+  const specs = kind.triggers(object);
+  const unread = readTriggers(specs, { signals }).triggers;
+  const noun = kind.metricsField ? "metric" : "trigger";
   return specs.flatMap((spec, index) => {
     const read = isFloorTrigger(spec) ? undefined : unread.shift();
     const title = `${noun} ${spec.name ? JSON.stringify(spec.name.slice(0, 100)) : index + 1} (${read?.type})`;
     const expr = spec.type === "prometheus" ? parseQuery(spec.metadata.query ?? "").expr : undefined;
-    return read
-      ? [{ ...spec, read, expr, title, at: [...(TRIGGER_LISTS[kind.name] ?? ["spec", "triggers"]), index] }]
-      : [];
+    const metrics = expr ? metricsIn(expr) : spec.adapted ? [spec.adapted.name] : [];
+    return read ? { ...spec, read, expr, metrics, title, at: [...list, index] } : [];
   });
 }
 
-/** A bad annotation has its own finding, and is left out so that it hides no other. */
-function subjectOf(written: KubernetesObject, inventory: Inventory, measuredColdStart: Seconds | undefined): Subject {
-  const valid = Object.entries(written.metadata.annotations).filter(([name]) => refusalOf(written, name) === undefined);
-  const object = { ...written, metadata: { ...written.metadata, annotations: Object.fromEntries(valid) } };
-  const { namespace, annotations: texts } = object.metadata;
+/** A bad annotation has its own finding, and is left out here so that it hides no other finding. */
+function readSubject(object: KubernetesObject, inventory: Inventory, measuredColdStart: Seconds | undefined): Subject {
+  const valid = Object.entries(object.metadata.annotations).filter(([name]) => whyRefused(object, name) === undefined);
+  const metadata = { ...object.metadata, annotations: Object.fromEntries(valid) };
   const kind = kindOf(object);
-  const annotations = readAnnotations(texts);
-  const [scales, workload, minimum] = [kind.workload(object), workloadOf(object, inventory), readMinimum(object)];
-  const { scaling } = kind.read(object, annotations, workload);
-  const settings = withAnnotations(annotations, { ...DEFAULT_SETTINGS, base: minimum.base, scaling });
-  const demand = texts[`${PREFIX}demand`];
+  const workload = findScaledWorkload(object, inventory);
+  const target = readUnchecked({ ...object, metadata }, workload);
+  const limit = (bound: string): Subject["limits"]["min"] => {
+    const path = kind.minimum.path.map((step) => step.replace("min", bound));
+    return { name: path.join("."), at: ["spec", ...path] };
+  };
+  const formula = String(getField(object, ...MODIFIERS, "formula") ?? "");
   return {
-    object: written,
+    ...target,
+    object,
     kind,
-    annotations,
-    demand: demand === undefined ? undefined : readDemand(demand.trim(), namespace),
-    minimum,
-    settings: { ...settings, coldStart: measuredColdStart ?? settings.coldStart },
-    triggers: triggersOf(object, kind, annotations),
-    scales,
-    scaled: objectNamed(inventory, scales, namespace),
+    settings: { ...target.settings, coldStart: measuredColdStart ?? target.settings.coldStart },
+    limits: { min: limit("min"), max: limit("max") },
+    triggers: readWrittenTriggers(object, kind, target.annotations),
+    formula: formula.trim().slice(0, MAX_FORMULA_LENGTH),
+    scales: target.workload,
+    scaled: objectNamed(inventory, target.workload, target.namespace),
     workload,
+    gpus: workload ? gpusOf(workload) : 0,
     measuredColdStart,
     inventory,
   };

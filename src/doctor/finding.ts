@@ -1,86 +1,91 @@
 import type { KubernetesObject } from "../target/inventory.ts";
 import { idOf } from "../target/kinds/registry.ts";
 
-/** An error is broken as it stands, and fails the command. A warning is likely to hurt. Info may never. */
+/** An error is already broken, and fails the command. A warning is likely to cause harm. Info may be harmless. */
 export const SEVERITIES = ["error", "warning", "info"] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
-/** The dearest first. Scripts match on these, so none is ever renamed. */
-export const CODES = [
+/** Each code and its usual severity, the most costly first. Scripts match on the codes, so none is ever renamed. */
+const USUAL_SEVERITY = {
   // Nothing scales, so work is not served.
-  "cannot-wake",
-  "zero-maximum",
-  "invalid-spec",
-  "unquoted-value",
-  "min-above-max",
-  "unknown-trigger",
-  "invalid-trigger",
-  "removed-field",
-  "invalid-query",
-  "invalid-cron",
-  "invalid-formula",
-  "missing-workload",
-  "missing-authentication",
-  "missing-request",
-  "unsummed-query",
-  "keda-not-ready",
-  "paused",
+  "cannot-wake": "error",
+  "zero-maximum": "error",
+  "invalid-spec": "error",
+  "unquoted-value": "error",
+  "min-above-max": "error",
+  "unknown-trigger": "error",
+  "invalid-trigger": "error",
+  "removed-field": "error",
+  "invalid-query": "error",
+  "invalid-cron": "error",
+  "invalid-formula": "error",
+  "missing-workload": "error",
+  "missing-authentication": "error",
+  "missing-request": "error",
+  "unsummed-query": "error",
+  "keda-not-ready": "error",
+  paused: "warning",
   // Replicas are fought over, paid for in vain, or removed at their work.
-  "rival-scaler",
-  "shared-hpa-name",
-  "unknown-field",
-  "runaway-trigger",
-  "fixed-replicas",
-  "in-flight-ignored",
-  "short-grace-period",
+  "rival-scaler": "warning",
+  "shared-hpa-name": "error",
+  "unknown-field": "warning",
+  "runaway-trigger": "warning",
+  "fixed-replicas": "warning",
+  "in-flight-ignored": "warning",
+  "short-grace-period": "warning",
   // The fleet grows late, or by too little.
-  "unreachable-threshold",
-  "stranded-work",
-  "latency-averaged",
-  "value-averaged",
-  "ordered-start",
-  "utilisation-only",
-  "no-room",
-  "max-above-quota",
-  "ineffective-cron",
-  "unused-trigger",
-  "empty-result-hidden",
-  "short-cooldown",
-  "short-scale-down-window",
-  "no-readiness-probe",
-  "idle-replicas",
+  "unreachable-threshold": "warning",
+  "stranded-work": "warning",
+  "latency-averaged": "warning",
+  "value-averaged": "warning",
+  "ordered-start": "warning",
+  "utilisation-only": "warning",
+  "no-room": "warning",
+  "max-above-quota": "warning",
+  "ineffective-cron": "warning",
+  "unused-trigger": "warning",
+  "empty-result-hidden": "warning",
+  "short-cooldown": "warning",
+  "short-scale-down-window": "warning",
+  "no-readiness-probe": "warning",
+  "idle-replicas": "warning",
   // forewarm does not pre-warm, and the autoscaler works as it would alone.
-  "missing-permission",
-  "invalid-annotation",
-  "unknown-annotation",
-  "set-aside",
-  "owned-by-controller",
-  "floor-trigger",
-  "annotation-not-in-git",
-  "gitops-conflict",
-  "not-opted-in",
-  "no-demand",
-  "demand-matches-nothing",
-  "throughput-unknown",
-  "partial-demand",
-  "uncounted-gpus",
-  "short-history",
+  "missing-permission": "error",
+  "invalid-annotation": "error",
+  "unknown-annotation": "warning",
+  "set-aside": "error",
+  "owned-by-controller": "warning",
+  "floor-trigger": "error",
+  "annotation-not-in-git": "warning",
+  "gitops-conflict": "warning",
+  "not-opted-in": "warning",
+  "no-demand": "warning",
+  "demand-matches-nothing": "warning",
+  "throughput-unknown": "warning",
+  "partial-demand": "warning",
+  "uncounted-gpus": "warning",
+  "short-history": "warning",
   // Worth knowing.
-  "no-maximum",
-  "no-fallback",
-  "ineffective-fallback",
-  "cold-start-phase",
-  "dead-activation-threshold",
-  "not-checked",
-] as const;
-export type Code = (typeof CODES)[number];
+  "no-maximum": "info",
+  "no-fallback": "info",
+  "ineffective-fallback": "info",
+  "cold-start-phase": "info",
+  "dead-activation-threshold": "info",
+  "not-checked": "info",
+} as const satisfies Record<string, Severity>;
+
+export type Code = keyof typeof USUAL_SEVERITY;
+export const CODES = Object.keys(USUAL_SEVERITY);
 
 /** The keys and indexes that lead from the top of an object to a field. */
 export type Path = readonly (string | number)[];
 
+export const atAnnotation = (name: string): Path => ["metadata", "annotations", name];
+
 export interface Problem {
   code: Code;
-  severity: Severity;
+  /** The code's usual one, when absent. */
+  severity?: Severity;
   /** What is wrong, and its consequence. */
   message: string;
   fix: string;
@@ -91,6 +96,7 @@ export interface Problem {
 }
 
 export interface Finding extends Problem {
+  severity: Severity;
   /** A target's id, or `cluster` for what concerns no one autoscaler. */
   target: string;
   /** The GPUs of the target at its maximum. */
@@ -103,12 +109,10 @@ export interface Examination {
   findings: Finding[];
 }
 
-export function findingsOn(object: KubernetesObject, problems: readonly Problem[]): Finding[] {
-  return problems.map((problem) => ({ target: idOf(object), object, ...problem }));
-}
-
-export function ofCluster(problems: readonly Problem[]): Finding[] {
-  return problems.map((problem) => ({ target: "cluster", ...problem }));
+/** With no `object`, the problems are the cluster's. */
+export function toFindings(problems: readonly Problem[], object?: KubernetesObject): Finding[] {
+  const owner = object ? { target: idOf(object), object } : { target: "cluster" };
+  return problems.map((problem) => ({ ...owner, severity: USUAL_SEVERITY[problem.code], ...problem }));
 }
 
 /** By severity, then by what the fault costs, then by the size of the fleet that has it. */

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { KubernetesObject } from "../target/inventory.ts";
 
-export const groupOf = ({ apiVersion }: KubernetesObject): string => apiVersion.split("/").at(-2) ?? "";
+export const readApiGroup = ({ apiVersion }: KubernetesObject): string => apiVersion.split("/").at(-2) ?? "";
 
 const strings = z.array(z.string()).default([]);
 const text = z.string().default("");
@@ -17,7 +17,7 @@ export const fluxRules = z.array(z.object({ paths: strings, target: fluxTarget.p
 const namespaced = z.object({ metadata: z.object({ namespace: z.string() }) });
 
 /** Undefined for a manifest that leaves it to the tool, which may be told any. */
-function namespaceOf({ source }: KubernetesObject): string | undefined {
+function readWrittenNamespace({ source }: KubernetesObject): string | undefined {
   return namespaced.safeParse(source).data?.metadata.namespace;
 }
 
@@ -39,10 +39,10 @@ function fitsPieces([first = "", ...rest]: string[], value: string): boolean {
 export function argoIgnoresField(rules: z.infer<typeof argoRules>, object: KubernetesObject, pointer: string): boolean {
   return rules.some(
     (rule) =>
-      fitsPieces(rule.group.split("*"), groupOf(object)) &&
+      fitsPieces(rule.group.split("*"), readApiGroup(object)) &&
       fitsPieces(rule.kind.split("*"), object.kind) &&
       ["", object.metadata.name].includes(rule.name) &&
-      ["", namespaceOf(object) ?? rule.namespace].includes(rule.namespace) &&
+      ["", readWrittenNamespace(object) ?? rule.namespace].includes(rule.namespace) &&
       (rule.jsonPointers.includes(pointer) ||
         rule.jqPathExpressions.includes(pointer.replaceAll("/", ".")) ||
         rule.managedFieldsManagers.includes(pointer === "/spec/replicas" ? "kube-controller-manager" : "forewarm")),
@@ -68,11 +68,11 @@ export function fluxIgnoresField(rules: z.infer<typeof fluxRules>, object: Kuber
   return rules.some(
     ({ paths, target }) =>
       paths.includes(pointer) &&
-      fitsPattern(target.group, groupOf(object)) &&
+      fitsPattern(target.group, readApiGroup(object)) &&
       fitsPattern(target.version, object.apiVersion.split("/").at(-1)) &&
       fitsPattern(target.kind, object.kind) &&
       fitsPattern(target.name, name) &&
-      fitsPattern(target.namespace, namespaceOf(object)) &&
+      fitsPattern(target.namespace, readWrittenNamespace(object)) &&
       fitsSelector(target.labelSelector, labels) &&
       fitsSelector(target.annotationSelector, annotations),
   );

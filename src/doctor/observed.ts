@@ -4,7 +4,7 @@ import { formatDuration } from "../series/duration.ts";
 import type { Series } from "../series/series.ts";
 import { DAY, MINUTE, type Seconds, WEEK } from "../series/time.ts";
 import { PREFIX } from "../target/annotations.ts";
-import type { Problem } from "./finding.ts";
+import type { Problem, Severity } from "./finding.ts";
 
 /** A pattern must be seen twice to be told from chance: a daily one in two days, and a weekly one in two weeks. */
 const DAILY_HISTORY: Seconds = 2 * DAY;
@@ -56,7 +56,7 @@ export function slowestPhase(starts: readonly ColdStart[]): Problem[] {
 /** `retention` says so, where it is the server that keeps too little. */
 export function shortHistory(history: Series, retention?: string): Problem[] {
   const known = observedSpan(history);
-  const problem = (severity: Problem["severity"], message: string, fix: string): Problem[] => [
+  const problem = (severity: Severity, message: string, fix: string): Problem[] => [
     { code: "short-history", severity, message, fix },
   ];
   if (known >= WEEKLY_HISTORY) return [];

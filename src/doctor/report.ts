@@ -40,7 +40,7 @@ const json: Format = (findings) =>
     2,
   );
 
-const sentenceOf = ({ target, message, fix }: Finding): string => printable(`${target}: ${message} Fix: ${fix}`);
+const describeFinding = ({ target, message, fix }: Finding): string => printable(`${target}: ${message} Fix: ${fix}`);
 
 /** GitHub Actions' workflow commands, in which a line break would begin another. */
 const github: Format = (findings, checked) => {
@@ -48,12 +48,12 @@ const github: Format = (findings, checked) => {
   const commands = findings.map((finding) => {
     const { severity, code, place } = finding;
     const where = place ? `file=${escaped(place.file, /[%:,]/g)},line=${place.line},` : "";
-    return `::${severity === "info" ? "notice" : severity} ${where}title=${code}::${escaped(sentenceOf(finding), /%/g)}`;
+    return `::${severity === "info" ? "notice" : severity} ${where}title=${code}::${escaped(describeFinding(finding), /%/g)}`;
   });
   return [...commands, summarize(findings, checked)].join("\n");
 };
 
-function locationOf({ target, place }: Placed): object {
+function toSarifLocation({ target, place }: Placed): object {
   const logicalLocations = [{ fullyQualifiedName: target, kind: "resource" }];
   if (!place) return { logicalLocations };
   const path = place.file.split("/").map(encodeURIComponent).join("/");
@@ -69,8 +69,8 @@ const sarif: Format = (findings) => {
     ruleIndex: codes.indexOf(finding.code),
     level: finding.severity === "info" ? "note" : finding.severity,
     // SARIF takes [text](place) for a link.
-    message: { text: sentenceOf(finding).replace(/\[([^[\]]*)\]\(/g, "\\[$1\\](") },
-    locations: [locationOf(finding)],
+    message: { text: describeFinding(finding).replace(/\[([^[\]]*)\]\(/g, "\\[$1\\](") },
+    locations: [toSarifLocation(finding)],
   }));
   const runs = [{ tool: { driver: { name: "forewarm", rules } }, results }];
   return JSON.stringify({ $schema: "https://json.schemastore.org/sarif-2.1.0.json", version: "2.1.0", runs }, null, 2);

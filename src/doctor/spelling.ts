@@ -1,9 +1,9 @@
 import { closest, distance } from "fastest-levenshtein";
 
-/** Kubernetes allows no longer name, and comparing longer ones takes time. */
+/** Kubernetes' longest name. Longer text is cut, because comparing it is slow. */
 const MAX_NAME_LENGTH = 317;
 /** Two letters swapped are two edits. */
-const SLIP = 2;
+const MAX_TYPO_EDITS = 2;
 /** Names that share fewer letters than this, such as `scale`, are alike by chance. */
 const MIN_STEM = 6;
 
@@ -22,16 +22,16 @@ function closestWhere(
   return scored.sort((a, b) => a.edits - b.edits).find(({ other, edits }) => isAlike(edits, plain(other)))?.other;
 }
 
-/** The known name that `name` is a slip of the keyboard away from. */
+/** The known name that is at most two edits away from `name`. */
 export function meant(name: string, known: readonly string[]): string | undefined {
-  return closestWhere(name, known, (edits) => edits <= SLIP);
+  return closestWhere(name, known, (edits) => edits <= MAX_TYPO_EDITS);
 }
 
-/** As `meant`, but also a name half remembered: `maxReplicas` for `maxReplicaCount`, or `pollInterval`. */
+/** As `meant`, but also for a name that is only partly right: `maxReplicas` for `maxReplicaCount`, or `pollInterval`. */
 export function recalled(name: string, known: readonly string[]): string | undefined {
-  const stemOf = (each: string): string => plain(each).replace(/[_-]|s$/g, "");
+  const toStem = (each: string): string => plain(each).replace(/[_-]|s$/g, "");
   return closestWhere(name, known, (edits, other) => {
-    const [shorter = "", longer = ""] = [stemOf(name), stemOf(other)].sort((a, b) => a.length - b.length);
+    const [shorter = "", longer = ""] = [toStem(name), toStem(other)].sort((a, b) => a.length - b.length);
     return edits <= Math.round(other.length / 4.5) || (shorter.length >= MIN_STEM && longer.startsWith(shorter));
   });
 }

@@ -1,75 +1,71 @@
 import type { Seconds } from "../series/time.ts";
-import type { Annotations } from "../target/annotations.ts";
+import { InvalidTarget } from "../target/annotations.ts";
 import type { Inventory, KubernetesObject } from "../target/inventory.ts";
 import type { Kind } from "../target/kinds/kind.ts";
-import type { DemandSource } from "../target/metrics/source.ts";
 import type { Expr } from "../target/promql/parse.ts";
-import type { Settings } from "../target/settings.ts";
-import type { Minimum, WorkloadRef } from "../target/target.ts";
+import type { Target, WorkloadRef } from "../target/target.ts";
 import type { Trigger } from "../target/triggers/trigger.ts";
 import type { TriggerSpec } from "../target/triggers/triggers.ts";
-import { gpusOf, type Workload } from "../target/workload.ts";
-import type { Path, Problem } from "./finding.ts";
+import type { Workload } from "../target/workload.ts";
+import type { Path, Problem, Severity } from "./finding.ts";
 
 /** One of KEDA's triggers, or a metric of another kind in the form of one. */
 export interface WrittenTrigger extends TriggerSpec {
   at: Path;
   /** Undefined for a trigger with no PromQL, and for a query that does not parse. */
   expr: Expr | undefined;
+  /** The names of the metrics that its query or its adapter reads. */
+  metrics: string[];
   /** As in `trigger 2 (prometheus)`. */
   title: string;
   /** What the floor and the backtest take it for. */
   read: Trigger;
 }
 
-/** An autoscaler under examination. Unlike a `Target`, it may have bad annotations or limits. */
-export interface Subject {
+/** An autoscaler under examination: the `Target` that its valid annotations give, and the objects around it. */
+export interface Subject extends Omit<Target, "workload"> {
   object: KubernetesObject;
   kind: Kind;
-  /** Only the valid ones. */
-  annotations: Annotations;
-  demand: DemandSource | undefined;
-  minimum: Minimum;
-  settings: Settings;
+  /** The fields of the replica limits, such as `minReplicaCount` and `maxReplicaCount`. */
+  limits: Record<"min" | "max", { name: string; at: Path }>;
   /** Without the one that carries forewarm's own floor. */
   triggers: readonly WrittenTrigger[];
+  /** The text of KEDA's `scalingModifiers.formula`. Empty when there is none. */
+  formula: string;
   scales: WorkloadRef;
   /** Undefined when it is not in the inventory. */
   scaled: KubernetesObject | undefined;
   /** Undefined too when it is not of a kind that forewarm reads. */
   workload: Workload | undefined;
+  /** The GPUs of one replica. */
+  gpus: number;
   /** From the pods in a cluster. `settings.coldStart` is this too, where there is one. */
   measuredColdStart: Seconds | undefined;
   inventory: Inventory;
 }
 
-export type Check = (subject: Subject) => Problem[];
+/** What a check returns: one problem, several, or `[]` for none. */
+export type Found = Problem | Problem[];
+export type Check = (subject: Subject) => Found;
+
+export const MODIFIERS = ["spec", "advanced", "scalingModifiers"];
 
 export const isKeda = ({ kind }: Subject): boolean => kind.apiVersion.startsWith("keda.sh/");
 export const isResource = ({ type }: TriggerSpec): boolean => type === "cpu" || type === "memory";
 
-export function onlyFor(kinds: readonly string[], check: Check): Check {
-  return (subject) => (kinds.includes(subject.kind.name) ? check(subject) : []);
+export function onlyFor(kinds: readonly string[], ...checks: Check[]): Check {
+  return (subject) => (kinds.includes(subject.kind.name) ? checks.flatMap((check) => check(subject)) : []);
 }
 
-/** A problem that names no field is put on its trigger. */
-export function forEachTrigger(check: (trigger: WrittenTrigger, subject: Subject) => Problem[]): Check {
+/** A problem's `at` starts from its trigger, unless the problem is in another object. */
+export function forEachTrigger(check: (trigger: WrittenTrigger, subject: Subject) => Found): Check {
   return (subject) =>
     subject.triggers.flatMap((trigger) =>
-      check(trigger, subject).map((problem) => ({
+      [check(trigger, subject)].flat().map((problem) => ({
         ...problem,
         at: problem.object ? (problem.at ?? []) : [...trigger.at, ...(problem.at ?? [])],
       })),
     );
-}
-
-/** The fields of the replica limits, such as `minReplicaCount` and `maxReplicaCount`. */
-export function limitFields({ kind }: Subject): Record<"min" | "max", { name: string; at: Path }> {
-  const field = (bound: string): { name: string; at: Path } => {
-    const path = kind.minimum.path.map((step) => step.replace("min", bound));
-    return { name: path.join("."), at: ["spec", ...path] };
-  };
-  return { min: field("min"), max: field("max") };
 }
 
 /** The minimum in force between peaks. `base-replicas` is applied only in active mode. */
@@ -81,12 +77,27 @@ export function scalesToZero(subject: Subject): boolean {
   return (subject.settings.scaling.idleReplicas ?? restingMinimum(subject)) === 0;
 }
 
-/** What is sound for a web server hurts where replicas are dear and slow to start. */
-export function severityBySize({ annotations, workload }: Subject): Problem["severity"] {
-  return annotations.mode !== undefined || (workload && gpusOf(workload) > 0) ? "warning" : "info";
+/** A setting that suits a web server is only a warning for a workload that has GPUs or is opted in. */
+export function severityBySize({ annotations, gpus }: Subject): Severity {
+  return annotations.mode !== undefined || gpus > 0 ? "warning" : "info";
 }
+
+/** A setting that stops the floor is an error only once the floor is applied. */
+export const severityByMode = ({ annotations }: Subject): Severity =>
+  annotations.mode === "active" ? "error" : "warning";
 
 /** Flux, Kustomize or envsubst fills these in later, so the text says nothing yet. */
 export function isPlaceholder(text: string): boolean {
   return /\$[{(][a-z]\w*/i.test(text);
+}
+
+/** The message of the `InvalidTarget` that `read` throws, if it throws one. */
+export function whyInvalid(read: () => unknown): string | undefined {
+  try {
+    read();
+    return undefined;
+  } catch (error) {
+    if (error instanceof InvalidTarget) return error.message;
+    throw error;
+  }
 }

@@ -14,7 +14,7 @@ import { SIGNALS, type Signal } from "./triggers/trigger.ts";
 
 export const PREFIX = "forewarm.dev/";
 
-/** Above any real fleet, and low enough to catch a slip of the keyboard. */
+/** Above any real fleet, and low enough to catch a typo. */
 export const MAX_REPLICAS = 100_000;
 const MAX_HOLIDAYS = 1000;
 /** Room for all the holidays, which is the longest value. */
@@ -64,8 +64,8 @@ export function durationBetween(least: Seconds, most: Seconds, example: string):
 
 export const replicaCount = (example: string): ValueReader<number> => wholeNumberBetween(0, MAX_REPLICAS, example);
 
-/** Temporal refuses bad input by throwing a RangeError. */
-function unlessRefused<T>(read: () => T): T | undefined {
+/** For a library that refuses bad input by throwing. */
+export function unlessRefused<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch {

@@ -6,7 +6,7 @@ import type { Workload } from "./workload.ts";
 
 export type PatchResult = "patched" | "conflict" | "gone";
 
-/** Hears of a kind whose list failed. */
+/** Is called for each kind whose list failed. */
 export type Unlisted = (kind: Kind, error: unknown) => void;
 
 export interface Cluster {

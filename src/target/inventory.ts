@@ -61,13 +61,13 @@ export function inventoryOf(sources: readonly unknown[], listed?: readonly strin
   return { byKind, listed, indexes: new Map() };
 }
 
-const placeOf = (kind: string, key: unknown, namespace?: string): string => JSON.stringify([kind, key, namespace]);
+const makeKey = (kind: string, key: unknown, namespace?: string): string => JSON.stringify([kind, key, namespace]);
 
 function build({ byKind }: Inventory, index: Index): Map<string, KubernetesObject[]> {
   const places = new Map<string, KubernetesObject[]>();
   for (const object of [...byKind.values()].flat()) {
     for (const key of new Set(index(object))) {
-      for (const place of [placeOf(object.kind, key), placeOf(object.kind, key, object.metadata.namespace)]) {
+      for (const place of [makeKey(object.kind, key), makeKey(object.kind, key, object.metadata.namespace)]) {
         if (!places.has(place)) places.set(place, []);
         places.get(place)?.push(object);
       }
@@ -85,7 +85,7 @@ export function lookUp(
 ): readonly KubernetesObject[] {
   const places = inventory.indexes.get(index) ?? build(inventory, index);
   inventory.indexes.set(index, places);
-  return places.get(placeOf(kind, key, namespace)) ?? [];
+  return places.get(makeKey(kind, key, namespace)) ?? [];
 }
 
 export function objectsOf(inventory: Inventory, kind: string, namespace?: string): readonly KubernetesObject[] {
@@ -101,11 +101,11 @@ export function objectNamed(
 }
 
 /** A field of something that may have any shape. */
-export function fieldOf(value: unknown, ...path: readonly (string | number)[]): unknown {
+export function getField(value: unknown, ...path: readonly (string | number)[]): unknown {
   return path.reduce((parent, step) => (Object.hasOwn(Object(parent), step) ? Object(parent)[step] : undefined), value);
 }
 
-export function listOf(value: unknown, ...path: readonly (string | number)[]): readonly unknown[] {
-  const list = fieldOf(value, ...path);
+export function getList(value: unknown, ...path: readonly (string | number)[]): readonly unknown[] {
+  const list = getField(value, ...path);
   return Array.isArray(list) ? list : [];
 }

@@ -8,7 +8,7 @@ import { withoutCopies } from "./read-target.ts";
 import type { TargetId } from "./target-id.ts";
 import type { Workload } from "./workload.ts";
 
-const keyOf = ({ kind, metadata }: Workload): string => `${kind}/${metadata.namespace}/${metadata.name}`;
+const makeKey = ({ kind, metadata }: Workload): string => `${kind}/${metadata.namespace}/${metadata.name}`;
 
 /** An API server with no controllers behind it. */
 export class MemoryCluster implements Cluster {
@@ -36,10 +36,10 @@ export class MemoryCluster implements Cluster {
   }
 
   putWorkload(workload: Workload, pods: Pod[] = []): void {
-    const old = this.#workloads.get(keyOf(workload))?.workload;
+    const old = this.#workloads.get(makeKey(workload))?.workload;
     const changed = JSON.stringify([old?.spec, old?.status]) !== JSON.stringify([workload.spec, workload.status]);
     const resourceVersion = changed ? String(++this.#writes) : old?.metadata.resourceVersion;
-    this.#workloads.set(keyOf(workload), {
+    this.#workloads.set(makeKey(workload), {
       workload: { ...workload, metadata: { ...workload.metadata, resourceVersion } },
       pods,
     });
@@ -81,7 +81,7 @@ export class MemoryCluster implements Cluster {
   }
 
   async pods(workload: Workload): Promise<Pod[]> {
-    return this.#workloads.get(keyOf(workload))?.pods ?? [];
+    return this.#workloads.get(makeKey(workload))?.pods ?? [];
   }
 
   async configMap(namespace: string, name: string): Promise<Record<string, string> | undefined> {

@@ -9,7 +9,7 @@ import { NAMESPACE_FORM } from "./target-id.ts";
 const poolSize = wholeNumberBetween(0, 1_000_000, "16");
 
 /** Reads `a=1,b=2`. Undefined if any name or value is not valid, or a name comes twice. */
-function pairsOf(
+function makePairsReader(
   readName: (text: string) => unknown,
   readValue: ValueReader<number>["read"],
 ): ValueReader<Map<string, number>>["read"] {
@@ -28,13 +28,13 @@ function pairsOf(
 const isTenant = (name: string): boolean => name === "*" || NAMESPACE_FORM.test(name);
 
 export const PRIORITIES: ValueReader<Map<string, number>> = {
-  read: pairsOf(isTenant, ANNOTATIONS.priority.read),
+  read: makePairsReader(isTenant, ANNOTATIONS.priority.read),
   expects: "each namespace, or *, and its highest priority, once, separated by commas",
   example: "search=10,*=0",
 };
 
 export const SHARES: ValueReader<Map<string, number>> = {
-  read: pairsOf(isTenant, (text) => {
+  read: makePairsReader(isTenant, (text) => {
     const percent = text.endsWith("%") ? numberBetween(0, 100, "50").read(text.slice(0, -1)) : undefined;
     return percent === undefined ? undefined : percent / 100;
   }),
@@ -57,7 +57,7 @@ export const GRANTS: ValueReader<Grants> = {
 };
 
 export const POOLS: ValueReader<Map<string, number>> = {
-  read: pairsOf(ANNOTATIONS.pool.read, poolSize.read),
+  read: makePairsReader(ANNOTATIONS.pool.read, poolSize.read),
   expects: "each pool's name and GPUs, once, separated by commas",
   example: "a100=16,l4=8",
 };

@@ -25,16 +25,16 @@ export function isOurs(object: TargetObject): boolean {
 }
 
 /**
- * Without those that only stand for another. KEDA and KServe copy an object's annotations to the autoscaler that they
- * make for it, and so it would pass for a target too.
+ * Leaves out the autoscalers that KEDA or KServe made for another object. They get a copy of its annotations, and
+ * would otherwise count as targets too.
  */
 export function withoutCopies<T extends TargetObject>(objects: readonly T[]): T[] {
-  const keyOf = (kind: string | undefined, namespace: string, name: string): string => `${kind}/${namespace}/${name}`;
+  const makeKey = (kind: string | undefined, namespace: string, name: string): string => `${kind}/${namespace}/${name}`;
   const ours = new Set(
-    objects.filter(isOurs).map(({ kind, metadata }) => keyOf(kind, metadata.namespace, metadata.name)),
+    objects.filter(isOurs).map(({ kind, metadata }) => makeKey(kind, metadata.namespace, metadata.name)),
   );
   return objects.filter(({ metadata: { namespace, ownerReferences = [] } }) =>
-    ownerReferences.every(({ kind, name }) => kind !== "ScaledObject" && !ours.has(keyOf(kind, namespace, name))),
+    ownerReferences.every(({ kind, name }) => kind !== "ScaledObject" && !ours.has(makeKey(kind, namespace, name))),
   );
 }
 
@@ -52,8 +52,8 @@ function isQueue({ kind }: DemandSource): boolean {
   return kind === "sqs" || (kind !== "cloudwatch" && kind !== "prometheus" && PRESETS[kind].reads === "queue");
 }
 
-/** Reads an object of any kind, opted in or not. Throws `InvalidTarget`, with a message for its owner. */
-export function readTarget(object: TargetObject, workload?: Workload): Target {
+/** As `readTarget`, but the base may be outside the object's limits. */
+export function readUnchecked(object: TargetObject, workload?: Workload): Target {
   const { namespace, annotations: texts = {} } = object.metadata;
   const annotations = readAnnotations(texts);
   const kind = kindOf(object);
@@ -63,20 +63,6 @@ export function readTarget(object: TargetObject, workload?: Workload): Target {
   const demand = demandText === undefined ? undefined : readDemand(demandText.trim(), namespace);
   // Workers take from their queue, whatever they are scaled on.
   const routing = demand && isQueue(demand) && ({ routing: "shared-queue" } as const);
-  const settings = withAnnotations(annotations, { ...DEFAULT_SETTINGS, ...routing, base: minimum.base, scaling });
-  if (settings.base > scaling.maxReplicas) {
-    const field = annotations["base-replicas"] === undefined ? minimumField(object) : `${PREFIX}base-replicas`;
-    const maximum = minimumField(object).replace("min", "max");
-    throw new InvalidTarget(
-      `${field} is ${settings.base}, but must be at most ${maximum}, such as "${scaling.maxReplicas}"`,
-    );
-  }
-  if (settings.base !== minimum.base) {
-    throw new InvalidTarget(
-      `${PREFIX}base-replicas is ${settings.base}, but a ${kind.name} needs at least ${kind.minimum.least}`,
-      { annotation: "base-replicas" },
-    );
-  }
   return {
     id: idOf(object),
     namespace,
@@ -86,6 +72,23 @@ export function readTarget(object: TargetObject, workload?: Workload): Target {
     workload: kind.workload(object),
     minimum,
     pause: pauseOf(object),
-    settings,
+    settings: withAnnotations(annotations, { ...DEFAULT_SETTINGS, ...routing, base: minimum.base, scaling }),
   };
+}
+
+/** Reads an object of any kind, opted in or not. Throws `InvalidTarget`, with a message for its owner. */
+export function readTarget(object: TargetObject, workload?: Workload): Target {
+  const target = readUnchecked(object, workload);
+  const { base, scaling } = target.settings;
+  if (base > scaling.maxReplicas) {
+    const field = target.annotations["base-replicas"] === undefined ? minimumField(object) : `${PREFIX}base-replicas`;
+    const maximum = minimumField(object).replace("min", "max");
+    throw new InvalidTarget(`${field} is ${base}, but must be at most ${maximum}, such as "${scaling.maxReplicas}"`);
+  }
+  if (base !== target.minimum.base) {
+    const { name, minimum } = kindOf(object);
+    const message = `${PREFIX}base-replicas is ${base}, but a ${name} needs at least ${minimum.least}`;
+    throw new InvalidTarget(message, { annotation: "base-replicas" });
+  }
+  return target;
 }

@@ -60,7 +60,7 @@ export interface LatencyLimits {
 
 /** What the owner wants of the floor. */
 export interface FloorSettings {
-  /** How many times its own GPU time it is worth to keep a request from being late. */
+  /** The cost of a late request, as a multiple of the GPU time that the request takes. */
   lateCost: number;
   /** The replica-hours a day that forecast floors may keep idle. Absent for the target's own default. */
   idleBudget?: number | undefined;
@@ -112,7 +112,7 @@ const TICK_JITTER: Seconds = 15;
 /** From a floor's publication as a metric until KEDA can read it: a scrape, and the query's own lag. */
 export const METRIC_ACTUATOR_DELAY: Seconds = 20;
 
-/** The rise that a lead time allows for where pods come one after another. More would keep the first ones idle too long. */
+/** When pods start one after another, the lead time allows for this many. With more, the first would idle too long. */
 const PACED_RISE = 4;
 
 export function coldStartsOf({
@@ -123,7 +123,7 @@ export function coldStartsOf({
 }
 
 /** From a raised floor until the last of its pods is created. */
-function actuationOf({ actuator, coldStart, base, scaling }: Settings): Seconds {
+function estimateActuation({ actuator, coldStart, base, scaling }: Settings): Seconds {
   const { idleReplicas, pollingInterval, startsInOrder, maxReplicas, behavior = DEFAULT_BEHAVIOR } = scaling;
   const rise = Math.max(1, Math.min(PACED_RISE, maxReplicas - base));
   const inOrder = startsInOrder ? Math.min(MAX_COLD_START, (rise - 1) * coldStart) : 0;
@@ -144,7 +144,7 @@ function actuationOf({ actuator, coldStart, base, scaling }: Settings): Seconds 
 
 /** How long before a peak the floor must be decided, for its replicas to be warm in time. */
 export function leadTimeOf(settings: Settings): Seconds {
-  return actuationOf(settings) + settings.coldStart + settings.warmUp + TICK + TICK_JITTER;
+  return estimateActuation(settings) + settings.coldStart + settings.warmUp + TICK + TICK_JITTER;
 }
 
 /** The highest floor allowed. The base wins over `max-floor`, since forewarm never takes replicas away. */

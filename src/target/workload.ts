@@ -24,6 +24,7 @@ const containerSchema = z.object({
   resources: z.object({ requests: texts, limits: texts }).optional(),
   restartPolicy: z.string().optional(),
   readinessProbe: z.object({}).optional(),
+  startupProbe: z.object({}).optional(),
 });
 
 export type Container = z.infer<typeof containerSchema>;
@@ -65,19 +66,19 @@ export const workloadSchema = z.object({
 export type Workload = Omit<z.infer<typeof workloadSchema>, "kind"> & { kind: string; spec: { parallelism?: number } };
 
 /** Kubernetes uses the limit where the request is left out. */
-function resourcesOf({ resources }: Container): Record<string, string> {
+function readResources({ resources }: Container): Record<string, string> {
   return { ...resources?.limits, ...resources?.requests };
 }
 
-function amountOf(text: string): number | undefined {
+function parseAmount(text: string): number | undefined {
   const amount = parseQuantity(text);
   return amount !== undefined && amount >= 0 && amount <= Number.MAX_SAFE_INTEGER ? amount : undefined;
 }
 
 /** What one pod takes of a resource: that of the containers that keep running, unless an init container needs more. */
-export function requestOf(workload: Workload, resource: string): number {
+export function sumRequests(workload: Workload, resource: string): number {
   const { containers, initContainers = [] } = workload.spec.template.spec;
-  const amount = (container: Container): number => amountOf(resourcesOf(container)[resource] ?? "0") ?? 0;
+  const amount = (container: Container): number => parseAmount(readResources(container)[resource] ?? "0") ?? 0;
   const running = [...containers, ...initContainers.filter(({ restartPolicy }) => restartPolicy === "Always")];
   return Math.max(
     running.reduce((sum, container) => sum + amount(container), 0),
@@ -87,7 +88,7 @@ export function requestOf(workload: Workload, resource: string): number {
 
 function requestsIn(workload: Workload): [resource: string, text: string][] {
   const { containers, initContainers = [] } = workload.spec.template.spec;
-  return [...containers, ...initContainers].flatMap((container) => Object.entries(resourcesOf(container)));
+  return [...containers, ...initContainers].flatMap((container) => Object.entries(readResources(container)));
 }
 
 /** The accelerators that one replica takes. A slice or a core counts as one, as in a ResourceQuota, and so does a claim. */
@@ -97,7 +98,7 @@ export function gpusOf(workload: Workload): number {
       .map(([name]) => name)
       .filter((name) => ACCELERATOR.test(name)),
   );
-  const devices = [...resources].reduce((sum, resource) => sum + Math.ceil(requestOf(workload, resource)), 0);
+  const devices = [...resources].reduce((sum, resource) => sum + Math.ceil(sumRequests(workload, resource)), 0);
   return (devices || (workload.spec.template.spec.resourceClaims?.length ?? 0)) * (workload.spec.parallelism ?? 1);
 }
 
@@ -105,7 +106,7 @@ export function gpusOf(workload: Workload): number {
 export function uncountedGpus(workload: Workload): string | undefined {
   const requests = requestsIn(workload);
   const [name, text] =
-    requests.find(([each, amount]) => ACCELERATOR.test(each) && amountOf(amount) === undefined) ?? [];
+    requests.find(([each, amount]) => ACCELERATOR.test(each) && parseAmount(amount) === undefined) ?? [];
   if (name) return `Its pods ask for ${JSON.stringify(text?.slice(0, 40))} of ${name}, which its pool cannot count`;
   if (workload.spec.template.spec.resourceClaims?.length) {
     return `Its pods have resourceClaims, whose devices are not known, so its pool counts ${gpusOf(workload)} a pod`;
@@ -117,9 +118,9 @@ export function uncountedGpus(workload: Workload): string | undefined {
 }
 
 /** The cores that one pod requests. Undefined unless every container asks for some, as the HPA needs. */
-export function cpuRequestOf(workload: Workload): number | undefined {
+export function sumCpuRequests(workload: Workload): number | undefined {
   const cores = workload.spec.template.spec.containers.map(
-    (container) => amountOf(resourcesOf(container).cpu ?? "") ?? Number.NaN,
+    (container) => parseAmount(readResources(container).cpu ?? "") ?? Number.NaN,
   );
   return cores.reduce((sum, each) => sum + each, 0) || undefined;
 }

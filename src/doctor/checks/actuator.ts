@@ -2,30 +2,28 @@
 
 import { PREFIX } from "../../target/annotations.ts";
 import { parseGoBoolean } from "../../target/go-boolean.ts";
-import { fieldOf, objectNamed } from "../../target/inventory.ts";
-import { idOf } from "../../target/kinds/registry.ts";
+import { getField, objectNamed } from "../../target/inventory.ts";
 import { FLOOR_TRIGGER_NAME, floorTrigger, isFloorTrigger } from "../../target/triggers/floor-trigger.ts";
 import type { Path, Problem } from "../finding.ts";
-import { type Check, limitFields, onlyFor, type Subject } from "../subject.ts";
-import { formulaOf, namesIn } from "./formula.ts";
+import { type Check, onlyFor, type Subject, severityByMode } from "../subject.ts";
+import { namesIn } from "./formula.ts";
 
 const KSERVE = "InferenceService";
 const KSERVE_CLASS = "serving.kserve.io/autoscalerClass";
 const KSERVE_LABEL = "serving.kserve.io/inferenceservice";
 
-/** The service refuses only in active mode, and it is kinder to say so before then. */
-const unwritable: Check = ({ object, kind, annotations, workload }) => {
+/** The service refuses only in active mode. The doctor warns in observe mode too, before the owner switches. */
+const unwritable: Check = (subject) => {
+  const { object, kind, annotations, workload } = subject;
   const refusal = annotations.mode && kind.refusal?.(object, workload);
   if (!refusal) return [];
   const isActive = annotations.mode === "active";
   const message = `${refusal.why}, so forewarm ${isActive ? "sets it aside" : "will set it aside in active mode"}.`;
-  return [
-    { code: "set-aside", severity: isActive ? "error" : "warning", message, fix: `${refusal.fix}.`, at: ["spec"] },
-  ];
+  return { code: "set-aside", severity: severityByMode(subject), message, fix: `${refusal.fix}.`, at: ["spec"] };
 };
 
 /** A manifest has no ownerReferences unless it was exported, so KServe's label and its names count too. */
-function ownerOf({ object, kind, inventory }: Subject): { kind: string; name: string } | undefined {
+function findOwner({ object, kind, inventory }: Subject): { kind: string; name: string } | undefined {
   const { ownerReferences, labels, name, namespace } = object.metadata;
   const owner = ownerReferences.find((each) => each.controller || each.kind.endsWith(KSERVE));
   if (owner || kind.name === KSERVE) return owner;
@@ -36,50 +34,48 @@ function ownerOf({ object, kind, inventory }: Subject): { kind: string; name: st
 
 const ownedByController: Check = (subject) => {
   const { mode, actuator } = subject.annotations;
-  const owner = ownerOf(subject);
+  const owner = findOwner(subject);
   if (!owner || mode === undefined || actuator === "metric") return [];
   const isKServe = owner.kind.endsWith(KSERVE);
-  const { name } = limitFields(subject).min;
-  return [
-    {
-      code: "owned-by-controller",
-      severity: isKServe && mode === "active" ? "error" : "warning",
-      message: `The ${owner.kind} ${owner.name} owns this ${subject.kind.name}, and ${isKServe ? "will" : "is likely to"} put ${name} back after each raise.`,
-      fix:
-        owner.kind === KSERVE
-          ? "Move forewarm's annotations to the InferenceService, whose predictor.minReplicas it then raises."
-          : `Check that the owner leaves ${name} and forewarm's annotations alone.`,
-      at: ["metadata", "ownerReferences"],
-    },
-  ];
+  const { name } = subject.limits.min;
+  return {
+    code: "owned-by-controller",
+    severity: isKServe && mode === "active" ? "error" : "warning",
+    message: `The ${owner.kind} ${owner.name} owns this ${subject.kind.name}, and ${isKServe ? "will" : "is likely to"} put ${name} back after each raise.`,
+    fix:
+      owner.kind === KSERVE
+        ? "Move forewarm's annotations to the InferenceService, whose predictor.minReplicas it then raises."
+        : `Check that the owner leaves ${name} and forewarm's annotations alone.`,
+    at: ["metadata", "ownerReferences"],
+  };
 };
 
 const floorByMetric: Check = (subject) => {
-  const { object, kind, annotations, triggers } = subject;
+  const { id, object, kind, annotations, triggers, formula } = subject;
   if (annotations.actuator !== "metric") return [];
-  const problem = (message: string, fix: string, at: Path): Problem[] => [
-    { code: "floor-trigger", severity: annotations.mode === "active" ? "error" : "warning", message, fix, at },
-  ];
+  const problem = (message: string, fix: string, at: Path): Problem => ({
+    code: "floor-trigger",
+    severity: severityByMode(subject),
+    message,
+    fix,
+    at,
+  });
   const specs = kind.triggers(object);
   const index = specs.findIndex(isFloorTrigger);
   const [found, at] = [specs[index], ["spec", "triggers", index]];
   const address = (found ?? triggers.find(({ type }) => type === "prometheus"))?.metadata.serverAddress;
-  const id = idOf(object);
   // An address can hold a password.
   const wanted = floorTrigger(id, address?.replace(/\/\/.*@/, "//") ?? "http://PROMETHEUS:9090");
   // JSON is YAML too, and stays on one line.
   const entry = `- ${JSON.stringify(wanted)}`;
   if (!found) {
     const message = `${PREFIX}actuator is metric, but no trigger reads the floor, so forewarm changes nothing.`;
-    return problem(message, `Add this to triggers, with the Prometheus that scrapes forewarm: ${entry}`, [
-      "spec",
-      "triggers",
-    ]);
+    const fix = `Add this to triggers, with the Prometheus that scrapes forewarm: ${entry}`;
+    return problem(message, fix, ["spec", "triggers"]);
   }
   const { query = "", threshold, ignoreNullValues = "" } = found.metadata;
-  const formula = formulaOf(subject);
   // A manifest may leave its namespace to the tool that applies it.
-  const ending = fieldOf(object.source, "metadata", "namespace") ? `"${id}"` : `${id.slice(id.indexOf("/"))}"`;
+  const ending = getField(object.source, "metadata", "namespace") ? `"${id}"` : `${id.slice(id.indexOf("/"))}"`;
   const faults: [isFound: unknown, what: string][] = [
     [!query.replaceAll("'", '"').includes(ending), `does not name the target ${id}, so it does not read this floor`],
     [

@@ -1,11 +1,11 @@
-import { ANNOTATIONS, InvalidTarget, PREFIX, readAnnotations } from "../../target/annotations.ts";
-import { fieldOf, type KubernetesObject, listOf } from "../../target/inventory.ts";
+import { ANNOTATIONS, PREFIX, readAnnotations } from "../../target/annotations.ts";
+import { getField, getList, type KubernetesObject } from "../../target/inventory.ts";
 import { KEDA_PREFIX } from "../../target/kinds/keda-annotations.ts";
 import { readDemand } from "../../target/metrics/source.ts";
 import { readState, STATE_ANNOTATION } from "../../target/state.ts";
-import type { Path, Problem } from "../finding.ts";
+import { atAnnotation, type Problem } from "../finding.ts";
 import { meant, nearest } from "../spelling.ts";
-import type { Check } from "../subject.ts";
+import { type Check, type Found, whyInvalid } from "../subject.ts";
 
 const DEMAND = `${PREFIX}demand`;
 const OURS = [...Object.keys(ANNOTATIONS).map((name) => PREFIX + name), DEMAND, STATE_ANNOTATION];
@@ -13,20 +13,11 @@ const KEDAS = ["paused", "paused-replicas", "paused-scale-in", "paused-scale-out
   (name) => KEDA_PREFIX + name,
 );
 
-const atOf = (name: string): Path => ["metadata", "annotations", name];
-
 /** Why the service would refuse `object` for its annotation `name`. */
-export function refusalOf(object: KubernetesObject, name: string): string | undefined {
+export function whyRefused(object: KubernetesObject, name: string): string | undefined {
   const text = object.metadata.annotations[name] ?? "";
-  try {
-    if (name === DEMAND) readDemand(text.trim());
-    else if (name === STATE_ANNOTATION) readState(object);
-    else readAnnotations({ [name]: text });
-    return undefined;
-  } catch (error) {
-    if (error instanceof InvalidTarget) return error.message;
-    throw error;
-  }
+  if (name === STATE_ANNOTATION) return whyInvalid(() => readState(object));
+  return whyInvalid(() => (name === DEMAND ? readDemand(text.trim()) : readAnnotations({ [name]: text })));
 }
 
 /** These need no valid spec. */
@@ -35,61 +26,53 @@ export function checkAnnotations(object: KubernetesObject): Problem[] {
   return [
     ...names.flatMap((name) => invalidAnnotation(object, name)),
     ...names.flatMap(unknownAnnotation),
-    ...notOptedIn(names),
-    ...badPause(object),
-    ...unquotedValues(object),
-  ];
+    notOptedIn(names),
+    badPause(object),
+    unquotedValues(object),
+  ].flat();
 }
 
-function invalidAnnotation(object: KubernetesObject, name: string): Problem[] {
-  const refusal = refusalOf(object, name);
+function invalidAnnotation(object: KubernetesObject, name: string): Found {
+  const refusal = whyRefused(object, name);
   if (refusal === undefined) return [];
   const message = `${refusal}. Until it is corrected, forewarm does not pre-warm this workload.`;
-  return [
-    { code: "invalid-annotation", severity: "error", message, fix: `Correct or remove ${name}.`, at: atOf(name) },
-  ];
+  return { code: "invalid-annotation", message, fix: `Correct or remove ${name}.`, at: atAnnotation(name) };
 }
 
-function unknownAnnotation(name: string): Problem[] {
+function unknownAnnotation(name: string): Found {
   if (OURS.includes(name) || KEDAS.includes(name)) return [];
   const [prefix = "", rest = prefix] = name.split("/");
   const isOurs = name.startsWith("forewarm") || meant(`${prefix}/`, [PREFIX]) !== undefined;
   // A newer KEDA may have more annotations, so only a near miss of its own is reported.
   const intended = isOurs ? nearest(PREFIX + rest, OURS) : meant(name, KEDAS);
   if (intended === undefined) return [];
-  return [
-    {
-      code: "unknown-annotation",
-      severity: isOurs ? "error" : "warning",
-      message: `${name} is not an annotation of ${isOurs ? "forewarm" : "KEDA"}, so it is ignored. Did you mean ${intended}?`,
-      fix: `Rename it to ${intended}, or remove it.`,
-      at: atOf(name),
-    },
-  ];
+  return {
+    code: "unknown-annotation",
+    severity: isOurs ? "error" : "warning",
+    message: `${name} is not an annotation of ${isOurs ? "forewarm" : "KEDA"}, so it is ignored. Did you mean ${intended}?`,
+    fix: `Rename it to ${intended}, or remove it.`,
+    at: atAnnotation(name),
+  };
 }
 
-function notOptedIn(names: readonly string[]): Problem[] {
+function notOptedIn(names: readonly string[]): Found {
   const setting = names.find((name) => OURS.includes(name) && name !== STATE_ANNOTATION);
   if (setting === undefined || names.includes(`${PREFIX}mode`)) return [];
-  return [
-    {
-      code: "not-opted-in",
-      severity: "warning",
-      message: `${setting} is set but ${PREFIX}mode is not, so forewarm ignores this object.`,
-      fix: `Add ${PREFIX}mode: observe, and change it to active once you trust its decisions.`,
-      at: atOf(setting),
-    },
-  ];
+  return {
+    code: "not-opted-in",
+    message: `${setting} is set but ${PREFIX}mode is not, so forewarm ignores this object.`,
+    fix: `Add ${PREFIX}mode: observe, and change it to active once you trust its decisions.`,
+    at: atAnnotation(setting),
+  };
 }
 
 function unquotedValues({ source }: KubernetesObject): Problem[] {
-  const ofTriggers = listOf(source, "spec", "triggers").map((_, index) => ["spec", "triggers", index, "metadata"]);
+  const ofTriggers = getList(source, "spec", "triggers").map((_, index) => ["spec", "triggers", index, "metadata"]);
   return [["metadata", "annotations"], ...ofTriggers].flatMap((path) =>
-    Object.entries(Object(fieldOf(source, ...path)))
+    Object.entries(Object(getField(source, ...path)))
       .filter(([, value]) => typeof value === "number" || typeof value === "boolean")
       .map(([name, value]) => ({
         code: "unquoted-value",
-        severity: "error",
         message: `${name} is a ${typeof value} but must be a string, so the API server refuses the object.`,
         fix: `Write ${name}: "${value}".`,
         at: [...path, name],
@@ -97,16 +80,14 @@ function unquotedValues({ source }: KubernetesObject): Problem[] {
   );
 }
 
-function badPause({ metadata }: KubernetesObject): Problem[] {
+function badPause({ metadata }: KubernetesObject): Found {
   const name = `${KEDA_PREFIX}paused-replicas`;
   if (/^\d+$/.test(metadata.annotations[name] ?? "0")) return [];
   const message = `${name} must be a count of replicas, so KEDA fails on the object.`;
-  return [
-    { code: "invalid-annotation", severity: "error", message, fix: 'Write a number, such as "0".', at: atOf(name) },
-  ];
+  return { code: "invalid-annotation", message, fix: 'Write a number, such as "0".', at: atAnnotation(name) };
 }
 
-/** A copy of one that the autoscaler has too does no harm. */
+/** An annotation in the wrong place is reported only if the autoscaler does not have it too. */
 const misplaced: Check = ({ object, scaled, kind }) => {
   const places = [
     { holder: object, path: ["metadata", "labels"], words: "a label" },
@@ -115,7 +96,7 @@ const misplaced: Check = ({ object, scaled, kind }) => {
   ];
   return places.flatMap(({ holder, path, words }) =>
     [`${PREFIX}mode`, ...KEDAS]
-      .filter((name) => fieldOf(holder, ...path, name) !== undefined && !(name in object.metadata.annotations))
+      .filter((name) => getField(holder, ...path, name) !== undefined && !(name in object.metadata.annotations))
       .map((name) => ({
         code: name.startsWith(PREFIX) ? "not-opted-in" : "unknown-annotation",
         severity: "warning",

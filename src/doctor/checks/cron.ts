@@ -1,7 +1,6 @@
 import type { CronTrigger } from "../../target/triggers/trigger.ts";
 import type { Problem } from "../finding.ts";
-import { type Check, forEachTrigger, isPlaceholder, limitFields, restingMinimum, type Subject } from "../subject.ts";
-import { formulaOf } from "./formula.ts";
+import { type Check, forEachTrigger, isPlaceholder, restingMinimum, type Subject } from "../subject.ts";
 
 const HOW_IT_WORKS = "Set the minimum to what the quiet hours need, and let a cron trigger cover the busy hours.";
 /** Quartz has these, and the cron of KEDA does not. It also counts Sunday only as 0. */
@@ -10,7 +9,6 @@ const NOT_IN_KEDA = /#|(^|[\s,\d])(L|W|LW)(?=$|[\s,-])|[\s,-]7(,\S*)?$|-(SUN|[Ss
 function invalid(field: string, what: string, fix: string): Problem {
   return {
     code: "invalid-cron",
-    severity: "error",
     message: `${what}, so KEDA refuses it.`,
     fix,
     at: ["metadata", field],
@@ -18,7 +16,7 @@ function invalid(field: string, what: string, fix: string): Problem {
 }
 
 function ineffective(field: string, message: string, fix: string): Problem {
-  return { code: "ineffective-cron", severity: "warning", message, fix, at: ["metadata", field] };
+  return { code: "ineffective-cron", message, fix, at: ["metadata", field] };
 }
 
 function checkTimes(title: string, { start, end }: CronTrigger): Problem[] {
@@ -46,17 +44,12 @@ function checkReplicas(title: string, { replicas }: CronTrigger, subject: Subjec
     return [invalid(field, `The desiredReplicas of ${title} is 0, and a cron trigger cannot scale down`, HOW_IT_WORKS)];
   if (!Number.isInteger(replicas)) return [invalid(field, `The desiredReplicas of ${title} is not whole`, "Round it.")];
   const { maxReplicas, idleReplicas } = subject.settings.scaling;
-  const { min, max } = limitFields(subject);
+  const { min, max } = subject.limits;
   const least = restingMinimum(subject);
-  if (formulaOf(subject)) return [];
+  if (subject.formula) return [];
   if (replicas > maxReplicas && maxReplicas > 0) {
-    return [
-      ineffective(
-        field,
-        `The ${max.name} is ${maxReplicas}, but ${asks}, and will not get them.`,
-        `Raise ${max.name}.`,
-      ),
-    ];
+    const message = `The ${max.name} is ${maxReplicas}, but ${asks}, and will not get them.`;
+    return [ineffective(field, message, `Raise ${max.name}.`)];
   }
   // With an idle count it wakes the workload, and a ScaledJob adds its Jobs to the minimum.
   if (replicas > least || idleReplicas !== undefined || subject.kind.name === "ScaledJob") return [];
@@ -67,14 +60,14 @@ function checkReplicas(title: string, { replicas }: CronTrigger, subject: Subjec
 const checkCron = forEachTrigger(({ type, title, metadata, metricType, read }, subject) => {
   if (type !== "cron" || Object.values(metadata).some(isPlaceholder)) return [];
   if (read.signal === "unknown") {
-    const field = /start|end|timezone|desiredReplicas/.exec(read.why)?.[0] ?? "start";
+    const { field = "start" } = read;
     const fix =
       'Give it a start and a different end, such as "0 8 * * 1-5", a timezone such as Europe/Berlin, and desiredReplicas.';
     return [invalid(field, `In ${title}, ${read.why}`, fix)];
   }
   if (read.signal !== "cron") return [];
   const problems = [...checkTimes(title, read), ...checkDays(title, read), ...checkReplicas(title, read, subject)];
-  if (metricType !== "Value" || read.replicas <= 1 || formulaOf(subject)) return problems;
+  if (metricType !== "Value" || read.replicas <= 1 || subject.formula) return problems;
   const message = `With metricType: Value, ${title} multiplies the fleet by ${read.replicas} again and again, up to its maximum.`;
   return [
     ...problems,

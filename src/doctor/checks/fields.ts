@@ -1,14 +1,14 @@
 import * as z from "zod";
-import { fieldOf, type Inventory, type KubernetesObject } from "../../target/inventory.ts";
+import { getField, type Inventory, type KubernetesObject } from "../../target/inventory.ts";
 import { KINDS } from "../../target/kinds/registry.ts";
 import type { Finding, Path, Problem } from "../finding.ts";
 import { objectShape, type Shape, SPECS } from "../keda/specs.ts";
 import { meant, recalled } from "../spelling.ts";
 
-/** More than this in one object is not a slip, and each takes a search for the name that was meant. */
+/** The most findings for one object, since each one searches for the name that was meant. */
 const MAX_REPORTED = 20;
 
-/** Advice that no likeness of names leads to, by the end of the field's path. */
+/** Advice that a search for similar names would not find, by the end of the field's path. */
 const ADVICE: readonly [RegExp, string][] = [
   [/scaleTargetRef\.deploymentName$/, "That was KEDA 1's name for it: write name."],
   [/scaleTargetRef\.containerName$/, "That was KEDA 1's name for it: write envSourceContainerName."],
@@ -19,7 +19,7 @@ const ADVICE: readonly [RegExp, string][] = [
 const isMapping = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
-function textOf(path: Path): string {
+function formatPath(path: Path): string {
   return path.map((step, index) => (typeof step === "number" ? `[${step}]` : index ? `.${step}` : step)).join("");
 }
 
@@ -31,7 +31,7 @@ function pathsIn(shape: Shape, path: Path = []): Path[] {
 
 function adviceFor(at: Path, siblings: string[], everywhere: readonly Path[]): string | undefined {
   const name = String(at.at(-1));
-  const fixed = ADVICE.find(([pattern]) => pattern.test(textOf(at)))?.[1];
+  const fixed = ADVICE.find(([pattern]) => pattern.test(formatPath(at)))?.[1];
   if (fixed) return fixed;
   const names = everywhere.map((path) => String(path.at(-1)));
   const sibling = recalled(name, siblings);
@@ -44,7 +44,7 @@ function adviceFor(at: Path, siblings: string[], everywhere: readonly Path[]): s
   if (at.length === 1 && /^(annotations|labels|name|namespace)$/.test(name)) return "Move it under metadata.";
   const homes = everywhere
     .filter((path) => path.at(-1) === intended)
-    .map((path) => textOf(path).replaceAll("[0]", "[]"));
+    .map((path) => formatPath(path).replaceAll("[0]", "[]"));
   return homes.length > 0 ? `Move it to ${homes.slice(0, 2).join(" or ")}.` : undefined;
 }
 
@@ -52,15 +52,15 @@ function invalid(at: Path, value: unknown, expected: string): Problem {
   // A trigger that is out of place can hold a password.
   const shown = Array.isArray(value) ? "a list" : isMapping(value) ? "a mapping" : JSON.stringify(value)?.slice(0, 60);
   const found = shown ?? "missing";
-  const message = `${textOf(at)} is ${found}, but must be ${expected}. The workload cannot be scaled with this spec.`;
-  return { code: "invalid-spec", severity: "error", message, fix: "Correct the field.", at };
+  const message = `${formatPath(at)} is ${found}, but must be ${expected}. The workload cannot be scaled with this spec.`;
+  return { code: "invalid-spec", message, fix: "Correct the field.", at };
 }
 
 function* walk(value: unknown, shape: Shape, at: Path, root: Shape): Generator<Problem> {
   if (shape instanceof z.ZodType) {
     const [issue] = shape.safeParse(value).error?.issues ?? [];
     if (issue)
-      yield invalid([...at, ...issue.path.map(String)], fieldOf(value, ...issue.path.map(String)), issue.message);
+      yield invalid([...at, ...issue.path.map(String)], getField(value, ...issue.path.map(String)), issue.message);
   } else if (value === undefined) return;
   else if (Array.isArray(shape)) {
     if (!Array.isArray(value)) yield invalid(at, value, "a list, with a dash before each entry");
@@ -78,7 +78,7 @@ function unknownField(at: Path, siblings: string[], root: Shape): Problem {
   return {
     code: "unknown-field",
     severity: advice ? "error" : "warning",
-    message: `${textOf(at)} is an unknown field. The API server refuses it or, under Helm, drops it, so it has no effect.`,
+    message: `${formatPath(at)} is an unknown field. The API server refuses it or, under Helm, drops it, so it has no effect.`,
     fix: advice ?? "Remove it, unless a newer release has it.",
     at,
   };
@@ -91,7 +91,7 @@ export function checkFields({ kind, apiVersion, source }: KubernetesObject): Pro
   if (!row) return [];
   const problems: Problem[] = [];
   if (apiVersion !== row.apiVersion)
-    problems.push(invalid(["apiVersion"], fieldOf(source, "apiVersion"), row.apiVersion));
+    problems.push(invalid(["apiVersion"], getField(source, "apiVersion"), row.apiVersion));
   const root = objectShape(row.spec);
   for (const problem of walk(source, root, [], root)) if (problems.push(problem) >= MAX_REPORTED) break;
   return problems;
@@ -105,6 +105,7 @@ export function misspeltKinds({ byKind }: Inventory): Finding[] {
     if (!intended) return [];
     return objects.map((object) => ({
       ...invalid(["kind"], kind, intended),
+      severity: "error",
       target: `${object.metadata.namespace}/${object.metadata.name}`,
       object,
     }));

@@ -1,21 +1,11 @@
-import { fieldOf, listOf } from "../../target/inventory.ts";
+import { getField } from "../../target/inventory.ts";
 import type { Problem } from "../finding.ts";
 import { meant } from "../spelling.ts";
-import { type Check, isResource, type Subject } from "../subject.ts";
+import { type Check, isResource, MODIFIERS, type Subject } from "../subject.ts";
 
-const MODIFIERS = ["spec", "advanced", "scalingModifiers"];
-/** Longer than any real formula. Only this much of one is examined. */
-const MAX_LENGTH = 2000;
 /** A word that is no function, member, or part of a number. */
 const VARIABLE = /(?<![\w.#$])[a-z_]\w*(?!\w|\s*\()/gi;
 const KEYWORD = /^(and|or|not|in|let|if|else|nil|true|false|matches|contains|startsWith|endsWith)$/;
-
-const modifier = ({ object }: Subject, name: string): string =>
-  String(fieldOf(object.source, ...MODIFIERS, name) ?? "").trim();
-
-export function formulaOf(subject: Subject): string {
-  return modifier(subject, "formula").slice(0, MAX_LENGTH);
-}
 
 /** The triggers that a formula in the language Expr names. */
 export function namesIn(formula: string): string[] {
@@ -28,20 +18,15 @@ export function namesIn(formula: string): string[] {
 
 function invalid(field: string, what: string, fix: string): Problem {
   const message = `${what}. KEDA refuses the ScaledObject.`;
-  return { code: "invalid-formula", severity: "error", message, fix, at: [...MODIFIERS, field] };
+  return { code: "invalid-formula", message, fix, at: [...MODIFIERS, field] };
 }
 
-function badNames({ object, triggers }: Subject, formula: string): Problem[] {
-  const names = listOf(object.spec, "triggers").flatMap((trigger) => String(fieldOf(trigger, "name") ?? "") || []);
+function badNames({ object, kind, triggers, formula }: Subject): Problem[] {
+  const names = kind.triggers(object).flatMap(({ name }) => name || []);
   const dashed = names.find((name) => name.includes("-") && formula.includes(name) && !namesIn(formula).includes(name));
   if (dashed) {
-    return [
-      invalid(
-        "formula",
-        `The formula reads ${dashed} as a subtraction`,
-        `Rename the trigger ${dashed.replaceAll("-", "_")}.`,
-      ),
-    ];
+    const fix = `Rename the trigger ${dashed.replaceAll("-", "_")}.`;
+    return [invalid("formula", `The formula reads ${dashed} as a subtraction`, fix)];
   }
   return namesIn(formula).flatMap((name) => {
     const resource = triggers.find((each) => each.name === name && isResource(each));
@@ -56,13 +41,12 @@ function badNames({ object, triggers }: Subject, formula: string): Problem[] {
   });
 }
 
-function unusedTriggers({ triggers }: Subject, formula: string): Problem[] {
+function unusedTriggers({ triggers, formula }: Subject): Problem[] {
   const used = namesIn(formula);
   return triggers
     .filter((trigger) => !isResource(trigger) && !used.includes(trigger.name ?? ""))
     .map(({ title, at }) => ({
       code: "unused-trigger",
-      severity: "warning",
       message: `The formula replaces the triggers' own thresholds and does not name ${title}, so that does nothing.`,
       fix: "Name the trigger and use it in the formula, or remove it.",
       at,
@@ -70,16 +54,17 @@ function unusedTriggers({ triggers }: Subject, formula: string): Problem[] {
 }
 
 const checkFormula: Check = (subject) => {
-  const [formula, target] = [formulaOf(subject), modifier(subject, "target")];
+  const { formula, object } = subject;
+  const target = String(getField(object, ...MODIFIERS, "target") ?? "").trim();
   if (!formula)
     return target ? [invalid("target", "scalingModifiers has a target but no formula", "Add a formula.")] : [];
-  const problems = badNames(subject, formula);
+  const problems = badNames(subject);
   if (formula.split("(").length !== formula.split(")").length) {
     problems.push(invalid("formula", "The formula's brackets do not match", "Correct them."));
   }
   if (!(Number(target) > 0))
     problems.push(invalid("target", "The formula has no target above 0", 'Set target, as in "1".'));
-  return problems.length > 0 ? problems : unusedTriggers(subject, formula);
+  return problems.length > 0 ? problems : unusedTriggers(subject);
 };
 
 export const FORMULA_CHECKS: readonly Check[] = [checkFormula];

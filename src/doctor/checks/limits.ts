@@ -1,42 +1,33 @@
 import { PREFIX } from "../../target/annotations.ts";
-import { fieldOf, objectsOf } from "../../target/inventory.ts";
+import { getField, objectsOf } from "../../target/inventory.ts";
 import { KEDA_PREFIX } from "../../target/kinds/keda-annotations.ts";
 import { parseQuantity } from "../../target/quantity.ts";
-import { pauseOf } from "../../target/read-target.ts";
 import { ceilingOf } from "../../target/settings.ts";
-import { gpusOf, requestOf, uncountedGpus } from "../../target/workload.ts";
-import type { Problem } from "../finding.ts";
-import { type Check, isKeda, limitFields, onlyFor } from "../subject.ts";
+import { sumRequests, uncountedGpus } from "../../target/workload.ts";
+import { atAnnotation, type Problem, type Severity } from "../finding.ts";
+import { type Check, isKeda, onlyFor } from "../subject.ts";
 
 /** Only extended resources: other workloads share a quota's CPU and memory, and few fleets are bound by them. */
 const DEVICE_QUOTA = /^requests\.(.+\/.+)$/;
 
 const zeroMaximum: Check = (subject) => {
   if (subject.settings.scaling.maxReplicas > 0) return [];
-  const { name, at } = limitFields(subject).max;
+  const { name, at } = subject.limits.max;
   const pause = subject.kind.name === "ScaledJob" ? 'paused: "true"' : 'paused-replicas: "0"';
   const stop = isKeda(subject) ? `use the pause annotation ${KEDA_PREFIX}${pause}` : "scale it to 0 replicas";
   const message = `${isKeda(subject) ? "KEDA" : "Kubernetes"} refuses ${name} 0, so it does not stop the workload.`;
-  return [
-    {
-      code: "zero-maximum",
-      severity: "error",
-      message,
-      fix: `Set a maximum of 1 or more. To stop the workload, ${stop}.`,
-      at,
-    },
-  ];
+  return { code: "zero-maximum", message, fix: `Set a maximum of 1 or more. To stop the workload, ${stop}.`, at };
 };
 
 const minAboveMax: Check = (subject) => {
-  const { min, max } = limitFields(subject);
+  const { min, max } = subject.limits;
   const { maxReplicas } = subject.settings.scaling;
   const base = `${PREFIX}base-replicas`;
   return [
     { ...min, count: subject.minimum.live, effect: "the autoscaler cannot scale" },
     {
       name: base,
-      at: ["metadata", "annotations", base],
+      at: atAnnotation(base),
       count: subject.minimum.declared,
       effect: "forewarm does not pre-warm",
     },
@@ -44,7 +35,6 @@ const minAboveMax: Check = (subject) => {
     .filter(({ count }) => maxReplicas > 0 && (count ?? 0) > maxReplicas)
     .map(({ name, at, count, effect }) => ({
       code: "min-above-max",
-      severity: "error",
       message: `${name} is ${count}, above the ${max.name} of ${maxReplicas}, so ${effect} this workload.`,
       fix: `Lower ${name} to ${maxReplicas} or less, or raise ${max.name}.`,
       at,
@@ -54,52 +44,44 @@ const minAboveMax: Check = (subject) => {
 const noRoom: Check = (subject) => {
   const { settings, annotations } = subject;
   const { base, scaling } = settings;
-  if (
-    annotations.mode === undefined ||
-    ceilingOf(settings) > base ||
-    base > scaling.maxReplicas ||
-    scaling.maxReplicas === 0
-  )
-    return [];
+  const hasOtherFinding = base > scaling.maxReplicas || scaling.maxReplicas === 0;
+  if (annotations.mode === undefined || ceilingOf(settings) > base || hasOtherFinding) return [];
   const maxFloor = `${PREFIX}max-floor`;
   const { name, at } =
-    base === scaling.maxReplicas
-      ? limitFields(subject).max
-      : { name: maxFloor, at: ["metadata", "annotations", maxFloor] };
+    base === scaling.maxReplicas ? subject.limits.max : { name: maxFloor, at: atAnnotation(maxFloor) };
   const message = `${name} leaves no room above the minimum of ${base}, so forewarm can never raise the floor.`;
-  return [{ code: "no-room", severity: "warning", message, fix: `Raise ${name}.`, at }];
+  return { code: "no-room", message, fix: `Raise ${name}.`, at };
 };
 
 const noMaximum: Check = (subject) => {
-  const { object, workload, settings } = subject;
-  const { name, at } = limitFields(subject).max;
-  const gpus = (workload ? gpusOf(workload) : 0) * settings.scaling.maxReplicas;
-  if (gpus === 0 || !isKeda(subject) || fieldOf(object, ...at) !== undefined) return [];
+  const { object, settings } = subject;
+  const { name, at } = subject.limits.max;
+  const gpus = subject.gpus * settings.scaling.maxReplicas;
+  if (gpus === 0 || !isKeda(subject) || getField(object, ...at) !== undefined) return [];
   const message = `There is no ${name}, so KEDA's own ${settings.scaling.maxReplicas} holds. One bad reading can ask for ${gpus} GPUs.`;
-  return [{ code: "no-maximum", severity: "info", message, fix: `Set ${name}.`, at }];
+  return { code: "no-maximum", message, fix: `Set ${name}.`, at };
 };
 
 const maxAboveQuota: Check = (subject) => {
-  const { object, workload, inventory } = subject;
-  const { name, at } = limitFields(subject).max;
+  const { namespace, workload, inventory } = subject;
+  const { name, at } = subject.limits.max;
   const { maxReplicas } = subject.settings.scaling;
-  return (
-    objectsOf(inventory, "ResourceQuota", object.metadata.namespace)
-      // A quota with a scope binds only some pods.
-      .filter(({ spec }) => !fieldOf(spec, "scopes") && !fieldOf(spec, "scopeSelector"))
-      .flatMap((quota) =>
-        Object.entries(Object(fieldOf(quota.spec, "hard"))).flatMap(([key, amount]) => {
-          const resource = DEVICE_QUOTA.exec(key)?.[1];
-          const each = workload && resource ? requestOf(workload, resource) : 0;
-          const [needed, allowed] = [each * maxReplicas, parseQuantity(String(amount))];
-          if (allowed === undefined || needed <= Math.max(0, allowed)) return [];
-          const message =
-            `${name} ${maxReplicas} needs ${needed} GPUs, but the ResourceQuota ${quota.metadata.name} allows ` +
-            `${allowed}. At a peak the pods past the quota are refused, though the replica count rises.`;
-          const fix = `Set ${name}: ${Math.floor(allowed / each)}, or raise ${key} to ${needed}.`;
-          return [{ code: "max-above-quota", severity: "warning", message, fix, at }];
-        }),
-      )
+  // A quota with a scope binds only some pods.
+  const quotas = objectsOf(inventory, "ResourceQuota", namespace).filter(
+    ({ spec }) => !getField(spec, "scopes") && !getField(spec, "scopeSelector"),
+  );
+  return quotas.flatMap((quota) =>
+    Object.entries(Object(getField(quota.spec, "hard"))).flatMap(([key, amount]) => {
+      const resource = DEVICE_QUOTA.exec(key)?.[1];
+      const each = workload && resource ? sumRequests(workload, resource) : 0;
+      const [needed, allowed] = [each * maxReplicas, parseQuantity(String(amount))];
+      if (allowed === undefined || needed <= Math.max(0, allowed)) return [];
+      const message =
+        `${name} ${maxReplicas} needs ${needed} GPUs, but the ResourceQuota ${quota.metadata.name} allows ` +
+        `${allowed}. At a peak the pods past the quota are refused, though the replica count rises.`;
+      const fix = `Set ${name}: ${Math.floor(allowed / each)}, or raise ${key} to ${needed}.`;
+      return { code: "max-above-quota", message, fix, at };
+    }),
   );
 };
 
@@ -107,19 +89,10 @@ const outsidePool: Check = ({ annotations, workload }) => {
   const why = annotations.pool !== undefined && workload && uncountedGpus(workload);
   if (!why) return [];
   const fix = "Ask for accelerators in the container's resources, or take the target out of its pool.";
-  return [
-    {
-      code: "uncounted-gpus",
-      severity: "warning",
-      message: `${why}.`,
-      fix,
-      at: ["metadata", "annotations", `${PREFIX}pool`],
-    },
-  ];
+  return { code: "uncounted-gpus", message: `${why}.`, fix, at: atAnnotation(`${PREFIX}pool`) };
 };
 
-const paused: Check = ({ object }) => {
-  const { raising, lowering } = pauseOf(object);
+const paused: Check = ({ pause: { raising, lowering } }) => {
   const consequence = (annotation: string): string => {
     if (raising === lowering) return "neither KEDA nor forewarm changes the replicas";
     return annotation === raising ? "no replica is added for a peak" : "idle replicas are kept, and paid for";
@@ -128,10 +101,9 @@ const paused: Check = ({ object }) => {
     .filter((annotation) => annotation !== undefined)
     .map((annotation) => ({
       code: "paused",
-      severity: "warning",
       message: `Scaling is paused by ${annotation}, so ${consequence(annotation)}.`,
       fix: `Remove ${annotation} once the pause has served its purpose.`,
-      at: ["metadata", "annotations", annotation],
+      at: atAnnotation(annotation),
     }));
 };
 
@@ -139,9 +111,13 @@ const idleReplicas: Check = ({ settings, minimum, annotations }) => {
   const idle = settings.scaling.idleReplicas;
   if (idle === undefined) return [];
   const fix = `Remove idleReplicaCount, and set minReplicaCount: ${idle}.`;
-  const problem = (severity: Problem["severity"], message: string): Problem[] => [
-    { code: "idle-replicas", severity, message, fix, at: ["spec", "idleReplicaCount"] },
-  ];
+  const problem = (severity: Severity, message: string): Problem => ({
+    code: "idle-replicas",
+    severity,
+    message,
+    fix,
+    at: ["spec", "idleReplicaCount"],
+  });
   // In this rule KEDA takes a written minimum of 0 for 1, and an absent one for 0.
   if (idle >= (minimum.own === null ? 0 : Math.max(1, minimum.own))) {
     return problem("error", `idleReplicaCount is ${idle}, which is not below minReplicaCount, so KEDA does not scale.`);
@@ -156,11 +132,11 @@ const idleReplicas: Check = ({ settings, minimum, annotations }) => {
   );
 };
 
-const hpaAtZero: Check = (subject) => {
-  if (subject.minimum.live !== 0) return [];
+const hpaAtZero: Check = ({ minimum, limits }) => {
+  if (minimum.live !== 0) return [];
   const message = "Kubernetes refuses minReplicas 0, unless the feature gate HPAScaleToZero is on.";
-  const { at } = limitFields(subject).min;
-  return [{ code: "invalid-spec", severity: "warning", message, fix: "Make it 1, or use a ScaledObject.", at }];
+  const { at } = limits.min;
+  return { code: "invalid-spec", severity: "warning", message, fix: "Make it 1, or use a ScaledObject.", at };
 };
 
 export const LIMIT_CHECKS: readonly Check[] = [

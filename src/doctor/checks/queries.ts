@@ -1,11 +1,11 @@
 import type { Seconds } from "../../series/time.ts";
 import { parseGoBoolean } from "../../target/go-boolean.ts";
-import { metricNamed } from "../../target/metrics/names.ts";
-import { childrenOf, type Expr, nodesOf, parseQuery } from "../../target/promql/parse.ts";
-import { fillsEmpty, intensiveKindOf, metricsIn, selectorsIn, seriesOf } from "../../target/promql/shape.ts";
+import { isSurelyCounter, metricNamed } from "../../target/metrics/names.ts";
+import { type Expr, listChildren, listNodes, parseQuery } from "../../target/promql/parse.ts";
+import { classifyIntensive, countSeries, fillsEmpty, metricsIn, selectorsIn } from "../../target/promql/shape.ts";
 import type { Problem } from "../finding.ts";
-import { cloudWatchSlips, querySlips } from "../names.ts";
 import { type Check, forEachTrigger, isKeda, isPlaceholder } from "../subject.ts";
+import { findCloudWatchTypos, findQueryTypos } from "../typos.ts";
 
 const QUERY = ["metadata", "query"];
 /** A rate needs two samples, and Prometheus Operator scrapes every 30 seconds unless told otherwise. */
@@ -13,7 +13,6 @@ const SCRAPE_INTERVAL: Seconds = 30;
 /** VictoriaMetrics takes more than PromQL. */
 const OTHER_DIALECT = /victoria|vm(select|single|auth)|:(8428|8481)\b/i;
 const GRAFANA_VARIABLE = /\$\{?__\w+|\$[a-z]\w+|\{\{.{0,60}?\}\}/i;
-const GAUGE = /pending|active|in_?flight|queue|waiting|running|current/;
 
 /** `owner` is what the query belongs to, as in `trigger 1 (prometheus)`. */
 export function syntaxProblems(query: string, owner: string, isPromql = true): Problem[] {
@@ -36,7 +35,7 @@ export function syntaxProblems(query: string, owner: string, isPromql = true): P
 /** Whether a query that names no pod is still likely to give several series. */
 function isLikelySeveral(expr: Expr): boolean {
   const ofQueue = metricsIn(expr).every((name) => metricNamed(name)?.reads === "queue");
-  return nodesOf(expr).some((node) => {
+  return listNodes(expr).some((node) => {
     if (node.kind === "aggregate") return true;
     if (node.kind === "call") return !ofQueue && /^(i?rate|increase|histogram_quantile)$/.test(node.name);
     if (node.kind !== "selector") return false;
@@ -49,9 +48,9 @@ function isLikelySeveral(expr: Expr): boolean {
 }
 
 export function seriesProblems(expr: Expr, owner: string, reader: string): Problem[] {
-  const series = seriesOf(expr);
+  const series = countSeries(expr);
   if (series === "one" || (series === "unsure" && !isLikelySeveral(expr))) return [];
-  const isQuantile = nodesOf(expr).some((node) => node.kind === "call" && node.name === "histogram_quantile");
+  const isQuantile = listNodes(expr).some((node) => node.kind === "call" && node.name === "histogram_quantile");
   return [
     {
       code: "unsummed-query",
@@ -71,9 +70,8 @@ export function rawCounterIn(expr: Expr): string | undefined {
   // A difference of two counters is a level.
   if (expr.kind === "binary" && !["+", "*", "or"].includes(expr.operator) && selectorsIn(expr.right).length > 0)
     return undefined;
-  if (expr.kind !== "selector") return childrenOf(expr).map(rawCounterIn).find(Boolean);
-  const isCounter = metricNamed(expr.name)?.isCounter && /_(total|bucket)$|^(nv|tgi)_/.test(expr.name);
-  return isCounter && (expr.name.endsWith("_bucket") || !GAUGE.test(expr.name)) ? expr.name : undefined;
+  if (expr.kind !== "selector") return listChildren(expr).map(rawCounterIn).find(Boolean);
+  return isSurelyCounter(expr.name) ? expr.name : undefined;
 }
 
 const checkQuery = forEachTrigger((trigger) => {
@@ -89,13 +87,13 @@ function rangeProblems(expr: Expr, title: string): Problem[] {
   const counter = rawCounterIn(expr);
   if (counter) {
     const message = `The query of ${title} reads the counter ${counter} itself. That only grows, so the fleet follows all that has ever happened.`;
-    return [{ code: "runaway-trigger", severity: "warning", message, fix: `Use rate(${counter}[2m]).` }];
+    return [{ code: "runaway-trigger", message, fix: `Use rate(${counter}[2m]).` }];
   }
   const isShort = (node: Expr): boolean =>
     node.kind === "call" &&
     /^(i?rate|increase)$/.test(node.name) &&
     node.args.some((arg) => arg.kind === "range" && arg.window <= SCRAPE_INTERVAL);
-  if (!nodesOf(expr).some(isShort)) return [];
+  if (!listNodes(expr).some(isShort)) return [];
   const message = `The query of ${title} takes a rate over ${SCRAPE_INTERVAL}s or less. It is empty unless two scrapes fall within that.`;
   return [{ code: "empty-result-hidden", severity: "info", message, fix: "Make the range four scrape intervals." }];
 }
@@ -106,8 +104,8 @@ const matchesNothing = forEachTrigger((trigger) => {
   const dimensions = Object.fromEntries(dimensionName.split(";").map((each) => [each.trim(), ""]));
   const { expr } = trigger;
   const isCloudWatch = type === "aws-cloudwatch" && dimensionName && !expression;
-  const slips = expr ? querySlips(expr) : isCloudWatch ? cloudWatchSlips({ namespace, name, dimensions }) : [];
-  return slips.map(({ what, fix }) => ({
+  const typos = expr ? findQueryTypos(expr) : isCloudWatch ? findCloudWatchTypos({ namespace, name, dimensions }) : [];
+  return typos.map(({ what, fix }) => ({
     code: "invalid-query",
     severity: "warning",
     message: `The query of ${title} matches nothing, as ${what}.`,
@@ -116,28 +114,26 @@ const matchesNothing = forEachTrigger((trigger) => {
   }));
 });
 
-/** KEDA's default, so it is a warning only where it disarms a fallback, and its owner did not choose it. */
+/** This is KEDA's default. It is a warning only when it keeps a fallback from starting, and the owner did not set it. */
 const emptyResultHidden = forEachTrigger((trigger, subject) => {
   const expr = isKeda(subject) && trigger.expr;
   // A latency has no value when there are no requests, so for it an empty result is normal.
-  if (!expr || intensiveKindOf(expr) === "latency") return [];
+  if (!expr || classifyIntensive(expr) === "latency") return [];
   const ignoresNull = parseGoBoolean(trigger.metadata.ignoreNullValues ?? "") ?? true;
   const steps = [ignoresNull && 'set ignoreNullValues: "false"', fillsEmpty(expr) && 'remove "or vector(...)"'].filter(
     Boolean,
   );
   if (steps.length === 0) return [];
   const { fallback } = subject.settings.scaling;
-  return [
-    {
-      code: "empty-result-hidden",
-      severity: fallback && !(ignoresNull && trigger.metadata.ignoreNullValues) ? "warning" : "info",
-      message:
-        `An empty result of ${trigger.title} is read as no demand. If Prometheus stops scraping, or the metric is ` +
-        `renamed, the fleet shrinks under load${fallback ? " and the fallback never starts" : ""}.`,
-      fix: `If the series exists while the workload is idle, ${steps.join(" and ")}.`,
-      at: QUERY,
-    },
-  ];
+  return {
+    code: "empty-result-hidden",
+    severity: fallback && !(ignoresNull && trigger.metadata.ignoreNullValues) ? "warning" : "info",
+    message:
+      `An empty result of ${trigger.title} is read as no demand. If Prometheus stops scraping, or the metric is ` +
+      `renamed, the fleet shrinks under load${fallback ? " and the fallback never starts" : ""}.`,
+    fix: `If the series exists while the workload is idle, ${steps.join(" and ")}.`,
+    at: QUERY,
+  };
 });
 
 export const QUERY_CHECKS: readonly Check[] = [checkQuery, matchesNothing, emptyResultHidden];

@@ -1,6 +1,5 @@
-import { InvalidTarget } from "../../target/annotations.ts";
-import { fieldOf, listOf, objectNamed, objectsOf } from "../../target/inventory.ts";
-import { queueVariable, readSqsQueue, SQS_TRIGGER } from "../../target/triggers/sqs.ts";
+import { getField, objectNamed, objectsOf } from "../../target/inventory.ts";
+import { queueVariable, readSqsMetadata, readSqsQueue, SQS_TRIGGER } from "../../target/triggers/sqs.ts";
 import { WORKLOAD_KINDS } from "../../target/workload.ts";
 import type { Code, Path, Problem } from "../finding.ts";
 import { REMOVED_PROVIDERS } from "../keda/scalers.ts";
@@ -14,6 +13,7 @@ import {
   type Subject,
   severityBySize,
   type WrittenTrigger,
+  whyInvalid,
 } from "../subject.ts";
 
 const TARGET = ["spec", "scaleTargetRef"];
@@ -34,23 +34,23 @@ interface Reference {
   at: Path;
 }
 
-/** Only a cluster can show that something does not exist. In files, it is most often in another one. */
+/** A missing object is an error only in a cluster. With files, it is usually in a file that was not given. */
 function unresolved(
   { object, inventory }: Subject,
   { code, kind, name, otherKind, consequence, at }: Reference,
 ): Problem[] {
-  const scopeOf = (each: string): string | undefined =>
+  const chooseScope = (each: string): string | undefined =>
     each.startsWith("Cluster") ? undefined : object.metadata.namespace;
-  const namespace = scopeOf(kind);
+  const namespace = chooseScope(kind);
   if (objectNamed(inventory, { kind, name }, namespace)) return [];
   const others = objectsOf(inventory, kind, namespace);
   const names = others.length > MAX_COMPARED ? [] : others.map(({ metadata }) => metadata.name);
   const similar = meant(name, names);
   const elsewhere = objectNamed(inventory, { kind, name });
   // A manifest may leave its namespace to the tool that applies it.
-  const isElsewhere = [elsewhere, object].every((each) => fieldOf(each?.source, "metadata", "namespace"));
+  const isElsewhere = [elsewhere, object].every((each) => getField(each?.source, "metadata", "namespace"));
   const hint = [
-    objectNamed(inventory, { kind: otherKind, name }, scopeOf(otherKind)) && ` Did you mean kind: ${otherKind}?`,
+    objectNamed(inventory, { kind: otherKind, name }, chooseScope(otherKind)) && ` Did you mean kind: ${otherKind}?`,
     similar && ` Did you mean ${similar}?`,
     isElsewhere && ` There is one in ${elsewhere?.metadata.namespace}, but both must be in one namespace.`,
   ].find(Boolean);
@@ -72,9 +72,9 @@ function unresolved(
   ];
 }
 
-/** What is wrong with the kind or the version that a scaleTargetRef names, and the cure. */
+/** What is wrong with the kind or the version that a scaleTargetRef names, and the fix. */
 function badKind({ object, scales: { kind } }: Subject): [what: string, fix: string] | undefined {
-  const apiVersion = fieldOf(object, ...TARGET, "apiVersion");
+  const apiVersion = getField(object, ...TARGET, "apiVersion");
   const intended = meant(kind, APPS);
   if (UNSCALABLE.includes(kind))
     return [`A ${kind} has no replicas to scale`, "Name a Deployment or a StatefulSet. For Jobs, use a ScaledJob."];
@@ -92,22 +92,19 @@ const missingWorkload: Check = (subject) => {
   const { kind, name } = subject.scales;
   const [code, consequence] = ["missing-workload", "there is nothing to scale"] as const;
   const fault = badKind(subject);
-  if (fault)
-    return [{ code, severity: "error", message: `${fault[0]}, so ${consequence}.`, fix: fault[1], at: TARGET }];
+  if (fault) return { code, severity: "error", message: `${fault[0]}, so ${consequence}.`, fix: fault[1], at: TARGET };
   if (!WORKLOAD_KINDS.some((known) => known === kind)) return [];
   const otherKind = kind === "Deployment" ? "StatefulSet" : "Deployment";
   const missing = unresolved(subject, { code, kind, name, otherKind, consequence, at: [...TARGET, "name"] });
   if (subject.workload || missing.length > 0) return missing;
   const message = `${kind} ${name} has no valid selector or pod template, so its pods were not checked.`;
-  return [
-    {
-      code: "not-checked",
-      severity: "warning",
-      message,
-      fix: "Validate it with kubectl apply --dry-run=server.",
-      at: TARGET,
-    },
-  ];
+  return {
+    code: "not-checked",
+    severity: "warning",
+    message,
+    fix: "Validate it with kubectl apply --dry-run=server.",
+    at: TARGET,
+  };
 };
 
 /** The two ways in which KEDA's AWS scalers find credentials with no TriggerAuthentication. */
@@ -118,26 +115,22 @@ function hasOwnCredentials({ metadata }: WrittenTrigger): boolean {
 const authentication = forEachTrigger((trigger, subject) => {
   const { object, inventory } = subject;
   const [code, consequence] = ["missing-authentication", `${trigger.title} fails at every poll`] as const;
-  const reference = fieldOf(object, ...trigger.at, "authenticationRef");
-  if (!reference) {
+  if (!trigger.authenticationRef) {
     if (!trigger.type.startsWith("aws-") || hasOwnCredentials(trigger)) return [];
     const message = `No TriggerAuthentication is named, so KEDA has no AWS credentials and ${consequence}.`;
     const fix = "Create a TriggerAuthentication with podIdentity: {provider: aws}, and name it in authenticationRef.";
-    return [{ code, severity: "warning", message, fix }];
+    return { code, severity: "warning", message, fix };
   }
-  const [kind, name] = [
-    String(fieldOf(reference, "kind") ?? "TriggerAuthentication"),
-    String(fieldOf(reference, "name")),
-  ];
+  const { kind = "TriggerAuthentication", name } = trigger.authenticationRef;
   const isShared = kind.startsWith("Cluster");
   const found = objectNamed(inventory, { kind, name }, isShared ? undefined : object.metadata.namespace);
   const otherKind = `${isShared ? "" : "Cluster"}TriggerAuthentication`;
   if (!found) return unresolved(subject, { code, kind, name, otherKind, consequence, at: ["authenticationRef"] });
   const at = ["spec", "podIdentity", "provider"];
-  const successor = REMOVED_PROVIDERS.get(fieldOf(found, ...at));
+  const successor = REMOVED_PROVIDERS.get(getField(found, ...at));
   if (!successor) return [];
-  const message = `KEDA 2.15 removed the provider ${fieldOf(found, ...at)} of ${kind} ${name}, so ${consequence}.`;
-  return [{ code: "removed-field", severity: "error", message, fix: `Use ${successor}.`, object: found, at }];
+  const message = `KEDA 2.15 removed the provider ${getField(found, ...at)} of ${kind} ${name}, so ${consequence}.`;
+  return { code: "removed-field", message, fix: `Use ${successor}.`, object: found, at };
 });
 
 /** A container that takes whole ConfigMaps or Secrets may have any variable. */
@@ -157,7 +150,6 @@ const missingVariable = forEachTrigger(({ title, metadata }, { workload, scales 
       const intended = meant(name, names);
       return {
         code: "invalid-trigger",
-        severity: "error",
         message: `${field} of ${title} must name a variable of the container ${scales.container ?? container?.name}, which ${container ? "has no such variable" : "does not exist"}.`,
         fix: intended
           ? `Did you mean ${intended}?`
@@ -168,45 +160,28 @@ const missingVariable = forEachTrigger(({ title, metadata }, { workload, scales 
 });
 
 /** A URL that comes from the environment is known only in a cluster. */
-const badQueue: Check = ({ kind, object, annotations, workload }) =>
-  kind.read(object, annotations, workload).sqsTriggers.flatMap((metadata) => {
-    try {
-      if (!queueVariable(metadata) && !Object.values(metadata).some(isPlaceholder)) readSqsQueue(metadata);
-      return [];
-    } catch (error) {
-      if (!(error instanceof InvalidTarget)) throw error;
-      const index = listOf(object.spec, "triggers").findIndex(
-        (each) => fieldOf(each, "type") === SQS_TRIGGER && fieldOf(each, "metadata", "queueURL") === metadata.queueURL,
-      );
-      return [
-        {
-          code: "invalid-spec",
-          severity: "error",
-          message: `${error.message}.`,
-          fix: "Correct the field.",
-          at: ["spec", "triggers", index],
-        },
-      ];
-    }
-  });
+const badQueue = forEachTrigger((trigger) => {
+  const metadata = readSqsMetadata(trigger);
+  if (trigger.type !== SQS_TRIGGER || queueVariable(metadata) || Object.values(metadata).some(isPlaceholder)) return [];
+  const why = whyInvalid(() => readSqsQueue(metadata));
+  return why ? { code: "invalid-spec", message: `${why}.`, fix: "Correct the field." } : [];
+});
 
 const notReady: Check = (subject) => {
   const complaint = subject.kind.complaint?.(subject.object);
   if (complaint === undefined) return [];
-  return [
-    {
-      code: "keda-not-ready",
-      // An HPA also says so while its pods start, or rest at 0.
-      severity: isKeda(subject) ? "error" : severityBySize(subject),
-      message: `${complaint.replace(/\.$/, "")}. Until that is mended, a raised floor may start no pods.`,
-      fix: "Read the object's events with kubectl describe, and the log of its controller.",
-      at: ["status"],
-    },
-  ];
+  return {
+    code: "keda-not-ready",
+    // An HPA also says so while its pods start, or rest at 0.
+    severity: isKeda(subject) ? "error" : severityBySize(subject),
+    message: `${complaint.replace(/\.$/, "")}. Until that is mended, a raised floor may start no pods.`,
+    fix: "Read the object's events with kubectl describe, and the log of its controller.",
+    at: ["status"],
+  };
 };
 
 export const REFERENCE_CHECKS: readonly Check[] = [
   onlyFor(["ScaledObject", "HorizontalPodAutoscaler"], missingWorkload),
-  ...[authentication, missingVariable, badQueue].map((check) => onlyFor(["ScaledObject", "ScaledJob"], check)),
+  onlyFor(["ScaledObject", "ScaledJob"], authentication, missingVariable, badQueue),
   notReady,
 ];

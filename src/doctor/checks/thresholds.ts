@@ -1,8 +1,9 @@
 // What the HPA's arithmetic makes of a trigger's value, its threshold and its metric type.
 
 import { formatDuration } from "../../series/duration.ts";
-import { nodesOf } from "../../target/promql/parse.ts";
-import { intensiveKindOf, metricsIn } from "../../target/promql/shape.ts";
+import { type Intensive, kindByName } from "../../target/metrics/names.ts";
+import { listNodes } from "../../target/promql/parse.ts";
+import { classifyIntensive } from "../../target/promql/shape.ts";
 import { isMetric } from "../../target/triggers/trigger.ts";
 import type { Problem } from "../finding.ts";
 import {
@@ -14,32 +15,15 @@ import {
   scalesToZero,
   type WrittenTrigger,
 } from "../subject.ts";
-import { formulaOf } from "./formula.ts";
-
-type Intensive = NonNullable<ReturnType<typeof intensiveKindOf>>;
-
-/** For the metrics of CloudWatch, Datadog and others, whose names are all there is to go by. Words are split by `_`. */
-const BY_NAME: readonly [RegExp, Intensive][] = [
-  [/latency|response_time|consumption_time|_duration|_p9\d/, "latency"],
-  [/_(age|oldest)(_|$)/, "age"],
-  [/_(ratio|percent|percentage|perc|pct|util|utilization|utilisation)(_|$)/, "ratio"],
-];
-
-function kindByName(name: string): Intensive | undefined {
-  const words = `_${name.slice(0, 500).replace(/([a-z])([A-Z])|([A-Z])([A-Z][a-z])/g, "$1$3_$2$4")}`
-    .toLowerCase()
-    .replace(/\W+/g, "_");
-  return /_(count|total|hits)(_|$)/.test(words) ? undefined : BY_NAME.find(([pattern]) => pattern.test(words))?.[1];
-}
 
 function intensiveKind(trigger: WrittenTrigger): Intensive | undefined {
   const { type, metadata, adapted, read, expr } = trigger;
   const declared = read.signal === "latency" ? "latency" : undefined;
   if (expr) {
-    const outer = nodesOf(expr).find((node) => node.kind === "aggregate");
+    const outer = listNodes(expr).find((node) => node.kind === "aggregate");
     // The sum of the pods' shares is a count of busy replicas, which is right to divide.
-    const byName = outer?.name === "sum" ? undefined : metricsIn(expr).map(kindByName).find(Boolean);
-    return intensiveKindOf(expr) ?? byName ?? declared;
+    const byName = outer?.name === "sum" ? undefined : trigger.metrics.map(kindByName).find(Boolean);
+    return classifyIntensive(expr) ?? byName ?? declared;
   }
   if (type === "prometheus" || metadata.metricStat === "Sum" || /^sum:/.test(metadata.query ?? "")) return declared;
   const query = type === "datadog" ? metadata.query?.split("{")[0] : undefined;
@@ -51,32 +35,29 @@ const NOUNS: Record<Intensive, string> = { latency: "latency", age: "age", ratio
 
 const averaged = forEachTrigger((trigger, subject) => {
   const isDivided = trigger.metricType !== "Value" && !isResource(trigger) && subject.kind.name !== "ScaledJob";
-  const kind = isDivided && !formulaOf(subject) && intensiveKind(trigger);
+  const kind = isDivided && !subject.formula && intensiveKind(trigger);
   if (!kind) return [];
-  const remedy = isKeda(subject) ? "Set metricType: Value on the trigger" : "Give the metric a target of type Value";
+  const useValue = isKeda(subject) ? "Set metricType: Value on the trigger" : "Give the metric a target of type Value";
   const total = "Scale on a total, such as the sum() of the pods' values";
-  return [
-    {
-      code: kind === "latency" ? "latency-averaged" : "value-averaged",
-      severity: "warning",
-      message:
-        `The ${NOUNS[kind]} of ${trigger.title} is no total, but under AverageValue it is divided by the replicas again. ` +
-        "With 10 replicas it adds one only at 10 times the threshold.",
-      // KServe passes no metric type on.
-      fix: `${subject.kind.name === "InferenceService" ? total : remedy}.`,
-      at: ["metricType"],
-    },
-  ];
+  return {
+    code: kind === "latency" ? "latency-averaged" : "value-averaged",
+    severity: "warning",
+    message:
+      `The ${NOUNS[kind]} of ${trigger.title} is no total, but under AverageValue it is divided by the replicas again. ` +
+      "With 10 replicas it adds one only at 10 times the threshold.",
+    // KServe passes no metric type on.
+    fix: `${subject.kind.name === "InferenceService" ? total : useValue}.`,
+    at: ["metricType"],
+  };
 });
 
 /** `Value` multiplies the replicas by the value over the threshold, and so needs a value that more replicas lower. */
 const multiplied = forEachTrigger(({ title, read }, subject) => {
-  if (!isMetric(read) || read.metricType !== "Value" || formulaOf(subject) || subject.kind.name === "ScaledJob")
-    return [];
+  if (!isMetric(read) || read.metricType !== "Value" || subject.formula || subject.kind.name === "ScaledJob") return [];
   const { serviceTime = 0 } = subject.settings;
-  const runaway = (what: string, fix: string, field: string): Problem[] => {
+  const runaway = (what: string, fix: string, field: string): Problem => {
     const message = `${what}. More replicas do not lower it, so under Value the fleet grows to its maximum and stays.`;
-    return [{ code: "runaway-trigger", severity: "warning", message, fix, at: [field] }];
+    return { code: "runaway-trigger", message, fix, at: [field] };
   };
   if (read.aggregation === "sum" && read.signal !== "waiting" && read.signal !== "latency") {
     return runaway(
@@ -90,11 +71,11 @@ const multiplied = forEachTrigger(({ title, read }, subject) => {
   return runaway(what, "Watch the time in the queue instead, or raise the threshold.", "metadata");
 });
 
-/** No one aims at a GPU that is 1% busy: that is a share, where a percent was due. */
+/** A threshold of 1% or less was probably written as a share, for a metric that is a percent. */
 const LEAST_SHARE = 0.01;
 
 const wrongScale = forEachTrigger(({ title, read, metadata }, subject) => {
-  if (read.signal !== "utilization" || formulaOf(subject)) return [];
+  if (read.signal !== "utilization" || subject.formula) return [];
   const { threshold, unit, field } = read;
   if (threshold > LEAST_SHARE && threshold < 1) return [];
   const range = `The value of ${title} for one pod runs from 0 to ${Number((1 / unit).toPrecision(6))}, and its ${field} is ${metadata[field]}`;
@@ -103,10 +84,10 @@ const wrongScale = forEachTrigger(({ title, read, metadata }, subject) => {
       ? (["unreachable-threshold", "so it never adds a replica"] as const)
       : (["runaway-trigger", "so any load takes the fleet to its maximum"] as const);
   const fix = `Give ${field} on that scale, as in "${Number((0.7 / unit).toPrecision(6))}".`;
-  return [{ code, severity: "warning", message: `${range}, ${effect}.`, fix, at: ["metadata", field] }];
+  return { code, message: `${range}, ${effect}.`, fix, at: ["metadata", field] };
 });
 
-/** It hurts only where its owner counts on it to hold back a lower threshold. */
+/** It is a warning only when the activation threshold is above the threshold, since the owner then expects it to delay scaling. */
 const deadActivation = forEachTrigger(({ title, metadata, read }, subject) =>
   Object.entries(scalesToZero(subject) || subject.kind.name !== "ScaledObject" ? {} : metadata)
     .filter(([field, text]) => field.startsWith("activation") && Number(text) > 0)
@@ -123,24 +104,15 @@ const deadActivation = forEachTrigger(({ title, metadata, read }, subject) =>
 
 const strandedWork = forEachTrigger(({ title, read }, subject) => {
   const isQueued = isMetric(read) && read.reads === "queue" && ["waiting", "inside"].includes(read.signal);
-  if (
-    !isQueued ||
-    read.activation <= read.threshold ||
-    !scalesToZero(subject) ||
-    subject.triggers.length > 1 ||
-    formulaOf(subject)
-  )
-    return [];
+  const isSoleTrigger = subject.triggers.length === 1 && !subject.formula;
+  if (!isQueued || read.activation <= read.threshold || !scalesToZero(subject) || !isSoleTrigger) return [];
   const message = `At 0 replicas, ${title} starts none until over ${read.activation} messages wait. That is more than one replica's share of ${read.threshold}, and they can wait for ever.`;
-  return [
-    {
-      code: "stranded-work",
-      severity: "warning",
-      message,
-      fix: "Lower the activation threshold, or add a cron trigger that drains the queue.",
-      at: ["metadata"],
-    },
-  ];
+  return {
+    code: "stranded-work",
+    message,
+    fix: "Lower the activation threshold, or add a cron trigger that drains the queue.",
+    at: ["metadata"],
+  };
 });
 
 export const THRESHOLD_CHECKS: readonly Check[] = [averaged, multiplied, wrongScale, deadActivation, strandedWork];

@@ -1,7 +1,7 @@
 import { relative, sep } from "node:path";
 import type { Command } from "commander";
 import { blaming, UsageError, warn } from "../../cli/io/errors.ts";
-import { fieldOf, inventoryOf, objectNamed } from "../../target/inventory.ts";
+import { getField, inventoryOf, objectNamed } from "../../target/inventory.ts";
 import { type Located, readLocated } from "../../target/io/manifests.ts";
 import { isOptedIn } from "../../target/read-target.ts";
 import { inputName } from "../../text/input.ts";
@@ -18,7 +18,7 @@ export async function runDoctor(files: readonly string[], command: Command): Pro
   const { json, format } = command.opts<{ json?: boolean; format: keyof typeof FORMATS }>();
   const sources = await readSources(files);
   const { checked, findings } = files.length > 0 ? await examineFiles(sources) : await examineLive(command);
-  const placed = sortFindings(findings).map((finding) => ({ ...finding, place: placeOf(finding, sources) }));
+  const placed = sortFindings(findings).map((finding) => ({ ...finding, place: findPlace(finding, sources) }));
   console.log(FORMATS[json ? "json" : format](placed, checked));
   if (checked.length === 0 && findings.length === 0)
     warn("no ScaledObject, ScaledJob, HPA or InferenceService was found.");
@@ -50,21 +50,21 @@ async function examineFiles(sources: Sources): Promise<Examination> {
     const own = diagnose(object, inventory);
     findings.push(...own);
     if (!isOptedIn(object)) continue;
-    const { rehearse } = await import("./dry-run.ts");
+    const { dryRun } = await import("./dry-run.ts");
     const readConfigMap = async (name: string): Promise<Record<string, string>> => {
       const found = objectNamed(inventory, { kind: "ConfigMap", name }, object.metadata.namespace);
       if (!found) throw new Error(`The ConfigMap ${name} is not among what was read`);
       return Object.fromEntries(
-        Object.entries(Object(fieldOf(found.source, "data"))).map(([key, value]) => [key, String(value)]),
+        Object.entries(Object(getField(found.source, "data"))).map(([key, value]) => [key, String(value)]),
       );
     };
-    findings.push(...(await rehearse(object, inventory, own, readConfigMap)).findings);
+    findings.push(...(await dryRun(object, inventory, own, readConfigMap)).findings);
   }
   return { checked, findings };
 }
 
-/** A line of what Helm rendered is not a line of its template, so there the finding goes on the first. */
-function placeOf({ object, at = [] }: Finding, sources: Sources): Placed["place"] {
+/** Helm's output has other line numbers than its template, so a finding there goes on the template's first line. */
+function findPlace({ object, at = [] }: Finding, sources: Sources): Placed["place"] {
   const source = sources.get(object?.source);
   if (source?.file === "-")
     return source.template ? { file: source.template, line: 1 } : { file: "stdin", line: source.lineOf(at) };

@@ -14,13 +14,13 @@ import type { Inventory, KubernetesObject } from "../../target/inventory.ts";
 import { MemoryCluster } from "../../target/memory-cluster.ts";
 import type { DemandSource } from "../../target/metrics/source.ts";
 import { messageOf } from "../../text/failure.ts";
-import { workloadOf } from "../diagnose.ts";
-import { type Finding, findingsOn, type Problem } from "../finding.ts";
+import { findScaledWorkload } from "../diagnose.ts";
+import { atAnnotation, type Finding, type Problem, toFindings } from "../finding.ts";
 
-/** Each of these already says why the service would set the object aside. */
+/** Each of these already says why the service would find the object invalid. */
 const SAYS_WHY = /^(invalid-(spec|annotation|trigger)|min-above-max|zero-maximum|set-aside)$/;
 
-export interface Rehearsal {
+export interface DryRun {
   findings: Finding[];
   /** Where the service would count arrivals. */
   source: DemandSource | undefined;
@@ -46,31 +46,30 @@ function configFor({ metadata }: KubernetesObject): GatherConfig {
 
 function describeObstacle({ reason, message }: Obstacle, { annotation, lacks }: Fault): Problem {
   const name = PREFIX + (annotation ?? "mode");
-  const at = ["metadata", "annotations", name];
+  const at = atAnnotation(name);
   if (reason !== "set-aside") {
     const fix = "Let the doctor read it.";
-    return { code: "not-checked", severity: "info", message: `${message}, so its demand was not checked.`, fix, at };
+    return { code: "not-checked", message: `${message}, so its demand was not checked.`, fix, at };
   }
-  if (lacks === "demand")
-    return { code: "no-demand", severity: "warning", message: `${message}.`, fix: `Name the queue in ${name}.`, at };
+  if (lacks === "demand") return { code: "no-demand", message: `${message}.`, fix: `Name the queue in ${name}.`, at };
   const fix = `Correct ${annotation ? name : "it"}.`;
-  return { code: "set-aside", severity: "error", message: `${message}. Until then, forewarm sets it aside.`, fix, at };
+  return { code: "set-aside", message: `${message}. Until then, forewarm sets it aside.`, fix, at };
 }
 
 /**
- * Runs the first step of the service's own tick on a copy of an opted-in object, to learn whether it would be set
- * aside. `known` is what the doctor has found so far.
+ * Runs the first step of the service's own tick on a copy of an opted-in object, to learn whether the service would
+ * find it invalid. `known` is what the doctor has found so far.
  */
-export async function rehearse(
+export async function dryRun(
   object: KubernetesObject,
   inventory: Inventory,
   known: readonly Finding[],
   readConfigMap: ReadConfigMap,
-): Promise<Rehearsal> {
+): Promise<DryRun> {
   const clock = new VirtualClock(systemClock.now());
   const cluster = new MemoryCluster();
   cluster.configMap = (_namespace, name): ReturnType<ReadConfigMap> => readConfigMap(name);
-  const workload = workloadOf(object, inventory);
+  const workload = findScaledWorkload(object, inventory);
   if (workload) cluster.putWorkload(workload);
   const ports = {
     cluster,
@@ -86,5 +85,5 @@ export async function rehearse(
   // The workload may be in a file that was not given.
   const lacksWorkload = known.some(({ code }) => code === "missing-workload") && fault.lacks === "workload";
   const isSaid = lacksWorkload || known.some(({ code, severity }) => severity === "error" && SAYS_WHY.test(code));
-  return { findings: isSaid ? [] : findingsOn(object, [describeObstacle(found, fault)]), source: undefined };
+  return { findings: isSaid ? [] : toFindings([describeObstacle(found, fault)], object), source: undefined };
 }

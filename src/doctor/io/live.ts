@@ -18,10 +18,10 @@ import { isOptedIn } from "../../target/read-target.ts";
 import { DEFAULT_SETTINGS } from "../../target/settings.ts";
 import { messageOf } from "../../text/failure.ts";
 import { missingPermissions, permissionsFor } from "../access.ts";
-import { diagnose, workloadOf } from "../diagnose.ts";
-import { type Examination, type Finding, findingsOn, ofCluster, type Problem } from "../finding.ts";
+import { diagnose, findScaledWorkload } from "../diagnose.ts";
+import { type Examination, type Finding, type Problem, toFindings } from "../finding.ts";
 import { EXAMINED_HISTORY, shortHistory, slowestPhase } from "../observed.ts";
-import { rehearse } from "./dry-run.ts";
+import { dryRun } from "./dry-run.ts";
 import { type InspectedKind, type Listing, listKind, reviewAccess } from "./inspection.ts";
 
 /** Quick for a large cluster, and gentle on its API server. */
@@ -66,7 +66,7 @@ export async function examineCluster(command: Command): Promise<Examination> {
     const message = "These credentials may not list scaledobjects, so nothing was checked.";
     const fix =
       "Bind the role in infra/rbac.yaml to this identity, or name the namespaces it may read with --namespace.";
-    return { checked: [], findings: ofCluster([{ code: "missing-permission", severity: "error", message, fix }]) };
+    return { checked: [], findings: toFindings([{ code: "missing-permission", message, fix }]) };
   }
 
   const shared = await Promise.all(SHARED_KINDS.map((kind) => listKind(api, kind)));
@@ -76,7 +76,7 @@ export async function examineCluster(command: Command): Promise<Examination> {
   const unlisted = unread.size > 0 ? [notChecked(`${[...unread].sort().join(", ")} cannot be listed`)] : [];
   return {
     checked: parts.flatMap(({ checked }) => checked),
-    findings: [...ofCluster(unlisted), ...parts.flatMap(({ findings }) => findings)],
+    findings: [...toFindings(unlisted), ...parts.flatMap(({ findings }) => findings)],
   };
 }
 
@@ -108,7 +108,7 @@ async function examineNamespace(live: Live, namespace: string, all: readonly Tar
     const needed = permissionsFor(optedIn.map(kindOf), [...configMaps]);
     problems.push(...missingPermissions(await queue.add(() => reviewAccess(api, namespace, needed)), isActive));
   }
-  return { checked, findings: [...ofCluster(problems), ...findings.flat()] };
+  return { checked, findings: [...toFindings(problems), ...findings.flat()] };
 }
 
 /** Adds to `configMaps` those that the service would read for it. */
@@ -119,7 +119,7 @@ async function examineObject(
   configMaps: Set<string>,
 ): Promise<Finding[]> {
   const problems: Problem[] = [];
-  const workload = workloadOf(object, inventory);
+  const workload = findScaledWorkload(object, inventory);
   const pods = await (workload &&
     live.cluster.pods(workload).catch((error) => {
       problems.push(notChecked(`Its pods cannot be listed (${messageOf(error)})`));
@@ -128,14 +128,14 @@ async function examineObject(
   const findings = diagnose(object, inventory, startQuantile(starts, 0.5));
   problems.push(...slowestPhase(starts));
   if (isOptedIn(object)) {
-    const rehearsal = await rehearse(object, inventory, findings, (name) => {
+    const tried = await dryRun(object, inventory, findings, (name) => {
       configMaps.add(name);
       return live.cluster.configMap(object.metadata.namespace, name);
     });
-    findings.push(...rehearsal.findings);
-    if (live.demand && rehearsal.source) problems.push(...(await checkHistory(live.demand, rehearsal.source)));
+    findings.push(...tried.findings);
+    if (live.demand && tried.source) problems.push(...(await checkHistory(live.demand, tried.source)));
   }
-  return [...findings, ...findingsOn(object, problems)];
+  return [...findings, ...toFindings(problems, object)];
 }
 
 async function checkHistory(demand: Demand, source: DemandSource): Promise<Problem[]> {
@@ -145,15 +145,10 @@ async function checkHistory(demand: Demand, source: DemandSource): Promise<Probl
     return shortHistory(history, shortRetention(source, history));
   } catch (error) {
     const fix = `Run the doctor with cloudwatch:GetMetricData and the service's ${PROMETHEUS_VARIABLE}, or --no-history.`;
-    return [{ ...notChecked(`Its history cannot be read (${messageOf(error)})`), severity: "warning", fix }];
+    return [{ ...notChecked(`Its history cannot be read (${messageOf(error)})`, fix), severity: "warning" }];
   }
 }
 
-function notChecked(cause: string): Problem {
-  return {
-    code: "not-checked",
-    severity: "info",
-    message: `${cause}, so what depends on that was not checked.`,
-    fix: "Run the doctor with credentials that may list them.",
-  };
+function notChecked(cause: string, fix = "Run the doctor with credentials that may list them."): Problem {
+  return { code: "not-checked", message: `${cause}, so what depends on that was not checked.`, fix };
 }

@@ -37,7 +37,7 @@ export function inNamespace(namespace: string | undefined): string {
   return namespace === undefined ? "" : `/namespaces/${encodeURIComponent(namespace)}`;
 }
 
-const pathOf = ({ apiVersion, plural }: Kind, place: string): string => `/apis/${apiVersion}${place}/${plural}`;
+const buildPath = ({ apiVersion, plural }: Kind, place: string): string => `/apis/${apiVersion}${place}/${plural}`;
 
 /** Every page of a list. `read` is applied page by page, so that only what it keeps stays in memory. */
 export async function listAll<T>(
@@ -58,7 +58,7 @@ export async function listAll<T>(
   return items;
 }
 
-/** `forbidden` hears of each kind that is passed over, because the RBAC does not allow it. */
+/** `forbidden` is called for each kind that is skipped because the RBAC does not allow it. */
 export function kubernetesCluster(
   api: KubernetesApi,
   { namespaces = [], labelSelector }: Scope = {},
@@ -68,7 +68,7 @@ export function kubernetesCluster(
   function list(kind: Kind, place: string, fieldSelector?: string): Promise<TargetObject[] | undefined> {
     const read = (item: object): TargetObject => ({ ...objectSchema.parse(item), kind: kind.name });
     const labels = [labelSelector, kind.labelSelector].filter(Boolean).join(",") || undefined;
-    return listAll(api, pathOf(kind, place), { labelSelector: labels, fieldSelector }, read).catch((error) => {
+    return listAll(api, buildPath(kind, place), { labelSelector: labels, fieldSelector }, read).catch((error) => {
       if (hasStatus(error, 403) && kind !== SCALED_OBJECT && !fieldSelector) forbidden?.(kind);
       else if (!hasStatus(error, 404)) throw error;
       return undefined;
@@ -108,7 +108,7 @@ export function kubernetesCluster(
     async patch(id, patch): Promise<PatchResult> {
       const found = locate(id);
       if (!found) return "gone";
-      const path = `${pathOf(found.kind, inNamespace(found.namespace))}/${found.name}`;
+      const path = `${buildPath(found.kind, inNamespace(found.namespace))}/${found.name}`;
       try {
         await api({ method: "PATCH", path, query: { fieldManager: FIELD_MANAGER }, body: patch });
         return "patched";

@@ -78,12 +78,12 @@ function locate(found: Found[], text: string, lines: LineCounter, start: number,
     template,
     lineOf(path): number {
       root ??= parseDocument(source, YAML).contents;
-      return lines.linePos(from + offsetOf(root, [...prefix, ...path])).line;
+      return lines.linePos(from + findOffset(root, [...prefix, ...path])).line;
     },
   }));
 }
 
-function offsetOf(root: unknown, path: Path): number {
+function findOffset(root: unknown, path: Path): number {
   let [node, label] = [root, root];
   for (const step of path) {
     const pair = isMap(node) ? node.items.findLast(({ key }) => isScalar(key) && key.value === step) : undefined;

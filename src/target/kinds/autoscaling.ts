@@ -2,12 +2,11 @@ import * as z from "zod";
 import type { Annotations } from "../annotations.ts";
 import { parseQuantity } from "../quantity.ts";
 import { DEFAULT_BEHAVIOR, DEFAULT_SCALING, type Scaling, type ScalingRules } from "../scaling.ts";
-import { checkSqsFields, SQS_TRIGGER, sqsMetadataOf } from "../triggers/sqs.ts";
+import { checkSqsFields, readSqsMetadata, SQS_TRIGGER } from "../triggers/sqs.ts";
 import type { Fallback } from "../triggers/trigger.ts";
 import { readTriggers, type TriggerSpec } from "../triggers/triggers.ts";
-import { cpuRequestOf, startsInOrder, type Workload } from "../workload.ts";
-import type { Scaler } from "./kind.ts";
-import { count } from "./spec.ts";
+import { startsInOrder, sumCpuRequests, type Workload } from "../workload.ts";
+import { count, type Scaler } from "./kind.ts";
 
 const rulesSchema = z.object({
   stabilizationWindowSeconds: count.optional(),
@@ -29,6 +28,7 @@ export const triggerSchema = z.object({
   metricType: z.string().optional(),
   metadata: z.record(z.string(), z.coerce.string()).default({}),
   authenticationRef: z.object({ name: z.string(), kind: z.string().optional() }).optional(),
+  useCachedMetrics: z.unknown().optional(),
 });
 
 /** The part of a ScaledObject's spec that says how it scales. */
@@ -102,7 +102,7 @@ function readScaling(spec: Autoscaling, { signals }: Annotations = {}, workload?
     cooldownPeriod: spec.cooldownPeriod ?? DEFAULT_SCALING.cooldownPeriod,
     ...readTriggers(spec.triggers, {
       signals,
-      cpuRequest: workload && cpuRequestOf(workload),
+      cpuRequest: workload && sumCpuRequests(workload),
       modifiers: spec.advanced?.scalingModifiers,
     }),
     fallback: readFallback(spec),
@@ -114,9 +114,9 @@ function readScaling(spec: Autoscaling, { signals }: Annotations = {}, workload?
   };
 }
 
-export function scalerOf(spec: Autoscaling, annotations?: Annotations, workload?: Workload): Scaler {
+export function readScaler(spec: Autoscaling, annotations?: Annotations, workload?: Workload): Scaler {
   return {
-    sqsTriggers: spec.triggers.filter(({ type }) => type === SQS_TRIGGER).map(sqsMetadataOf),
+    sqsTriggers: spec.triggers.filter(({ type }) => type === SQS_TRIGGER).map(readSqsMetadata),
     scaling: readScaling(spec, annotations, workload),
   };
 }

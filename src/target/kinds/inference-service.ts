@@ -3,12 +3,10 @@ import { PREFIX } from "../annotations.ts";
 import { DEFAULT_SCALING } from "../scaling.ts";
 import { STATE_ANNOTATION } from "../state.ts";
 import type { Pause, WorkloadRef } from "../target.ts";
-import { cpuMetric, metricSchema, plainNumber, targetSchema, triggerOfMetric } from "../triggers/hpa-metric.ts";
+import { cpuMetric, metricSchema, metricToTrigger, plainNumber, targetSchema } from "../triggers/hpa-metric.ts";
 import type { TriggerSpec } from "../triggers/triggers.ts";
-import { behaviorSchema, scalerOf } from "./autoscaling.ts";
-import { complaintBy } from "./conditions.ts";
-import type { Kind, Scaler, TargetObject, WriteRefusal } from "./kind.ts";
-import { count, parseSpec } from "./spec.ts";
+import { behaviorSchema, readScaler } from "./autoscaling.ts";
+import { complaintBy, count, type Kind, parseSpec, type Scaler, type TargetObject, type WriteRefusal } from "./kind.ts";
 
 const KSERVE = "serving.kserve.io/";
 
@@ -33,9 +31,9 @@ const specSchema = z.object({
 });
 
 /** KServe gives KEDA no metric type, so each is an `AverageValue`, whatever its target's type says. */
-function triggerOf({ external, podmetric, ...metric }: z.infer<typeof kserveMetricSchema>): TriggerSpec {
+function toTrigger({ external, podmetric, ...metric }: z.infer<typeof kserveMetricSchema>): TriggerSpec {
   const source = external ?? podmetric;
-  if (!source) return triggerOfMetric(metric);
+  if (!source) return metricToTrigger(metric);
   const { backend, query } = source.metric;
   const threshold = plainNumber(source.target.value ?? source.target.averageValue);
   if (podmetric) return { type: "prometheus", metadata: { query: `sum(${query})`, threshold } };
@@ -44,11 +42,11 @@ function triggerOf({ external, podmetric, ...metric }: z.infer<typeof kserveMetr
 
 function triggers(object: TargetObject): TriggerSpec[] {
   const { scaleMetric, scaleTarget, autoScaling } = parseSpec(specSchema, object).predictor;
-  if (autoScaling.metrics.length > 0) return autoScaling.metrics.map(triggerOf);
-  return [scaleMetric === "cpu" ? triggerOfMetric(cpuMetric(scaleTarget)) : { type: scaleMetric, metadata: {} }];
+  if (autoScaling.metrics.length > 0) return autoScaling.metrics.map(toTrigger);
+  return [scaleMetric === "cpu" ? metricToTrigger(cpuMetric(scaleTarget)) : { type: scaleMetric, metadata: {} }];
 }
 
-const annotationOf = ({ metadata }: TargetObject, name: string): string | undefined =>
+const readKServeAnnotation = ({ metadata }: TargetObject, name: string): string | undefined =>
   metadata.annotations?.[KSERVE + name];
 
 export const INFERENCE_SERVICE: Kind = {
@@ -57,36 +55,37 @@ export const INFERENCE_SERVICE: Kind = {
   plural: "inferenceservices",
   tag: "isvc",
   minimum: { path: ["predictor", "minReplicas"], absent: 1 },
+  metricsField: "spec.predictor.autoScaling.metrics",
   behaviorField: "spec.predictor.autoScaling.behavior",
   workload: ({ metadata }): WorkloadRef => ({ kind: "Deployment", name: `${metadata.name}-predictor` }),
   triggers,
   read(object, annotations, workload): Scaler {
     const { maxReplicas, autoScaling } = parseSpec(specSchema, object).predictor;
     // Without a maximum, KServe takes the minimum for it: any floor is allowed, and nothing else scales.
-    const isFixed = !maxReplicas || annotationOf(object, "autoscalerClass") === "none";
+    const isFixed = !maxReplicas || readKServeAnnotation(object, "autoscalerClass") === "none";
     const scaling = {
       maxReplicaCount: maxReplicas || DEFAULT_SCALING.maxReplicas,
       triggers: isFixed ? [] : triggers(object),
       advanced: { horizontalPodAutoscalerConfig: { behavior: autoScaling.behavior } },
     };
-    return scalerOf(scaling, annotations, workload);
+    return readScaler(scaling, annotations, workload);
   },
   pause(object): Pause {
-    const stop = annotationOf(object, "stop")?.toLowerCase() === "true" ? `${KSERVE}stop` : undefined;
+    const stop = readKServeAnnotation(object, "stop")?.toLowerCase() === "true" ? `${KSERVE}stop` : undefined;
     return { raising: stop };
   },
   refusal(object, workload): WriteRefusal | undefined {
-    const mode = Object(object.status).deploymentMode ?? annotationOf(object, "deploymentMode");
+    const mode = Object(object.status).deploymentMode ?? readKServeAnnotation(object, "deploymentMode");
     if (["Serverless", "Knative", "ModelMesh"].includes(mode)) {
       return { why: `In KServe's ${mode} mode a new minReplicas redeploys the model`, fix: "Use the Standard mode" };
     }
-    if (annotationOf(object, "autoscalerClass") === "external") {
+    if (readKServeAnnotation(object, "autoscalerClass") === "external") {
       return {
         why: "With autoscalerClass external, minReplicas does nothing",
         fix: "Annotate your own autoscaler instead",
       };
     }
-    // KServe treats the two alike unless told otherwise, so the mode on a pod shows where the state would go.
+    // By default KServe copies both annotations, so if the pods have the mode they would get the state too.
     const ours = [`${PREFIX}mode`, STATE_ANNOTATION];
     if (!ours.some((name) => workload?.spec.template.metadata?.annotations?.[name] !== undefined)) return undefined;
     return {

@@ -1,4 +1,5 @@
-import type { Annotations } from "../annotations.ts";
+import * as z from "zod";
+import { type Annotations, InvalidTarget } from "../annotations.ts";
 import type { Scaling } from "../scaling.ts";
 import type { Pause, Target, WorkloadRef } from "../target.ts";
 import type { TriggerSpec } from "../triggers/triggers.ts";
@@ -45,12 +46,14 @@ export interface Kind {
   name: string;
   apiVersion: string;
   plural: string;
-  /** What marks its ids. */
+  /** The prefix of its names in a target id, as `hpa` in `media/hpa_render`. */
   tag: string | undefined;
   /** Leaves out of a list those that can never be targets. */
   labelSelector?: string;
   /** Where in the spec the floor is written, and what the kind takes it to be when the field is absent. */
   minimum: { path: readonly string[]; absent: number; least?: number };
+  /** The list of its metrics, where it has those in place of KEDA's `spec.triggers`. */
+  metricsField?: string;
   /** Where the HPA's `behavior` is set, if there is an HPA. */
   behaviorField?: string;
   /** How the simulator differs from this kind, for whoever reads its figures. */
@@ -70,4 +73,46 @@ export interface Kind {
   refusal?(object: TargetObject, workload?: Workload): WriteRefusal | undefined;
   /** What the object's controller says is wrong with it, as a sentence. */
   complaint?(object: TargetObject): string | undefined;
+}
+
+export const count = z.int().nonnegative();
+
+/** Enough to start on, and short enough for a status. */
+const QUOTED_ISSUES = 10;
+
+/** Throws `InvalidTarget`, naming the field. */
+export function parseSpec<T>(schema: z.ZodType<T>, object: TargetObject): T {
+  const { data, error, success } = schema.safeParse(object.spec);
+  if (success) return data;
+  throw new InvalidTarget(
+    error.issues
+      .slice(0, QUOTED_ISSUES)
+      .map(({ path, message }) => `${["spec", ...path].join(".")}: ${message}`)
+      .join("; "),
+  );
+}
+
+const statusSchema = z.object({
+  conditions: z.array(z.object({ type: z.string(), status: z.string(), message: z.string().optional() })),
+});
+
+const readConditions = ({ status }: TargetObject): z.infer<typeof statusSchema>["conditions"] =>
+  statusSchema.safeParse(status).data?.conditions ?? [];
+
+/** A `Kind`'s `complaint`: the message of the first of these conditions that is False. */
+export function complaintBy(
+  controller: string,
+  types: readonly string[],
+): (object: TargetObject) => string | undefined {
+  return (object) => {
+    const failed = readConditions(object).find(({ type, status }) => types.includes(type) && status === "False");
+    if (!failed) return undefined;
+    const message = failed.message?.slice(0, 500) || `the ${object.kind ?? "ScaledObject"} is not ${failed.type}`;
+    return `${controller} says: ${message}`;
+  };
+}
+
+/** True too of an object that has no such condition yet. */
+export function isReady(object: TargetObject): boolean {
+  return readConditions(object).every(({ type, status }) => type !== "Ready" || status === "True");
 }

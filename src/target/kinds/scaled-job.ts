@@ -3,11 +3,9 @@ import { DEFAULT_SCALING } from "../scaling.ts";
 import type { Pause, WorkloadRef } from "../target.ts";
 import type { TriggerSpec } from "../triggers/triggers.ts";
 import { templateSchema, type Workload } from "../workload.ts";
-import { scalerOf, triggerSchema } from "./autoscaling.ts";
-import { complaintBy } from "./conditions.ts";
+import { readScaler, triggerSchema } from "./autoscaling.ts";
 import { isSwitchedOn, KEDA_PREFIX } from "./keda-annotations.ts";
-import type { Kind, Scaler, WriteRefusal } from "./kind.ts";
-import { count, parseSpec } from "./spec.ts";
+import { complaintBy, count, type Kind, parseSpec, type Scaler, type WriteRefusal } from "./kind.ts";
 
 const NAME = "ScaledJob";
 
@@ -48,7 +46,7 @@ export const SCALED_JOB: Kind = {
     const atOnce = { stabilizationWindowSeconds: 0, tolerance: 0, policies };
     const scaleDown = { ...atOnce, stabilizationWindowSeconds: JOB_IDLE_TIME };
     const advanced = { horizontalPodAutoscalerConfig: { behavior: { scaleUp: atOnce, scaleDown } } };
-    const polled = scalerOf({ ...spec, cooldownPeriod: JOB_IDLE_TIME, advanced }, annotations, workload);
+    const polled = readScaler({ ...spec, cooldownPeriod: JOB_IDLE_TIME, advanced }, annotations, workload);
     const scaler = { ...polled, scaling: { ...polled.scaling, runsJobs: true } };
     const calculation = scalingStrategy?.multipleScalersCalculation || "max";
     if (calculation === "max" || spec.triggers.length === 1) return scaler;

@@ -1,11 +1,9 @@
 import * as z from "zod";
 import type { WorkloadRef } from "../target.ts";
 import type { TriggerSpec } from "../triggers/triggers.ts";
-import { autoscalingSchema, scalerOf } from "./autoscaling.ts";
-import { complaintBy } from "./conditions.ts";
+import { autoscalingSchema, readScaler } from "./autoscaling.ts";
 import { FORCE_ACTIVATION, readPause } from "./keda-annotations.ts";
-import type { Kind, Scaler, TargetObject } from "./kind.ts";
-import { count, parseSpec } from "./spec.ts";
+import { complaintBy, count, type Kind, parseSpec, type Scaler, type TargetObject } from "./kind.ts";
 
 const specSchema = z.object({
   scaleTargetRef: z.object({
@@ -32,7 +30,7 @@ export const SCALED_OBJECT: Kind = {
     return { kind, name, container };
   },
   triggers: (object): TriggerSpec[] => readSpec(object).triggers,
-  read: (object, annotations, workload): Scaler => scalerOf(readSpec(object), annotations, workload),
+  read: (object, annotations, workload): Scaler => readScaler(readSpec(object), annotations, workload),
   pause: readPause,
   complaint: complaintBy("KEDA", ["Ready"]),
 };

@@ -1,3 +1,4 @@
+// What a metric measures, as far as its name tells.
 import type { MetricTrigger, Signal } from "../triggers/trigger.ts";
 import { listMetrics, listNames, normalizeName, PRESETS } from "./presets.ts";
 
@@ -8,12 +9,12 @@ import { listMetrics, listNames, normalizeName, PRESETS } from "./presets.ts";
  */
 export type Quantity = Signal | "cores" | "cpu-request" | "pods" | "time-spent" | "buckets" | "age";
 
-export interface Metric {
+export interface MetricMeaning {
   quantity: Quantity;
   reads: MetricTrigger["reads"];
   /** It only grows, so that its rate is the quantity. */
   isCounter?: boolean | undefined;
-  /** What 1 is worth, where that is not 1. */
+  /** Multiplies its value into the quantity's unit, as 0.001 does for milliseconds. 1 when absent. */
   unit?: number | undefined;
   /** Its exporter has already joined the pods' values. */
   aggregation?: MetricTrigger["aggregation"] | undefined;
@@ -22,16 +23,23 @@ export interface Metric {
   isPerToken?: boolean | undefined;
 }
 
-type Row = readonly [RegExp, Metric["quantity"], Metric["reads"], Partial<Metric>?];
+type Row = readonly [RegExp, MetricMeaning["quantity"], MetricMeaning["reads"], Partial<MetricMeaning>?];
 
 const counter = { isCounter: true };
 const percent = { unit: 0.01 };
 const mean = { aggregation: "mean" } as const;
 
-const PRESET_METRICS = new Map<string, Metric>(
+const PRESET_METRICS = new Map<string, MetricMeaning>(
   Object.values(PRESETS).flatMap((preset) =>
-    listMetrics(preset).flatMap(({ signal, ...metric }) => {
-      const known = signal && { quantity: signal, reads: preset.reads, ...(metric.isCounter && counter) };
+    listMetrics(preset).flatMap((metric) => {
+      const { signal, isCounter, times, includesService } = metric;
+      const known = signal && {
+        quantity: signal,
+        reads: preset.reads,
+        isCounter,
+        unit: times && Math.abs(times),
+        includesService,
+      };
       return known ? listNames(metric).map((name) => [normalizeName(name), known] as const) : [];
     }),
   ),
@@ -41,8 +49,6 @@ const PRESET_METRICS = new Map<string, Metric>(
 const ROWS: readonly Row[] = [
   // Triton.
   [/^nv_inference_count$/, "completions", "pods", counter],
-  [/^nv_inference_queue_duration_us$/, "time-spent", "pods", { ...counter, unit: 1e-6, includesService: false }],
-  [/^nv_inference_request_duration_us$/, "time-spent", "pods", { ...counter, unit: 1e-6, includesService: true }],
   // llm-d's endpoint picker, under its new and its old names, and vLLM's router.
   [/^(llm_d_epp|inference_pool)_average_queue_size$/, "waiting", "pods", mean],
   [/^(llm_d_epp|inference_pool)_average_kv_cache_utilization$/, "utilization", "pods", mean],
@@ -57,7 +63,7 @@ const ROWS: readonly Row[] = [
   // Queues' exporters.
   [/^(rabbitmq_queue_messages_ready|redis_key_size)$/, "waiting", "queue"],
   [/^(celery_queue_length|aws_sqs_approximate_number_of_messages_visible_\w+)$/, "waiting", "queue"],
-  [/^rabbitmq(_detailed)?_queue_messages_unack(nowledg)?ed$/, "running", "queue"],
+  [/^rabbitmq_queue_messages_unack(nowledg)?ed$/, "running", "queue"],
   [/^aws_sqs_approximate_number_of_messages_not_visible_\w+$/, "running", "queue"],
   [/^(rabbitmq(_detailed)?_queue_messages|kafka_consumergroup_(group_)?lag(_sum)?)$/, "inside", "queue"],
   [/_(published|enqueued|entries_added)$/, "arrivals", "queue", counter],
@@ -69,7 +75,7 @@ const ROWS: readonly Row[] = [
 ];
 
 /** What vLLM, SGLang, TGI and Triton export, which ends with their last pod. */
-export const MODEL_SERVER = /^(vllm|sglang|tgi|nv)[:_]/;
+const MODEL_SERVER = /^(vllm|sglang|tgi|nv)[:_]/;
 const DURATION = /latency|duration|ttft|(^|_)time(_|$)/;
 const PER_TOKEN = /per_output_token|inter_token|per_token/;
 /** The time of one stage of the work says nothing of how long a request waits. */
@@ -78,7 +84,7 @@ const BEFORE_SERVICE = /queue|wait|first_token|ttft|first_response/;
 const PARTS: Readonly<Record<string, Quantity>> = { bucket: "buckets", sum: "time-spent", count: "completions" };
 
 /** Every exporter names a latency's histogram or summary in the same way. */
-function durationMetric(name: string): Metric | undefined {
+function durationMetric(name: string): MetricMeaning | undefined {
   if (!DURATION.test(name) || PART_OF_SERVICE.test(name)) return undefined;
   const quantity = PARTS[/_(bucket|sum|count)$/.exec(name)?.[1] ?? ""] ?? "latency";
   const reads = MODEL_SERVER.test(name) ? "pods" : "gateway";
@@ -99,9 +105,51 @@ function durationMetric(name: string): Metric | undefined {
 }
 
 /** What a metric measures, if its name tells. */
-export function metricNamed(name: string): Metric | undefined {
+export function metricNamed(name: string): MetricMeaning | undefined {
   const plain = normalizeName(name);
   if (PRESET_METRICS.has(plain)) return PRESET_METRICS.get(plain);
   const row = ROWS.find(([pattern]) => pattern.test(plain));
   return row ? { quantity: row[1], reads: row[2], ...row[3] } : durationMetric(plain);
+}
+
+export const HARDWARE_USAGE = /^(DCGM_|nv_(gpu|cpu)_|nvidia_|container_(cpu|memory|gpu)_)|gpu_util/i;
+/** A model server's router uses the server's prefix, but keeps running when the workload has no pods. */
+export const ROUTER = /router|gateway|proxy|ingress|(^|[-_:])epp($|[-_])/i;
+const PROXY = /^(envoy|istio|traefik|nginx|kong)_/;
+const GAUGE = /pending|active|in_?flight|queue|waiting|running|current/;
+
+/** Whether a metric surely has no value once the workload has no pods. */
+export function endsWithPods(name: string): boolean {
+  const isPerPod = (metricNamed(name)?.reads ?? "pods") === "pods" && !ROUTER.test(name);
+  return isPerPod && (HARDWARE_USAGE.test(name) || MODEL_SERVER.test(name));
+}
+
+/** Whether a metric surely comes from a queue, a router or a proxy. */
+export function outlivesPods(name: string): boolean {
+  return metricNamed(name)?.reads === "queue" || ROUTER.test(name) || PROXY.test(name);
+}
+
+/** Stricter than `isCounter`, since some exporters end a gauge's name in `_total` too. */
+export function isSurelyCounter(name: string): boolean {
+  if (!metricNamed(name)?.isCounter) return false;
+  return name.endsWith("_bucket") || (/_total$|^(nv|tgi)_/.test(name) && !GAUGE.test(name));
+}
+
+/** A value that is no total, and so must not be divided by the replicas. */
+export type Intensive = "latency" | "age" | "ratio" | "mean";
+
+/** For the metrics of CloudWatch, Datadog and others, whose names are all there is to go by. Words are split by `_`. */
+const INTENSIVE_NAMES: readonly [RegExp, Intensive][] = [
+  [/latency|response_time|consumption_time|_duration|_p9\d/, "latency"],
+  [/_(age|oldest)(_|$)/, "age"],
+  [/_(ratio|percent|percentage|perc|pct|util|utilization|utilisation)(_|$)/, "ratio"],
+];
+
+export function kindByName(name: string): Intensive | undefined {
+  const words = `_${name.slice(0, 500).replace(/([a-z])([A-Z])|([A-Z])([A-Z][a-z])/g, "$1$3_$2$4")}`
+    .toLowerCase()
+    .replace(/\W+/g, "_");
+  return /_(count|total|hits)(_|$)/.test(words)
+    ? undefined
+    : INTENSIVE_NAMES.find(([pattern]) => pattern.test(words))?.[1];
 }

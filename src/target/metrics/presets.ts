@@ -1,4 +1,4 @@
-// The one table of what model servers and brokers call their metrics. A new kind is a row here.
+// What model servers and brokers call their metrics. A new kind is a row here, which names.ts and the doctor read too.
 import type { MetricTrigger, Signal } from "../triggers/trigger.ts";
 
 /** A counter, which is read as its rate, or a gauge. */
@@ -13,7 +13,9 @@ export interface Metric {
   otherwise?: string;
   times?: number;
   /** What a trigger on this metric measures. */
-  signal?: Signal;
+  signal?: Signal | "time-spent";
+  /** For `time-spent`: whether the request's own work counts, or only its wait. */
+  includesService?: boolean;
 }
 
 /** Metrics that add up. One that is absent counts as 0. */
@@ -43,7 +45,7 @@ export interface Preset {
   ownLabels?: readonly string[];
   /** Counts requests as they come. It is used wherever it has a value. */
   arrived?: Metric;
-  /** Ways to count requests as they leave `held`, of which the highest misses least. They flatten when it is full. */
+  /** Ways to count requests as they leave `held`. The highest is used, as it misses fewest. All undercount at saturation. */
   left?: { ways: readonly Sum[]; held: Sum };
   completed?: Metric;
   waiting: Sum;
@@ -136,8 +138,8 @@ const ROWS = {
     waiting: [triton.waiting],
     // It has no gauge of running requests, but seconds of work a second are the same number.
     inFlight: [
-      counter("nv_inference_request_duration_us", { times: 1e-6 }),
-      counter("nv_inference_queue_duration_us", { times: -1e-6 }),
+      counter("nv_inference_request_duration_us", { times: 1e-6, signal: "time-spent", includesService: true }),
+      counter("nv_inference_queue_duration_us", { times: -1e-6, signal: "time-spent", includesService: false }),
     ],
   },
   sglang: {

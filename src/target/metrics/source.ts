@@ -148,7 +148,7 @@ function requestCount(path: string, stat: string, subject: RegExp): Form["read"]
   };
 }
 
-/** A string that is never closed runs to the end. Were it no match, each quote inside it would be searched from anew. */
+/** A string that is never closed runs to the end. Otherwise each quote inside it would start a new search. */
 const STRING_OR_COMMENT = /"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|`[^`]*`?|#[^\r\n]*/gs;
 
 /** The query is sent inside a call that limits its result, which a stray bracket would close. */

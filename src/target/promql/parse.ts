@@ -51,7 +51,7 @@ const DURATION_UNITS: Readonly<Record<string, Seconds>> = {
 };
 
 /** PromQL takes a duration wherever it takes a number, and the other way round. */
-function numberOf(literal: string): number {
+function parseNumber(literal: string): number {
   const text = literal.replace(/[\s_]/g, "");
   if (!/^(\d+(ms|[smhdwy]))+$/.test(text)) return Number(text);
   const terms = text.split(/(?<=[a-z])(?=\d)/);
@@ -61,11 +61,11 @@ function numberOf(literal: string): number {
   );
 }
 
-function treeOf(query: string, top: Node): Expr {
+function buildTree(query: string, top: Node): Expr {
   const text = (node: Node | null | undefined): string => (node ? query.slice(node.from, node.to) : "");
   const unquoted = (node: Node | null): string => text(node).replace(/^["'`]|["'`]$/g, "");
 
-  function selectorOf(node: Node): Selector {
+  function readSelector(node: Node): Selector {
     const list = node.getChild("LabelMatchers");
     const all = ["UnquotedLabelMatcher", "QuotedLabelMatcher"]
       .flatMap((type) => list?.getChildren(type) ?? [])
@@ -79,7 +79,7 @@ function treeOf(query: string, top: Node): Expr {
     return { kind: "selector", name: name || (byLabel?.value ?? ""), matchers: all.filter((each) => each !== byLabel) };
   }
 
-  function groupingOf(node: Node): { by?: string[]; without?: string[] } {
+  function readGrouping(node: Node): { by?: string[]; without?: string[] } {
     const modifier = node.getChild("AggregateModifier");
     const list = modifier?.getChild("GroupingLabels");
     if (!list) return {};
@@ -94,21 +94,21 @@ function treeOf(query: string, top: Node): Expr {
     const [first, second] = args as [Expr, Expr];
     switch (node.name) {
       case "VectorSelector":
-        return selectorOf(node);
+        return readSelector(node);
       case "NumberDurationLiteral":
-        return { kind: "number", value: numberOf(text(node)) };
+        return { kind: "number", value: parseNumber(text(node)) };
       case "StringLiteral":
         return { kind: "string", value: unquoted(node) };
       case "MatrixSelector":
       case "SubqueryExpr":
-        return { kind: "range", of: first, window: numberOf(text(node.getChild("DurationExpr"))) };
+        return { kind: "range", of: first, window: parseNumber(text(node.getChild("DurationExpr"))) };
       case "OffsetExpr":
       case "StepInvariantExpr":
         return { kind: "shifted", of: first };
       case "FunctionCall":
         return { kind: "call", name: text(node.firstChild), args };
       case "AggregateExpr":
-        return { kind: "aggregate", name: text(node.firstChild).toLowerCase(), args, ...groupingOf(node) };
+        return { kind: "aggregate", name: text(node.firstChild).toLowerCase(), args, ...readGrouping(node) };
       case "BinaryExpr": {
         let operator = operands[0]?.nextSibling;
         while (operator?.name === "LineComment") operator = operator.nextSibling;
@@ -124,22 +124,22 @@ function treeOf(query: string, top: Node): Expr {
   return convert(top, 0);
 }
 
-export function childrenOf(expr: Expr): Expr[] {
+export function listChildren(expr: Expr): Expr[] {
   if (expr.kind === "binary") return [expr.left, expr.right];
   if ("args" in expr) return expr.args;
   return "of" in expr ? [expr.of] : [];
 }
 
 /** Every node, the outermost first. */
-export function nodesOf(expr: Expr): Expr[] {
-  return [expr, ...childrenOf(expr).flatMap(nodesOf)];
+export function listNodes(expr: Expr): Expr[] {
+  return [expr, ...listChildren(expr).flatMap(listNodes)];
 }
 
 const NEEDS_RANGE = /^(i?rate|increase|i?delta|deriv|changes|resets|predict_linear|\w+_over_time)$/;
 
-/** The grammar checks no types, so these are the two slips that it lets through and Prometheus refuses. */
+/** The grammar checks no types, so these are the two typos that it lets through and Prometheus refuses. */
 function typeError(expr: Expr): string | undefined {
-  for (const node of nodesOf(expr)) {
+  for (const node of listNodes(expr)) {
     if (node.kind !== "call" && node.kind !== "aggregate") continue;
     const hasRange = node.args.some((arg) => (arg.kind === "shifted" ? arg.of : arg).kind === "range");
     if (NEEDS_RANGE.test(node.name) && !hasRange) return `gives ${node.name}() no range, such as [2m]`;
@@ -155,7 +155,7 @@ export function parseQuery(query: string): Parsed {
     return { error: `has over ${MAX_OPERATORS} operators, brackets and commas`, isTooLarge: true };
   }
   try {
-    const expr = treeOf(query, strictParser.parse(query).topNode);
+    const expr = buildTree(query, strictParser.parse(query).topNode);
     const error = typeError(expr);
     return error ? { error, isTooLarge: false } : { expr };
   } catch (error) {

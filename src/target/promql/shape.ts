@@ -1,12 +1,12 @@
-import { metricNamed } from "../metrics/names.ts";
-import { childrenOf, type Expr, nodesOf, type Selector } from "./parse.ts";
+import { type Intensive, metricNamed } from "../metrics/names.ts";
+import { type Expr, listChildren, listNodes, type Selector } from "./parse.ts";
 
 /** The labels that tell one pod's series from another's. */
 const POD_LABEL = /^((exported_|kubernetes_)?pod(_name)?|instance|gpu|UUID)$/;
 const PICKS_SERIES = ["topk", "bottomk", "limitk"];
 
 export function selectorsIn(expr: Expr): Selector[] {
-  return nodesOf(expr).filter((node) => node.kind === "selector");
+  return listNodes(expr).filter((node) => node.kind === "selector");
 }
 
 export function metricsIn(expr: Expr): string[] {
@@ -14,11 +14,11 @@ export function metricsIn(expr: Expr): string[] {
 }
 
 /** The value of an expression that reads no metric. */
-export function constantOf(expr: Expr | undefined): number | undefined {
+export function evaluateConstant(expr: Expr | undefined): number | undefined {
   if (expr?.kind === "number") return expr.value;
-  if (expr?.kind === "call" && expr.name === "vector") return constantOf(expr.args[0]);
+  if (expr?.kind === "call" && expr.name === "vector") return evaluateConstant(expr.args[0]);
   if (expr?.kind !== "binary") return undefined;
-  const [left, right] = [constantOf(expr.left), constantOf(expr.right)];
+  const [left, right] = [evaluateConstant(expr.left), evaluateConstant(expr.right)];
   if (left === undefined || right === undefined) return undefined;
   return { "+": left + right, "-": left - right, "*": left * right, "/": left / right }[expr.operator];
 }
@@ -30,7 +30,7 @@ export function keepsPodsApart({ by, without }: Extract<Expr, { kind: "aggregate
 /** KEDA needs `one`. With `unsure`, it depends on how many series the labels match. */
 export type SeriesCount = "one" | "unsure" | "per-pod";
 
-export function seriesOf(expr: Expr): SeriesCount {
+export function countSeries(expr: Expr): SeriesCount {
   if (expr.kind === "selector") {
     const metric = metricNamed(expr.name);
     const namesPod = expr.matchers.some(({ label, operator }) => POD_LABEL.test(label) && operator === "=");
@@ -38,10 +38,10 @@ export function seriesOf(expr: Expr): SeriesCount {
     return isPerPod && !namesPod ? "per-pod" : "unsure";
   }
   if (expr.kind === "call" && ["scalar", "absent", "absent_over_time"].includes(expr.name)) return "one";
-  const inner = childrenOf(expr).map(seriesOf);
+  const inner = listChildren(expr).map(countSeries);
   const most = (["per-pod", "unsure"] as const).find((count) => inner.includes(count)) ?? "one";
   if (expr.kind !== "aggregate" || most === "one") return most;
-  if (PICKS_SERIES.includes(expr.name) && constantOf(expr.args[0]) !== 1) return most;
+  if (PICKS_SERIES.includes(expr.name) && evaluateConstant(expr.args[0]) !== 1) return most;
   const isPinned = (label: string): boolean =>
     selectorsIn(expr).every(({ matchers }) => matchers.some((each) => each.label === label && each.operator === "="));
   // histogram_quantile takes `le` away.
@@ -52,8 +52,8 @@ export function seriesOf(expr: Expr): SeriesCount {
 
 /** True of `or vector(0)`, with which a result is never empty. */
 export function fillsEmpty(expr: Expr): boolean {
-  return nodesOf(expr).some(
-    (node) => node.kind === "binary" && node.operator === "or" && constantOf(node.right) !== undefined,
+  return listNodes(expr).some(
+    (node) => node.kind === "binary" && node.operator === "or" && evaluateConstant(node.right) !== undefined,
   );
 }
 
@@ -61,9 +61,9 @@ export function fillsEmpty(expr: Expr): boolean {
  * What a query gives when that is no total, and so must not be divided by the replicas as `AverageValue` does.
  * A `ratio` is one metric over another, and a `mean` is the average or the highest of the pods' values.
  */
-export function intensiveKindOf(expr: Expr): "latency" | "age" | "ratio" | "mean" | undefined {
+export function classifyIntensive(expr: Expr): Intensive | undefined {
   const quantities = metricsIn(expr).map((name) => metricNamed(name)?.quantity);
-  const nodes = nodesOf(expr);
+  const nodes = listNodes(expr);
   const calls = nodes.flatMap((node) => (node.kind === "call" ? [node.name] : []));
   const divisors = nodes.flatMap((node) => (node.kind === "binary" && node.operator === "/" ? [node.right] : []));
   const isRatio = divisors.some((divisor) => selectorsIn(divisor).length > 0);
@@ -73,7 +73,7 @@ export function intensiveKindOf(expr: Expr): "latency" | "age" | "ratio" | "mean
     node.kind === "binary" && node.operator === "-" && node.left.kind === "call" && node.left.name === "time";
   if (quantities.includes("age") || nodes.some(subtractsTime)) return "age";
   const outer = nodes.find((node) => node.kind === "aggregate");
-  const averagesPods = outer && ["avg", "max"].includes(outer.name) && outer.args.map(seriesOf).includes("per-pod");
+  const averagesPods = outer && ["avg", "max"].includes(outer.name) && outer.args.map(countSeries).includes("per-pod");
   const isAveraged = metricsIn(expr).some((name) => metricNamed(name)?.aggregation === "mean");
   return averagesPods || isAveraged ? "mean" : undefined;
 }

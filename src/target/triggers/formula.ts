@@ -1,5 +1,5 @@
 import { type Expr, parseQuery } from "../promql/parse.ts";
-import { constantOf } from "../promql/shape.ts";
+import { evaluateConstant } from "../promql/shape.ts";
 import { NotModelled } from "./query.ts";
 import type { Formula } from "./trigger.ts";
 
@@ -19,20 +19,20 @@ function joined(combine: Formula["combine"], parts: readonly Combination[]): Com
   return { combine, terms: parts.flatMap(({ terms }) => terms) };
 }
 
-function combinationOf(expr: Expr | undefined, weight: number): Combination {
+function readCombination(expr: Expr | undefined, weight: number): Combination {
   if (!(weight > 0 && Number.isFinite(weight))) throw new NotModelled(NO_SUM);
   if (expr?.kind === "selector") return { combine: "sum", terms: [{ label: expr.name, weight }] };
-  const each = (parts: Expr[]): Combination[] => parts.map((part) => combinationOf(part, weight));
+  const each = (parts: Expr[]): Combination[] => parts.map((part) => readCombination(part, weight));
   if (expr?.kind === "aggregate" && (expr.name === "max" || expr.name === "sum")) {
     return joined(expr.name, each(expr.args));
   }
   if (expr?.kind !== "binary") throw new NotModelled(NO_SUM);
   const { operator, left, right } = expr;
-  const [before, after] = [constantOf(left), constantOf(right)];
+  const [before, after] = [evaluateConstant(left), evaluateConstant(right)];
   if (operator === "+") return joined("sum", each([left, right]));
-  if (operator === "*" && before !== undefined) return combinationOf(right, weight * before);
-  if (operator === "*" && after !== undefined) return combinationOf(left, weight * after);
-  if (operator === "/" && after !== undefined) return combinationOf(left, weight / after);
+  if (operator === "*" && before !== undefined) return readCombination(right, weight * before);
+  if (operator === "*" && after !== undefined) return readCombination(left, weight * after);
+  if (operator === "/" && after !== undefined) return readCombination(left, weight / after);
   throw new NotModelled(NO_SUM);
 }
 
@@ -46,7 +46,7 @@ function asArithmetic(formula: string): string {
 
 /** Throws `NotModelled`. `labels` are those of the object's triggers. */
 export function readFormula(modifiers: ScalingModifiers, labels: readonly string[]): Formula {
-  const combination = combinationOf(parseQuery(asArithmetic(modifiers.formula?.trim() ?? "")).expr, 1);
+  const combination = readCombination(parseQuery(asArithmetic(modifiers.formula?.trim() ?? "")).expr, 1);
   const [target, activation] = [Number(modifiers.target), Number(modifiers.activationTarget ?? 0)];
   if (combination.terms.length === 0 || combination.terms.some(({ label }) => !labels.includes(label))) {
     throw new NotModelled("its scalingModifiers formula names a trigger that does not exist");

@@ -9,7 +9,9 @@ const quantity = z.union([z.string(), z.number()]).transform(String).optional();
 
 export const targetSchema = z.object({ averageUtilization: quantity, averageValue: quantity, value: quantity });
 
-const resourceSchema = z.object({ name: z.string(), target: targetSchema }).optional();
+const resourceSchema = z
+  .object({ name: z.string(), container: z.string().optional(), target: targetSchema })
+  .optional();
 const namedSchema = z.object({ metric: z.object({ name: z.string() }), target: targetSchema }).optional();
 
 /** One entry of an HPA's `metrics`. */
@@ -34,7 +36,7 @@ export function plainNumber(text = ""): string {
 }
 
 /** The trigger that KEDA would need to make this metric. */
-export function triggerOfMetric(metric: HpaMetric): TriggerSpec {
+export function metricToTrigger(metric: HpaMetric): TriggerSpec {
   const resource = metric.resource ?? metric.containerResource;
   if (resource) {
     const { averageUtilization, averageValue } = resource.target;
@@ -42,7 +44,7 @@ export function triggerOfMetric(metric: HpaMetric): TriggerSpec {
     return {
       type: resource.name,
       metricType: value === averageValue ? "AverageValue" : "Utilization",
-      metadata: { value },
+      metadata: { value, ...(resource.container && { containerName: resource.container }) },
     };
   }
   const named = metric.pods ?? metric.external ?? metric.object;

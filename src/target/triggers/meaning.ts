@@ -1,8 +1,8 @@
 import { MINUTE, type Seconds } from "../../series/time.ts";
 import { PREFIX } from "../annotations.ts";
-import { type Metric, metricNamed } from "../metrics/names.ts";
-import { type Expr, nodesOf, parseQuery } from "../promql/parse.ts";
-import { constantOf, metricsIn } from "../promql/shape.ts";
+import { type MetricMeaning, metricNamed } from "../metrics/names.ts";
+import { type Expr, listNodes, parseQuery } from "../promql/parse.ts";
+import { evaluateConstant, metricsIn } from "../promql/shape.ts";
 import { NotModelled, type Reading, readQuery } from "./query.ts";
 import { type MetricTrigger, SIGNALS, type Signal } from "./trigger.ts";
 
@@ -18,7 +18,7 @@ export function requestedCores(cpuRequest: number | undefined): number {
   throw new NotModelled("it counts cores, and the CPU request of the workload's pods is not known");
 }
 
-function meaningOf(reading: Reading, cpuRequest: number | undefined): Meaning {
+function interpretReading(reading: Reading, cpuRequest: number | undefined): Meaning {
   const { quantity, reads, unit, window, quantile, includesService } = reading;
   const aggregation = reading.aggregation ?? (quantity === "latency" ? "mean" : "sum");
   const common = { reads, aggregation, unit, window };
@@ -47,14 +47,19 @@ export function plainMeaning(signal: Signal, name: string): Meaning {
 /** Takes the query's metrics to be the signal. Where it cannot be followed even so, its result is. */
 function declaredMeaning(expr: Expr, signal: Signal, cpuRequest: number | undefined): Meaning {
   const plain = plainMeaning(signal, metricsIn(expr).join(" "));
-  const nodes = nodesOf(expr);
+  const nodes = listNodes(expr);
   const calls = nodes.filter((node) => node.kind === "call");
   const isCounter = calls.some(({ name }) => /^(i?rate|increase)$/.test(name));
-  const assumed: Metric = { quantity: signal, reads: plain.reads, isCounter, includesService: plain.includesService };
-  for (const metricOf of [(name: string) => metricNamed(name) ?? assumed, () => assumed]) {
+  const assumed: MetricMeaning = {
+    quantity: signal,
+    reads: plain.reads,
+    isCounter,
+    includesService: plain.includesService,
+  };
+  for (const findMetric of [(name: string) => metricNamed(name) ?? assumed, () => assumed]) {
     try {
-      const meaning = meaningOf(
-        readQuery(expr, ({ name }) => metricOf(name)),
+      const meaning = interpretReading(
+        readQuery(expr, ({ name }) => findMetric(name)),
         cpuRequest,
       );
       if (meaning.signal === signal) return meaning;
@@ -63,16 +68,16 @@ function declaredMeaning(expr: Expr, signal: Signal, cpuRequest: number | undefi
     }
   }
   const window = nodes.find((node) => node.kind === "range")?.window || 0;
-  const quantile = constantOf(calls.find(({ name }) => name === "histogram_quantile")?.args[0]);
+  const quantile = evaluateConstant(calls.find(({ name }) => name === "histogram_quantile")?.args[0]);
   return { ...plain, window, ...(quantile !== undefined && quantile > 0 && quantile < 1 && { quantile }) };
 }
 
 /** Throws `NotModelled`. */
-export function meaningOfQuery(query: string, declared?: Signal, cpuRequest?: number): Meaning {
+export function interpretQuery(query: string, declared?: Signal, cpuRequest?: number): Meaning {
   const { expr, error } = parseQuery(query);
   if (declared) return expr ? declaredMeaning(expr, declared, cpuRequest) : plainMeaning(declared, "");
   if (!expr) throw new NotModelled(`its query ${error}`);
-  return meaningOf(
+  return interpretReading(
     readQuery(expr, ({ name }) => metricNamed(name)),
     cpuRequest,
   );
@@ -82,14 +87,14 @@ export function meaningOfQuery(query: string, declared?: Signal, cpuRequest?: nu
 const ADAPTER_WINDOW: Seconds = 2 * MINUTE;
 
 /** For a metric that an adapter serves. Only its name tells what it is. Throws `NotModelled`. */
-export function meaningOfName(name: string, isPerPod: boolean, declared?: Signal): Meaning {
+export function interpretName(name: string, isPerPod: boolean, declared?: Signal): Meaning {
   // Google's adapter writes DOMAIN|NAME|TYPE.
   const plain = (name.split("|")[1] ?? name).replace(/_per_second$/, "");
   const metric = metricNamed(plain) ?? metricNamed(`vllm_${plain}`);
   const window = metric?.isCounter ? ADAPTER_WINDOW : 0;
   const isKnown = metric && (declared === undefined || declared === metric.quantity);
   const meaning = isKnown
-    ? meaningOf({ ...metric, unit: metric.unit ?? 1, window }, undefined)
+    ? interpretReading({ ...metric, unit: metric.unit ?? 1, window }, undefined)
     : declared && plainMeaning(declared, plain);
   if (!meaning) throw new NotModelled(`the meaning of ${name.slice(0, 80)} is not known. ${PREFIX}signals can say`);
   return isPerPod ? { ...meaning, reads: "pods", aggregation: "mean" } : meaning;

@@ -1,14 +1,14 @@
 import type { Seconds } from "../../series/time.ts";
-import type { Metric } from "../metrics/names.ts";
+import type { MetricMeaning } from "../metrics/names.ts";
 import type { Expr, Selector } from "../promql/parse.ts";
-import { constantOf, keepsPodsApart } from "../promql/shape.ts";
+import { evaluateConstant, keepsPodsApart } from "../promql/shape.ts";
 import type { MetricTrigger } from "./trigger.ts";
 
 /** Its message completes "the trigger is not modelled, because". */
 export class NotModelled extends Error {}
 
 /** What a part of a query measures. It has no `aggregation` while each pod still has a series of its own. */
-export interface Reading extends Metric {
+export interface Reading extends MetricMeaning {
   unit: number;
   window: Seconds;
   quantile?: number | undefined;
@@ -28,7 +28,7 @@ function refuse(why: string): never {
 function readCall({ name, args }: Of<"call">, read: Read): Reading {
   const [first, second] = args;
   if (name === "histogram_quantile") {
-    const [quantile = Number.NaN, buckets] = [constantOf(first), read(second)];
+    const [quantile = Number.NaN, buckets] = [evaluateConstant(first), read(second)];
     const isHistogram = buckets.quantity === "buckets" && quantile > 0 && quantile < 1;
     if (!isHistogram || buckets.isCounter) refuse("is no quantile of the rate of a latency's buckets");
     return { ...buckets, quantity: "latency", quantile, aggregation: buckets.aggregation && "mean" };
@@ -36,7 +36,7 @@ function readCall({ name, args }: Of<"call">, read: Read): Reading {
   const inner = read(first?.kind === "range" ? first.of : first);
   const window = first?.kind === "range" ? first.window : 0;
   if (!Number.isFinite(window)) refuse("computes its range");
-  if (NEUTRAL.includes(name) || (name === "clamp_min" && (constantOf(second) ?? 2) <= 1)) return inner;
+  if (NEUTRAL.includes(name) || (name === "clamp_min" && (evaluateConstant(second) ?? 2) <= 1)) return inner;
   if (name === "avg_over_time" || name === "max_over_time") return { ...inner, window: Math.max(window, inner.window) };
   if (!["rate", "irate", "increase"].includes(name)) refuse(`uses ${name}()`);
   if (!inner.isCounter || window === 0) refuse(`takes the ${name}() of something other than a counter`);
@@ -55,7 +55,7 @@ function readAggregate(expr: Of<"aggregate">, read: Read): Reading {
   return { ...inner, aggregation: "sum" };
 }
 
-function sumOf(left: Reading, right: Reading): Reading {
+function addReadings(left: Reading, right: Reading): Reading {
   const isAlike = left.unit === right.unit && left.aggregation === right.aggregation && !left.isCounter;
   const both = [left.quantity, right.quantity].sort().join("+");
   const window = Math.max(left.window, right.window);
@@ -66,7 +66,7 @@ function sumOf(left: Reading, right: Reading): Reading {
   return refuse(`adds ${right.quantity} to ${left.quantity}${isAlike ? "" : " on another scale"}`);
 }
 
-function ratioOf(left: Reading, right: Reading): Reading {
+function divideReadings(left: Reading, right: Reading): Reading {
   const ratio = { ...left, unit: left.unit / right.unit, aggregation: left.aggregation && ("mean" as const) };
   if (right.quantity === "pods" && left.aggregation === "sum") return ratio;
   if (left.quantity === "cores" && right.quantity === "cpu-request") return { ...ratio, quantity: "cpu" };
@@ -76,11 +76,11 @@ function ratioOf(left: Reading, right: Reading): Reading {
 }
 
 function readBinary({ operator, left, right }: Of<"binary">, read: Read): Reading {
-  const [before, after] = [constantOf(left), constantOf(right)];
+  const [before, after] = [evaluateConstant(left), evaluateConstant(right)];
   const constant = after ?? before;
   if (constant === undefined) {
-    if (operator === "+") return sumOf(read(left), read(right));
-    if (operator === "/") return ratioOf(read(left), read(right));
+    if (operator === "+") return addReadings(read(left), read(right));
+    if (operator === "/") return divideReadings(read(left), read(right));
     // The right of `or` is most often the same metric under another name.
     return operator === "or" ? read(left) : refuse(`joins two metrics with "${operator}"`);
   }
@@ -93,14 +93,14 @@ function readBinary({ operator, left, right }: Of<"binary">, read: Read): Readin
 }
 
 /** Works out what a query measures, from its metrics outwards. Throws `NotModelled`. */
-export function readQuery(query: Expr, metricOf: (selector: Selector) => Metric | undefined): Reading {
+export function readQuery(query: Expr, findMetric: (selector: Selector) => MetricMeaning | undefined): Reading {
   const read: Read = (expr) => {
     if (expr?.kind === "call") return readCall(expr, read);
     if (expr?.kind === "aggregate") return readAggregate(expr, read);
     if (expr?.kind === "binary") return readBinary(expr, read);
     if (expr?.kind !== "selector") refuse(expr?.kind === "shifted" ? "reads another time than now" : "reads no metric");
     const metric =
-      metricOf(expr) ?? refuse(`reads ${expr.name.slice(0, 80) || "a metric"}, whose meaning is not known`);
+      findMetric(expr) ?? refuse(`reads ${expr.name.slice(0, 80) || "a metric"}, whose meaning is not known`);
     const quantile = Number(expr.matchers.find(({ label }) => label === "quantile")?.value) || undefined;
     return { ...metric, unit: metric.unit ?? 1, window: 0, quantile };
   };

@@ -1,8 +1,6 @@
 import { parseGoBoolean } from "../go-boolean.ts";
-import { SQS_TRIGGER } from "./sqs.ts";
+import { type Metadata, SQS_TRIGGER } from "./sqs.ts";
 import type { Signal } from "./trigger.ts";
-
-export type Metadata = Readonly<Record<string, string>>;
 
 /** One way to set up one of KEDA's scalers on a queue. */
 export interface QueueScaler {
@@ -18,12 +16,12 @@ export interface QueueScaler {
 const isOn = (text: string | undefined): boolean | undefined => parseGoBoolean(text?.trim() ?? "");
 
 /** As in `amqps` or `http`. Empty when it follows from a host that is kept in a Secret. */
-export const rabbitProtocolOf = ({ protocol = "auto", host = "" }: Metadata): string =>
+export const readRabbitProtocol = ({ protocol = "auto", host = "" }: Metadata): string =>
   (protocol === "auto" ? host : protocol).split(":")[0] ?? "";
 
 /** Over AMQP, RabbitMQ tells only the messages that are ready. A host that is kept in a Secret is taken to be AMQP. */
 function countsUnacknowledged(metadata: Metadata): boolean {
-  return rabbitProtocolOf(metadata).startsWith("http") && !isOn(metadata.excludeUnacknowledged);
+  return readRabbitProtocol(metadata).startsWith("http") && !isOn(metadata.excludeUnacknowledged);
 }
 
 const sqs = {

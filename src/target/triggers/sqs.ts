@@ -4,7 +4,7 @@ import { parseQueue, type Queue, REGION } from "../metrics/sqs-queue.ts";
 
 export const SQS_TRIGGER = "aws-sqs-queue";
 
-type Metadata = Readonly<Record<string, string>>;
+export type Metadata = Readonly<Record<string, string>>;
 
 function invalid(field: string, text: string | undefined, valid: string): InvalidTarget {
   const found = text === undefined ? "is missing" : `is ${JSON.stringify(text)}`;
@@ -33,7 +33,7 @@ export function countsDelayedMessages({ scaleOnDelayed = "" }: Metadata): boolea
 const FROM_AUTHENTICATION = "(authenticationRef)";
 
 /** A trigger's metadata, for `readSqsQueue`. */
-export function sqsMetadataOf(trigger: { metadata: Metadata; authenticationRef?: object | undefined }): Metadata {
+export function readSqsMetadata(trigger: { metadata: Metadata; authenticationRef?: object | undefined }): Metadata {
   const { metadata, authenticationRef } = trigger;
   return authenticationRef && !metadata.awsRegion ? { ...metadata, awsRegion: FROM_AUTHENTICATION } : metadata;
 }

@@ -39,7 +39,7 @@ export interface MetricTrigger extends Named {
   /** In the signal's unit. The trigger is active above `activation`. */
   threshold: number;
   activation: number;
-  /** The field that holds the threshold, and what 1 is worth there: 0.01 for a percent, 0.001 for milliseconds. */
+  /** The field that holds the threshold, and the signal's value when that field is 1: 0.01 for a percent, 0.001 for milliseconds. */
   field: string;
   unit: number;
   /** The range that a rate or a mean is taken over. 0 for a gauge. */
@@ -64,6 +64,8 @@ export interface UnknownTrigger extends Named {
   signal: "unknown";
   /** Completes "it is not modelled, because". */
   why: string;
+  /** The field of a cron trigger that is at fault. */
+  field?: string;
 }
 
 export type Trigger = MetricTrigger | CronTrigger | UnknownTrigger;

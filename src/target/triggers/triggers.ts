@@ -1,14 +1,15 @@
 import { Cron } from "croner";
-import { ANNOTATIONS, InvalidTarget, PREFIX } from "../annotations.ts";
+import { ANNOTATIONS, InvalidTarget, PREFIX, unlessRefused } from "../annotations.ts";
 import { parseGoBoolean } from "../go-boolean.ts";
 import { parseQuantity } from "../quantity.ts";
 import type { Scaling } from "../scaling.ts";
 import { isFloorTrigger } from "./floor-trigger.ts";
 import { readFormula, type ScalingModifiers } from "./formula.ts";
-import { type Meaning, meaningOfName, meaningOfQuery, plainMeaning, requestedCores } from "./meaning.ts";
+import { interpretName, interpretQuery, type Meaning, plainMeaning, requestedCores } from "./meaning.ts";
 import { NotModelled } from "./query.ts";
-import { type Metadata, QUEUE_SCALERS, THRESHOLD_FIELDS } from "./scalers.ts";
-import type { CronTrigger, MetricTrigger, Signal, Trigger } from "./trigger.ts";
+import { QUEUE_SCALERS, THRESHOLD_FIELDS } from "./scalers.ts";
+import type { Metadata } from "./sqs.ts";
+import type { CronTrigger, MetricTrigger, Signal, Trigger, UnknownTrigger } from "./trigger.ts";
 
 /** Above any real object. Together they bound the time that one tenant's object takes of a tick. */
 const MAX_TRIGGERS = 100;
@@ -21,6 +22,8 @@ export interface TriggerSpec {
   name?: string | undefined;
   metricType?: string | undefined;
   metadata: Metadata;
+  authenticationRef?: { name: string; kind?: string | undefined } | undefined;
+  useCachedMetrics?: unknown;
   /** For an HPA's own metric, which an adapter serves under a name. `field` holds its threshold. */
   adapted?: { name: string; field: string; isPerPod: boolean };
 }
@@ -45,19 +48,25 @@ function numberIn(metadata: Metadata, field: string, absent: number | undefined)
 /** Rounded, so that 70% is 0.7 where a report prints it. */
 const inUnit = (value: number, unit: number): number => Number((value * unit).toPrecision(12));
 
-function readCron(metadata: Metadata): Unnamed<CronTrigger> {
+function isCronExpression(pattern: string): boolean {
+  if (pattern.length > 200 || pattern.split(/\s+/).length !== 5) return false;
+  return unlessRefused(() => new Cron(pattern)) !== undefined;
+}
+
+function readCron(metadata: Metadata): Unnamed<CronTrigger> | Unnamed<UnknownTrigger> {
   const [start = "", end = "", timezone = ""] = [metadata.start, metadata.end, metadata.timezone].map((t) => t?.trim());
-  for (const [field, pattern] of Object.entries({ start, end })) {
-    try {
-      if (pattern.length > 200 || pattern.split(/\s+/).length !== 5) throw new RangeError(field);
-      new Cron(pattern);
-    } catch {
-      throw new NotModelled(`its ${field} is not a cron expression of five fields`);
-    }
-  }
-  if (start === end) throw new NotModelled("its start and end are the same");
-  if (!ANNOTATIONS.timezone.read(timezone)) throw new NotModelled("its timezone is not an IANA zone");
-  return { signal: "cron", start, end, timezone, replicas: numberIn(metadata, "desiredReplicas", undefined) };
+  const refuse = (field: string, what: string): Unnamed<UnknownTrigger> => ({
+    signal: "unknown",
+    field,
+    why: `its ${field} ${what}`,
+  });
+  for (const [field, pattern] of Object.entries({ start, end }))
+    if (!isCronExpression(pattern)) return refuse(field, "is not a cron expression of five fields");
+  if (start === end) return refuse("start", "and end are the same");
+  if (!ANNOTATIONS.timezone.read(timezone)) return refuse("timezone", "is not an IANA zone");
+  const replicas = orWhyNot(() => numberIn(metadata, "desiredReplicas", undefined));
+  if (typeof replicas !== "number") return { ...replicas, field: "desiredReplicas" };
+  return { signal: "cron", start, end, timezone, replicas };
 }
 
 /** The HPA compares the pods' mean with the target, whichever way the target is given. */
@@ -75,11 +84,15 @@ interface Source {
   activation: string;
 }
 
-function sourceOf({ type, metadata, adapted }: TriggerSpec, declared: Signal | undefined, cpuRequest?: number): Source {
+function findSource(
+  { type, metadata, adapted }: TriggerSpec,
+  declared: Signal | undefined,
+  cpuRequest?: number,
+): Source {
   if (adapted)
-    return { meaning: meaningOfName(adapted.name, adapted.isPerPod, declared), field: adapted.field, activation: "" };
+    return { meaning: interpretName(adapted.name, adapted.isPerPod, declared), field: adapted.field, activation: "" };
   if (type === "prometheus") {
-    const meaning = meaningOfQuery(metadata.query ?? "", declared, cpuRequest);
+    const meaning = interpretQuery(metadata.query ?? "", declared, cpuRequest);
     return { meaning, field: "threshold", activation: "activationThreshold" };
   }
   const row = QUEUE_SCALERS.find((each) => each.type.test(type) && (!each.when || each.when(metadata)));
@@ -93,7 +106,7 @@ function sourceOf({ type, metadata, adapted }: TriggerSpec, declared: Signal | u
 
 function readMetric(spec: TriggerSpec, declared: Signal | undefined, context: TriggerContext): Unnamed<MetricTrigger> {
   const { metadata } = spec;
-  const { meaning, field, absent, activation } = sourceOf(spec, declared, context.cpuRequest);
+  const { meaning, field, absent, activation } = findSource(spec, declared, context.cpuRequest);
   // Under a formula KEDA needs no threshold of the trigger's own.
   const value = numberIn(metadata, field, absent ?? (context.modifiers?.formula ? 1 : undefined));
   const isShare = meaning.signal === "utilization" || meaning.signal === "cpu";
@@ -120,7 +133,7 @@ function orWhyNot<T>(read: () => T): T | { signal: "unknown"; why: string } {
   }
 }
 
-const labelOf = ({ name }: TriggerSpec, index: number): string => name?.slice(0, MAX_NAME_LENGTH) || String(index);
+const labelTrigger = ({ name }: TriggerSpec, index: number): string => name?.slice(0, MAX_NAME_LENGTH) || String(index);
 
 function refuseExcess(specs: readonly TriggerSpec[], signals: TriggerContext["signals"]): void {
   if (specs.length > MAX_TRIGGERS) {
@@ -129,7 +142,7 @@ function refuseExcess(specs: readonly TriggerSpec[], signals: TriggerContext["si
   if (specs.reduce((sum, { metadata }) => sum + (metadata.query?.length ?? 0), 0) > MAX_QUERY_CHARACTERS) {
     throw new InvalidTarget(`The triggers' queries are over ${MAX_QUERY_CHARACTERS} characters in all`);
   }
-  const labels = specs.map(labelOf);
+  const labels = specs.map(labelTrigger);
   const stray = [...(signals?.keys() ?? [])].find(
     (key) => !labels.includes(key) && !(/^\d+$/.test(key) && specs[+key]),
   );
@@ -147,10 +160,10 @@ export function readTriggers(
 ): { triggers: Trigger[] } & Pick<Scaling, "formula"> {
   const { signals, cpuRequest, modifiers } = context;
   refuseExcess(specs, signals);
-  const formula = modifiers?.formula ? orWhyNot(() => readFormula(modifiers, specs.map(labelOf))) : undefined;
+  const formula = modifiers?.formula ? orWhyNot(() => readFormula(modifiers, specs.map(labelTrigger))) : undefined;
   const triggers = specs.flatMap((spec, index): Trigger | [] => {
     if (isFloorTrigger(spec)) return [];
-    const label = labelOf(spec, index);
+    const label = labelTrigger(spec, index);
     const read = orWhyNot(() => {
       if (spec.type === "cpu") return readCpu(spec, cpuRequest);
       if (spec.type === "memory") throw new NotModelled("memory does not follow the load");

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { parseQuery } from "../../../src/target/promql/parse.ts";
-import { intensiveKindOf, selectorsIn, seriesOf } from "../../../src/target/promql/shape.ts";
+import { classifyIntensive, countSeries, selectorsIn } from "../../../src/target/promql/shape.ts";
 import { readTarget } from "../../../src/target/read-target.ts";
 import { withQueueLength } from "../../../src/target/scaling.ts";
 import { floorTrigger } from "../../../src/target/triggers/floor-trigger.ts";
@@ -240,7 +240,7 @@ test.each([
   ["sum(rate(a_duration_seconds_count[1m])) / 60", "one", undefined],
 ])("the shape of %s", (query, series, kind) => {
   const { expr } = parseQuery(query);
-  expect([seriesOf(expr), intensiveKindOf(expr)]).toEqual([series, kind]);
+  expect([countSeries(expr), classifyIntensive(expr)]).toEqual([series, kind]);
 });
 
 test("lists a query's selectors", () => {

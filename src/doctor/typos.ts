@@ -1,6 +1,6 @@
-// The names in demand and queries that a slip turns into an empty result, with no error from anyone.
+// A misspelt metric, label or dimension gives an empty result and no error, so the doctor looks for near misses.
 
-import { fieldOf, type KubernetesObject, listOf } from "../target/inventory.ts";
+import { getField, getList, type KubernetesObject } from "../target/inventory.ts";
 import { listMetrics, listNames, normalizeName, PRESETS, type Preset } from "../target/metrics/presets.ts";
 import type { CloudWatchMetric } from "../target/metrics/source.ts";
 import type { Expr } from "../target/promql/parse.ts";
@@ -8,7 +8,7 @@ import { selectorsIn } from "../target/promql/shape.ts";
 import { words } from "./keda/scalers.ts";
 import { meant } from "./spelling.ts";
 
-export interface Slip {
+export interface Typo {
   /** Completes "It matches nothing, as". */
   what: string;
   fix: string;
@@ -40,48 +40,43 @@ const CLOUDWATCH: Readonly<Record<string, { dimensions: string[]; metrics: strin
   },
 };
 
-function slip(noun: string, name: string, intended: string | undefined): Slip[] {
+function reportTypo(noun: string, name: string, intended: string | undefined): Typo[] {
   return intended && intended !== name
     ? [{ what: `there is no ${noun} ${name}`, fix: `Did you mean ${intended}?` }]
     : [];
 }
 
-export function labelSlips(preset: Preset | undefined, labels: readonly string[]): Slip[] {
+export function findLabelTypos(preset: Preset | undefined, labels: readonly string[]): Typo[] {
   const own = preset?.pod?.modelLabel;
   return labels.flatMap((label) => {
     if (!own || NEAR_BUT_REAL.test(label)) return [];
-    // A relabelling may add the other, beside the server's own.
+    // Another server's model label is wrong only without this one's, since relabelling may add it.
     const isOtherServers = MODEL_LABELS.includes(label) && !labels.includes(own);
-    return slip("label", label, isOtherServers ? own : meant(label, [own, ...USUAL_LABELS]));
+    return reportTypo("label", label, isOtherServers ? own : meant(label, [own, ...USUAL_LABELS]));
   });
 }
 
-export function querySlips(expr: Expr): Slip[] {
+export function findQueryTypos(expr: Expr): Typo[] {
   const prefix = (name: string): string | undefined => name.split(/[:_]/)[0];
   return selectorsIn(expr).flatMap(({ name, matchers }) => {
     const intended = meant(normalizeName(name), SERVER_METRICS.map(normalizeName));
     const isReal = intended === normalizeName(name) || NEAR_BUT_REAL.test(name);
     const metric = isReal ? undefined : SERVER_METRICS.find((each) => normalizeName(each) === intended);
     const server = MODEL_SERVERS.find(({ anchor }) => prefix(anchor.name) === prefix(name));
-    // A query's labels may be anyone's, so the other server's is let through.
+    // A query may use the model label of another server, so no model label is reported.
     const labels = matchers.map(({ label }) => label).filter((label) => !MODEL_LABELS.includes(label));
-    return [...slip("metric", name, metric), ...labelSlips(server, labels)];
+    return [...reportTypo("metric", name, metric), ...findLabelTypos(server, labels)];
   });
 }
 
-export function cloudWatchSlips({
-  namespace,
-  name,
-  dimensions,
-}: Pick<CloudWatchMetric, "namespace" | "name" | "dimensions">): Slip[] {
+export function findCloudWatchTypos(metric: Pick<CloudWatchMetric, "namespace" | "name" | "dimensions">): Typo[] {
+  const { namespace, name, dimensions } = metric;
   const known = Object.hasOwn(CLOUDWATCH, namespace) ? CLOUDWATCH[namespace] : undefined;
-  // AWS's namespaces are a letter or two apart, so only a slip of case is sure.
-  if (!known)
-    return slip(
-      "namespace",
-      namespace,
-      Object.keys(CLOUDWATCH).find((each) => each.toLowerCase() === namespace.toLowerCase()),
-    );
+  if (!known) {
+    // AWS's own namespaces differ by a letter or two, so only a wrong case is reported.
+    const intended = Object.keys(CLOUDWATCH).find((each) => each.toLowerCase() === namespace.toLowerCase());
+    return reportTypo("namespace", namespace, intended);
+  }
   const [first = ""] = known.dimensions;
   const service = namespace.replace("AWS/", "");
   const wrong = Object.keys(dimensions).filter((each) => !known.dimensions.includes(each));
@@ -90,12 +85,12 @@ export function cloudWatchSlips({
   if (dimensions.QueueName?.match(/[/:]/))
     return [{ what: "its QueueName is a URL or an ARN", fix: "Give the name alone." }];
   return [
-    ...slip("metric", name, meant(name, known.metrics)),
+    ...reportTypo("metric", name, meant(name, known.metrics)),
     ...wrong.map((each) => {
       const intended = meant(each, known.dimensions) ?? first;
       return {
         what: `the ${service} dimension is ${intended}, and not ${each}`,
-        fix: `Write ${intended}. CloudWatch minds the case.`,
+        fix: `Write ${intended}. CloudWatch is case-sensitive.`,
       };
     }),
   ];
@@ -103,12 +98,12 @@ export function cloudWatchSlips({
 
 /** The `model_name` of a vLLM's metrics: its first served name, or else its model. Undefined when that is not plain to see. */
 export function servedName(workload: KubernetesObject | undefined): string | undefined {
-  const names = listOf(workload?.spec, "template", "spec", "containers").flatMap((container) => {
-    const line = [...listOf(container, "command"), ...listOf(container, "args")].join(" ").replace(/["'\\]/g, " ");
+  const names = getList(workload?.spec, "template", "spec", "containers").flatMap((container) => {
+    const line = [...getList(container, "command"), ...getList(container, "args")].join(" ").replace(/["'\\]/g, " ");
     const after = (before: RegExp): string | undefined =>
       new RegExp(`${before.source}[\\s=]+([^-\\s]\\S*)`).exec(line)?.[1];
     const first =
-      /vllm/.test(String(fieldOf(container, "image"))) && !fieldOf(container, "command")
+      /vllm/.test(String(getField(container, "image"))) && !getField(container, "command")
         ? /^[^-\s]\S*\/\S+/.exec(line)?.[0]
         : undefined;
     const model = /--config\b|\$[@*]|\s\$/.test(line) ? undefined : (after(/--model/) ?? after(/vllm serve/) ?? first);
