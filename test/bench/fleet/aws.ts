@@ -90,7 +90,9 @@ export async function startAws(directory: string, queues) {
   const server = createServer({ cert: await readFile(cert), key: await readFile(key) }, async (request, response) => {
     const operation = String(request.headers["x-amz-target"]).split(".")[1];
     const { meter } = aws;
-    const body = await text(request);
+    const body = await text(request).catch(() => undefined);
+    // The client timed out and hung up before it had sent the request.
+    if (body === undefined) return;
     meter.calls[operation] = (meter.calls[operation] ?? 0) + 1;
     if (aws.hangs(operation, body)) return;
     await sleep(LATENCY_MS);
