@@ -2,8 +2,8 @@ import { closest, distance } from "fastest-levenshtein";
 import * as z from "zod";
 import {
   clusterVariables,
-  listOf,
   matching,
+  matchingList,
   operatorVariables,
   readEnvironment,
 } from "../src/controller/io/environment.ts";
@@ -22,7 +22,7 @@ const SECRET_REFERENCE = /(\{\{resolve:secretsmanager:[^}]+\}\})/;
 /** The characters that every tagged service takes, at AWS's lengths. */
 const TAG = /^(?!aws:)[\p{L}\d_.:/+@-][\p{L}\d _.:/+@-]{0,127}=[\p{L}\d _.:/=+@-]{1,256}$/iu;
 
-const tags = listOf(TAG, "KEY=VALUE pairs", "team=ml,cost-center=42").transform((pairs) =>
+const tags = matchingList(TAG, "KEY=VALUE pairs", "team=ml,cost-center=42").transform((pairs) =>
   Object.fromEntries(pairs.map((pair) => pair.split(/=(.*)/, 2).map((part) => part.trim()) as [string, string])),
 );
 
@@ -30,7 +30,7 @@ const tags = listOf(TAG, "KEY=VALUE pairs", "team=ml,cost-center=42").transform(
 const stackVariables = z
   .object({
     FOREWARM_ACCESS_ENTRIES: z.stringbool({ error: "must be true or false" }).default(true),
-    FOREWARM_QUEUES: listOf(
+    FOREWARM_QUEUES: matchingList(
       /^(none|arn:[\w-]+:sqs:\S+)$/,
       "none, or ARNs of queues",
       "arn:aws:sqs:*:111122223333:jobs-*",
@@ -49,8 +49,8 @@ const stackVariables = z
       "arn:aws:kms:eu-west-1:111122223333:key/KEY_ID",
     ).optional(),
     FOREWARM_TAGS: tags.optional(),
-    FOREWARM_SUBNETS: listOf(/^subnet-\w+$/, "subnet IDs", "subnet-0a1b2c3d").optional(),
-    FOREWARM_SECURITY_GROUPS: listOf(/^sg-\w+$/, "security group IDs", "sg-0a1b2c3d").optional(),
+    FOREWARM_SUBNETS: matchingList(/^subnet-\w+$/, "subnet IDs", "subnet-0a1b2c3d").optional(),
+    FOREWARM_SECURITY_GROUPS: matchingList(/^sg-\w+$/, "security group IDs", "sg-0a1b2c3d").optional(),
     FOREWARM_ALARM_EMAIL: z
       .string()
       .refine((text) => text === "none" || z.email().safeParse(text).success, "must be an e-mail address, or none")

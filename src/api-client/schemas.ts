@@ -3,7 +3,7 @@ import { REASONS } from "../floor/decision.ts";
 import { MAX_LENGTH, MAX_REACH } from "../floor/override.ts";
 import { formatDuration } from "../series/duration.ts";
 import { fromIsoTime, isoTime, MINUTE, type Seconds } from "../series/time.ts";
-import { STANDINGS } from "../status/status.ts";
+import { TARGET_STATES } from "../status/status.ts";
 import { ANNOTATIONS } from "../target/annotations.ts";
 
 // The API's JSON. The server encodes with these schemas, the client decodes, and docs/openapi.yaml is made from them.
@@ -108,7 +108,7 @@ export type DecisionView = z.output<typeof decisionViewSchema>;
 
 export const targetViewSchema = z.object({
   target: z.string().describe("NAMESPACE/NAME"),
-  state: oneOf(STANDINGS),
+  state: oneOf(TARGET_STATES),
   ...decisionViewSchema.shape,
   ceiling: count.optional().describe("maxReplicaCount, or max-floor if that is lower"),
   readyReplicas: count.optional(),

@@ -1,5 +1,5 @@
 import { readFleet } from "../fleet/fleet.ts";
-import { requestSizeOf } from "../fleet/request-size.ts";
+import { readRequestSize } from "../fleet/request-size.ts";
 import type { Series } from "../series/series.ts";
 import type { Instant, Seconds } from "../series/time.ts";
 import type { Settings } from "../target/settings.ts";
@@ -75,7 +75,7 @@ export interface Backtest extends Periods, Facts {
 /** Runs every policy on the same demand, and judges forewarm against the rest. Throws `CannotBacktest`. */
 export async function runBacktest(history: Series, given: Settings, options: BacktestOptions = {}): Promise<Backtest> {
   // The request size may be guessed from a threshold. Pin it, so that tuning the threshold does not change it.
-  const settings = { ...given, requestSize: requestSizeOf(given) };
+  const settings = { ...given, requestSize: readRequestSize(given) };
   const { run = runHere, onProgress = () => {}, replicas, compare = [], kind = SCALED_OBJECT_FACTS } = options;
   const { assumed = false, assumedTrigger, assumedColdStart, active, lacksDemand, refusal } = options;
   const periods = choosePeriods(history, options);

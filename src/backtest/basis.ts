@@ -1,7 +1,7 @@
 import { unmodelled } from "../fleet/modelled.ts";
 import { formatDuration } from "../series/duration.ts";
-import { endOf, type Series, valueAt } from "../series/series.ts";
-import { HOUR, isoTime, MINUTE, type Seconds, spanOf, type TimeRange } from "../series/time.ts";
+import { type Series, seriesEnd, valueAt } from "../series/series.ts";
+import { HOUR, isoTime, MINUTE, rangeLength, type Seconds, type TimeRange } from "../series/time.ts";
 import type { Settings } from "../target/settings.ts";
 import { type Agreement, listSuspects, measureAgreement, measureMisfit, type SettingFit } from "./check.ts";
 import type { Runner } from "./jobs.ts";
@@ -35,7 +35,7 @@ export function findBasis(settings: Settings, assumed: boolean, check: Check | u
 }
 
 function observedIn(replicas: Series, scored: TimeRange): Pick<Check, "observed" | "span"> {
-  const observed = new Float64Array(spanOf(scored) / MINUTE).map((_, minute) =>
+  const observed = new Float64Array(rangeLength(scored) / MINUTE).map((_, minute) =>
     valueAt(replicas, scored.from + (minute + 0.5) * MINUTE),
   );
   return { observed, span: observed.filter((value) => value >= 0).length * MINUTE };
@@ -43,11 +43,11 @@ function observedIn(replicas: Series, scored: TimeRange): Pick<Check, "observed"
 
 /** Why `replicas` cannot check the scored period, if they cannot. */
 export function tooLittleToCheck(replicas: Series, scored: TimeRange): string | undefined {
-  const needed = Math.min(ENOUGH_TO_CHECK, spanOf(scored) / 2);
+  const needed = Math.min(ENOUGH_TO_CHECK, rangeLength(scored) / 2);
   const { span } = observedIn(replicas, scored);
   if (span >= needed) return undefined;
   return (
-    `the real replicas, from ${isoTime(replicas.start)} to ${isoTime(endOf(replicas))}, cover ${formatDuration(span)} ` +
+    `the real replicas, from ${isoTime(replicas.start)} to ${isoTime(seriesEnd(replicas))}, cover ${formatDuration(span)} ` +
     `of the scored period, ${isoTime(scored.from)} to ${isoTime(scored.to)}, and a check needs ${formatDuration(needed)}`
   );
 }

@@ -1,5 +1,5 @@
 import type { Model } from "../floor/fit/model.ts";
-import { DAY, MINUTE, spanOf } from "../series/time.ts";
+import { DAY, MINUTE, rangeLength } from "../series/time.ts";
 import type { Settings } from "../target/settings.ts";
 import { choose, tune } from "./baselines/search.ts";
 import { fitSetting } from "./check.ts";
@@ -54,7 +54,7 @@ export async function replayByDay(
   lateCosts: readonly number[] = [settings.lateCost],
   onProgress?: (share: number) => void,
 ): Promise<Omit<Replayed, "floors"> & { dial: Policy[] }> {
-  const ticks = spanOf(range) / MINUTE;
+  const ticks = rangeLength(range) / MINUTE;
   const dial = lateCosts.map((lateCost) => ({ settings: { ...settings, lateCost }, floors: new Int32Array(ticks) }));
   const baseless = new Int32Array(ticks);
   const expected = { p50: new Float64Array(ticks), p90: new Float64Array(ticks) };
@@ -71,7 +71,7 @@ export async function replayByDay(
       for (const [column, part] of segment.floors.entries()) dial[column]?.floors.set(part, tick);
       baseless.set(segment.baseless, tick);
       for (const key of ["p50", "p90"] as const) expected[key].set(segment.expected[key], tick);
-      onProgress?.((day.to - range.from) / spanOf(range));
+      onProgress?.((day.to - range.from) / rangeLength(range));
       return segment.carried;
     });
   }

@@ -1,5 +1,5 @@
-import { quantileOf } from "../forecast/mixture.ts";
-import { spanOf } from "../series/time.ts";
+import { findQuantile } from "../forecast/mixture.ts";
+import { rangeLength } from "../series/time.ts";
 import { limitFloor, type Settings, TICK } from "../target/settings.ts";
 import type { Policy } from "./policy.ts";
 import { type Carried, type ReplaySegment, replaySegment } from "./replay.ts";
@@ -25,7 +25,7 @@ export interface Replayed {
 export function replayLateCosts(input: ReplaySegment): Replayed & { carried: Carried[] } {
   const { range, settings, lateCosts } = input;
   const withoutBase = { ...settings, base: 0 };
-  const ticks = spanOf(range) / TICK;
+  const ticks = rangeLength(range) / TICK;
   const baseless = new Int32Array(ticks);
   const expected = { p50: new Float64Array(ticks), p90: new Float64Array(ticks) };
   const segment = replaySegment({
@@ -35,8 +35,8 @@ export function replayLateCosts(input: ReplaySegment): Replayed & { carried: Car
       if (lateCosts[column] !== settings.lateCost) return;
       const tick = (now - range.from) / TICK;
       baseless[tick] = limitFloor(wanted, withoutBase);
-      expected.p50[tick] = ahead ? quantileOf(ahead.forecast.mixture, 0.5) ** 2 : Number.NaN;
-      expected.p90[tick] = ahead ? quantileOf(ahead.forecast.mixture, 0.9) ** 2 : Number.NaN;
+      expected.p50[tick] = ahead ? findQuantile(ahead.forecast.mixture, 0.5) ** 2 : Number.NaN;
+      expected.p90[tick] = ahead ? findQuantile(ahead.forecast.mixture, 0.9) ** 2 : Number.NaN;
     },
   });
   return { ...segment, baseless, expected };

@@ -1,6 +1,6 @@
 import { formatDuration } from "../series/duration.ts";
-import { endOf, type Series, within } from "../series/series.ts";
-import { alignDown, DAY, HOUR, isoTime, MINUTE, type Seconds, spanOf, type TimeRange } from "../series/time.ts";
+import { type Series, seriesEnd, within } from "../series/series.ts";
+import { alignDown, DAY, HOUR, isoTime, MINUTE, rangeLength, type Seconds, type TimeRange } from "../series/time.ts";
 
 /** A day to learn from and a day to score. */
 const MIN_BACKTEST_SPAN: Seconds = 2 * DAY;
@@ -29,7 +29,7 @@ export function gapShare(history: Series, range: TimeRange): number {
 /** Splits a history. An end of the scored period that is not `asked` for is chosen here. */
 export function choosePeriods(history: Series, asked: Partial<TimeRange>): Periods {
   const { start } = history;
-  const end = endOf(history);
+  const end = seriesEnd(history);
   const covers = `the history runs from ${isoTime(start)} to ${isoTime(end)}`;
   const to = Math.min(asked.to ?? end, end);
   if (asked.from === undefined && to - start < MIN_BACKTEST_SPAN) {
@@ -40,10 +40,10 @@ export function choosePeriods(history: Series, asked: Partial<TimeRange>): Perio
   const from = Math.max(start, asked.from ?? Math.max(start + training, to - USUAL_SCORED));
   const scored = { from: alignDown(from, MINUTE), to: alignDown(to, MINUTE) };
 
-  if (spanOf(scored) < MIN_SCORED) {
+  if (rangeLength(scored) < MIN_SCORED) {
     throw new CannotBacktest(`the range holds less than ${formatDuration(MIN_SCORED)} to score: ${covers}`);
   }
-  if (spanOf(scored) > MAX_SCORED) {
+  if (rangeLength(scored) > MAX_SCORED) {
     throw new CannotBacktest(`the range is longer than the limit of ${formatDuration(MAX_SCORED)}`);
   }
   if (!within(history, scored).values.some((rate) => rate > 0)) {
@@ -54,9 +54,9 @@ export function choosePeriods(history: Series, asked: Partial<TimeRange>): Perio
 
 /** The earlier and the later days of the scored period, for choosing on the one and reporting on the other. */
 export function splitInHalves(scored: TimeRange): { earlier: TimeRange; later: TimeRange } {
-  const middle = scored.from + alignDown(spanOf(scored) / 2, DAY);
+  const middle = scored.from + alignDown(rangeLength(scored) / 2, DAY);
   if (middle === scored.from) {
-    const has = formatDuration(spanOf(scored));
+    const has = formatDuration(rangeLength(scored));
     throw new CannotBacktest(`an SLO needs 2d to score, one to choose on and one to check on, but there is ${has}`);
   }
   return { earlier: { from: scored.from, to: middle }, later: { from: middle, to: scored.to } };

@@ -1,7 +1,7 @@
 import { gpuHours } from "../fleet/capacity.ts";
 import { readFleet } from "../fleet/fleet.ts";
-import { ratesOf } from "../fleet/requests/arrivals.ts";
-import { type DetailedOutcome, type Incident, Simulation } from "../fleet/simulate.ts";
+import { resampleRates } from "../fleet/requests/arrivals.ts";
+import { type DetailedOutcome, type InjectedFault, Simulation } from "../fleet/simulate.ts";
 import type { Outcome } from "../fleet/workload.ts";
 import { offeredLoad } from "../floor/load.ts";
 import type { Series } from "../series/series.ts";
@@ -61,7 +61,7 @@ export function policyFrom({ settings, floors }: Policy, origin: Instant, time: 
 /** The offered load in replicas, for each minute. 1 keeps one warm replica exactly busy. */
 export function loadInReplicas({ history, range }: Period, settings: Settings): Float64Array {
   const throughput = readFleet(settings).throughput;
-  return ratesOf(offeredLoad(history, settings), range, MINUTE).map((rate) => rate / throughput);
+  return resampleRates(offeredLoad(history, settings), range, MINUTE).map((rate) => rate / throughput);
 }
 
 export function sumValues(values: Float64Array | Int32Array): number {
@@ -83,7 +83,7 @@ export function scoreFor(load: Float64Array, settings: Settings): Score {
 
 export interface Simulating extends Period {
   policies: readonly Policy[];
-  incidents?: readonly Incident[] | undefined;
+  incidents?: readonly InjectedFault[] | undefined;
 }
 
 export function simulatePolicies({ history, range, policies, incidents }: Simulating): PolicyResult[] {

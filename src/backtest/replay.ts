@@ -1,12 +1,12 @@
 import { applyPolicy, type Memory, RECENT_SPAN } from "../floor/decide.ts";
 import type { Decision } from "../floor/decision.ts";
-import { decisionOf } from "../floor/describe.ts";
+import { describeDecision } from "../floor/describe.ts";
 import { type Estimate, estimateAt } from "../floor/estimate.ts";
 import { explain } from "../floor/explain.ts";
 import { type FitInput, fitModel } from "../floor/fit/fit.ts";
 import { type Model, policyFor } from "../floor/fit/model.ts";
-import { busyReplicasOf, type IdleTally, spendingOf, withIdle } from "../floor/idle-budget.ts";
-import { limitsOf, resolve } from "../floor/resolve.ts";
+import { countBusyReplicas, type IdleTally, tallyIdleSpending, withIdle } from "../floor/idle-budget.ts";
+import { readFloorLimits, resolve } from "../floor/resolve.ts";
 import { type Series, within } from "../series/series.ts";
 import { HOUR, type Seconds, type TimeRange } from "../series/time.ts";
 import { type Settings, TICK } from "../target/settings.ts";
@@ -65,7 +65,7 @@ export function replaySegment(input: ReplaySegment): { floors: Int32Array[]; car
   const { history, range, settings, lateCosts, models, carried, onDecision, onRecommendation } = input;
   const ticks = ticksIn(range);
   const idleReplicas = input.showsIdle ? settings.scaling.idleReplicas : undefined;
-  const limits = limitsOf(settings);
+  const limits = readFloorLimits(settings);
   const columns = lateCosts.map((lateCost, index) => ({
     settings: { ...settings, lateCost },
     floors: new Int32Array(ticks),
@@ -83,11 +83,16 @@ export function replaySegment(input: ReplaySegment): { floors: Int32Array[]; car
     }
     // These are the steps of `decide`, with the one that all late costs share taken once.
     const estimate = estimateAt(model, within(history, { from: now - RECENT_SPAN, to: now }), settings, now);
-    const busy = busyReplicasOf({ recent: history, settings, now });
+    const busy = countBusyReplicas({ recent: history, settings, now });
     columns.forEach((column, index) => {
       const { live, usual } = column;
       const { recommended, memory } = applyPolicy(estimate, { settings: column.settings, memory: column.memory, now });
-      const { spending: idle, tally } = spendingOf(column.tally, { settings: column.settings, usual, busy, now });
+      const { spending: idle, tally } = tallyIdleSpending(column.tally, {
+        settings: column.settings,
+        usual,
+        busy,
+        now,
+      });
       const resolution = resolve({ wanted: memory.held }, { limits, live, idle, acting: [] }, now);
       column.memory = memory;
       column.tally = withIdle(tally, resolution);
@@ -96,7 +101,7 @@ export function replaySegment(input: ReplaySegment): { floors: Int32Array[]; car
       onRecommendation?.(index, memory.held, estimate);
       onDecision?.(
         index,
-        decisionOf(explain(estimate, recommended, memory, column.settings), resolution, { idle }, settings),
+        describeDecision(explain(estimate, recommended, memory, column.settings), resolution, { idle }, settings),
       );
     });
   }

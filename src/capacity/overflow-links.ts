@@ -1,6 +1,6 @@
 import { ANNOTATIONS, PREFIX } from "../target/annotations.ts";
 import type { TargetObject } from "../target/kinds/kind.ts";
-import { idOf } from "../target/kinds/registry.ts";
+import { identifyTarget } from "../target/kinds/registry.ts";
 import { isOptedIn } from "../target/read-target.ts";
 import type { TargetId } from "../target/target-id.ts";
 
@@ -37,7 +37,7 @@ function checkChain(start: TargetId, next: ReadonlyMap<TargetId, TargetId | unde
 /** For each target that spills, or is spilled to. No link leads back to where it began. */
 export function linkOverflow(objects: readonly TargetObject[]): Map<TargetId, SpillLink> {
   const optedIn = objects.filter(isOptedIn);
-  const next = new Map(optedIn.map((object) => [idOf(object), readSpillTarget(object)]));
+  const next = new Map(optedIn.map((object) => [identifyTarget(object), readSpillTarget(object)]));
   const links = new Map<TargetId, SpillLink>();
   const ensureLink = (id: TargetId): SpillLink => {
     const link = links.get(id) ?? { overflowSources: [] };
@@ -45,7 +45,7 @@ export function linkOverflow(objects: readonly TargetObject[]): Map<TargetId, Sp
     return link;
   };
   for (const object of optedIn) {
-    const [id, to] = [idOf(object), readSpillTarget(object)];
+    const [id, to] = [identifyTarget(object), readSpillTarget(object)];
     if (to === undefined) continue;
     const link = Object.assign(ensureLink(id), { refusal: checkChain(id, next) });
     if (!next.has(to)) link.warning = `Nothing spills over, because ${to} does not exist or is not opted in`;

@@ -5,9 +5,9 @@ import { InvalidTarget, PREFIX } from "../target/annotations.ts";
 import type { Cluster } from "../target/cluster.ts";
 import { askForGrant, covers, type Grants, listGrants, nameMetricGrant, nameQueueGrant } from "../target/grants.ts";
 import { isReady, type TargetObject } from "../target/kinds/kind.ts";
-import { kindOf } from "../target/kinds/registry.ts";
+import { findKind } from "../target/kinds/registry.ts";
 import type { CloudWatchMetric, DemandSource, PresetSource, QuerySource } from "../target/metrics/source.ts";
-import { type Queue, REGION } from "../target/metrics/sqs-queue.ts";
+import { REGION, type SqsQueue } from "../target/metrics/sqs-queue.ts";
 import { parseQuery } from "../target/promql/parse.ts";
 import { findUnconfinable } from "../target/promql/rewrite.ts";
 import { selectorsIn } from "../target/promql/shape.ts";
@@ -32,7 +32,7 @@ export interface Confined {
 }
 
 type Metadata = Readonly<Record<string, string>>;
-type Place = Pick<Queue, "region" | "account">;
+type Place = Pick<SqsQueue, "region" | "account">;
 
 const isTrusted = ({ awsEndpoint = "" }: Metadata): boolean => TRUSTED_ENDPOINT.test(awsEndpoint);
 
@@ -107,7 +107,7 @@ export async function confine(
   // A trigger whose queue cannot be looked up proves nothing.
   const resolving = target.sqsTriggers.filter(isTrusted).map((each) => resolveQueue(cluster, target, each, workload));
   const ownQueues = (await Promise.allSettled(resolving)).flatMap((each) => ("value" in each ? [each.value] : []));
-  const findQueue = (asked: Queue): Queue | undefined =>
+  const findQueue = (asked: SqsQueue): SqsQueue | undefined =>
     ownQueues.find((own) => own.name === asked.name && isAt(asked, own));
   if (source.kind === "sqs") {
     const queues = source.queues.map((queue) => admit(queue, nameQueueGrant(queue), findQueue(queue)));
@@ -118,7 +118,7 @@ export async function confine(
   const identify = ({ namespace, name, dimensions }: CloudWatchMetric): string =>
     JSON.stringify([namespace, name, Object.entries(dimensions).sort()]);
   const queue = asked.namespace === "AWS/SQS" && findQueue({ ...asked, name: asked.dimensions.QueueName ?? "" });
-  const own = kindOf(object)
+  const own = findKind(object)
     .triggers(object)
     .filter(({ type, metadata }) => type === "aws-cloudwatch" && !metadata.expression && isTrusted(metadata))
     .map(({ metadata }) => readTriggerMetric(metadata))

@@ -3,7 +3,7 @@ import { openItem } from "../platform/items.ts";
 import type { Key } from "../platform/ports.ts";
 import { startStopwatch } from "../platform/stopwatch.ts";
 import type { Instant, Seconds } from "../series/time.ts";
-import { messageOf } from "../text/failure.ts";
+import { errorMessage } from "../text/failure.ts";
 import type { Ports } from "./ports.ts";
 
 /** Longer than a tick may work, and shorter than a minute, so a tick that crashes does not block the next. */
@@ -55,7 +55,7 @@ export async function withLease<T>(ports: LeasePorts, work: () => Promise<T>): P
     return await work();
   } finally {
     await write(ports, holder, 0, revision).catch((error) =>
-      ports.log.warn("The lease could not be returned, and will lapse", { error: messageOf(error) }),
+      ports.log.warn("The lease could not be returned, and will lapse", { error: errorMessage(error) }),
     );
   }
 }

@@ -1,6 +1,6 @@
 import type { TenantLimits } from "../capacity/pool.ts";
 import type { Demand } from "../demand/demand.ts";
-import type { Clock, Log, Table } from "../platform/ports.ts";
+import type { Clock, ItemTable, Log } from "../platform/ports.ts";
 import type { Seconds } from "../series/time.ts";
 import type { Cluster } from "../target/cluster.ts";
 import type { Grants } from "../target/grants.ts";
@@ -25,7 +25,7 @@ export interface Ports {
   /** The patch actuator, when absent. */
   actuator?: Actuator;
   demand: Demand;
-  table: Table;
+  table: ItemTable;
   fits: FitQueue;
   publisher: Publisher;
   clock: Clock;

@@ -3,7 +3,7 @@ import type { Log } from "../platform/ports.ts";
 import { alignDown, HOUR, type Instant } from "../series/time.ts";
 import type { Status } from "../status/status.ts";
 import type { TargetId } from "../target/target-id.ts";
-import { messageOf } from "../text/failure.ts";
+import { errorMessage } from "../text/failure.ts";
 import type { Computations } from "./fit/computations.ts";
 import { dispatch } from "./fit/dispatch.ts";
 import { fit } from "./fit/fit.ts";
@@ -66,7 +66,7 @@ export class Scheduler {
     if (this.#stopped || !this.#waiting.delete(target)) return;
     const log = this.#ports.hourlyLog ?? this.#ports.log;
     await fit({ ...this.#ports, log }, this.#config, target).catch((error) => {
-      if (!this.#stopped) log.error("The fit failed", { target, error: messageOf(error) });
+      if (!this.#stopped) log.error("The fit failed", { target, error: errorMessage(error) });
     });
   }
 

@@ -2,12 +2,12 @@ import * as z from "zod";
 import { measurementsSchema, NO_MEASUREMENTS } from "../calibrate/live/measure.ts";
 import { memorySchema } from "../floor/decide.ts";
 import { idleTallySchema } from "../floor/idle-budget.ts";
-import { NO_SKILL, skillTallySchema } from "../forecast/accuracy.ts";
+import { accuracySchema, NO_ACCURACY } from "../forecast/accuracy.ts";
 import { openItem } from "../platform/items.ts";
-import type { Key, Table } from "../platform/ports.ts";
+import type { ItemTable, Key } from "../platform/ports.ts";
 import { DAY, type Instant, type Seconds } from "../series/time.ts";
 import type { TargetObject } from "../target/kinds/kind.ts";
-import { idOf } from "../target/kinds/registry.ts";
+import { identifyTarget } from "../target/kinds/registry.ts";
 import { stateSchema } from "../target/target.ts";
 import type { TargetId } from "../target/target-id.ts";
 import type { ServiceEvent } from "./report/events.ts";
@@ -21,7 +21,7 @@ const controllerStateSchema = z.object({
   measurements: measurementsSchema,
   fitRequestedAt: z.number().optional(),
   memory: memorySchema.optional(),
-  skill: skillTallySchema,
+  skill: accuracySchema,
   idle: idleTallySchema.optional(),
   /** A minimum that a person set above `base-replicas`. */
   manual: z.object({ floor: z.number(), until: z.number() }).optional(),
@@ -58,14 +58,19 @@ export type ForecastState = Pick<ControllerState, "memory" | "skill">;
 const makeKey = (id: TargetId): Key => ({ partition: `target/${id}`, sort: "notes" });
 
 /** An object that was deleted and created again keeps only its measurements and the idle time that it has spent. */
-export async function getControllerState(table: Table, object: TargetObject): Promise<ControllerState> {
-  const saved = openItem(controllerStateSchema, await table.get(makeKey(idOf(object))));
+export async function getControllerState(table: ItemTable, object: TargetObject): Promise<ControllerState> {
+  const saved = openItem(controllerStateSchema, await table.get(makeKey(identifyTarget(object))));
   const { uid } = object.metadata;
   if (saved && saved.uid === uid) return saved;
   const measurements = saved?.measurements ?? NO_MEASUREMENTS;
-  return { version: 1, uid, measurements, idle: saved?.idle, skill: NO_SKILL, resets: [], unsent: [] };
+  return { version: 1, uid, measurements, idle: saved?.idle, skill: NO_ACCURACY, resets: [], unsent: [] };
 }
 
-export function putControllerState(table: Table, id: TargetId, saved: ControllerState, now: Instant): Promise<void> {
+export function putControllerState(
+  table: ItemTable,
+  id: TargetId,
+  saved: ControllerState,
+  now: Instant,
+): Promise<void> {
   return table.put({ ...makeKey(id), body: JSON.stringify(saved), expiresAt: Math.ceil(now + LIFETIME) });
 }

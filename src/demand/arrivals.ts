@@ -1,5 +1,5 @@
 import { formatDuration } from "../series/duration.ts";
-import { endOf, type Series } from "../series/series.ts";
+import { type Series, seriesEnd } from "../series/series.ts";
 import { alignDown, DAY, type Instant, MINUTE, type Seconds, type TimeRange, WEEK } from "../series/time.ts";
 import { askForGrant } from "../target/grants.ts";
 import { type DemandSource, type PresetSource, weighsTokens } from "../target/metrics/source.ts";
@@ -17,7 +17,7 @@ interface Measured {
 
 /** Converts `requests` to mean requests. Until `log` has token weights, they are estimated from the same minutes. */
 export async function asWork(demand: Demand, source: PresetSource, requests: Series, log = NO_TOKENS): Promise<Series> {
-  const tokens = await demand.tokens(source, { from: requests.start, to: endOf(requests) });
+  const tokens = await demand.tokens(source, { from: requests.start, to: seriesEnd(requests) });
   const weights =
     estimateWeights(log, source.meanRequest) ?? estimateWeights(observeTokens(NO_TOKENS, tokens), source.meanRequest);
   return weights ? weighed(requests, tokens, weights) : requests;
@@ -37,7 +37,7 @@ export async function readArrivals(
 }
 
 /** A warning if Prometheus gave from 1 to 14 days of history. With a short retention, waiting does not help. */
-export function shortRetention(source: DemandSource, history: Series): string | undefined {
+export function explainShortRetention(source: DemandSource, history: Series): string | undefined {
   const first = history.values.findIndex((rate) => !Number.isNaN(rate));
   const span = (history.values.length - first) * history.step;
   // No server keeps less than a day, so a shorter history means a new workload.

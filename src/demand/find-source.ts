@@ -3,7 +3,7 @@ import type { Cluster } from "../target/cluster.ts";
 import { resolveVariable } from "../target/environment.ts";
 import { PRESETS } from "../target/metrics/presets.ts";
 import type { DemandSource } from "../target/metrics/source.ts";
-import type { Queue } from "../target/metrics/sqs-queue.ts";
+import type { SqsQueue } from "../target/metrics/sqs-queue.ts";
 import type { Target, WorkloadRef } from "../target/target.ts";
 import { countsDelayedMessages, queueVariable, readSqsQueue, SQS_TRIGGER } from "../target/triggers/sqs.ts";
 import type { Workload } from "../target/workload.ts";
@@ -20,7 +20,7 @@ export async function resolveQueue(
   target: Target,
   metadata: Target["sqsTriggers"][number],
   workload?: Workload,
-): Promise<Queue> {
+): Promise<SqsQueue> {
   const variable = queueVariable(metadata);
   if (!variable) return readSqsQueue(metadata);
   const { kind, name, container: wanted } = target.workload;
@@ -36,7 +36,7 @@ export async function resolveQueue(
 }
 
 /** Two triggers may watch one queue, whose messages must count once. */
-export function joinQueues(queues: readonly Queue[]): DemandSource {
+export function joinQueues(queues: readonly SqsQueue[]): DemandSource {
   const distinct = new Map(queues.map((queue) => [`${queue.region}/${queue.name}/${queue.account}`, queue]));
   return { kind: "sqs", queues: [...distinct.values()] };
 }
@@ -49,7 +49,11 @@ function withOwnPods(source: DemandSource, { namespace, workload: { kind, name }
 }
 
 /** Where a target's arrivals are counted: its `demand` annotation, or else the queues of its triggers. */
-export async function sourceOf(cluster: ConfigMaps, target: Target, workload?: Workload): Promise<DemandSource> {
+export async function findDemandSource(
+  cluster: ConfigMaps,
+  target: Target,
+  workload?: Workload,
+): Promise<DemandSource> {
   if (target.demand) return withOwnPods(target.demand, target);
   const queues = await Promise.all(
     target.sqsTriggers.map((trigger) => resolveQueue(cluster, target, trigger, workload)),
@@ -70,7 +74,7 @@ export function findTriggerQueues({ sqsTriggers }: Target): DemandSource | undef
 }
 
 /** The messages that KEDA counts as waiting. */
-export function backlogOf(target: Target, { waiting, delayed }: QueueDepth): number {
+export function countBacklog(target: Target, { waiting, delayed }: QueueDepth): number {
   const countsDelayed = target.sqsTriggers.some(countsDelayedMessages);
   return waiting + (countsDelayed ? delayed : 0);
 }

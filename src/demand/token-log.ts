@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { endOf, type Series } from "../series/series.ts";
+import { type Series, seriesEnd } from "../series/series.ts";
 import { alignDown, DAY, HOUR, type Instant, MINUTE, type Seconds, type TimeRange, WEEK } from "../series/time.ts";
 import {
   ASSUMED_PROMPT_WEIGHT,
@@ -84,7 +84,7 @@ export function observeTokens(log: TokenLog, series: TokenSeries): TokenLog {
     prompt: known.prompt + added.prompt,
     output: known.output + added.output,
   };
-  return { readTo: endOf(series.requests), moments, firstDay };
+  return { readTo: seriesEnd(series.requests), moments, firstDay };
 }
 
 /** Undefined until tokens have been counted. */

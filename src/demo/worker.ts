@@ -2,11 +2,11 @@ import type { MemoryQueue } from "../demand/memory-demand.ts";
 import type { Pause } from "../fleet/autoscaler/keda.ts";
 import { readFleet } from "../fleet/fleet.ts";
 import { ScaledWorkload } from "../fleet/workload.ts";
-import { endOf, gaps, type Series, valueAt } from "../series/series.ts";
+import { gaps, type Series, seriesEnd, valueAt } from "../series/series.ts";
 import { type Instant, MINUTE } from "../series/time.ts";
 import { FORCE_ACTIVATION, readPause } from "../target/kinds/keda-annotations.ts";
 import type { TargetObject } from "../target/kinds/kind.ts";
-import { idOf } from "../target/kinds/registry.ts";
+import { identifyTarget } from "../target/kinds/registry.ts";
 import { SCALED_OBJECT } from "../target/kinds/scaled-object.ts";
 import type { MemoryCluster } from "../target/memory-cluster.ts";
 import { liveMinimum } from "../target/minimum.ts";
@@ -43,7 +43,7 @@ export class SimulatedWorker {
   constructor(cluster: MemoryCluster, { object, demand, gpus = 1, ...truth }: WorkerSpec, start: Instant) {
     const { namespace, name } = object.metadata;
     const base = liveMinimum(object) ?? 0;
-    this.id = idOf(object);
+    this.id = identifyTarget(object);
     this.settings = { ...DEFAULT_SETTINGS, ...truth, base, scaling: SCALED_OBJECT.read(object).scaling };
     const busy = Math.ceil((valueAt(demand, start) || 0) / readFleet(this.settings).throughput);
     this.workload = new ScaledWorkload(
@@ -52,7 +52,7 @@ export class SimulatedWorker {
       Math.max(busy, this.settings.scaling.idleReplicas ?? base),
     );
     this.#cluster = cluster;
-    this.#completions = gaps({ from: start, to: endOf(demand) }, MINUTE);
+    this.#completions = gaps({ from: start, to: seriesEnd(demand) }, MINUTE);
     this.queue = { arrivals: demand, completions: this.#completions, depth: { waiting: 0, inFlight: 0, delayed: 0 } };
     const containers = [{ name: "worker", resources: { limits: { "nvidia.com/gpu": gpus } } }];
     const spec = { selector: { matchLabels: { app: name } }, template: { spec: { containers } } };

@@ -1,7 +1,7 @@
 // The tools that apply an object from Git, and so put back a field that another writer has changed.
 
 import * as z from "zod";
-import { BY_NAME, type Inventory, type KubernetesObject, lookUp, objectsOf } from "../target/inventory.ts";
+import { BY_NAME, type Inventory, type KubernetesObject, listObjects, lookUp } from "../target/inventory.ts";
 import { argoIgnoresField, argoRules, fluxIgnoresField, fluxRules, readApiGroup } from "./ignore-rules.ts";
 
 const RESPECT = "RespectIgnoreDifferences=true";
@@ -29,7 +29,7 @@ export interface Applier {
 type Finder = (object: KubernetesObject, pointer: string, inventory: Inventory) => Applier | undefined;
 
 function findSpecs(inventory: Inventory, kind: string, name: string | undefined): unknown[] {
-  const objects = name === undefined ? objectsOf(inventory, kind) : lookUp(inventory, BY_NAME, { kind, key: name });
+  const objects = name === undefined ? listObjects(inventory, kind) : lookUp(inventory, BY_NAME, { kind, key: name });
   return objects.map(({ spec }) => spec);
 }
 

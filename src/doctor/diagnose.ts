@@ -5,17 +5,17 @@ import {
   getList,
   type Inventory,
   type KubernetesObject,
+  listObjects,
   objectNamed,
-  objectsOf,
 } from "../target/inventory.ts";
 import type { Kind } from "../target/kinds/kind.ts";
-import { KINDS, kindOf } from "../target/kinds/registry.ts";
+import { findKind, KINDS } from "../target/kinds/registry.ts";
 import { parseQuery } from "../target/promql/parse.ts";
 import { metricsIn } from "../target/promql/shape.ts";
 import { readUnchecked, withoutCopies } from "../target/read-target.ts";
 import { isFloorTrigger } from "../target/triggers/floor-trigger.ts";
 import { readTriggers } from "../target/triggers/triggers.ts";
-import { gpusOf, type Workload, workloadSchema } from "../target/workload.ts";
+import { countGpus, type Workload, workloadSchema } from "../target/workload.ts";
 import { ACTUATOR_CHECKS } from "./checks/actuator.ts";
 import { ANNOTATION_CHECKS, checkAnnotations, whyRefused } from "./checks/annotations.ts";
 import { CONFLICT_CHECKS } from "./checks/conflicts.ts";
@@ -58,7 +58,7 @@ const MAX_FORMULA_LENGTH = 2000;
 
 /** The autoscalers of every kind, except those that KEDA or KServe made for another one. */
 export function autoscalersIn(inventory: Inventory): KubernetesObject[] {
-  return withoutCopies(KINDS.flatMap(({ name }) => objectsOf(inventory, name)));
+  return withoutCopies(KINDS.flatMap(({ name }) => listObjects(inventory, name)));
 }
 
 /** Everything that can be told about one autoscaler from it and the objects around it. */
@@ -84,7 +84,7 @@ export function diagnose(object: KubernetesObject, inventory: Inventory, measure
 /** Undefined when it is not in the inventory, or the spec is too broken to name one. */
 export function findScaledWorkload(object: KubernetesObject, inventory: Inventory): Workload | undefined {
   try {
-    const kind = kindOf(object);
+    const kind = findKind(object);
     const scaled = objectNamed(inventory, kind.workload(object), object.metadata.namespace);
     return kind.ownWorkload?.(object) ?? workloadSchema.safeParse(scaled).data;
   } catch (error) {
@@ -114,7 +114,7 @@ function readWrittenTriggers(object: KubernetesObject, kind: Kind, { signals }: 
 function readSubject(object: KubernetesObject, inventory: Inventory, measuredColdStart: Seconds | undefined): Subject {
   const valid = Object.entries(object.metadata.annotations).filter(([name]) => whyRefused(object, name) === undefined);
   const metadata = { ...object.metadata, annotations: Object.fromEntries(valid) };
-  const kind = kindOf(object);
+  const kind = findKind(object);
   const workload = findScaledWorkload(object, inventory);
   const target = readUnchecked({ ...object, metadata }, workload);
   const limit = (bound: string): Subject["limits"]["min"] => {
@@ -133,7 +133,7 @@ function readSubject(object: KubernetesObject, inventory: Inventory, measuredCol
     scales: target.workload,
     scaled: objectNamed(inventory, target.workload, target.namespace),
     workload,
-    gpus: workload ? gpusOf(workload) : 0,
+    gpus: workload ? countGpus(workload) : 0,
     measuredColdStart,
     inventory,
   };

@@ -1,5 +1,5 @@
 import type { KubernetesObject } from "../target/inventory.ts";
-import { idOf } from "../target/kinds/registry.ts";
+import { identifyTarget } from "../target/kinds/registry.ts";
 
 /** An error is already broken, and fails the command. A warning is likely to cause harm. Info may be harmless. */
 export const SEVERITIES = ["error", "warning", "info"] as const;
@@ -111,7 +111,7 @@ export interface Examination {
 
 /** With no `object`, the problems are the cluster's. */
 export function toFindings(problems: readonly Problem[], object?: KubernetesObject): Finding[] {
-  const owner = object ? { target: idOf(object), object } : { target: "cluster" };
+  const owner = object ? { target: identifyTarget(object), object } : { target: "cluster" };
   return problems.map((problem) => ({ ...owner, severity: USUAL_SEVERITY[problem.code], ...problem }));
 }
 

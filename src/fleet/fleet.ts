@@ -2,13 +2,13 @@ import type { Seconds } from "../series/time.ts";
 import { refuseMisplacedFields } from "../target/scaling.ts";
 import {
   type ColdStartRange,
-  coldStartsOf,
   type FleetSettings,
   type Router,
+  readColdStartRange,
   type Settings,
 } from "../target/settings.ts";
 import { isMetric } from "../target/triggers/trigger.ts";
-import { requestSizeOf } from "./request-size.ts";
+import { readRequestSize } from "./request-size.ts";
 
 /** How fast one replica serves. A request among n takes `soloTime * (1 + slowdown * (n - 1))`. */
 export interface Replica {
@@ -111,7 +111,7 @@ function batchAtLimit(replica: Replica, limit: Seconds | undefined): number {
 }
 
 function deriveFleet(settings: Sized): Fleet {
-  const requestSize = requestSizeOf(settings);
+  const requestSize = readRequestSize(settings);
   const fullRate = settings.throughput / requestSize;
   const replica = readReplica(settings, fullRate);
   const { maxBatch, soloTime } = replica;
@@ -123,7 +123,7 @@ function deriveFleet(settings: Sized): Fleet {
   return {
     replica,
     router: chooseRouter(settings),
-    start: coldStartsOf(settings),
+    start: readColdStartRange(settings),
     nodes: readNodes(settings),
     slowBatch,
     concurrency,

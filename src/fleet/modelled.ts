@@ -30,7 +30,7 @@ export function unmodelled(settings: Settings): Unmodelled[] {
 }
 
 /** The triggers that measure something. Where all of those are unknown, one that tracks the load stands in for them. */
-export function metricTriggersOf(settings: Settings): MetricTrigger[] {
+export function listMetricTriggers(settings: Settings): MetricTrigger[] {
   const known = settings.scaling.triggers
     .filter(isMetric)
     .filter((trigger) => obstacleTo(trigger, settings) === undefined);
@@ -53,6 +53,6 @@ export function metricTriggersOf(settings: Settings): MetricTrigger[] {
   ];
 }
 
-export function cronTriggersOf({ scaling }: Settings): CronTrigger[] {
+export function listCronTriggers({ scaling }: Settings): CronTrigger[] {
   return scaling.triggers.filter((trigger) => trigger.signal === "cron");
 }

@@ -26,6 +26,6 @@ export function assumedRequestSize(settings: Settings): number | undefined {
  * The units of demand in a mean request. Demand and `throughput` share one unit, which is nearly always the request.
  * Queues, slots, thresholds and `serviceTime` are always in requests, so divide by this before they meet.
  */
-export function requestSizeOf(settings: Settings): number {
+export function readRequestSize(settings: Settings): number {
   return settings.requestSize ?? assumedRequestSize(settings) ?? 1;
 }

@@ -4,8 +4,8 @@ import { MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
 import { DEFAULT_BEHAVIOR, DEFAULT_SCALING } from "../target/scaling.ts";
 import type { Settings } from "../target/settings.ts";
 import { readFleet } from "./fleet.ts";
-import { requestSizeOf } from "./request-size.ts";
-import { drawArrivals, ratesOf } from "./requests/arrivals.ts";
+import { readRequestSize } from "./request-size.ts";
+import { drawArrivals, resampleRates } from "./requests/arrivals.ts";
 import { STEP } from "./requests/queue.ts";
 import { MAX_QUEUES } from "./requests/router.ts";
 import { WaitHistogram } from "./requests/waits.ts";
@@ -26,7 +26,7 @@ export interface Run {
 }
 
 /** A fault that is injected into a run for a range of time. */
-export interface Incident extends TimeRange {
+export interface InjectedFault extends TimeRange {
   /** The triggers' source gives nothing; pods that are created get no node until the end; or they take `factor` times as long. */
   kind: "metrics-down" | "no-nodes" | "slow-start";
   factor?: number | undefined;
@@ -50,9 +50,9 @@ export interface DetailedOutcome extends Outcome {
   timeline: Timeline;
 }
 
-function injectFaults(workload: ScaledWorkload, incidents: readonly Incident[], settings: Settings): void {
+function injectFaults(workload: ScaledWorkload, incidents: readonly InjectedFault[], settings: Settings): void {
   const { now, replicaSet, scalers } = workload;
-  const during = (kind: Incident["kind"]): Incident | undefined =>
+  const during = (kind: InjectedFault["kind"]): InjectedFault | undefined =>
     incidents.find((incident) => incident.kind === kind && incident.from <= now && now < incident.to);
   const { fastest, slowest } = readFleet(settings).start;
   const factor = during("slow-start")?.factor ?? 1;
@@ -103,16 +103,20 @@ export class Simulation {
     this.demand = demand;
     this.range = range;
     this.seed = seed;
-    this.openingRate = ratesOf(demand, { from: range.from, to: range.from + MINUTE }, MINUTE)[0] ?? 0;
+    this.openingRate = resampleRates(demand, { from: range.from, to: range.from + MINUTE }, MINUTE)[0] ?? 0;
   }
 
-  run(floors: ArrayLike<number>, settings: Settings, incidents: readonly Incident[] = []): Outcome {
+  run(floors: ArrayLike<number>, settings: Settings, incidents: readonly InjectedFault[] = []): Outcome {
     const workload = this.open(floors, settings);
     this.runThrough(workload, floors, settings, incidents);
     return workload.outcome();
   }
 
-  runInDetail(floors: ArrayLike<number>, settings: Settings, incidents: readonly Incident[] = []): DetailedOutcome {
+  runInDetail(
+    floors: ArrayLike<number>,
+    settings: Settings,
+    incidents: readonly InjectedFault[] = [],
+  ): DetailedOutcome {
     const minutes = Math.max(0, Math.ceil((this.range.to - this.range.from) / MINUTE));
     const [replicas, ready, billed] = [new Int32Array(minutes), new Int32Array(minutes), new Int32Array(minutes)];
     const [waiting, arrived, late] = [new Float64Array(minutes), new Float64Array(minutes), new Float64Array(minutes)];
@@ -137,9 +141,9 @@ export class Simulation {
   }
 
   private requestsFor(settings: Settings): { arrivals: Float64Array; mean: number } {
-    const requestSize = requestSizeOf(settings);
+    const requestSize = readRequestSize(settings);
     if (this.drawn?.requestSize === requestSize) return this.drawn;
-    const requests = ratesOf(this.demand, this.range, STEP).map((rate) => (rate * STEP) / requestSize);
+    const requests = resampleRates(this.demand, this.range, STEP).map((rate) => (rate * STEP) / requestSize);
     const { demand, range, seed } = this;
     const arrivals = seed === "average" ? requests : drawArrivals(requests, demand, range.from, new Random(seed - 1));
     this.drawn = { requestSize, arrivals, mean: arrivals.reduce((sum, count) => sum + count, 0) / arrivals.length };
@@ -161,7 +165,7 @@ export class Simulation {
     workload: ScaledWorkload,
     floors: ArrayLike<number>,
     settings: Settings,
-    incidents: readonly Incident[],
+    incidents: readonly InjectedFault[],
     afterMinute?: (minute: number) => void,
   ): void {
     const { arrivals } = this.requestsFor(settings);

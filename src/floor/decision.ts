@@ -55,7 +55,7 @@ const stepSchema = z.object({
   to: z.number(),
 });
 
-export type Step = z.infer<typeof stepSchema>;
+export type FloorStep = z.infer<typeof stepSchema>;
 
 const decisionSchema = z.object({
   at: z.number(),

@@ -1,10 +1,10 @@
 import { localDateTime } from "../series/calendar.ts";
 import { PREFIX } from "../target/annotations.ts";
 import type { Settings } from "../target/settings.ts";
-import type { Decision, Step } from "./decision.ts";
+import type { Decision, FloorStep } from "./decision.ts";
 import type { IdleSpending } from "./idle-budget.ts";
 import { explainOverride } from "./override.ts";
-import { pauseAgainst, type Resolution, type Restraints } from "./resolve.ts";
+import { type LiveConstraints, pauseAgainst, type Resolution } from "./resolve.ts";
 
 type Why = Pick<Decision, "reason" | "message">;
 
@@ -13,7 +13,13 @@ export function explainSpending({ spent, budget }: IdleSpending): string {
   return `Forecast floors have kept ${hours(spent)} replica-hours idle in the last day, and ${PREFIX}idle-budget allows ${hours(budget)}`;
 }
 
-function reworded(why: Why, step: Step, { by }: Resolution, constraints: Restraints, settings: Settings): Why {
+function reworded(
+  why: Why,
+  step: FloorStep,
+  { by }: Resolution,
+  constraints: LiveConstraints,
+  settings: Settings,
+): Why {
   const { cause, from, to } = step;
   const { pause = {}, pool, idle, manual } = constraints;
   const share = pool?.share !== undefined && pool.share < pool.budget ? ` and ${pool.share} for this namespace` : "";
@@ -56,10 +62,10 @@ function reworded(why: Why, step: Step, { by }: Resolution, constraints: Restrai
 }
 
 /** Puts a resolution into words, starting from those of `desired`. */
-export function decisionOf(
+export function describeDecision(
   desired: Decision,
   resolution: Resolution,
-  constraints: Restraints,
+  constraints: LiveConstraints,
   settings: Settings,
 ): Decision {
   const { floor, wanted, steps } = resolution;

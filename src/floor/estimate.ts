@@ -1,13 +1,13 @@
 import { isSized, readFleet } from "../fleet/fleet.ts";
 import { LEVEL_SPAN } from "../forecast/analog-days.ts";
-import { type Forecast, forecast, windowOf } from "../forecast/forecast.ts";
-import type { Past } from "../forecast/history.ts";
-import { quantileOf } from "../forecast/mixture.ts";
-import { average, coarsen, highest, sqrtOf } from "../forecast/sqrt-demand.ts";
-import { endOf, type Series, within } from "../series/series.ts";
+import { type Forecast, forecast, leadWindow } from "../forecast/forecast.ts";
+import type { History } from "../forecast/history.ts";
+import { findQuantile } from "../forecast/mixture.ts";
+import { average, coarsen, highest, takeRoots } from "../forecast/sqrt-demand.ts";
+import { type Series, seriesEnd, within } from "../series/series.ts";
 import { DAY, type Instant, MINUTE, type Seconds } from "../series/time.ts";
-import { leadTimeOf, type Settings, TICK } from "../target/settings.ts";
-import { type Model, pastOf } from "./fit/model.ts";
+import { computeLeadTime, type Settings, TICK } from "../target/settings.ts";
+import { type Model, unpackHistory } from "./fit/model.ts";
 import { DEFAULT_SIZING } from "./fit/sizing.ts";
 import { clipped, highestFloor, offeredLoad, surgeLimit, sustainedArrivals, sustainedPeak } from "./load.ts";
 import { type Outlook, prepareOutlook, type Recommendation, SLIVER } from "./recommend.ts";
@@ -40,7 +40,7 @@ export interface Estimate {
   /** Whether there is demand that is not stale. */
   isFresh: boolean;
   /** Absent when there is no usable model. */
-  ahead: { past: Past; forecast: Forecast } | undefined;
+  ahead: { past: History; forecast: Forecast } | undefined;
   basis: FloorBasis;
 }
 
@@ -69,7 +69,7 @@ function visibleLoad(
 /** `capacity` is the demand that one replica serves in time. */
 function follow(load: Series | undefined, capacity: number): Recommendation {
   const replicasBefore = (ago: Seconds, span: Seconds): number => {
-    const replicas = load ? average(load, endOf(load) - ago, span) / capacity : 0;
+    const replicas = load ? average(load, seriesEnd(load) - ago, span) / capacity : 0;
     return replicas > SLIVER ? Math.ceil(FOLLOWED_HEADROOM * replicas - SLIVER) : 0;
   };
   const scaleUp = Math.max(replicasBefore(0, FOLLOWED_SPAN), replicasBefore(0, LEVEL_SPAN));
@@ -83,15 +83,15 @@ function replicasAfterPeak({ mixture }: Forecast, present: number, throughput: n
   let weight = 0;
   for (const component of mixture) if (component.peak < low) weight += component.weight;
   if (weight < OVER.certainty) return undefined;
-  const root = quantileOf(mixture, OVER.certainty);
+  const root = findQuantile(mixture, OVER.certainty);
   return root < low ? Math.ceil((root * root) / throughput - SLIVER) : undefined;
 }
 
 function forecastAhead(model: Model, load: Series | undefined, settings: Settings, now: Instant): Estimate["ahead"] {
   if (!model.learned || now - model.fittedAt > STALE_MODEL) return undefined;
-  const past = pastOf(model, settings);
-  const window = windowOf(past.sqrtDemand, now, leadTimeOf(settings), settings.metricDelay);
-  return { past, forecast: forecast(past, model.learned.skill, load && sqrtOf(load), window) };
+  const past = unpackHistory(model, settings);
+  const window = leadWindow(past.sqrtDemand, now, computeLeadTime(settings), settings.metricDelay);
+  return { past, forecast: forecast(past, model.learned.skill, load && takeRoots(load), window) };
 }
 
 export function estimateAt(
@@ -101,7 +101,7 @@ export function estimateAt(
   now: Instant,
 ): Estimate {
   const { load, limit } = visibleLoad(model, recent, settings, now);
-  const end = load ? endOf(load) : 0;
+  const end = load ? seriesEnd(load) : 0;
   const age = now - settings.metricDelay - end;
   const level = load && age < LEVEL_SPAN + load.step ? average(load, end, LEVEL_SPAN) : Number.NaN;
   const throughput = isSized(settings) ? readFleet(settings).throughput : Number.NaN;

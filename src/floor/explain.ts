@@ -3,13 +3,13 @@ import { summarize } from "../forecast/summary.ts";
 import { localClock, localDateTime } from "../series/calendar.ts";
 import { formatDuration } from "../series/duration.ts";
 import { type Instant, MINUTE, type Seconds } from "../series/time.ts";
-import { leadTimeOf, limitFloor, type Settings } from "../target/settings.ts";
+import { computeLeadTime, limitFloor, type Settings } from "../target/settings.ts";
 import type { Decision, Expectation } from "./decision.ts";
 import type { Estimate } from "./estimate.ts";
 import { MIN_HISTORY, policyFor } from "./fit/model.ts";
 import type { NoBenefit } from "./policy.ts";
 import type { Recommendation } from "./recommend.ts";
-import { keptWhileBlind, MAX_BLIND, type Memory } from "./stabilize.ts";
+import { keptWhileStale, MAX_STALE, type Memory } from "./stabilize.ts";
 
 /** Demand must be expected to pass the present level by this factor to be called a peak ahead. */
 const RISE = 1.2;
@@ -112,7 +112,7 @@ function fromForecast(
     const message = `Expecting ${worth} at ${when} (${basis}); ${action}a cold start takes ${formatDuration(coldStart + warmUp)}`;
     return { reason: "peak-ahead", message };
   }
-  const lead = formatDuration(MINUTE * Math.ceil(leadTimeOf(settings) / MINUTE));
+  const lead = formatDuration(MINUTE * Math.ceil(computeLeadTime(settings) / MINUTE));
   return {
     reason: "peak-now",
     message: `Expecting ${worth} over the next ${lead} (${basis}); asking for ${replicas(wanted)}${remark}`,
@@ -122,8 +122,8 @@ function fromForecast(
 /** Why more is held than is worth keeping, if it is. */
 function lingering({ held, marks, blind }: Memory, { quietWindow }: Settings): Why | undefined {
   if (held <= (marks.at(-1)?.replicas ?? 0)) return undefined;
-  if (held <= keptWhileBlind(blind)) {
-    const until = `until past days show a fall, and for ${formatDuration(MAX_BLIND)} at most`;
+  if (held <= keptWhileStale(blind)) {
+    const until = `until past days show a fall, and for ${formatDuration(MAX_STALE)} at most`;
     return { reason: "demand-unknown", message: `Demand cannot be read, so asking for ${replicas(held)} ${until}` };
   }
   if (held > (marks[0]?.replicas ?? 0)) {

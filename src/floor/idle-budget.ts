@@ -60,7 +60,7 @@ export interface IdleInput {
 }
 
 /** What the last 24 hours have used of the budget, and the tally to which `withIdle` adds this tick's floor. */
-export function spendingOf(
+export function tallyIdleSpending(
   previous: IdleTally | undefined,
   { settings, usual, busy, now }: IdleInput,
 ): { spending: IdleSpending; tally: IdleTally } {
@@ -109,7 +109,7 @@ function demandInService({ recent, settings, now }: LoadInput): number {
  * The replicas that have work: the lesser of what the demand and the requests in flight show, plus the backlog. Stuck
  * messages would inflate the requests in flight, and a throughput that is too low would inflate the demand.
  */
-export function busyReplicasOf(input: LoadInput): number {
+export function countBusyReplicas(input: LoadInput): number {
   const { queue, usual = 0, settings } = input;
   if (settings.throughput === undefined) return 0;
   const rate = demandInService(input);

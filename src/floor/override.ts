@@ -32,7 +32,7 @@ export interface Occurrence extends TimeRange {
 }
 
 /** When an override no longer bears on anything. An exclusion does while a fit still reads its range. */
-export function expiryOf({ kind, to }: Override): Instant {
+export function findExpiry({ kind, to }: Override): Instant {
   return kind === "exclude" ? to + HISTORY_SPAN : to;
 }
 
@@ -43,7 +43,7 @@ export function suspensionAt(overrides: readonly Override[], now: Instant): Over
     .sort((a, b) => b.to - a.to)[0];
 }
 
-export function exclusionsOf(overrides: readonly Override[]): TimeRange[] {
+export function listExclusions(overrides: readonly Override[]): TimeRange[] {
   return overrides
     .filter(({ kind }) => kind === "exclude")
     .map(({ from, to }) => ({ from, to }))
@@ -51,7 +51,7 @@ export function exclusionsOf(overrides: readonly Override[]): TimeRange[] {
 }
 
 /** The occurrences that bear on the floor at some time in `range`. */
-export function occurrencesOf(overrides: readonly Override[], range: TimeRange, leadTime: Seconds): Occurrence[] {
+export function listOccurrences(overrides: readonly Override[], range: TimeRange, leadTime: Seconds): Occurrence[] {
   return overrides.flatMap((override) => {
     const addsReplicas = override.kind === "hold" || (override.kind === "scale" && override.factor >= 1);
     const early = addsReplicas ? leadTime : 0;
@@ -66,7 +66,7 @@ export function occurrencesOf(overrides: readonly Override[], range: TimeRange, 
 }
 
 export function occurrencesAt(overrides: readonly Override[], now: Instant, leadTime: Seconds): Occurrence[] {
-  const near = occurrencesOf(overrides, { from: now, to: now + 1 }, leadTime);
+  const near = listOccurrences(overrides, { from: now, to: now + 1 }, leadTime);
   return near.filter(({ actsFrom, to }) => actsFrom <= now && now < to);
 }
 

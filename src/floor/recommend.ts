@@ -1,5 +1,5 @@
 import { readFleet, type Sized } from "../fleet/fleet.ts";
-import { requestSizeOf } from "../fleet/request-size.ts";
+import { readRequestSize } from "../fleet/request-size.ts";
 import type { Forecast } from "../forecast/forecast.ts";
 import { EARLY_SHARE } from "../forecast/forecasters.ts";
 import { studentShareBelow } from "../series/statistics.ts";
@@ -57,7 +57,7 @@ export interface Outlook {
 /** How far the highest root of a window stands above the demand that lasts. Counting scatters a root by a half. */
 function estimateNoise({ bucketNoise, window: { from, to, step } }: Forecast, settings: Sized): number {
   if (isCarried(readFleet(settings).replica.soloTime, step)) return bucketNoise;
-  const counting = 0.5 * Math.sqrt(requestSizeOf(settings) / step) * (1 - step / (to - from));
+  const counting = 0.5 * Math.sqrt(readRequestSize(settings) / step) * (1 - step / (to - from));
   return bucketNoise + HIGHEST_DEVIATIONS * Math.min(2 * bucketNoise, counting);
 }
 

@@ -1,23 +1,23 @@
 import * as z from "zod";
 import { isSized, readFleet } from "../fleet/fleet.ts";
 import type { Instant } from "../series/time.ts";
-import { ceilingOf, type Settings } from "../target/settings.ts";
+import { computeCeiling, type Settings } from "../target/settings.ts";
 import { type Pause, pauseSchema } from "../target/target.ts";
-import { type Decision, REASONS, type Step } from "./decision.ts";
+import { type Decision, type FloorStep, REASONS } from "./decision.ts";
 import { type IdleSpending, idleSpendingSchema } from "./idle-budget.ts";
 import { type Occurrence, overrideWanted } from "./override.ts";
 
 /** What the forecast asks for, before anything else has a say. */
-export const wishSchema = z.object({
+export const desiredSchema = z.object({
   wanted: z.number(),
   reason: z.enum(REASONS).optional(),
   /** The seasonal forecast, in replicas, which is what a `scale` multiplies. */
   usual: z.number().optional(),
 });
 
-export type Wish = z.infer<typeof wishSchema>;
+export type Desired = z.infer<typeof desiredSchema>;
 
-export function wishOf({ wanted, reason, expected }: Decision, settings: Settings): Wish {
+export function toDesired({ wanted, reason, expected }: Decision, settings: Settings): Desired {
   const usual = expected && isSized(settings) ? expected.usual / readFleet(settings).throughput : undefined;
   return { wanted, reason, usual };
 }
@@ -28,12 +28,12 @@ export interface Limits {
   buffer: number;
 }
 
-export function limitsOf(settings: Settings): Limits {
-  return { base: settings.base, ceiling: ceilingOf(settings), buffer: settings.buffer };
+export function readFloorLimits(settings: Settings): Limits {
+  return { base: settings.base, ceiling: computeCeiling(settings), buffer: settings.buffer };
 }
 
 /** The constraints that change from tick to tick, other than overrides. A status keeps them, for the plan ahead. */
-export const restraintsSchema = z.object({
+export const liveConstraintsSchema = z.object({
   pause: pauseSchema.optional(),
   /** The highest floor that the target's pool has room for. */
   pool: z.object({ name: z.string(), budget: z.number(), share: z.number().optional(), floor: z.number() }).optional(),
@@ -44,9 +44,9 @@ export const restraintsSchema = z.object({
   keptUntil: z.number().optional(),
 });
 
-export type Restraints = z.infer<typeof restraintsSchema>;
+export type LiveConstraints = z.infer<typeof liveConstraintsSchema>;
 
-export interface Constraints extends Restraints {
+export interface Constraints extends LiveConstraints {
   limits: Limits;
   /** The floor as it stands. */
   live: number;
@@ -61,7 +61,7 @@ export interface Resolution {
   /** Of the floor, the replicas that the forecast alone asked for, and that have no work. */
   idle: number;
   /** What changed the desired replicas into the floor, in order. */
-  steps: Step[];
+  steps: FloorStep[];
   /** The override behind the last step that one caused. */
   by: Occurrence | undefined;
 }
@@ -80,13 +80,13 @@ function affordable({ budget, spent, busy }: IdleSpending, { limits, live }: Con
 
 /**
  * The one way from the desired replicas to a floor: for the tick, the plan ahead and a replay. A later step overrules an earlier one.
- * It makes no words, since a replay calls it for each minute. `decisionOf` adds them.
+ * It makes no words, since a replay calls it for each minute. `describeDecision` adds them.
  */
-export function resolve(desired: Wish, constraints: Constraints, now: Instant): Resolution {
+export function resolve(desired: Desired, constraints: Constraints, now: Instant): Resolution {
   const { limits, live, acting, pause, pool, idle, manual, keptUntil = now } = constraints;
-  const steps: Step[] = [];
+  const steps: FloorStep[] = [];
   let floor = desired.wanted;
-  const step = (cause: Step["cause"], to: number): void => {
+  const step = (cause: FloorStep["cause"], to: number): void => {
     steps.push({ cause, from: floor, to });
     floor = to;
   };

@@ -4,7 +4,7 @@ import { TICK } from "../target/settings.ts";
 import type { Recommendation } from "./recommend.ts";
 
 /** Longer than most outages of a metrics store. After this, past days alone decide. */
-export const MAX_BLIND: Seconds = HOUR;
+export const MAX_STALE: Seconds = HOUR;
 
 /** When the usual demand falls by one replica while metrics are stale, the floor falls by at most this many. */
 const USUAL_HEADROOM = 1.5;
@@ -50,8 +50,8 @@ function extendStale(
 }
 
 /** What is left of the floor from before demand was lost, once the fall of past days is taken from it. */
-export function keptWhileBlind(blind: Staleness | undefined): number {
-  if (!blind || blind.span > MAX_BLIND) return 0;
+export function keptWhileStale(blind: Staleness | undefined): number {
+  if (!blind || blind.span > MAX_STALE) return 0;
   const { replicas, usual, least } = blind;
   return usual > least ? Math.round(replicas - (usual - least) * Math.min(replicas / usual, USUAL_HEADROOM)) : replicas;
 }
@@ -78,7 +78,7 @@ export function stabilize(
 
   const last = memory?.held ?? scaleDown;
   const blind = memory && support.unseen ? extendStale(memory, support.unseen, elapsed) : undefined;
-  const expected = Math.max(scaleUp, Math.min(last, Math.max(marks[0]?.replicas ?? 0, keptWhileBlind(blind))));
+  const expected = Math.max(scaleUp, Math.min(last, Math.max(marks[0]?.replicas ?? 0, keptWhileStale(blind))));
   const busy = Math.min(last, support.busy);
   const busyFor = busy > expected ? (memory?.busyFor ?? 0) + elapsed : undefined;
   const result: Memory = {

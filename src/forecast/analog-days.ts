@@ -1,6 +1,6 @@
 import { orElse } from "../series/statistics.ts";
 import { DAY, HOUR, type Instant, MINUTE, type Seconds } from "../series/time.ts";
-import { type Past, type PastDay, RETIRED_AFTER } from "./history.ts";
+import { type History, type PastDay, RETIRED_AFTER } from "./history.ts";
 import { average, bucketsIn, highest, type SqrtDemand } from "./sqrt-demand.ts";
 
 /** The level of demand is its mean over this long: single minutes are too noisy. */
@@ -42,7 +42,7 @@ export interface Window {
 }
 
 /** A window as it went on an earlier day or hour. All are square roots of demand. */
-export interface Scenario {
+export interface Analog {
   weight: number;
   /** The level at the time that matches `seenUntil`. */
   level: number;
@@ -52,7 +52,7 @@ export interface Scenario {
   peak: number;
 }
 
-export interface DayScenario extends Scenario {
+export interface AnalogDay extends Analog {
   day: PastDay;
   /** How long ago it was. */
   ago: Seconds;
@@ -116,10 +116,13 @@ export function stratify<T extends { day: PastDay; peak: number }>(days: T[]): {
 }
 
 /** The same window on each comparable past day, newest first, grown by the trend. */
-export function dayScenarios(past: Past, { from, to, seenUntil }: Window): { days: DayScenario[]; stratum: Stratum } {
+export function findAnalogDays(
+  past: History,
+  { from, to, seenUntil }: Window,
+): { days: AnalogDay[]; stratum: Stratum } {
   const { sqrtDemand } = past;
   const overdue = Math.max(0, Math.ceil(GRACE / sqrtDemand.step) - 1) * sqrtDemand.step;
-  const days: DayScenario[] = [];
+  const days: AnalogDay[] = [];
   for (const day of past.daysLike(to - 1)) {
     const { growth, weight } = day;
     const ago = past.sinceSameTime(to - 1, day.daysAgo);
@@ -147,7 +150,7 @@ export function dayScenarios(past: Past, { from, to, seenUntil }: Window): { day
  * The highest `peak` that is a habit: seen on two different weekdays, and on one of the last few days. So a
  * one-off, another weekday's weekly job and a retired job all lie above it.
  */
-export function habitualPeak(days: readonly DayScenario[], peakOf: (day: DayScenario) => number): number {
+export function habitualPeak(days: readonly AnalogDay[], peakOf: (day: AnalogDay) => number): number {
   let top = days[0];
   let lately = 0;
   let most = -1;
@@ -168,8 +171,8 @@ export function habitualPeak(days: readonly DayScenario[], peakOf: (day: DayScen
 }
 
 /** The same minutes of each of the latest hours in `sqrtDemand`. */
-export function hourScenarios(sqrtDemand: SqrtDemand, { from, to, seenUntil }: Window): Scenario[] {
-  const hours: Scenario[] = [];
+export function findAnalogHours(sqrtDemand: SqrtDemand, { from, to, seenUntil }: Window): Analog[] {
+  const hours: Analog[] = [];
   const oldest = DAY + ANALOG_HOURS * HOUR;
   for (let ago = Math.ceil((to - seenUntil) / HOUR) * HOUR; ago <= oldest; ago += HOUR) {
     const peak = highest(sqrtDemand, to - ago, to - from);

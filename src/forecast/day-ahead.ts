@@ -1,8 +1,8 @@
-import { endOf, valueAt, within } from "../series/series.ts";
+import { seriesEnd, valueAt, within } from "../series/series.ts";
 import { orElse, quantile, totalWeight, weightedMean, weightedMedian } from "../series/statistics.ts";
 import { DAY, HOUR, type Instant, MINUTE, type Seconds } from "../series/time.ts";
 import { stratify } from "./analog-days.ts";
-import { type Calendar, distance, Past } from "./history.ts";
+import { type Calendar, distance, History } from "./history.ts";
 import { average, type SqrtDemand } from "./sqrt-demand.ts";
 
 /** A scenario lends the demand this far before and after too, each with this share of its weight. */
@@ -46,8 +46,8 @@ interface Analog {
   offset: number;
 }
 
-function findAnalog(past: Past, daysAgo: number): Analog {
-  const end = endOf(past.sqrtDemand);
+function findAnalog(past: History, daysAgo: number): Analog {
+  const end = seriesEnd(past.sqrtDemand);
   const then = end - past.sinceSameTime(end, daysAgo);
   const [today, earlier] = [past.hoursBefore(end), past.hoursBefore(then)];
   const ratios = today
@@ -74,8 +74,8 @@ function findMiddle(samples: Sample[]): number {
 
 /** A function from a later time to the middle of its analog days and their scatter, in square roots of demand. */
 function estimator(sqrtDemand: SqrtDemand, calendar: Calendar): (time: Instant) => { middle: number; scatter: number } {
-  const past = new Past(sqrtDemand, calendar);
-  const end = endOf(sqrtDemand);
+  const past = new History(sqrtDemand, calendar);
+  const end = seriesEnd(sqrtDemand);
   const analogs = Array.from({ length: Math.ceil((end - sqrtDemand.start) / DAY) + 1 }, (_, days) =>
     findAnalog(past, days),
   );
@@ -117,10 +117,10 @@ function measureErrors(sqrtDemand: SqrtDemand, calendar: Calendar): number[] {
   const errors: number[] = [];
   // An odd number of buckets, so that the checks do not all fall on the same minutes of the hour.
   const stride = (2 * Math.floor(DAY / CHECKS_A_DAY / sqrtDemand.step / 2) + 1) * sqrtDemand.step;
-  for (let back = 1; back <= CHECKED_DAYS && endOf(sqrtDemand) - (back + 2) * DAY >= sqrtDemand.start; back++) {
-    const earlier = within(sqrtDemand, { from: sqrtDemand.start, to: endOf(sqrtDemand) - back * DAY });
+  for (let back = 1; back <= CHECKED_DAYS && seriesEnd(sqrtDemand) - (back + 2) * DAY >= sqrtDemand.start; back++) {
+    const earlier = within(sqrtDemand, { from: sqrtDemand.start, to: seriesEnd(sqrtDemand) - back * DAY });
     const estimate = estimator(earlier, calendar);
-    for (let time = endOf(earlier) + sqrtDemand.step / 2; time < endOf(earlier) + DAY; time += stride) {
+    for (let time = seriesEnd(earlier) + sqrtDemand.step / 2; time < seriesEnd(earlier) + DAY; time += stride) {
       const { middle, scatter } = estimate(time);
       const error = (valueAt(sqrtDemand, time) - middle) / scatter;
       if (Number.isFinite(error)) errors.push(error);
@@ -137,7 +137,7 @@ export function dayAhead(sqrtDemand: SqrtDemand, calendar: Calendar, count: numb
   const above = isChecked ? Math.max(0, quantile(errors, 0.9)) : PRIOR_EDGE;
   const estimate = estimator(sqrtDemand, calendar);
   const estimates = Array.from({ length: count }, (_, index) =>
-    estimate(endOf(sqrtDemand) + (index + 0.5) * sqrtDemand.step),
+    estimate(seriesEnd(sqrtDemand) + (index + 0.5) * sqrtDemand.step),
   );
   const at = (scatters: number): number[] =>
     estimates.map(({ middle, scatter }) => Math.max(0, middle + scatters * scatter) ** 2);

@@ -1,17 +1,17 @@
 import { byPeak, indexAtShare, orElse, weightedMean, weightedMedian } from "../series/statistics.ts";
 import { HOUR, type Seconds } from "../series/time.ts";
 import {
-  type DayScenario,
-  dayScenarios,
+  type Analog,
+  type AnalogDay,
+  findAnalogDays,
+  findAnalogHours,
   GRACE,
   habitualPeak,
-  hourScenarios,
   LEVEL_SPAN,
   levelAt,
-  type Scenario,
   type Window,
 } from "./analog-days.ts";
-import type { Past } from "./history.ts";
+import type { History } from "./history.ts";
 import { average, bucketsIn, highest, type SqrtDemand } from "./sqrt-demand.ts";
 
 /** How much recent demand a forecast looks at. */
@@ -54,10 +54,10 @@ export interface Features {
   terms: number[];
 }
 
-const NOTHING: Scenario = { weight: 0, level: 0, before: 0, peak: 0 };
+const NOTHING: Analog = { weight: 0, level: 0, before: 0, peak: 0 };
 
 /** The highest analog, and then those at `shares`, none of them above `limit`. */
-function takeQuantiles(scenarios: readonly Scenario[], shares: readonly number[], limit: number): PointForecast[] {
+function takeQuantiles(scenarios: readonly Analog[], shares: readonly number[], limit: number): PointForecast[] {
   const sorted = byPeak(scenarios);
   const points: PointForecast[] = [{ before: sorted[0]?.before ?? 0, peak: sorted[0]?.peak ?? 0 }];
   for (const share of shares) {
@@ -73,7 +73,7 @@ function moved(root: number, from: number, to: number): number {
   return Math.max(0, root + (to - from) * orElse(share, 0));
 }
 
-function movedTo(level: number, scenario: Scenario): Scenario {
+function movedTo(level: number, scenario: Analog): Analog {
   const { weight, before, peak } = scenario;
   return { weight, level, before: moved(before, scenario.level, level), peak: moved(peak, scenario.level, level) };
 }
@@ -96,8 +96,8 @@ function measureVolatility({ start, step, values }: SqrtDemand, window: Window):
 }
 
 /** When the usual demand has stayed away for the whole grace, scales the analog days down to what did come. */
-function discountAbsence(days: readonly DayScenario[], lately: number): void {
-  const overdue = (day: DayScenario): number => Math.min(day.earlier, day.level);
+function discountAbsence(days: readonly AnalogDay[], lately: number): void {
+  const overdue = (day: AnalogDay): number => Math.min(day.earlier, day.level);
   if (!days.some((day) => lately < ABSENT * overdue(day))) return;
   const usual = weightedMedian(days, overdue);
   if (!(lately < ABSENT * usual)) return;
@@ -109,12 +109,12 @@ function discountAbsence(days: readonly DayScenario[], lately: number): void {
 }
 
 /** Gives more weight to the days that were at today's level at this time. */
-function favourSimilar(days: readonly DayScenario[], level: number, noise: number): void {
+function favourSimilar(days: readonly AnalogDay[], level: number, noise: number): void {
   for (const day of days) day.weight /= 1 + orElse(((day.level - level) / (2 * noise + 0.1 * level)) ** 2, 0);
 }
 
 /** The window on past days, from the highest down, with no regard to today. */
-export function dailyQuantiles(days: readonly DayScenario[]): PointForecast[] {
+export function dailyQuantiles(days: readonly AnalogDay[]): PointForecast[] {
   return takeQuantiles(
     days,
     DAY_SHARES,
@@ -123,23 +123,22 @@ export function dailyQuantiles(days: readonly DayScenario[]): PointForecast[] {
 }
 
 /** `recent` must have a bucket that ends at the window's `seenUntil`. */
-export function featuresOf(past: Past, recent: SqrtDemand, window: Window, typicalMove: number): Features {
+export function computeFeatures(past: History, recent: SqrtDemand, window: Window, typicalMove: number): Features {
   const { seenUntil, from, to } = window;
   const level = levelAt(recent, seenUntil);
   const volatility = Math.min(MAX_VOLATILITY * typicalMove, orElse(measureVolatility(recent, window), typicalMove));
-  const { days } = dayScenarios(past, window);
+  const { days } = findAnalogDays(past, window);
   const mostInGrace = highest(recent, seenUntil, GRACE);
   discountAbsence(days, mostInGrace);
   favourSimilar(days, level, volatility + typicalMove / 2);
 
   const steady = [{ weight: 1, level, before: level, peak: level }];
-  const orSteady = (scenarios: readonly Scenario[]): readonly Scenario[] => (scenarios.length > 0 ? scenarios : steady);
-  const habit = (peakOf: (day: DayScenario) => number): number =>
-    days.length > 0 ? habitualPeak(days, peakOf) : level;
+  const orSteady = (scenarios: readonly Analog[]): readonly Analog[] => (scenarios.length > 0 ? scenarios : steady);
+  const habit = (peakOf: (day: AnalogDay) => number): number => (days.length > 0 ? habitualPeak(days, peakOf) : level);
   const usualLimit = habit((day) => day.peak);
   const changeLimit = habit((day) => moved(day.peak, day.level, level));
   const changes = orSteady(days.map((day) => movedTo(level, day)));
-  const hours = orSteady(hourScenarios(past.sqrtDemand, window));
+  const hours = orSteady(findAnalogHours(past.sqrtDemand, window));
   const hourChanges = hours.map((hour) => movedTo(level, hour));
   // The highest is left out, so that one burst is not expected back every hour.
   const hourlyChange = takeQuantiles(byPeak(hourChanges).slice(hourChanges.length > 2 ? 1 : 0), HOUR_SHARES, Infinity);
@@ -147,7 +146,7 @@ export function featuresOf(past: Past, recent: SqrtDemand, window: Window, typic
   const usualChange = takeQuantiles(changes, [0.5], changeLimit)[1] ?? NOTHING;
 
   // Held to the habit, so that one huge hour moves no mean.
-  const usually = (rootOf: (day: DayScenario) => number): number => {
+  const usually = (rootOf: (day: AnalogDay) => number): number => {
     const limit = habit(rootOf);
     return orElse(
       weightedMean(days, (day) => Math.min(limit, rootOf(day))),

@@ -1,12 +1,12 @@
-import { endOf, valueAt } from "../series/series.ts";
+import { seriesEnd, valueAt } from "../series/series.ts";
 import { totalWeight } from "../series/statistics.ts";
 import { type Instant, MINUTE, type Seconds } from "../series/time.ts";
-import { dayScenarios, type Window } from "./analog-days.ts";
-import { DAY_SHARES, dailyQuantiles, featuresOf } from "./features.ts";
+import { findAnalogDays, type Window } from "./analog-days.ts";
+import { computeFeatures, DAY_SHARES, dailyQuantiles } from "./features.ts";
 import { FORECASTERS } from "./forecasters.ts";
-import type { Past } from "./history.ts";
+import type { History } from "./history.ts";
 import type { Ensemble } from "./learn.ts";
-import { type Component, type Mixture, widthOf } from "./mixture.ts";
+import { type Component, estimateWidth, type Mixture } from "./mixture.ts";
 import type { SqrtDemand } from "./sqrt-demand.ts";
 import { hasStopped } from "./stoppage.ts";
 
@@ -34,7 +34,7 @@ export interface Forecast {
  * The whole buckets that cover the `leadTime` from `now`, ending with the first that a replica started now is
  * warm for. Each is forecast from what was visible when it first came into view, as in training.
  */
-export function windowOf({ start, step }: SqrtDemand, now: Instant, leadTime: Seconds, metricDelay: Seconds): Window {
+export function leadWindow({ start, step }: SqrtDemand, now: Instant, leadTime: Seconds, metricDelay: Seconds): Window {
   const bucketAt = (time: Instant): Instant => start + Math.floor((time - start) / step) * step;
   const last = bucketAt(now + leadTime);
   const firstInView = last - Math.floor(leadTime / MINUTE) * MINUTE;
@@ -45,7 +45,7 @@ export function windowOf({ start, step }: SqrtDemand, now: Instant, leadTime: Se
 /** The end of the newest bucket up to `limit` that is not a gap, unless it is stale. */
 function findNewestBucket(recent: SqrtDemand, limit: Instant): Instant | undefined {
   const oldest = limit - Math.max(STALE_AFTER, recent.step);
-  for (let end = endOf(recent); end >= oldest; end -= recent.step) {
+  for (let end = seriesEnd(recent); end >= oldest; end -= recent.step) {
     if (end <= limit && valueAt(recent, end - recent.step / 2) >= 0) return end;
   }
   return undefined;
@@ -56,8 +56,8 @@ function noDemand({ typicalMove }: Ensemble, weight: number): Component {
 }
 
 /** From past days alone. */
-export function seasonalForecast(past: Past, ensemble: Ensemble, window: Window): Forecast {
-  const { days } = dayScenarios(past, window);
+export function seasonalForecast(past: History, ensemble: Ensemble, window: Window): Forecast {
+  const { days } = findAnalogDays(past, window);
   // Each quantile stands for the days between it and the one above.
   const shares = [0, ONE_OFF_WEIGHT, ...DAY_SHARES];
   const mixture = dailyQuantiles(days).map(({ before, peak }, rank) => {
@@ -70,12 +70,12 @@ export function seasonalForecast(past: Past, ensemble: Ensemble, window: Window)
 }
 
 /** The distribution of the most demand in `window`. Without fresh `recent` demand it is the seasonal forecast. */
-export function forecast(past: Past, ensemble: Ensemble, recent: SqrtDemand | undefined, window: Window): Forecast {
+export function forecast(past: History, ensemble: Ensemble, recent: SqrtDemand | undefined, window: Window): Forecast {
   const seenUntil = recent && findNewestBucket(recent, window.seenUntil);
   if (!recent || seenUntil === undefined) return seasonalForecast(past, ensemble, window);
   if (hasStopped(past, recent, window.to))
     return { window, mixture: [noDemand(ensemble, 1)], level: 0, bucketNoise: 0 };
-  const features = featuresOf(
+  const features = computeFeatures(
     past,
     recent,
     { from: window.from, to: window.to, step: window.step, seenUntil },
@@ -86,7 +86,7 @@ export function forecast(past: Past, ensemble: Ensemble, recent: SqrtDemand | un
     const points = FORECASTERS.find((forecaster) => forecaster.name === name)?.predict(features, parameters);
     points?.forEach((point, index) => {
       const { before, peak } = point;
-      mixture.push({ before, peak, weight: weights[index] ?? 0, width: widthOf(features, point, variances) });
+      mixture.push({ before, peak, weight: weights[index] ?? 0, width: estimateWidth(features, point, variances) });
     });
   }
   // Movement that past days agree on is a pattern, such as a dip, and not noise.

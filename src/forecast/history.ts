@@ -1,11 +1,11 @@
-import { type DayNumber, dayNumberOf, instantOf, utcOffset, wallTime, weekdayOf } from "../series/calendar.ts";
-import { endOf } from "../series/series.ts";
+import { type DayNumber, fromWallTime, parseDayNumber, toWeekday, utcOffset, wallTime } from "../series/calendar.ts";
+import { seriesEnd } from "../series/series.ts";
 import { orElse, quantile, sum } from "../series/statistics.ts";
 import { DAY, HOUR, type Instant, type Seconds } from "../series/time.ts";
 import { average, type SqrtDemand } from "./sqrt-demand.ts";
 
 /** How many past days serve as analog days: two of each weekday. */
-export const SCENARIO_DAYS = 14;
+export const ANALOG_DAYS = 14;
 
 /** A day counts this much of the day after it, so a week-old habit has a third of its first weight. */
 const DAILY_DECAY = 0.85;
@@ -55,7 +55,7 @@ export function distance(a: readonly number[], b: readonly number[]): number {
 }
 
 /** History on the local calendar. It works out once, for each day, which earlier days are like it. */
-export class Past {
+export class History {
   readonly sqrtDemand: SqrtDemand;
   private readonly timezone: string;
   private readonly holidays: ReadonlySet<DayNumber>;
@@ -65,7 +65,7 @@ export class Past {
   constructor(sqrtDemand: SqrtDemand, { timezone, holidays }: Calendar) {
     this.sqrtDemand = sqrtDemand;
     this.timezone = timezone;
-    this.holidays = new Set(holidays.map(dayNumberOf));
+    this.holidays = new Set(holidays.map(parseDayNumber));
   }
 
   dayOf(time: Instant): DayNumber {
@@ -77,8 +77,8 @@ export class Past {
   }
 
   /** The weekday that `day` is planned as: a holiday is a Sunday. */
-  weekdayOf(day: DayNumber): number {
-    return this.holidays.has(day) ? SUNDAY : weekdayOf(day);
+  plannedWeekday(day: DayNumber): number {
+    return this.holidays.has(day) ? SUNDAY : toWeekday(day);
   }
 
   /** How long before `time` the wall clock read the same, `days` days earlier. */
@@ -86,7 +86,7 @@ export class Past {
     const { timezone } = this;
     const offset = utcOffset(time, timezone);
     const then = time - days * DAY;
-    return utcOffset(then, timezone) === offset ? days * DAY : time - instantOf(then + offset, timezone);
+    return utcOffset(then, timezone) === offset ? days * DAY : time - fromWallTime(then + offset, timezone);
   }
 
   /** The level in each of the 24 hours before `end`. */
@@ -102,11 +102,11 @@ export class Past {
   }
 
   private weighDaysBefore(target: DayNumber): PastDay[] {
-    const today = Math.min(target, this.dayOf(endOf(this.sqrtDemand)));
-    const days = Array.from({ length: SCENARIO_DAYS + 1 }, (_, back) => today - back).filter(
+    const today = Math.min(target, this.dayOf(seriesEnd(this.sqrtDemand)));
+    const days = Array.from({ length: ANALOG_DAYS + 1 }, (_, back) => today - back).filter(
       (day) => day < target && !this.holidays.has(day),
     );
-    const weekday = this.weekdayOf(target);
+    const weekday = this.plannedWeekday(target);
     const gaps = this.distancesFrom(weekday, days);
     const nearest = quantile(gaps, 0);
     const gapOf = (day: DayNumber): number => gaps[days.indexOf(day)] ?? Number.NaN;
@@ -115,8 +115,8 @@ export class Past {
     const hasChanged = latest.every((day) => gapOf(day) > UNLIKE * gapOf(day - 7));
     const growth = this.dailyGrowth(days);
     return days.flatMap((day) => {
-      const sameWeekday = weekdayOf(day) === weekday;
-      const sameKind = weekdayOf(day) >= SATURDAY === weekday >= SATURDAY;
+      const sameWeekday = toWeekday(day) === weekday;
+      const sameKind = toWeekday(day) >= SATURDAY === weekday >= SATURDAY;
       const isComparable = sameKind || (hasChanged && latest.includes(day));
       const ratio = orElse(gapOf(day) / nearest, 1);
       const likeness = Math.max(
@@ -126,13 +126,13 @@ export class Past {
       if (likeness < MIN_LIKENESS) return [];
       const weight = likeness * DAILY_DECAY ** (today - day);
       const daysAgo = target - day;
-      return { daysAgo, weight, sameWeekday, sameKind, growth: growth ** Math.min(daysAgo, SCENARIO_DAYS) };
+      return { daysAgo, weight, sameWeekday, sameKind, growth: growth ** Math.min(daysAgo, ANALOG_DAYS) };
     });
   }
 
   /** How far each day is from the nearest other day that fell on `weekday`. So any shape of week is learned. */
   private distancesFrom(weekday: number, days: readonly DayNumber[]): number[] {
-    const examples = days.filter((day) => weekdayOf(day) === weekday);
+    const examples = days.filter((day) => toWeekday(day) === weekday);
     return days.map((day) => {
       const gaps = examples.filter((other) => other !== day).map((other) => distance(this.at(day), this.at(other)));
       return quantile(gaps, 0);
@@ -146,7 +146,7 @@ export class Past {
     const slopes = known.flatMap((a, index) =>
       known
         .slice(index + 1)
-        .filter((b) => weekdayOf(a.day) >= SATURDAY === weekdayOf(b.day) >= SATURDAY)
+        .filter((b) => toWeekday(a.day) >= SATURDAY === toWeekday(b.day) >= SATURDAY)
         .map((b) => (a.size - b.size) / (a.day - b.day)),
     );
     if (slopes.length < 6) return 1;
@@ -154,7 +154,7 @@ export class Past {
   }
 
   private at(day: DayNumber): number[] {
-    const profile = this.profiles.get(day) ?? this.hoursBefore(instantOf((day + 1) * DAY, this.timezone));
+    const profile = this.profiles.get(day) ?? this.hoursBefore(fromWallTime((day + 1) * DAY, this.timezone));
     this.profiles.set(day, profile);
     return profile;
   }

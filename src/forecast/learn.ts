@@ -1,12 +1,12 @@
 import * as z from "zod";
-import { endOf, valueAt } from "../series/series.ts";
+import { seriesEnd, valueAt } from "../series/series.ts";
 import { quantile, sum, totalWeight } from "../series/statistics.ts";
 import { DAY, MINUTE, type Seconds, WEEK } from "../series/time.ts";
-import { messageOf } from "../text/failure.ts";
+import { errorMessage } from "../text/failure.ts";
 import type { Window } from "./analog-days.ts";
-import { type Features, featuresOf, type PointForecast } from "./features.ts";
+import { computeFeatures, type Features, type PointForecast } from "./features.ts";
 import { FORECASTERS, type Forecaster } from "./forecasters.ts";
-import type { Past } from "./history.ts";
+import type { History } from "./history.ts";
 import { calibrate } from "./mixture.ts";
 import { PRIORS, type Priors } from "./priors.ts";
 import type { Example } from "./regression.ts";
@@ -42,7 +42,7 @@ function measureTypicalMove(sqrtDemand: SqrtDemand, { to, seenUntil }: Window): 
   const daily = Array.from({ length: WEEK / DAY }, (_, back) => {
     let total = 0;
     let count = 0;
-    const end = endOf(sqrtDemand) - back * DAY;
+    const end = seriesEnd(sqrtDemand) - back * DAY;
     for (let time = end - sqrtDemand.step / 2; time > end - DAY; time -= sqrtDemand.step) {
       const move = Math.abs(valueAt(sqrtDemand, time) - valueAt(sqrtDemand, time - (to - seenUntil)));
       if (Number.isNaN(move)) continue;
@@ -56,9 +56,9 @@ function measureTypicalMove(sqrtDemand: SqrtDemand, { to, seenUntil }: Window): 
 }
 
 /** Past windows of the shape of `latest`, each seen as it was at the time. The first day has no analog day. */
-function collectExamples(past: Past, latest: Window, typicalMove: number): Example[] {
+function collectExamples(past: History, latest: Window, typicalMove: number): Example[] {
   const { sqrtDemand } = past;
-  const end = endOf(sqrtDemand);
+  const end = seriesEnd(sqrtDemand);
   const span = latest.to - latest.from;
   const stride = Math.max(span, Math.round(MIN_STRIDE / sqrtDemand.step) * sqrtDemand.step);
   const examples = [];
@@ -66,7 +66,7 @@ function collectExamples(past: Past, latest: Window, typicalMove: number): Examp
     const window = { from: to - span, to, step: latest.step, seenUntil: to - (latest.to - latest.seenUntil) };
     const peak = highest(sqrtDemand, to, span);
     if (Number.isNaN(peak + highest(sqrtDemand, window.seenUntil, sqrtDemand.step)) || past.isHoliday(to - 1)) continue;
-    const features = featuresOf(past, sqrtDemand, window, typicalMove);
+    const features = computeFeatures(past, sqrtDemand, window, typicalMove);
     examples.push({ at: to, features, peak });
   }
   return examples;
@@ -104,7 +104,7 @@ export interface TrainingSet {
   examples: readonly Example[];
 }
 
-export function trainingSetOf(past: Past, window: Window): TrainingSet {
+export function buildTrainingSet(past: History, window: Window): TrainingSet {
   const typicalMove = measureTypicalMove(past.sqrtDemand, window);
   return { typicalMove, examples: collectExamples(past, window, typicalMove) };
 }
@@ -122,7 +122,7 @@ export function train(
       if (!prior) throw new Error("it has no priors");
       return { name: forecaster.name, ...prior, ...crossValidate(forecaster, prior.parameters, examples) };
     } catch (error) {
-      disqualified.push({ name: forecaster.name, cause: messageOf(error) });
+      disqualified.push({ name: forecaster.name, cause: errorMessage(error) });
       return [];
     }
   });
@@ -143,6 +143,6 @@ export function train(
 }
 
 /** What the last days of `past` teach about windows shaped like `window`. */
-export function learn(past: Past, window: Window, priors: Priors = PRIORS): Ensemble {
-  return train(trainingSetOf(past, window), priors);
+export function learn(past: History, window: Window, priors: Priors = PRIORS): Ensemble {
+  return train(buildTrainingSet(past, window), priors);
 }

@@ -49,7 +49,7 @@ function leastVariance({ level, typicalMove }: Features): number {
   return (MIN_LEVEL_WIDTH * level) ** 2 + (MIN_MOVE_WIDTH * typicalMove) ** 2;
 }
 
-export function widthOf(features: Features, point: PointForecast, variances: number[]): number {
+export function estimateWidth(features: Features, point: PointForecast, variances: number[]): number {
   return Math.sqrt(dot(variances, listVarianceTerms(features, point)) + leastVariance(features));
 }
 
@@ -60,7 +60,7 @@ function shareBelow(mixture: Mixture, root: number): number {
 }
 
 /** The root that `share` of the mixture lies below, for a share up to 0.9. */
-export function quantileOf(mixture: Mixture, share: number): number {
+export function findQuantile(mixture: Mixture, share: number): number {
   let low = 0;
   let high = mixture.reduce((most, { peak, width }) => Math.max(most, peak + 2 * width), 0);
   for (let halving = 0; halving < 14; halving++) {

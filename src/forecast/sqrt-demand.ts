@@ -8,7 +8,7 @@ import { alignDown, type Instant, type Seconds } from "../series/time.ts";
  */
 export type SqrtDemand = Series;
 
-export function sqrtOf(demand: Series): SqrtDemand {
+export function takeRoots(demand: Series): SqrtDemand {
   const values = demand.values.slice();
   for (let index = 0; index < values.length; index++) {
     const root = Math.sqrt(values[index] ?? 0);

@@ -1,7 +1,7 @@
-import { endOf, within } from "../series/series.ts";
+import { seriesEnd, within } from "../series/series.ts";
 import { orElse, weightedMedian } from "../series/statistics.ts";
 import { HOUR, type Instant, type Seconds } from "../series/time.ts";
-import type { Past } from "./history.ts";
+import type { History } from "./history.ts";
 import { average, highest, type SqrtDemand } from "./sqrt-demand.ts";
 
 const QUARTERS = [0, 1, 2, 3];
@@ -13,8 +13,8 @@ const OWN_PEAK = 2;
  * Whether a stream that usually runs through this time has stopped: a whole hour has been silent, in which past days
  * had demand throughout. A trickle needs that long to be missed. One skipped job, or a quiet night before a peak, is none.
  */
-export function hasStopped(past: Past, recent: SqrtDemand, windowEnd: Instant): boolean {
-  const end = endOf(recent);
+export function hasStopped(past: History, recent: SqrtDemand, windowEnd: Instant): boolean {
+  const end = seriesEnd(recent);
   if (highest(recent, end, HOUR) !== 0) return false;
   const silence = within(recent, { from: end - Math.max(HOUR, recent.step), to: end });
   if (silence.values.length * recent.step < HOUR || silence.values.some(Number.isNaN)) return false;

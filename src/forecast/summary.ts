@@ -1,10 +1,10 @@
 import { valueAt } from "../series/series.ts";
 import { byPeak, indexAtShare } from "../series/statistics.ts";
 import type { Instant } from "../series/time.ts";
-import { dayScenarios } from "./analog-days.ts";
+import { findAnalogDays } from "./analog-days.ts";
 import type { Forecast } from "./forecast.ts";
-import { type Past, SATURDAY } from "./history.ts";
-import { quantileOf } from "./mixture.ts";
+import { type History, SATURDAY } from "./history.ts";
+import { findQuantile } from "./mixture.ts";
 
 /** A root this near another, or demand within two thirds of it, is a sighting of the same peak. */
 const SIGHTING = 0.8;
@@ -12,7 +12,7 @@ const SIGHTING = 0.8;
 const WEEKDAYS = ["Mondays", "Tuesdays", "Wednesdays", "Thursdays", "Fridays", "Saturdays", "Sundays"];
 
 /** A forecast in figures and words. Demand is in arrivals a second. */
-export interface Summary {
+export interface ForecastSummary {
   at: Instant;
   p50: number;
   p90: number;
@@ -21,9 +21,9 @@ export interface Summary {
 }
 
 /** Says when the most demand is expected, how much, and how often past days saw as much. */
-export function summarize(past: Past, { mixture, window }: Forecast): Summary {
-  const { days, stratum } = dayScenarios(past, window);
-  const [p50, p90] = [quantileOf(mixture, 0.5) ** 2, quantileOf(mixture, 0.9) ** 2];
+export function summarize(past: History, { mixture, window }: Forecast): ForecastSummary {
+  const { days, stratum } = findAnalogDays(past, window);
+  const [p50, p90] = [findQuantile(mixture, 0.5) ** 2, findQuantile(mixture, 0.9) ** 2];
   const byHeight = byPeak(days);
   const high = byHeight[Math.max(Math.min(1, days.length - 1), indexAtShare(byHeight, 0.3))];
   if (!high) return { at: window.from, p50, p90, usual: 0, evidence: "no past day has data for this time" };
@@ -36,7 +36,7 @@ export function summarize(past: Past, { mixture, window }: Forecast): Summary {
   while (at + sqrtDemand.step < window.to && !reaches(at)) at += sqrtDemand.step;
 
   const latest = days.slice(0, 7);
-  const weekday = past.weekdayOf(past.dayOf(window.to - 1));
+  const weekday = past.plannedWeekday(past.dayOf(window.to - 1));
   const isUnbroken = latest.every(({ day }, index) => day.daysAgo === index + 1);
   const kind = weekday < SATURDAY ? "weekdays" : "weekend days";
   const alike = latest.every(({ day }) => day.sameKind) ? kind : "comparable days";

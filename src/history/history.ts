@@ -1,5 +1,5 @@
 import { formatDuration } from "../series/duration.ts";
-import { endOf, type Series } from "../series/series.ts";
+import { type Series, seriesEnd } from "../series/series.ts";
 import { sum } from "../series/statistics.ts";
 import { HOUR, isoTime, MINUTE, type Seconds } from "../series/time.ts";
 import { InvalidInput } from "../text/input.ts";
@@ -80,7 +80,7 @@ export function parseHistory(text: string, options: HistoryOptions): ParsedHisto
   const summary = [
     `${sum(all.map(({ times }) => times.length))} rows`,
     `step ${formatDuration(step)}`,
-    `span ${formatDuration(values.length * step)} (${isoTime(series.start)} to ${isoTime(endOf(series))})`,
+    `span ${formatDuration(values.length * step)} (${isoTime(series.start)} to ${isoTime(seriesEnd(series))})`,
     `${gapCount} ${gapCount === 1 ? "gap" : "gaps"}${options.gaps === "zero" ? " read as zero" : ""}`,
     `unit: ${UNIT_WORDS[unit]}${atEnd ? ", stamped with the bucket's end" : ""}`,
     ...(unit === "request" && first.description ? [first.description] : []),

@@ -1,4 +1,4 @@
-import { instantOf, utcOffset, wallTime } from "../series/calendar.ts";
+import { fromWallTime, utcOffset, wallTime } from "../series/calendar.ts";
 import { alignDown, DAY, type Instant, MINUTE, type Seconds } from "../series/time.ts";
 import { InvalidInput } from "../text/input.ts";
 import type { Locate } from "./readings.ts";
@@ -19,7 +19,7 @@ export function resolveWallTimes(times: number[], indexes: readonly number[], ti
   const newestFirst = (times[0] ?? 0) > (times.at(-1) ?? 0);
   for (const index of newestFirst ? indexes.toReversed() : indexes) {
     const wall = times[index] ?? Number.NaN;
-    const earlier = instantOf(wall, timezone);
+    const earlier = fromWallTime(wall, timezone);
     if (wallTime(earlier, timezone) !== wall) {
       throw new InvalidInput(`${locate(index)}: clocks in ${timezone} skipped this time. Check --timezone`);
     }

@@ -1,10 +1,10 @@
 import type * as z from "zod";
 import type { OverrideView, planReply } from "../api-client/schemas.ts";
 import { getFit } from "../floor/fit/store.ts";
-import { EVERYTHING, expiryOf, type Override, occurrencesOf } from "../floor/override.ts";
+import { EVERYTHING, findExpiry, listOccurrences, type Override } from "../floor/override.ts";
 import type { Plan } from "../floor/plan/plan.ts";
 import type { PlannedFloor } from "../floor/plan/planned-floors.ts";
-import type { Table } from "../platform/ports.ts";
+import type { ItemTable } from "../platform/ports.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { formatDuration } from "../series/duration.ts";
 import { HOUR, type Instant, MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
@@ -46,9 +46,9 @@ export function describeStaleness({ at }: Pick<Status, "at">, now: Instant): str
 }
 
 function overrideState(override: Override, now: Instant): "scheduled" | "active" | "ended" {
-  if (now >= expiryOf(override)) return "ended";
+  if (now >= findExpiry(override)) return "ended";
   if (override.kind === "exclude") return now < override.from ? "scheduled" : "active";
-  return occurrencesOf([override], { from: now, to: now + 1 }, 0).length > 0 ? "active" : "scheduled";
+  return listOccurrences([override], { from: now, to: now + 1 }, 0).length > 0 ? "active" : "scheduled";
 }
 
 export function viewOverride({ scope, override }: ScopedOverride, now: Instant): OverrideView {
@@ -56,18 +56,18 @@ export function viewOverride({ scope, override }: ScopedOverride, now: Instant):
   return { ...override, from: Math.max(0, override.from), target: scope, state: overrideState(override, now) };
 }
 
-export async function requireStatus(table: Table, id: TargetId): Promise<Status> {
+export async function requireStatus(table: ItemTable, id: TargetId): Promise<Status> {
   const status = await getStatus(table, id);
   if (!status) throw unknownTarget(id);
   return status;
 }
 
 /** The scope's own overrides and the suspensions of everything, without those that have ended. */
-export async function readOverridesAffecting(table: Table, scope: Scope, now: Instant): Promise<ScopedOverride[]> {
+export async function readOverridesAffecting(table: ItemTable, scope: Scope, now: Instant): Promise<ScopedOverride[]> {
   const read = async (from: Scope): Promise<ScopedOverride[]> =>
     (await getOverrides(table, from)).map((override) => ({ scope: from, override }));
   const found = await Promise.all([...new Set([EVERYTHING, scope])].map(read));
-  return found.flat().filter(({ override }) => now < expiryOf(override));
+  return found.flat().filter(({ override }) => now < findExpiry(override));
 }
 
 function forecastIn({ start, step, p10, p50, p90 }: Plan, range: TimeRange): ForecastPoint[] {
@@ -76,7 +76,7 @@ function forecastIn({ start, step, p10, p50, p90 }: Plan, range: TimeRange): For
     .filter(({ at }) => at + step > range.from && at < range.to);
 }
 
-export async function readOutlook(table: Table, id: TargetId, now: Instant): Promise<TargetOutlook> {
+export async function readOutlook(table: ItemTable, id: TargetId, now: Instant): Promise<TargetOutlook> {
   const [status, stored, scoped] = await Promise.all([
     requireStatus(table, id),
     getFit(table, id),

@@ -1,9 +1,9 @@
 import type { OverrideRequest } from "../api-client/schemas.ts";
 import { HISTORY_SPAN } from "../floor/fit/fit.ts";
-import { expiryOf, MAX_LENGTH, MAX_REACH, type Override, suspensionAt } from "../floor/override.ts";
+import { findExpiry, MAX_LENGTH, MAX_REACH, type Override, suspensionAt } from "../floor/override.ts";
 import { invalid, Refusal } from "../platform/refusal.ts";
 import { formatDuration } from "../series/duration.ts";
-import { faultOf } from "../series/recurrence.ts";
+import { checkRecurrence } from "../series/recurrence.ts";
 import { DAY, type Instant, isoTime, type TimeRange } from "../series/time.ts";
 import type { Status } from "../status/status.ts";
 import type { TargetOutlook } from "./outlook.ts";
@@ -33,7 +33,7 @@ export function checkTimes(override: Override, end: "to" | "duration", now: Inst
   const refuse = (problem: string): Refusal => new Refusal("invalid", problem, { field: end });
   if (from < 0) throw invalid("from", "must be in 1970 or later");
   if (to > now + MAX_REACH) throw refuse(`An override must end within ${formatDuration(MAX_REACH)} from now`);
-  if (expiryOf(override) <= now) {
+  if (findExpiry(override) <= now) {
     const past = kind === "exclude" ? `before the ${formatDuration(HISTORY_SPAN)} that a fit reads` : "in the past";
     throw refuse(`The end, ${isoTime(to)}, is ${past}. It is now ${isoTime(now)}`);
   }
@@ -43,7 +43,7 @@ export function checkTimes(override: Override, end: "to" | "duration", now: Inst
   if (!recurrence && to - from > MAX_LENGTH) {
     throw refuse(`An override that does not recur may last ${formatDuration(MAX_LENGTH)} at most`);
   }
-  const fault = recurrence && faultOf(recurrence, { from: Math.max(from, now), to });
+  const fault = recurrence && checkRecurrence(recurrence, { from: Math.max(from, now), to });
   if (fault) throw invalid("recurrence.cron", fault);
 }
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { expiryOf, type Override, overrideSchema } from "../floor/override.ts";
+import { findExpiry, type Override, overrideSchema } from "../floor/override.ts";
 import { OVERRIDES, openItem, type Page, type Paging, readPage } from "../platform/items.ts";
-import type { Item, Key, StorePorts, Table } from "../platform/ports.ts";
+import type { Item, ItemTable, Key, StorePorts } from "../platform/ports.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { HOUR, type Instant, type Seconds } from "../series/time.ts";
 import type { TargetId } from "../target/target-id.ts";
@@ -62,16 +62,16 @@ function uncancelled(entries: readonly Entry[]): Override[] {
 }
 
 /** When the override was cancelled, or else when it expires. */
-export const endOfEntry = ({ override, cancelledAt }: Entry): Instant => cancelledAt ?? expiryOf(override);
+export const endOfEntry = ({ override, cancelledAt }: Entry): Instant => cancelledAt ?? findExpiry(override);
 
 /** Those that are not cancelled, oldest first. Some may have ended: whoever applies one checks its times. */
-export async function getOverrides(table: Table, scope: Scope): Promise<Override[]> {
+export async function getOverrides(table: ItemTable, scope: Scope): Promise<Override[]> {
   return uncancelled(openEntries(await table.get(toKey(scope))));
 }
 
 /** In order of scope. The limit counts scopes, so a page holds all the overrides of each. */
 export async function listOverrides(
-  table: Table,
+  table: ItemTable,
   namespace: string | undefined,
   paging: Paging,
 ): Promise<Page<ScopedOverride>> {

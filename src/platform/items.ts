@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import type { Item, ItemQuery, Table } from "./ports.ts";
+import type { Item, ItemQuery, ItemTable } from "./ports.ts";
 import { parseStored } from "./stored.ts";
 
 /** Undefined when the item is absent or cannot be read. */
@@ -19,7 +19,7 @@ export interface Page<T> {
 export type Paging = Pick<ItemQuery, "after" | "limit">;
 
 export async function readPage<T>(
-  table: Table,
+  table: ItemTable,
   query: ItemQuery,
   open: (item: Item) => T | undefined,
 ): Promise<Page<T>> {

@@ -1,5 +1,5 @@
 import { HOUR, type Instant, type Seconds } from "../series/time.ts";
-import type { Clock, Item, ItemQuery, Key, Table } from "./ports.ts";
+import type { Clock, Item, ItemQuery, ItemTable, Key } from "./ports.ts";
 
 /** How often a table looks for items that have expired. Like DynamoDB, it returns them until then. */
 const SWEEP_EVERY: Seconds = HOUR;
@@ -24,7 +24,7 @@ export function isExpired({ expiresAt }: Pick<Item, "expiresAt">, now: Instant):
 }
 
 /** A table that lasts as long as the process. Its items expire by `clock`, and with none they never do. */
-export class MemoryTable implements Table {
+export class MemoryTable implements ItemTable {
   readonly #partitions = new Map<string, Map<string, Item>>();
   readonly #clock: Pick<Clock, "now"> | undefined;
   #sweptAt: Instant = 0;

@@ -29,7 +29,7 @@ export interface ItemQuery {
 }
 
 /** A read sees every write that was acknowledged before it. */
-export interface Table {
+export interface ItemTable {
   get(key: Key): Promise<Item | undefined>;
   put(item: Item): Promise<void>;
   /** Writes only if the stored revision is `revision`, or if there is no item and it is undefined. */
@@ -52,6 +52,6 @@ export interface Log {
 }
 
 export interface StorePorts {
-  table: Table;
+  table: ItemTable;
   clock: Clock;
 }

@@ -3,11 +3,11 @@ import type { Clock } from "../platform/ports.ts";
 import { PREFIX } from "../target/annotations.ts";
 import type { Cluster } from "../target/cluster.ts";
 import type { TargetObject } from "../target/kinds/kind.ts";
-import { idOf } from "../target/kinds/registry.ts";
+import { identifyTarget } from "../target/kinds/registry.ts";
 import { liveMinimum, readMinimum } from "../target/minimum.ts";
 import { applyPatch, hasExpired, releasePatch } from "../target/patch.ts";
 import { usesMetric } from "../target/read-target.ts";
-import { messageOf } from "../text/failure.ts";
+import { errorMessage } from "../text/failure.ts";
 
 const CONCURRENCY = 20;
 /** KEDA's status writes are the usual cause of a conflict, and they seldom come in a row. */
@@ -40,7 +40,7 @@ async function releaseOne(
   listed: TargetObject,
   { expiredOnly, writer, dryRun }: ReleaseOptions,
 ): Promise<Released | undefined> {
-  const target = idOf(listed);
+  const target = identifyTarget(listed);
   let object: TargetObject | undefined = listed;
   for (let attempt = 0; object && attempt < PATCH_ATTEMPTS; attempt++) {
     const { live, state } = readMinimum(object);
@@ -61,11 +61,14 @@ async function releaseOne(
 export async function release(ports: ReleasePorts, options: ReleaseOptions = {}): Promise<Released[]> {
   const unlisted: Released[] = [];
   const objects = await ports.cluster.objects(({ plural }, error) =>
-    unlisted.push({ target: plural, error: messageOf(error) }),
+    unlisted.push({ target: plural, error: errorMessage(error) }),
   );
   const tasks = objects.map(
     (object) => () =>
-      releaseOne(ports, object, options).catch((error) => ({ target: idOf(object), error: messageOf(error) })),
+      releaseOne(ports, object, options).catch((error) => ({
+        target: identifyTarget(object),
+        error: errorMessage(error),
+      })),
   );
   const results = await new PQueue({ concurrency: CONCURRENCY }).addAll<Released | undefined>(tasks);
   return [...results.filter((result) => result !== undefined), ...unlisted];

@@ -1,9 +1,9 @@
 import { readFleet } from "../fleet/fleet.ts";
-import { requestSizeOf } from "../fleet/request-size.ts";
+import { readRequestSize } from "../fleet/request-size.ts";
 import { type Instant, MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
-import { leadTimeOf } from "../target/settings.ts";
+import { computeLeadTime } from "../target/settings.ts";
 import { lateShareIn, MAX_LATE_SHARE, type Span, spansWhere } from "./peaks.ts";
-import { minuteAt, timeOf } from "./record.ts";
+import { minuteAt, timeAtMinute } from "./record.ts";
 import { type Requests, simulateLateness } from "./recorded-pods.ts";
 import { highest, type Segment } from "./segments.ts";
 
@@ -62,7 +62,7 @@ const known = (value: number | undefined): number | undefined => (Number.isNaN(v
  */
 function lateSpans({ ready, backlog, settings }: Segment, requests: Requests): Span[] {
   const { requestRate, replica, slowBatch } = readFleet(settings);
-  const fullRate = Math.max(requestRate, settings.throughput / requestSizeOf(settings));
+  const fullRate = Math.max(requestRate, settings.throughput / readRequestSize(settings));
   return spansWhere(ready.length, 2, (minute) => {
     // The next tick's backlog is what this minute left waiting.
     const [before, after = Number.NaN] = backlog.subarray(minute, minute + 2);
@@ -122,7 +122,7 @@ export function findIncident(segment: Segment, time: Instant): Incident | undefi
 
   const needed = need[minute] ?? 0;
   // The cold start may have been measured anew since, so each tick is judged by the lead time that it recorded.
-  const leadAt = (tick: number): Seconds => known(segment.leadTime[tick]) ?? leadTimeOf(settings);
+  const leadAt = (tick: number): Seconds => known(segment.leadTime[tick]) ?? computeLeadTime(settings);
   let decided = minute;
   while ((minute - decided + 1) * MINUTE < leadAt(decided)) decided--;
   const [p50, p90, floor] = [segment.p50, segment.p90, floors].map((column) => known(column[decided]));
@@ -134,19 +134,19 @@ export function findIncident(segment: Segment, time: Instant): Incident | undefi
     : ready.findIndex((count, index) => index > minute && covers(count));
   const until = late ? late.to + 1 : minute + 1;
   const incident = {
-    at: timeOf(segment, minute),
+    at: timeAtMinute(segment, minute),
     needed,
-    decidedAt: timeOf(segment, decided),
+    decidedAt: timeAtMinute(segment, decided),
     leadTime: leadAt(decided),
     expected: p50 === undefined || p90 === undefined ? undefined : { p50: p50 / throughput, p90: p90 / throughput },
     floor,
-    raisedAt: lower < 0 ? undefined : timeOf(segment, lower + 1),
+    raisedAt: lower < 0 ? undefined : timeAtMinute(segment, lower + 1),
     replicas: known(segment.replicas[minute]),
     ready: known(ready[minute]),
-    readyAt: covered < 0 ? undefined : timeOf(segment, covered),
+    readyAt: covered < 0 ? undefined : timeAtMinute(segment, covered),
     backlog:
       known(segment.backlog[minute]) === undefined ? undefined : highest(segment.backlog, late?.from ?? minute, until),
-    late: late && { from: timeOf(segment, late.from), to: timeOf(segment, late.to) },
+    late: late && { from: timeAtMinute(segment, late.from), to: timeAtMinute(segment, late.to) },
   };
   return { ...incident, faults: late ? findFaults(incident, segment, lateShareIn(late, requests)) : [] };
 }

@@ -33,7 +33,7 @@ export function spansWhere(length: number, dip: number, test: (minute: number) =
 }
 
 /** Peaks are picked by demand alone, never by how they were served. What the base can carry is none. */
-export function peaksOf({ need, settings }: Segment): Span[] {
+export function findRecordedPeaks({ need, settings }: Segment): Span[] {
   const levels = Array.from({ length: Math.ceil(need.length / DAY_MINUTES) }, (_, day) => {
     // A last part of a day is judged with the hours before it.
     const from = Math.max(0, Math.min(day * DAY_MINUTES, need.length - DAY_MINUTES));

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { openItem } from "../platform/items.ts";
-import type { Key, Table } from "../platform/ports.ts";
+import type { ItemTable, Key } from "../platform/ports.ts";
 import { pack, unpack } from "../series/packing.ts";
 import type { Series } from "../series/series.ts";
 import { alignDown, HOUR, type Instant, MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
@@ -91,7 +91,7 @@ function withValues(packed: string, start: Instant, { toCode }: Scale, series: S
   return pack(codes);
 }
 
-async function addToBlock(table: Table, id: TargetId, start: Instant, entry: Entry): Promise<void> {
+async function addToBlock(table: ItemTable, id: TargetId, start: Instant, entry: Entry): Promise<void> {
   const key = blockKey(id, start);
   const item = await table.get(key);
   const isCurrent = entry.at < start + BLOCK;
@@ -109,13 +109,13 @@ async function addToBlock(table: Table, id: TargetId, start: Instant, entry: Ent
 }
 
 /** Only the tick that holds the lease calls this. A block that is damaged starts afresh. */
-export async function addToRecord(table: Table, id: TargetId, entry: Entry): Promise<void> {
+export async function addToRecord(table: ItemTable, id: TargetId, entry: Entry): Promise<void> {
   const starts = blocksOver({ from: entry.at - LATE_DEMAND, to: Math.floor(entry.at) + 1 });
   await Promise.all(starts.map((start) => addToBlock(table, id, start, entry)));
 }
 
 /** The minutes that begin within `range`. What was never recorded, or cannot be read, is a gap. */
-export async function readRecord(table: Table, id: TargetId, range: TimeRange): Promise<TargetRecord> {
+export async function readRecord(table: ItemTable, id: TargetId, range: TimeRange): Promise<TargetRecord> {
   const start = Math.ceil(range.from / MINUTE) * MINUTE;
   const length = Math.max(0, Math.ceil((range.to - start) / MINUTE));
   const record: TargetRecord = { start, setups: [], ...byColumn(() => new Float64Array(length).fill(Number.NaN)) };

@@ -24,4 +24,4 @@ export interface TargetRecord extends Record<Column, Float64Array> {
 }
 
 export const minuteAt = ({ start }: { start: Instant }, time: Instant): number => Math.floor((time - start) / MINUTE);
-export const timeOf = ({ start }: { start: Instant }, minute: number): Instant => start + minute * MINUTE;
+export const timeAtMinute = ({ start }: { start: Instant }, minute: number): Instant => start + minute * MINUTE;

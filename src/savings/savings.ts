@@ -5,8 +5,8 @@ import { type DayNumber, wallTime } from "../series/calendar.ts";
 import { sum } from "../series/statistics.ts";
 import { DAY, HOUR, isoTime, MINUTE, type Seconds } from "../series/time.ts";
 import type { Mode } from "../target/annotations.ts";
-import { leadTimeOf } from "../target/settings.ts";
-import { lateShareIn, MAX_LATE_SHARE, peaksOf, type Span } from "./peaks.ts";
+import { computeLeadTime } from "../target/settings.ts";
+import { findRecordedPeaks, lateShareIn, MAX_LATE_SHARE, type Span } from "./peaks.ts";
 import type { TargetRecord } from "./record.ts";
 import { type Requests, simulateBill, simulateLateness } from "./recorded-pods.ts";
 import { highest, type Segment, splitIntoSegments } from "./segments.ts";
@@ -43,7 +43,7 @@ const toHours = (replicaMinutes: number): number => (replicaMinutes * MINUTE) / 
 
 function idleAt({ floor, replicas, need, mode, settings }: Segment, minute: number): number {
   const held = Math.min(floor[minute] ?? 0, mode === "active" ? (replicas[minute] ?? 0) : Number.POSITIVE_INFINITY);
-  const needed = Math.ceil(highest(need, minute, minute + Math.ceil(leadTimeOf(settings) / MINUTE) + 1));
+  const needed = Math.ceil(highest(need, minute, minute + Math.ceil(computeLeadTime(settings) / MINUTE) + 1));
   return Math.max(0, held - Math.max(settings.base, needed));
 }
 
@@ -55,7 +55,7 @@ function compareSides(segment: Segment): Comparison[] {
   const last = minutes.at(-1);
   if (last === undefined) return [];
   const total = (values: ArrayLike<number>): number => sum(minutes.map((minute) => values[minute] ?? 0));
-  const peaks = peaksOf(segment).filter(({ from, to }) => isRecorded(from) && isRecorded(to - 1));
+  const peaks = findRecordedPeaks(segment).filter(({ from, to }) => isRecorded(from) && isRecorded(to - 1));
   const tally = (pods: ArrayLike<number>, billed: ArrayLike<number>, requests: Requests): Tally => ({
     podHours: toHours(total(pods)),
     hours: toHours(total(billed)),
@@ -114,7 +114,7 @@ function sumByDay(comparisons: readonly Comparison[], mode: Mode): Savings["days
 }
 
 /** The simulator's error as a share of the real replica-hours. Above zero when the simulator gives too many. */
-export function errorOf({ observedHours, simulatedHours }: Savings["check"]): number {
+export function measureSimulatorError({ observedHours, simulatedHours }: Savings["check"]): number {
   return observedHours === simulatedHours ? 0 : (simulatedHours - observedHours) / (observedHours || simulatedHours);
 }
 
@@ -180,7 +180,7 @@ function savingsIn(mode: Mode, comparisons: readonly Comparison[], price: number
  * One result for each mode that the target was in, since what was saved and what would have been must not be added.
  * The time for which it was paused counts in neither.
  */
-export function savingsOf(record: TargetRecord, price = record.setups.at(-1)?.price): Savings[] {
+export function computeSavings(record: TargetRecord, price = record.setups.at(-1)?.price): Savings[] {
   const segments = splitIntoSegments(record);
   return (["active", "observe"] as const).flatMap((mode) =>
     savingsIn(mode, segments.filter((segment) => segment.mode === mode).flatMap(compareSides), price),
@@ -188,7 +188,7 @@ export function savingsOf(record: TargetRecord, price = record.setups.at(-1)?.pr
 }
 
 /** Why a record gives no savings. */
-export function obstacleOf({ setups, replicas, demand }: TargetRecord): string {
+export function explainNoSavings({ setups, replicas, demand }: TargetRecord): string {
   if (setups.length === 0) return "nothing was recorded in this period";
   if (setups.every(({ mode }) => mode === "paused")) return "it was paused throughout";
   if (replicas.every(Number.isNaN)) return "its replicas could not be counted";

@@ -2,7 +2,7 @@ import { readFleet, type Sized } from "../fleet/fleet.ts";
 import { offeredLoad } from "../floor/load.ts";
 import { type Instant, MINUTE } from "../series/time.ts";
 import type { ConfigSnapshot } from "./config-snapshots.ts";
-import { byColumn, type Column, minuteAt, type TargetRecord, timeOf } from "./record.ts";
+import { byColumn, type Column, minuteAt, type TargetRecord, timeAtMinute } from "./record.ts";
 
 /** A late or skipped tick leaves a gap. A gap of up to this many minutes is filled with the value before it. */
 const MAX_BRIDGE = 5;
@@ -44,7 +44,7 @@ export function splitIntoSegments(record: TargetRecord): Segment[] {
     const load = offeredLoad({ start: record.start, step: MINUTE, values: columns.demand }, settings);
     const need = load.values.subarray(first, end).map((rate) => rate / readFleet(settings).throughput || 0);
     return {
-      start: timeOf(record, first),
+      start: timeAtMinute(record, first),
       mode,
       settings,
       need,

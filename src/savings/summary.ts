@@ -63,7 +63,7 @@ export interface Savings extends Omit<SavingsSummary, "from" | "to" | "savedDoll
 /** More decimals than the figures are good for, and few enough to hide floating-point noise. */
 const DECIMALS = 5;
 
-export function summaryOf({ from, to, savedDollars, ...rest }: Savings): SavingsSummary {
+export function summarizeSavings({ from, to, savedDollars, ...rest }: Savings): SavingsSummary {
   const summary = { ...rest, from: isoTime(from), to: isoTime(to), savedDollars: savedDollars ?? null };
   const text = JSON.stringify(summary, (_, value) =>
     typeof value === "number" ? Number(value.toFixed(DECIMALS)) : value,

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { openItem } from "../platform/items.ts";
-import type { Table } from "../platform/ports.ts";
-import { weekdayOf } from "../series/calendar.ts";
+import type { ItemTable } from "../platform/ports.ts";
+import { toWeekday } from "../series/calendar.ts";
 import { alignDown, DAY, type Instant, MINUTE, type Seconds, type TimeRange, WEEK } from "../series/time.ts";
 import type { TargetId } from "../target/target-id.ts";
 import { summarySchema } from "./summary.ts";
@@ -20,15 +20,15 @@ const weekSchema = z.object({
 /** A target's savings in the last whole week. It can be worked out again from the record. */
 export type Week = z.infer<typeof weekSchema>;
 
-export async function getWeek(table: Table, id: TargetId): Promise<Week | undefined> {
+export async function getWeek(table: ItemTable, id: TargetId): Promise<Week | undefined> {
   return openItem(weekSchema, await table.get({ partition: PARTITION, sort: id }));
 }
 
-export async function listWeeks(table: Table): Promise<Week[]> {
+export async function listWeeks(table: ItemTable): Promise<Week[]> {
   return (await table.query({ partition: PARTITION })).flatMap((item) => openItem(weekSchema, item) ?? []);
 }
 
-export function putWeek(table: Table, week: Week): Promise<void> {
+export function putWeek(table: ItemTable, week: Week): Promise<void> {
   return table.put({
     partition: PARTITION,
     sort: week.target,
@@ -43,6 +43,6 @@ const SETTLING: Seconds = 15 * MINUTE;
 /** The last whole week, from Monday to Monday in UTC. */
 export function lastWeek(now: Instant): TimeRange {
   const today = alignDown(now - SETTLING, DAY);
-  const to = today - weekdayOf(today / DAY) * DAY;
+  const to = today - toWeekday(today / DAY) * DAY;
   return { from: to - WEEK, to };
 }

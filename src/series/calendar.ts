@@ -42,7 +42,7 @@ export function wallTime(time: Instant, timezone: string): WallTime {
 }
 
 /** When the wall clock reads `wall`. A reading that a clock change skips or repeats is taken on the old clock. */
-export function instantOf(wall: WallTime, timezone: string): Instant {
+export function fromWallTime(wall: WallTime, timezone: string): Instant {
   const onOldClock = wall - utcOffset(wall - DAY, timezone);
   if (wallTime(onOldClock, timezone) === wall) return onOldClock;
   const onNewClock = wall - utcOffset(wall + DAY, timezone);
@@ -50,12 +50,12 @@ export function instantOf(wall: WallTime, timezone: string): Instant {
 }
 
 /** The day number of a date such as `2026-12-25`. */
-export function dayNumberOf(date: string): DayNumber {
+export function parseDayNumber(date: string): DayNumber {
   return fromIsoTime(`${date}T00:00:00Z`) / DAY;
 }
 
 /** 0 is Monday, and 6 is Sunday. */
-export function weekdayOf(day: DayNumber): number {
+export function toWeekday(day: DayNumber): number {
   return (((day + 3) % 7) + 7) % 7;
 }
 

@@ -1,7 +1,7 @@
 import { Cron, CronPattern } from "croner";
 import { LRUCache } from "lru-cache";
 import * as z from "zod";
-import { type DayNumber, instantOf, type WallTime, wallTime } from "./calendar.ts";
+import { type DayNumber, fromWallTime, type WallTime, wallTime } from "./calendar.ts";
 import { DAY, HOUR, MINUTE, type Seconds, type TimeRange } from "./time.ts";
 
 export const recurrenceSchema = z.object({
@@ -28,7 +28,7 @@ const MAX_KNOWN_SCHEDULES = 5000;
 /** Twice the days that the longest occurrence and a plan cover. */
 const MAX_KNOWN_DAYS = 70;
 
-/** The schedule runs in UTC, which has no clock changes. `instantOf` then places each start in the real zone. */
+/** The schedule runs in UTC, which has no clock changes. `fromWallTime` then places each start in the real zone. */
 const parseCron = (cron: string): Cron => new Cron(cron, { utcOffset: 0, mode: "5-part" });
 
 function nextStart(schedule: Cron, after: WallTime): WallTime {
@@ -62,7 +62,7 @@ export function occurrencesIn({ cron, timezone, duration }: Recurrence, range: T
   const starts: number[] = [];
   const hasEarlier = (): boolean => starts.some((from) => from <= range.from);
   for (let day = toDay(range.to); day >= toDay(range.from - duration) && !hasEarlier(); day--) {
-    starts.push(...startsOn(cron, day).map((wall) => instantOf(wall, timezone)));
+    starts.push(...startsOn(cron, day).map((wall) => fromWallTime(wall, timezone)));
   }
   starts.sort((a, b) => a - b);
   const lastEarlier = starts.findLastIndex((from) => from <= range.from);
@@ -73,7 +73,7 @@ export function occurrencesIn({ cron, timezone, duration }: Recurrence, range: T
 }
 
 /** Why a recurrence is of no use within `range`, as the end of a sentence about its expression. */
-export function faultOf({ cron, timezone, duration }: Recurrence, range: TimeRange): string | undefined {
+export function checkRecurrence({ cron, timezone, duration }: Recurrence, range: TimeRange): string | undefined {
   const form = 'must have five fields, as in "0 9 * * MON-FRI"';
   // croner takes text with a colon for a single date.
   if (cron.includes(":")) return form;

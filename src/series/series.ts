@@ -16,7 +16,7 @@ export function gaps(range: TimeRange, step: Seconds): Series {
   return { start: range.from, step, values: new Float64Array(length).fill(Number.NaN) };
 }
 
-export function endOf(series: Series): Instant {
+export function seriesEnd(series: Series): Instant {
   return series.start + series.values.length * series.step;
 }
 

@@ -30,4 +30,4 @@ export function fromIsoTime(text: string): Instant {
   return Date.parse(text) / 1000;
 }
 
-export const spanOf = ({ from, to }: TimeRange): Seconds => to - from;
+export const rangeLength = ({ from, to }: TimeRange): Seconds => to - from;

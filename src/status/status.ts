@@ -5,7 +5,7 @@ import { DAY, type Instant, type Seconds } from "../series/time.ts";
 import { TICK } from "../target/settings.ts";
 
 /** What a target is doing, in one word. `Targets` is published once for each. */
-export const STANDINGS = [
+export const TARGET_STATES = [
   "at-base",
   "raised",
   "standing-down",
@@ -16,7 +16,7 @@ export const STANDINGS = [
   "failing",
 ] as const;
 
-export type Standing = (typeof STANDINGS)[number];
+export type TargetState = (typeof TARGET_STATES)[number];
 
 const mode = z.enum(["observe", "active"]).optional();
 const count = z.int().nonnegative();
@@ -27,7 +27,7 @@ export const statusSchema = z.object({
   target: z.string(),
   at: z.number(),
   mode,
-  state: z.enum(STANDINGS),
+  state: z.enum(TARGET_STATES),
   base: count.optional(),
   /** In observe mode, the floor that would have been set. */
   floor: count,

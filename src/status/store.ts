@@ -1,5 +1,5 @@
 import { openItem, type Page, type Paging, readPage } from "../platform/items.ts";
-import type { Key, Table } from "../platform/ports.ts";
+import type { ItemTable, Key } from "../platform/ports.ts";
 import type { Instant } from "../series/time.ts";
 import type { TargetId } from "../target/target-id.ts";
 import { type DecisionRecord, decisionRecordSchema, RECORD_SPAN, type Status, statusSchema } from "./status.ts";
@@ -9,25 +9,25 @@ const statusKey = (id: TargetId): Key => ({ partition: STATUSES, sort: id });
 const toSortKey = (time: Instant): string => time.toFixed(3).padStart(15, "0");
 const decisionPartition = (id: TargetId): string => `decisions/${id}`;
 
-export async function getStatus(table: Table, id: TargetId): Promise<Status | undefined> {
+export async function getStatus(table: ItemTable, id: TargetId): Promise<Status | undefined> {
   return openItem(statusSchema, await table.get(statusKey(id)));
 }
 
 /** In order of name. */
-export function listStatuses(table: Table, namespace?: string, paging: Paging = {}): Promise<Page<Status>> {
+export function listStatuses(table: ItemTable, namespace?: string, paging: Paging = {}): Promise<Page<Status>> {
   const query = { partition: STATUSES, prefix: namespace && `${namespace}/`, ...paging };
   return readPage(table, query, (item) => openItem(statusSchema, item));
 }
 
-export function putStatus(table: Table, status: Status): Promise<void> {
+export function putStatus(table: ItemTable, status: Status): Promise<void> {
   return table.put({ ...statusKey(status.target), body: JSON.stringify(status) });
 }
 
-export function deleteStatus(table: Table, id: TargetId): Promise<void> {
+export function deleteStatus(table: ItemTable, id: TargetId): Promise<void> {
   return table.delete(statusKey(id));
 }
 
-export function recordDecision(table: Table, record: DecisionRecord): Promise<void> {
+export function recordDecision(table: ItemTable, record: DecisionRecord): Promise<void> {
   return table.put({
     partition: decisionPartition(record.target),
     sort: toSortKey(record.at),
@@ -38,7 +38,7 @@ export function recordDecision(table: Table, record: DecisionRecord): Promise<vo
 
 /** Newest first, of those before `to`. */
 export function listDecisions(
-  table: Table,
+  table: ItemTable,
   id: TargetId,
   paging: Paging = {},
   to?: Instant,

@@ -1,5 +1,5 @@
 import type { CloudWatchMetric } from "./metrics/source.ts";
-import type { Queue } from "./metrics/sqs-queue.ts";
+import type { SqsQueue } from "./metrics/sqs-queue.ts";
 
 /** What the operator lets each namespace read beside its own, such as `sqs:jobs-*`. `*` stands for every namespace. */
 export type Grants = ReadonlyMap<string, readonly string[]>;
@@ -21,7 +21,7 @@ function joinPath(parts: readonly (string | undefined)[]): string {
   return path.replace(/[ ,=*%]/g, (character) => `%${character.charCodeAt(0).toString(16).toUpperCase()}`);
 }
 
-export const nameQueueGrant = ({ account, name }: Queue): string => `sqs:${joinPath([account, name])}`;
+export const nameQueueGrant = ({ account, name }: SqsQueue): string => `sqs:${joinPath([account, name])}`;
 
 export function nameMetricGrant({ account, namespace, name, dimensions }: CloudWatchMetric): string {
   const values = Object.keys(dimensions)

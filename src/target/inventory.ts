@@ -49,7 +49,7 @@ export type Index = (object: KubernetesObject) => readonly unknown[];
 export const BY_NAME: Index = ({ metadata }) => [metadata.name];
 const WHOLE_KIND: Index = () => [""];
 
-export function inventoryOf(sources: readonly unknown[], listed?: readonly string[]): Inventory {
+export function buildInventory(sources: readonly unknown[], listed?: readonly string[]): Inventory {
   const byKind = new Map<string, KubernetesObject[]>();
   for (const source of sources) {
     const object = objectSchema.safeParse(source).data;
@@ -88,7 +88,7 @@ export function lookUp(
   return places.get(makeKey(kind, key, namespace)) ?? [];
 }
 
-export function objectsOf(inventory: Inventory, kind: string, namespace?: string): readonly KubernetesObject[] {
+export function listObjects(inventory: Inventory, kind: string, namespace?: string): readonly KubernetesObject[] {
   return lookUp(inventory, WHOLE_KIND, { kind, key: "" }, namespace);
 }
 

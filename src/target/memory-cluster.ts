@@ -1,6 +1,6 @@
 import type { Cluster, PatchResult } from "./cluster.ts";
 import type { TargetObject } from "./kinds/kind.ts";
-import { idOf, kindOf } from "./kinds/registry.ts";
+import { findKind, identifyTarget } from "./kinds/registry.ts";
 import { liveFloor } from "./minimum.ts";
 import { applyPatch, type Patch } from "./patch.ts";
 import type { Pod } from "./pod.ts";
@@ -19,12 +19,15 @@ export class MemoryCluster implements Cluster {
 
   /** Creates or replaces an object, as any other writer would. */
   put(object: TargetObject): void {
-    const old = this.#objects.get(idOf(object));
+    const old = this.#objects.get(identifyTarget(object));
     const resourceVersion = String(++this.#writes);
     const specChanged = JSON.stringify(old?.spec) !== JSON.stringify(object.spec);
     const generation = (old?.metadata.generation ?? 0) + Number(specChanged);
     const uid = old?.metadata.uid ?? `uid-${resourceVersion}`;
-    this.#objects.set(idOf(object), { ...object, metadata: { ...object.metadata, uid, resourceVersion, generation } });
+    this.#objects.set(identifyTarget(object), {
+      ...object,
+      metadata: { ...object.metadata, uid, resourceVersion, generation },
+    });
   }
 
   get(id: TargetId): TargetObject | undefined {
@@ -67,7 +70,7 @@ export class MemoryCluster implements Cluster {
     const { resourceVersion = object.metadata.resourceVersion } = patch.metadata;
     if (resourceVersion !== object.metadata.resourceVersion) return "conflict";
     const patched = applyPatch(object, patch);
-    if (liveFloor(patched) > kindOf(patched).read(patched).scaling.maxReplicas) {
+    if (liveFloor(patched) > findKind(patched).read(patched).scaling.maxReplicas) {
       throw new Error("Kubernetes answered 422: minReplicaCount must be less than or equal to maxReplicaCount");
     }
     this.put(patched);

@@ -1,22 +1,22 @@
 import { ANNOTATIONS, PREFIX } from "./annotations.ts";
 import type { TargetObject } from "./kinds/kind.ts";
-import { kindOf } from "./kinds/registry.ts";
+import { findKind } from "./kinds/registry.ts";
 import { readableState, readState, STATE_ANNOTATION } from "./state.ts";
 import type { Minimum } from "./target.ts";
 
 /** As in `minReplicaCount`. */
 export function minimumField(object: TargetObject): string {
-  return kindOf(object).minimum.path.join(".");
+  return findKind(object).minimum.path.join(".");
 }
 
 export function liveMinimum(object: TargetObject): number | null {
-  const value = kindOf(object).minimum.path.reduce((parent, field) => Object(parent)[field], object.spec);
+  const value = findKind(object).minimum.path.reduce((parent, field) => Object(parent)[field], object.spec);
   return Number.isSafeInteger(value) ? Number(value) : null;
 }
 
 /** The minimum in force, whether or not the field is there. */
 export function liveFloor(object: TargetObject): number {
-  return liveMinimum(object) ?? kindOf(object).minimum.absent;
+  return liveMinimum(object) ?? findKind(object).minimum.absent;
 }
 
 /** Needs nothing else on the object to be valid, so that a base can always be restored. */
@@ -25,7 +25,7 @@ export function readMinimum(object: TargetObject): Minimum {
   const state = readState(object);
   // Any value but the one forewarm wrote is another writer's, and so is the user's own.
   const own = state?.floor === live ? state.base : live;
-  const { absent, least = 0 } = kindOf(object).minimum;
+  const { absent, least = 0 } = findKind(object).minimum;
   const written = ANNOTATIONS["base-replicas"].read(
     object.metadata.annotations?.[`${PREFIX}base-replicas`]?.trim() ?? "",
   );

@@ -1,7 +1,7 @@
 import { fromIsoTime, type Instant, isoTime, MINUTE, type Seconds } from "../series/time.ts";
 import { InvalidTarget } from "./annotations.ts";
 import { describeRefusal, type TargetObject } from "./kinds/kind.ts";
-import { kindOf } from "./kinds/registry.ts";
+import { findKind } from "./kinds/registry.ts";
 import { readMinimum } from "./minimum.ts";
 import { STATE_ANNOTATION } from "./state.ts";
 import type { Minimum, State } from "./target.ts";
@@ -41,13 +41,13 @@ function patchTo(
   state: State | undefined,
 ): Patch | undefined {
   const wanted: Record<string, string | undefined> = { [STATE_ANNOTATION]: state && JSON.stringify(state) };
-  const { activation, minimum: field } = kindOf(object);
+  const { activation, minimum: field } = findKind(object);
   if (activation && state?.forcedActivation) wanted[activation] = "true";
   else if (activation && now.state?.forcedActivation) wanted[activation] = undefined;
 
   const changed = Object.entries(wanted).filter(([name, text]) => object.metadata.annotations?.[name] !== text);
   if (changed.length === 0 && minimum === now.live) return undefined;
-  const refusal = minimum === now.live ? undefined : kindOf(object).refusal?.(object);
+  const refusal = minimum === now.live ? undefined : findKind(object).refusal?.(object);
   if (refusal?.barsRelease) throw new InvalidTarget(describeRefusal(refusal));
   const annotations = Object.fromEntries(changed.map(([name, text]) => [name, text ?? null]));
   return {
@@ -81,7 +81,7 @@ export function floorPatch(
   if (!Number.isSafeInteger(replicas)) throw new RangeError(`A floor must be a whole number, not ${replicas}`);
   const minimum = readMinimum(object);
   const { own, base, state } = minimum;
-  const { activation, minimum: field } = kindOf(object);
+  const { activation, minimum: field } = findKind(object);
   const isOurSwitch = (name: string): boolean =>
     !(name in (object.metadata.annotations ?? {})) || !!state?.forcedActivation;
   const forced = activate && activation !== undefined && isOurSwitch(activation);

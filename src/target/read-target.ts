@@ -1,6 +1,6 @@
 import { InvalidTarget, PREFIX, readAnnotations, withAnnotations } from "./annotations.ts";
 import { describeRefusal, type TargetObject } from "./kinds/kind.ts";
-import { idOf, kindOf } from "./kinds/registry.ts";
+import { findKind, identifyTarget } from "./kinds/registry.ts";
 import { SCALED_OBJECT } from "./kinds/scaled-object.ts";
 import { PRESETS } from "./metrics/presets.ts";
 import { type DemandSource, readDemand } from "./metrics/source.ts";
@@ -16,7 +16,7 @@ export function isOptedIn({ metadata }: TargetObject): boolean {
 
 /** Its floor is published for a trigger to read, and is not written to it. */
 export function usesMetric(object: TargetObject): boolean {
-  return kindOf(object) === SCALED_OBJECT && object.metadata.annotations?.[`${PREFIX}actuator`]?.trim() === "metric";
+  return findKind(object) === SCALED_OBJECT && object.metadata.annotations?.[`${PREFIX}actuator`]?.trim() === "metric";
 }
 
 /** Opted in, or still bearing a floor of forewarm's. */
@@ -40,12 +40,12 @@ export function withoutCopies<T extends TargetObject>(objects: readonly T[]): T[
 
 /** Throws `InvalidTarget` if the target is to be patched, and its kind says that this would do harm. */
 export function checkWritable(object: TargetObject, { annotations }: Target, workload?: Workload): void {
-  const refusal = annotations.mode === "active" ? kindOf(object).refusal?.(object, workload) : undefined;
+  const refusal = annotations.mode === "active" ? findKind(object).refusal?.(object, workload) : undefined;
   if (refusal) throw new InvalidTarget(describeRefusal(refusal));
 }
 
-export function pauseOf(object: TargetObject): Pause {
-  return kindOf(object).pause?.(object) ?? {};
+export function readObjectPause(object: TargetObject): Pause {
+  return findKind(object).pause?.(object) ?? {};
 }
 
 function isQueue({ kind }: DemandSource): boolean {
@@ -56,7 +56,7 @@ function isQueue({ kind }: DemandSource): boolean {
 export function readUnchecked(object: TargetObject, workload?: Workload): Target {
   const { namespace, annotations: texts = {} } = object.metadata;
   const annotations = readAnnotations(texts);
-  const kind = kindOf(object);
+  const kind = findKind(object);
   const { scaling, sqsTriggers } = kind.read(object, annotations, workload);
   const minimum = readMinimum(object);
   const demandText = texts[`${PREFIX}demand`];
@@ -64,14 +64,14 @@ export function readUnchecked(object: TargetObject, workload?: Workload): Target
   // Workers take from their queue, whatever they are scaled on.
   const routing = demand && isQueue(demand) && ({ routing: "shared-queue" } as const);
   return {
-    id: idOf(object),
+    id: identifyTarget(object),
     namespace,
     annotations,
     demand,
     sqsTriggers,
     workload: kind.workload(object),
     minimum,
-    pause: pauseOf(object),
+    pause: readObjectPause(object),
     settings: withAnnotations(annotations, { ...DEFAULT_SETTINGS, ...routing, base: minimum.base, scaling }),
   };
 }
@@ -86,7 +86,7 @@ export function readTarget(object: TargetObject, workload?: Workload): Target {
     throw new InvalidTarget(`${field} is ${base}, but must be at most ${maximum}, such as "${scaling.maxReplicas}"`);
   }
   if (base !== target.minimum.base) {
-    const { name, minimum } = kindOf(object);
+    const { name, minimum } = findKind(object);
     const message = `${PREFIX}base-replicas is ${base}, but a ${name} needs at least ${minimum.least}`;
     throw new InvalidTarget(message, { annotation: "base-replicas" });
   }

@@ -29,7 +29,7 @@ export interface FleetSettings {
   /** For a request alone: the time between its tokens, and the time to its first. */
   tokenTime?: Seconds | undefined;
   firstTokenTime?: Seconds | undefined;
-  /** The units of demand in a mean request, where demand and `throughput` count tokens. Read it through `requestSizeOf`. */
+  /** The units of demand in a mean request, where demand and `throughput` count tokens. Read it through `readRequestSize`. */
   requestSize?: number | undefined;
   /** The share of its CPU request that a saturated replica uses. It may be above 1. */
   busyCpu?: number | undefined;
@@ -115,7 +115,7 @@ export const METRIC_ACTUATOR_DELAY: Seconds = 20;
 /** When pods start one after another, the lead time allows for this many. With more, the first would idle too long. */
 const PACED_RISE = 4;
 
-export function coldStartsOf({
+export function readColdStartRange({
   coldStart,
   coldStartRange,
 }: Pick<Settings, "coldStart" | "coldStartRange">): ColdStartRange {
@@ -143,18 +143,18 @@ function estimateActuation({ actuator, coldStart, base, scaling }: Settings): Se
 }
 
 /** How long before a peak the floor must be decided, for its replicas to be warm in time. */
-export function leadTimeOf(settings: Settings): Seconds {
+export function computeLeadTime(settings: Settings): Seconds {
   return estimateActuation(settings) + settings.coldStart + settings.warmUp + TICK + TICK_JITTER;
 }
 
 /** The highest floor allowed. The base wins over `max-floor`, since forewarm never takes replicas away. */
-export function ceilingOf({ base, maxFloor, scaling }: Settings): number {
+export function computeCeiling({ base, maxFloor, scaling }: Settings): number {
   return Math.min(scaling.maxReplicas, Math.max(base, maxFloor ?? scaling.maxReplicas));
 }
 
 /** The whole number nearest above `replicas` that lies between the base and the ceiling. */
 export function limitFloor(replicas: number, settings: Settings): number {
-  return Math.min(ceilingOf(settings), Math.max(settings.base, Math.ceil(replicas)));
+  return Math.min(computeCeiling(settings), Math.max(settings.base, Math.ceil(replicas)));
 }
 
 /** As the annotation takes it: `5m`, or `3m..6m`. */

@@ -92,7 +92,7 @@ function requestsIn(workload: Workload): [resource: string, text: string][] {
 }
 
 /** The accelerators that one replica takes. A slice or a core counts as one, as in a ResourceQuota, and so does a claim. */
-export function gpusOf(workload: Workload): number {
+export function countGpus(workload: Workload): number {
   const resources = new Set(
     requestsIn(workload)
       .map(([name]) => name)
@@ -102,16 +102,16 @@ export function gpusOf(workload: Workload): number {
   return (devices || (workload.spec.template.spec.resourceClaims?.length ?? 0)) * (workload.spec.parallelism ?? 1);
 }
 
-/** Why `gpusOf` may be too low, as a sentence for the owner of a pool's member. */
+/** Why `countGpus` may be too low, as a sentence for the owner of a pool's member. */
 export function uncountedGpus(workload: Workload): string | undefined {
   const requests = requestsIn(workload);
   const [name, text] =
     requests.find(([each, amount]) => ACCELERATOR.test(each) && parseAmount(amount) === undefined) ?? [];
   if (name) return `Its pods ask for ${JSON.stringify(text?.slice(0, 40))} of ${name}, which its pool cannot count`;
   if (workload.spec.template.spec.resourceClaims?.length) {
-    return `Its pods have resourceClaims, whose devices are not known, so its pool counts ${gpusOf(workload)} a pod`;
+    return `Its pods have resourceClaims, whose devices are not known, so its pool counts ${countGpus(workload)} a pod`;
   }
-  if (gpusOf(workload) > 0) return undefined;
+  if (countGpus(workload) > 0) return undefined;
   const other = requests.find(([each]) => each.includes("/") && !ACCELERATOR.test(each))?.[0].slice(0, 80);
   const asked = other ? `${other}, which is no accelerator that forewarm knows` : "no accelerator";
   return `Its pods ask for ${asked}, so its pool does not limit its floor`;

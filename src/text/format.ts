@@ -1,6 +1,6 @@
 import { localDateTime } from "../series/calendar.ts";
 import { formatDuration } from "../series/duration.ts";
-import { spanOf, type TimeRange } from "../series/time.ts";
+import { rangeLength, type TimeRange } from "../series/time.ts";
 
 /** Whole from 100 up, and three digits below. */
 export function formatNumber(value: number): string {
@@ -29,7 +29,7 @@ export const formatTokenTime = (time: number): string => `${Number((1000 * time)
 
 export function formatRange(range: TimeRange, timezone: string): string {
   const [from, to] = [range.from, range.to].map((time) => localDateTime(time, timezone));
-  return `${from} to ${to} ${timezone} (${formatDuration(spanOf(range))})`;
+  return `${from} to ${to} ${timezone} (${formatDuration(rangeLength(range))})`;
 }
 
 /** As in `a, b and c`. */

@@ -4,13 +4,13 @@ import { replay } from "../../src/backtest/replay.ts";
 import { dailyCycle, scheduledBatch } from "../../src/fleet/requests/generated-demand.ts";
 import { decide, RECENT_SPAN } from "../../src/floor/decide.ts";
 import { fitModel } from "../../src/floor/fit/fit.ts";
-import { endOf, within } from "../../src/series/series.ts";
+import { seriesEnd, within } from "../../src/series/series.ts";
 import { DAY, MINUTE, WEEK } from "../../src/series/time.ts";
 import { historyOf, settingsOf } from "../support/backtests.ts";
 
 const settings = settingsOf();
 const minutes = historyOf((time) => dailyCycle(time) + scheduledBatch(time), 14);
-const end = endOf(minutes);
+const end = seriesEnd(minutes);
 
 function timed(work) {
   const began = performance.now();

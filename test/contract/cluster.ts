@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { beforeEach, describe, expect, test } from "vitest";
 import type { Cluster } from "../../src/target/cluster.ts";
 import type { TargetObject } from "../../src/target/kinds/kind.ts";
-import { idOf } from "../../src/target/kinds/registry.ts";
+import { identifyTarget } from "../../src/target/kinds/registry.ts";
 import { floorPatch, type Patch, releasePatch } from "../../src/target/patch.ts";
 import type { Workload } from "../../src/target/workload.ts";
 import { scaledObjectManifest, workloadManifest } from "../support/rig/manifests.ts";
@@ -38,7 +38,7 @@ export function clusterContract(open: () => ClusterUnderTest) {
 
     test("lists ScaledObjects whether or not they opted in", async () => {
       await world.putScaledObject(scaledObjectManifest(`${namespace}/other`));
-      const ids = (await world.cluster.objects()).map(idOf);
+      const ids = (await world.cluster.objects()).map(identifyTarget);
       expect(ids).toEqual(expect.arrayContaining([id, `${namespace}/other`]));
     });
 

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { beforeEach, describe, expect, test } from "vitest";
-import type { ItemQuery, Table } from "../../src/platform/ports.ts";
+import type { ItemQuery, ItemTable } from "../../src/platform/ports.ts";
 
-export function tableContract(open: () => Table) {
+export function tableContract(open: () => ItemTable) {
   describe("a table", () => {
-    let table: Table;
+    let table: ItemTable;
     let partition: string;
     const key = (sort: string) => ({ partition, sort });
     const item = (sort: string, body = "{}") => ({ ...key(sort), body });

@@ -13,7 +13,7 @@ import { release } from "../../src/release/release.ts";
 import { isoTime } from "../../src/series/time.ts";
 import { kubernetesCluster } from "../../src/target/io/kubernetes-cluster.ts";
 import { FORCE_ACTIVATION } from "../../src/target/kinds/keda-annotations.ts";
-import { idOf } from "../../src/target/kinds/registry.ts";
+import { identifyTarget } from "../../src/target/kinds/registry.ts";
 import { liveMinimum } from "../../src/target/minimum.ts";
 import { STATE_ANNOTATION } from "../../src/target/state.ts";
 import { gatewayTo } from "../support/api.ts";
@@ -286,7 +286,7 @@ describe("the other kinds", () => {
     );
     const forbidden = new Set();
     const cluster = await clusterAs("stranger", ({ tag }) => forbidden.add(tag));
-    await expect.poll(async () => (await cluster.objects()).map(idOf)).toEqual(["kinds/model"]);
+    await expect.poll(async () => (await cluster.objects()).map(identifyTarget)).toEqual(["kinds/model"]);
     expect(forbidden).toEqual(new Set(["sj", "hpa", "isvc"]));
     await expect(cluster.configMap("kinds", "settings")).rejects.toThrow("may not get the ConfigMap settings");
   });

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { DAY, fromIsoTime, HOUR, MINUTE, WEEK } from "../../src/series/time.ts";
-import { DEFAULT_SETTINGS, leadTimeOf } from "../../src/target/settings.ts";
+import { computeLeadTime, DEFAULT_SETTINGS } from "../../src/target/settings.ts";
 import { STATE_ANNOTATION } from "../../src/target/state.ts";
 import { scaledObjectPath } from "../support/rig/api-client.ts";
 import { deployStack, STACK_NAME } from "../support/rig/deployed-stack.ts";
@@ -81,7 +81,7 @@ test("a fit that fails fails only its own message, which ends in the dead-letter
 });
 
 test("the floor rises one lead time before the peak, holds through it, and is the base again after the quiet window", async () => {
-  const leadTime = leadTimeOf(DEFAULT_SETTINGS);
+  const leadTime = computeLeadTime(DEFAULT_SETTINGS);
   const floors = new Map<number, number>();
   for (let at = PEAK - 15 * MINUTE; at <= PEAK_END + 22 * MINUTE; at += MINUTE) floors.set(at, await tick(at));
   const between = (from: number, to: number) =>

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { kubernetesApi } from "../../src/platform/io/kubernetes/api.ts";
 import { loadKubeConfig } from "../../src/platform/io/kubernetes/kubeconfig.ts";
 import { kubernetesCluster, type Scope } from "../../src/target/io/kubernetes-cluster.ts";
-import { idOf } from "../../src/target/kinds/registry.ts";
+import { identifyTarget } from "../../src/target/kinds/registry.ts";
 import type { Workload } from "../../src/target/workload.ts";
 import { clusterContract } from "../contract/cluster.ts";
 import { scaledObjectPath } from "../support/rig/api-client.ts";
@@ -61,7 +61,7 @@ describe("a scope", () => {
     [{ namespaces: ["east", "west"], labelSelector: "team!=media" }, ["east/index"]],
   ])("of %j hides the rest, from a list and from a read", async (scope, visible) => {
     const cluster = open(scope);
-    expect((await cluster.objects()).map(idOf)).toEqual(visible);
+    expect((await cluster.objects()).map(identifyTarget)).toEqual(visible);
     for (const id of Object.keys(objects)) expect((await cluster.object(id)) !== undefined).toBe(visible.includes(id));
   });
 
@@ -76,7 +76,7 @@ describe("a scope", () => {
     });
     const file = await rig.kubeconfig("stranger");
     await expect
-      .poll(async () => (await open({ namespaces: ["west"] }, file).objects()).map(idOf))
+      .poll(async () => (await open({ namespaces: ["west"] }, file).objects()).map(identifyTarget))
       .toEqual(["west/audio"]);
     await expect(open({}, file).objects()).rejects.toThrow(/403: .*cannot list.*infra\/rbac.yaml/);
   });

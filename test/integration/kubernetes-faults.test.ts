@@ -4,7 +4,7 @@ import { kubernetesApi } from "../../src/platform/io/kubernetes/api.ts";
 import { eksKubeConfig } from "../../src/platform/io/kubernetes/eks.ts";
 import { kubernetesCluster, listAll } from "../../src/target/io/kubernetes-cluster.ts";
 import type { TargetObject } from "../../src/target/kinds/kind.ts";
-import { idOf } from "../../src/target/kinds/registry.ts";
+import { identifyTarget } from "../../src/target/kinds/registry.ts";
 import { type Received, startLoopback } from "../support/loopback.ts";
 import { awsEnvironment } from "../support/rig/moto.ts";
 
@@ -36,7 +36,7 @@ test("a list is followed to its last page, through an empty one, on one connecti
     sockets.add(request.socket);
     return pages[String(url.searchParams.get("continue"))];
   });
-  expect(await listAll(kubernetesApi(config), "/list", {}, (item) => idOf(item as TargetObject))).toEqual([
+  expect(await listAll(kubernetesApi(config), "/list", {}, (item) => identifyTarget(item as TargetObject))).toEqual([
     "a/x",
     "a/y",
   ]);
@@ -101,7 +101,7 @@ test("a kind that fails is passed over for a caller that hears of it, with the c
   const cluster = kubernetesCluster(kubernetesApi(config));
   const unlisted = vi.fn();
   const [heard, unheard] = await Promise.all([cluster.objects(unlisted), cluster.objects().catch(String)]);
-  expect(heard.map(idOf)).toEqual(["a/x"]);
+  expect(heard.map(identifyTarget)).toEqual(["a/x"]);
   expect(unlisted.mock.calls).toMatchObject([[{ name: "InferenceService" }, { status: 500 }]]);
   expect(unheard).toContain("The webhook is down");
 });

@@ -3,7 +3,7 @@ import { KubeConfig } from "@kubernetes/client-node";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { confine } from "../../src/controller/confine.ts";
 import { readArrivals } from "../../src/demand/arrivals.ts";
-import { sourceOf } from "../../src/demand/find-source.ts";
+import { findDemandSource } from "../../src/demand/find-source.ts";
 import { type DemandOptions, liveDemand } from "../../src/demand/io/live-demand.ts";
 import { prometheusServersSchema } from "../../src/demand/io/prometheus/servers.ts";
 import { awsSigner } from "../../src/platform/io/aws/sign.ts";
@@ -358,7 +358,7 @@ describe("a target in the namespace media", () => {
     const object = objectOf({ name, annotations: { demand } });
     const target = readTarget(object);
     const tenant = { object, target, workload: undefined, grants: GRANTS.read(grants) };
-    return (await confine(cluster, tenant, await sourceOf(cluster, target))).source;
+    return (await confine(cluster, tenant, await findDemandSource(cluster, target))).source;
   }
   const read = async (demand: string, { range = minutes(5, 6), server = {}, ...options } = {}) =>
     rounded(await demandOn({ url: prometheus.url, ...server }).arrivals(await sourceFor(demand, options), range));

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { autoscalersIn, diagnose } from "../../src/doctor/diagnose.ts";
-import { inventoryOf } from "../../src/target/inventory.ts";
+import { buildInventory } from "../../src/target/inventory.ts";
 import { parseManifests } from "../../src/target/io/manifests.ts";
 
 const examples = new Map();
@@ -11,7 +11,7 @@ export function example(name) {
 }
 
 export function diagnoseAll(objects, listed = undefined) {
-  const inventory = inventoryOf(objects, listed);
+  const inventory = buildInventory(objects, listed);
   return autoscalersIn(inventory).flatMap((object) => diagnose(object, inventory));
 }
 

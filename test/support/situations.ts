@@ -1,7 +1,7 @@
 // Histories written as a rule, and the floors that a replay sets on them. Demand is in replicas' worth.
 
 import { replay } from "../../src/backtest/replay.ts";
-import { instantOf, wallTime, weekdayOf } from "../../src/series/calendar.ts";
+import { fromWallTime, toWeekday, wallTime } from "../../src/series/calendar.ts";
 import { DAY, fromIsoTime, HOUR, MINUTE } from "../../src/series/time.ts";
 import { DEFAULT_SETTINGS } from "../../src/target/settings.ts";
 import { seededRandom } from "./random.ts";
@@ -26,7 +26,7 @@ export function situation(rule, { firstDay = FIRST_DAY, days = 30, step = 5 * MI
   const settings = settingsOf(rest);
   const origin = fromIsoTime(`${firstDay}T00:00:00Z`);
   const at = (day: number, clock = "00:00") =>
-    instantOf(
+    fromWallTime(
       origin + day * DAY + Number(clock.slice(0, 2)) * HOUR + Number(clock.slice(3)) * MINUTE,
       settings.timezone,
     );
@@ -34,7 +34,7 @@ export function situation(rule, { firstDay = FIRST_DAY, days = 30, step = 5 * MI
   const values = Float64Array.from({ length: (days * DAY) / step }, (_, index) => {
     const wall = wallTime(at(0) + index * step, settings.timezone);
     const [day, hour] = [Math.floor((wall - origin) / DAY), (wall % DAY) / HOUR];
-    return rule({ day, hour, weekday: weekdayOf(Math.floor(wall / DAY)), random }) * (1 + noise * (2 * random() - 1));
+    return rule({ day, hour, weekday: toWeekday(Math.floor(wall / DAY)), random }) * (1 + noise * (2 * random() - 1));
   });
   const history = { start: at(0), step, values };
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Signer } from "../../platform/io/aws/sign.ts";
-import { messageOf } from "../../text/failure.ts";
+import { errorMessage } from "../../text/failure.ts";
 import { problemSchema } from "../schemas.ts";
 
 /** Longer than a cold Lambda takes, and short enough to try again while someone waits. */
@@ -80,7 +80,7 @@ export function httpTransport(base: URL, signer: Pick<Signer, "headers"> | undef
     } catch (error) {
       if (error instanceof ApiError) throw error;
       const cause = error instanceof Error ? (error.cause ?? error) : error;
-      throw new ApiError(`No answer from ${url.origin}: ${messageOf(cause) || "the connection failed"}`);
+      throw new ApiError(`No answer from ${url.origin}: ${errorMessage(cause) || "the connection failed"}`);
     }
   };
 }

@@ -3,7 +3,7 @@ import { UsageError } from "../../cli/io/errors.ts";
 import { hasStatus, type KubernetesApi, KubernetesError, kubernetesApi } from "../../platform/io/kubernetes/api.ts";
 import { loadKubeConfig } from "../../platform/io/kubernetes/kubeconfig.ts";
 import { parseStored } from "../../platform/stored.ts";
-import { messageOf } from "../../text/failure.ts";
+import { errorMessage } from "../../text/failure.ts";
 import { problemSchema } from "../schemas.ts";
 import { AUDIENCE, TOKEN_HEADER, toAudiences, userSchema } from "./caller-token.ts";
 import { ApiError, type Transport } from "./client.ts";
@@ -44,13 +44,13 @@ async function obtainToken(api: KubernetesApi, service: ObjectName, named: Objec
     throw new Error(
       `No token could be had for the ServiceAccount ${account.namespace}/${account.name}. If forewarm's Service is not ` +
         `${service.namespace}/${service.name}, name it with --service. If its chart is older or has no admission policy, ` +
-        `or api.reachableBy leaves you out, name an account that you may use with --service-account. ${OTHERWISE}. ${messageOf(error)}`,
+        `or api.reachableBy leaves you out, name an account that you may use with --service-account. ${OTHERWISE}. ${errorMessage(error)}`,
     );
   });
 }
 
 function toApiError(error: unknown, service: string): ApiError {
-  if (!(error instanceof KubernetesError)) return new ApiError(messageOf(error));
+  if (!(error instanceof KubernetesError)) return new ApiError(errorMessage(error));
   const { status, body } = error;
   const problem = parseStored(problemSchema, body);
   if (problem) return new ApiError(problem.detail, status, problem.code);
@@ -68,7 +68,7 @@ export async function clusterTransport(flags: ApiFlags): Promise<Transport> {
   const config = await Promise.resolve()
     .then(() => loadKubeConfig(kubeconfig, context))
     .catch((error) => {
-      throw new UsageError(`${OTHERWISE}. For a forewarm in a cluster, a kubeconfig will do. ${messageOf(error)}`);
+      throw new UsageError(`${OTHERWISE}. For a forewarm in a cluster, a kubeconfig will do. ${errorMessage(error)}`);
     });
   const api = kubernetesApi(config);
   const token = await obtainToken(api, { namespace, name }, serviceAccount);

@@ -1,6 +1,6 @@
 import type * as z from "zod";
 import * as shapes from "../../api-client/schemas.ts";
-import { EVERYTHING, expiryOf } from "../../floor/override.ts";
+import { EVERYTHING, findExpiry } from "../../floor/override.ts";
 import { readOutlook, readOverridesAffecting, requireStatus, viewOverride } from "../../overrides/outlook.ts";
 import { cancelOverride, createOverride, type Outcome, type OverridePorts } from "../../overrides/overrides.ts";
 import { listOverrides, type Scope } from "../../overrides/store.ts";
@@ -64,7 +64,7 @@ export async function record({ table }: OverridePorts, call: Call): Answer<typeo
 
 export async function allOverrides({ table }: OverridePorts, call: Call): Answer<typeof shapes.overridesReply> {
   const { entries, next } = await listOverrides(table, ...parseListing(call));
-  const standing = entries.filter(({ override }) => call.now < expiryOf(override));
+  const standing = entries.filter(({ override }) => call.now < findExpiry(override));
   return { overrides: standing.map((entry) => viewOverride(entry, call.now)), next: toCursor(next) };
 }
 

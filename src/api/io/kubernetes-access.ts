@@ -3,7 +3,7 @@ import * as z from "zod";
 import { AUDIENCE, identifyCaller, TOKEN_HEADER, type User, userSchema } from "../../api-client/io/caller-token.ts";
 import type { KubernetesApi } from "../../platform/io/kubernetes/api.ts";
 import { Refusal } from "../../platform/refusal.ts";
-import { messageOf } from "../../text/failure.ts";
+import { errorMessage } from "../../text/failure.ts";
 import type { Access, Authorizer } from "./access.ts";
 
 /** No CRD is needed: RBAC answers for any group. */
@@ -60,7 +60,7 @@ export function kubernetesCaller(api: KubernetesApi): Authorizer {
     };
     return reviews.add(check).catch((error) => {
       if (error instanceof Refusal) throw error;
-      throw new Refusal("unavailable", `The caller could not be checked, so nothing was done. ${messageOf(error)}`);
+      throw new Refusal("unavailable", `The caller could not be checked, so nothing was done. ${errorMessage(error)}`);
     });
   };
 }

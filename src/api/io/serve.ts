@@ -16,7 +16,7 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-export const urlOf = (host: string, port: number | string): string =>
+export const httpUrl = (host: string, port: number | string): string =>
   `http://${host.includes(":") ? `[${host}]` : host}:${port}`;
 
 /** Port 0 takes any free one. */
@@ -28,7 +28,7 @@ export async function listen(respond: Handler, port: number, host: string): Prom
   await once(server.listen(port, host), "listening");
   const bound = (server.address() as AddressInfo).port;
   return {
-    url: urlOf(host, bound),
+    url: httpUrl(host, bound),
     port: bound,
     close: async () => {
       const closed = once(server.close(), "close");

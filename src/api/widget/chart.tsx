@@ -1,8 +1,8 @@
 import type { Child } from "hono/jsx";
-import { type Occurrence, occurrencesOf } from "../../floor/override.ts";
+import { listOccurrences, type Occurrence } from "../../floor/override.ts";
 import type { ForecastPoint, TargetOutlook } from "../../overrides/outlook.ts";
-import { type Column, type TargetRecord, timeOf } from "../../savings/record.ts";
-import { instantOf, localClock, wallTime, weekdayOf } from "../../series/calendar.ts";
+import { type Column, type TargetRecord, timeAtMinute } from "../../savings/record.ts";
+import { fromWallTime, localClock, toWeekday, wallTime } from "../../series/calendar.ts";
 import { sum } from "../../series/statistics.ts";
 import { alignDown, DAY, HOUR, type Instant, type TimeRange } from "../../series/time.ts";
 
@@ -86,13 +86,13 @@ function hourMarks(range: TimeRange, { width, timezone }: Canvas): Instant[] {
   const step = (width >= 1300 ? 3 : width >= 760 ? 6 : width >= 400 ? 12 : 24) * HOUR;
   const first = alignDown(wallTime(range.from, timezone), step);
   return Array.from({ length: (range.to - range.from) / step + 2 }, (_, i) =>
-    instantOf(first + i * step, timezone),
+    fromWallTime(first + i * step, timezone),
   ).filter((time) => time >= range.from && time <= range.to);
 }
 
 function markName(time: Instant, timezone: string): string {
   const clock = localClock(time, timezone);
-  return clock === "00:00" ? (WEEKDAYS[weekdayOf(wallTime(time, timezone) / DAY)] ?? clock) : clock;
+  return clock === "00:00" ? (WEEKDAYS[toWeekday(wallTime(time, timezone) / DAY)] ?? clock) : clock;
 }
 
 function frame(
@@ -141,7 +141,7 @@ function splitRuns(record: TargetRecord, column: Column, join: (values: number[]
   for (let minute = 0; minute < record[column].length; minute += PAST_STEP) {
     const values = [...record[column].subarray(minute, minute + PAST_STEP)].filter((value) => !Number.isNaN(value));
     if (values.length === 0) runs.push([]);
-    else runs.at(-1)?.push({ at: timeOf(record, minute), value: join(values) });
+    else runs.at(-1)?.push({ at: timeAtMinute(record, minute), value: join(values) });
   }
   return runs.filter((run) => run.length > 0);
 }
@@ -211,7 +211,7 @@ export function outlookChart(outlook: TargetOutlook, past: TargetRecord, canvas:
         ["Ready, ", theme.text],
         [status.mode === "observe" ? "floor that would be set" : "floor, set and planned", theme.floor],
       ])}
-      {occurrencesOf(overrides, range, 0).map((occurrence) => shade(floor, occurrence))}
+      {listOccurrences(overrides, range, 0).map((occurrence) => shade(floor, occurrence))}
       {trace(floor, floored, theme.floor, 2)}
       {trace(floor, ready, theme.text, 1.25)}
       {floorLine(floor, outlook)}

@@ -1,6 +1,6 @@
 import { simulateStaffing } from "../../fleet/capacity.ts";
 import { chooseRouter, readFleet } from "../../fleet/fleet.ts";
-import { metricTriggersOf, unmodelled } from "../../fleet/modelled.ts";
+import { listMetricTriggers, unmodelled } from "../../fleet/modelled.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
 import { DEFAULT_SCALING } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
@@ -43,7 +43,7 @@ export function highestAhead(values: Float64Array, ahead: Seconds): Float64Array
 
 /** Settings under which only a floor scales the fleet. The triggers stay, because they wake it from zero. */
 function withoutReaction(settings: Settings): Settings {
-  const metrics = metricTriggersOf(settings);
+  const metrics = listMetricTriggers(settings);
   const triggers = metrics.length > 0 ? metrics : DEFAULT_SCALING.triggers;
   const scaling = { ...DEFAULT_SCALING, maxReplicas: settings.scaling.maxReplicas, cooldownPeriod: 0, triggers };
   return withTriggers({ ...settings, scaling }, (trigger) => ({ ...trigger, threshold: NEVER }));

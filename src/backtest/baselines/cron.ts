@@ -1,10 +1,10 @@
 import { readFleet } from "../../fleet/fleet.ts";
 import { offeredLoad } from "../../floor/load.ts";
 import { SATURDAY } from "../../forecast/history.ts";
-import { wallTime, weekdayOf } from "../../series/calendar.ts";
+import { toWeekday, wallTime } from "../../series/calendar.ts";
 import { valueAt } from "../../series/series.ts";
 import { quantile } from "../../series/statistics.ts";
-import { DAY, HOUR, MINUTE, type Seconds, spanOf, WEEK } from "../../series/time.ts";
+import { DAY, HOUR, MINUTE, rangeLength, type Seconds, WEEK } from "../../series/time.ts";
 import type { Settings } from "../../target/settings.ts";
 import type { CronTrigger } from "../../target/triggers/trigger.ts";
 import { findHighest, type Period } from "../policy.ts";
@@ -25,7 +25,7 @@ const MINUTES_A_WEEK = WEEK / MINUTE;
  */
 function usualWeek({ history, range }: Period, settings: Settings): Float64Array {
   const findWindow = (weekday: number, timeOfDay: Seconds): number =>
-    Math.floor((timeOfDay + (spanOf(range) >= WEEK && weekday >= SATURDAY ? DAY : 0)) / CRON_WINDOW);
+    Math.floor((timeOfDay + (rangeLength(range) >= WEEK && weekday >= SATURDAY ? DAY : 0)) / CRON_WINDOW);
   const load = offeredLoad(history, settings);
   const seen = new Map<number, number[]>();
   let previous: number | undefined;
@@ -34,7 +34,7 @@ function usualWeek({ history, range }: Period, settings: Settings): Float64Array
     if (Number.isNaN(rate)) continue;
     const wall = wallTime(time, settings.timezone);
     const day = Math.floor(wall / DAY);
-    const window = findWindow(weekdayOf(day), wall - day * DAY);
+    const window = findWindow(toWeekday(day), wall - day * DAY);
     const peaks = seen.get(window) ?? [];
     peaks.push(Math.max(rate, window === previous ? (peaks.pop() ?? 0) : 0));
     seen.set(window, peaks);

@@ -1,4 +1,4 @@
-import { ratesOf } from "../../fleet/requests/arrivals.ts";
+import { resampleRates } from "../../fleet/requests/arrivals.ts";
 import { Simulation } from "../../fleet/simulate.ts";
 import { DAY, MINUTE, type TimeRange } from "../../series/time.ts";
 import { type Period, type Point, type Policy, policyFrom, sumValues } from "../policy.ts";
@@ -14,7 +14,7 @@ interface Part {
 }
 
 function pickDays({ history, range }: Period, isWhole: boolean): Part[] {
-  const rates = ratesOf(history, range, MINUTE);
+  const rates = resampleRates(history, range, MINUTE);
   const minutes = DAY / MINUTE;
   const days = Array.from({ length: Math.floor(rates.length / minutes) }, (_, day) => ({
     range: { from: range.from + day * DAY, to: range.from + (day + 1) * DAY },

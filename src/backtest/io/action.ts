@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import { UsageError } from "../../cli/io/errors.ts";
 import { progressBar } from "../../cli/io/progress.ts";
 import { checkReportPath } from "../../cli/io/report-path.ts";
-import { DAY, type Seconds, spanOf } from "../../series/time.ts";
+import { DAY, rangeLength, type Seconds } from "../../series/time.ts";
 import { type Backtest, runBacktest } from "../backtest.ts";
 import { CannotBacktest } from "../periods.ts";
 import { renderBacktestJson } from "../report/json.ts";
@@ -17,7 +17,7 @@ import { startWorkers } from "./workers.ts";
 const WORTH_THREADS: Seconds = 3 * DAY;
 
 async function run({ history, settings, scored, options }: BacktestInput): Promise<Backtest> {
-  const workers = spanOf(scored) >= WORTH_THREADS ? startWorkers() : undefined;
+  const workers = rangeLength(scored) >= WORTH_THREADS ? startWorkers() : undefined;
   const bar = progressBar("Simulating");
   try {
     return await runBacktest(history, settings, { ...options, run: workers?.run, onProgress: bar.show });

@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { blaming, UsageError } from "../../cli/io/errors.ts";
 import { fromManifest } from "../../cli/io/target.ts";
 import { MAX_BYTES } from "../../history/limits.ts";
-import { endOf, type Series } from "../../series/series.ts";
+import { type Series, seriesEnd } from "../../series/series.ts";
 import { isoTime } from "../../series/time.ts";
 import { MAX_REPLICAS } from "../../target/annotations.ts";
 import { InvalidInput, inputName, NeedsFlag } from "../../text/input.ts";
@@ -25,7 +25,9 @@ export async function readReplicas(
   const text = await readText(file, MAX_BYTES);
   try {
     const { series } = parseHistory(text, options);
-    console.error(`Read the replicas in ${inputName(file)}: ${isoTime(series.start)} to ${isoTime(endOf(series))}.`);
+    console.error(
+      `Read the replicas in ${inputName(file)}: ${isoTime(series.start)} to ${isoTime(seriesEnd(series))}.`,
+    );
     return series;
   } catch (error) {
     if (!(error instanceof NeedsFlag)) throw error;

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { blaming, UsageError, warn } from "../../cli/io/errors.ts";
-import { type LoadedTarget, loadHistoryOf, loadTarget } from "../../cli/io/target.ts";
-import { ratesOf } from "../../fleet/requests/arrivals.ts";
+import { type LoadedTarget, loadTarget, loadTargetHistory } from "../../cli/io/target.ts";
+import { resampleRates } from "../../fleet/requests/arrivals.ts";
 import { offeredLoad } from "../../floor/load.ts";
-import { endOf, type Series } from "../../series/series.ts";
+import { type Series, seriesEnd } from "../../series/series.ts";
 import { MINUTE, type TimeRange } from "../../series/time.ts";
 import { MAX_REPLICAS } from "../../target/annotations.ts";
 import { QUEUE_TRIGGER } from "../../target/scaling.ts";
@@ -33,7 +33,7 @@ const NO_THROUGHPUT = `the throughput of a replica is not known. Give one of:
 
 function throughputForPeak(history: Series, settings: Settings, replicas: number): number {
   const load = offeredLoad(history, { ...settings, throughput: undefined });
-  const rates = ratesOf(load, { from: history.start, to: endOf(history) }, Math.max(MINUTE, history.step));
+  const rates = resampleRates(load, { from: history.start, to: seriesEnd(history) }, Math.max(MINUTE, history.step));
   const peak = rates.reduce((most, rate) => Math.max(most, rate), 0);
   if (peak === 0) throw new UsageError("--peak-replicas needs a peak, but the history holds no demand");
   console.error(
@@ -69,7 +69,7 @@ async function loadNamedHistory(
   target: LoadedTarget | undefined,
   { metricDelay }: Settings,
 ): Promise<{ name: string; series: Series }> {
-  if (file !== undefined) return loadHistoryOf(target, file, command);
+  if (file !== undefined) return loadTargetHistory(target, file, command);
   const { loadLiveHistory, sourceOfQueue, sourceOfTarget } = await import("./live.ts");
   const { queue } = command.opts<Flags>();
   const live = target && queue === undefined ? await sourceOfTarget(command, target) : sourceOfQueue(queue ?? "");

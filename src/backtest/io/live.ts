@@ -3,11 +3,11 @@ import { connectCluster } from "../../cli/io/cluster-flags.ts";
 import { blaming, UsageError, warn } from "../../cli/io/errors.ts";
 import { connectDemand, prometheusServers } from "../../cli/io/live-demand.ts";
 import type { LoadedTarget } from "../../cli/io/target.ts";
-import { explainNoDemand, readArrivals, shortRetention, visibleRange } from "../../demand/arrivals.ts";
-import { findWorkload, sourceOf } from "../../demand/find-source.ts";
+import { explainNoDemand, explainShortRetention, readArrivals, visibleRange } from "../../demand/arrivals.ts";
+import { findDemandSource, findWorkload } from "../../demand/find-source.ts";
 import { systemClock } from "../../platform/io/system-clock.ts";
 import { formatDuration } from "../../series/duration.ts";
-import { endOf, type Series, within } from "../../series/series.ts";
+import { type Series, seriesEnd, within } from "../../series/series.ts";
 import { DAY, isoTime, type Seconds } from "../../series/time.ts";
 import type { DemandSource } from "../../target/metrics/source.ts";
 import { parseQueue } from "../../target/metrics/sqs-queue.ts";
@@ -40,7 +40,7 @@ export async function sourceOfTarget(command: Command, target: LoadedTarget): Pr
   const workload =
     target.ownWorkload ?? findWorkload(target.workload, (await cluster?.workloads(target.namespace)) ?? []);
   const configMaps = { configMap: async (namespace: string, name: string) => cluster?.configMap(namespace, name) };
-  return { name: target.id, source: await blaming(target.id, () => sourceOf(configMaps, target, workload)) };
+  return { name: target.id, source: await blaming(target.id, () => findDemandSource(configMaps, target, workload)) };
 }
 
 /** Reads a source's latest history, from its first value to its last, and says on stderr what it found. */
@@ -48,7 +48,7 @@ export async function loadLiveHistory(command: Command, { name, source }: LiveSo
   const proxied = "server" in source && prometheusServers()[source.server]?.service !== undefined;
   const demand = connectDemand(proxied ? (await connectCluster(command)).api : undefined);
   const series = await readArrivals(demand, source, visibleRange(LIVE_SPAN, delay, systemClock.now()));
-  const short = shortRetention(source, series);
+  const short = explainShortRetention(source, series);
   if (short) warn(short);
 
   const { start, step, values } = series;
@@ -63,7 +63,7 @@ export async function loadLiveHistory(command: Command, { name, source }: LiveSo
   };
   const history = within(series, range);
   console.error(
-    `Read the arrivals of ${name}: ${isoTime(history.start)} to ${isoTime(endOf(history))}, ` +
+    `Read the arrivals of ${name}: ${isoTime(history.start)} to ${isoTime(seriesEnd(history))}, ` +
       `with ${formatShare(gapShare(history, range))} missing.`,
   );
   return history;

@@ -11,7 +11,7 @@ import type { Series } from "../../series/series.ts";
 import { quantile } from "../../series/statistics.ts";
 import type { Seconds, TimeRange } from "../../series/time.ts";
 import type { Target } from "../../target/target.ts";
-import { messageOf } from "../../text/failure.ts";
+import { errorMessage } from "../../text/failure.ts";
 import { tooLittleToCheck } from "../basis.ts";
 
 /** The kubeconfig's cluster. Empty with --manifest, since the manifest may belong to another cluster. */
@@ -41,7 +41,7 @@ export async function fetchReplicas(command: Command, target: Target, range: Tim
       console.error(`Read the replicas of ${target.id} from ${source.name}.`);
       return replicas;
     } catch (error) {
-      warn(`the replicas of ${target.id} cannot be read from ${source.name}: ${messageOf(error)}`);
+      warn(`the replicas of ${target.id} cannot be read from ${source.name}: ${errorMessage(error)}`);
     }
   }
   return undefined;

@@ -1,5 +1,5 @@
 import { type NodePool, readFleet, slowness } from "../../fleet/fleet.ts";
-import { ASSUMED_UTILIZATION, cronTriggersOf, unmodelled } from "../../fleet/modelled.ts";
+import { ASSUMED_UTILIZATION, listCronTriggers, unmodelled } from "../../fleet/modelled.ts";
 import { assumedRequestSize } from "../../fleet/request-size.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
@@ -106,7 +106,7 @@ function aboutKeda(backtest: Backtest): string {
     ...(formula ? [`aims at ${formula.target} for the ${formula.combine} of its triggers`] : []),
     ...(!formula && metrics.length > 0 ? [`aims at ${formatList(metrics.map(describeAim))}`] : []),
     ...(isGuessed ? [`is taken to keep replicas ${formatShare(ASSUMED_UTILIZATION)} busy`] : []),
-    ...cronTriggersOf(settings).map(({ replicas, start, end }) =>
+    ...listCronTriggers(settings).map(({ replicas, start, end }) =>
       printable(`holds ${replicas} replicas by the cron trigger from "${start}" to "${end}"`),
     ),
   ];

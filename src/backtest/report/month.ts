@@ -1,4 +1,4 @@
-import { DAY, type Seconds, spanOf } from "../../series/time.ts";
+import { DAY, rangeLength, type Seconds } from "../../series/time.ts";
 import type { Backtest } from "../backtest.ts";
 import { changesBetween } from "../baselines/tuning.ts";
 import { type Basis, isFirm } from "../basis.ts";
@@ -88,7 +88,7 @@ export function firmPrice({ basis }: Backtest, { price }: ReportOptions): number
 }
 
 /** Takes an amount over the scored period to a month. */
-export const monthly = ({ scored }: Backtest, amount: number): number => (amount * BILLING_MONTH) / spanOf(scored);
+export const monthly = ({ scored }: Backtest, amount: number): number => (amount * BILLING_MONTH) / rangeLength(scored);
 
 export function getResult({ policies }: Backtest, name: PolicyName): PolicyResult {
   const result = policies[name];

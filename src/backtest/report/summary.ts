@@ -1,6 +1,6 @@
 import { readFleet } from "../../fleet/fleet.ts";
 import { formatDuration } from "../../series/duration.ts";
-import { MINUTE, spanOf, WEEK } from "../../series/time.ts";
+import { MINUTE, rangeLength, WEEK } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
 import type { Settings } from "../../target/settings.ts";
 import { formatInTime, formatMoney, formatNumber, formatShare, formatTokenTime } from "../../text/format.ts";
@@ -133,8 +133,8 @@ function aboutSlo({ settings }: Backtest, slo: SloResult): string[] {
   const describe = (name: SloResult["advised"]): string =>
     name === "keda" ? "KEDA alone" : `forewarm at late-cost ${slo.forewarm.settings.lateCost}`;
   const result = ({ earlier, later }: SloChoice): string =>
-    `served ${formatInTime(earlier.lateShare)} in time on the earlier ${formatDuration(spanOf(slo.earlier))} and ` +
-    `${formatInTime(later.lateShare)} on the later ${formatDuration(spanOf(slo.later))}`;
+    `served ${formatInTime(earlier.lateShare)} in time on the earlier ${formatDuration(rangeLength(slo.earlier))} and ` +
+    `${formatInTime(later.lateShare)} on the later ${formatDuration(rangeLength(slo.later))}`;
   const advised = slo[slo.advised];
   if (!slo.held) return [`The nearest, ${describe(slo.advised)}, ${result(advised)}, so it is not offered.`];
   const otherName = slo.advised === "keda" ? "forewarm" : "keda";
@@ -215,7 +215,7 @@ function listWarnings(backtest: Backtest, { action }: Figures): string[] {
     isDearerThanStatic(backtest) &&
       "KEDA as configured comes out dearer than a static fleet for the peak. Check that with --replicas before you quote a saving.",
     blunted !== undefined && `A higher ${blunted.setting} makes KEDA slower to meet a peak that nobody forecast.`,
-    spanOf(training) < WEEK && "forewarm had under a week to learn from. A longer history gives a firmer answer.",
+    rangeLength(training) < WEEK && "forewarm had under a week to learn from. A longer history gives a firmer answer.",
     gapShare > WORRYING_GAPS && `${formatShare(gapShare)} of the scored history is missing, so trust this less.`,
   ].filter((warning) => typeof warning === "string");
 }
@@ -227,7 +227,7 @@ function defineTerms({ settings, scored }: Backtest): string {
   const leaves = timeout !== undefined && timeout <= maxWait ? ", or its client leaves" : "";
   return (
     `A request is late when ${waits} over ${formatDuration(maxWait)}${tokens}${leaves}. ` +
-    `A month is 30 days like the ${formatDuration(spanOf(scored))} that were scored.`
+    `A month is 30 days like the ${formatDuration(rangeLength(scored))} that were scored.`
   );
 }
 

@@ -1,4 +1,4 @@
-import { instantOf, wallTime } from "../../series/calendar.ts";
+import { fromWallTime, wallTime } from "../../series/calendar.ts";
 import { alignDown, DAY, HOUR, type Instant, MINUTE, type Seconds, type TimeRange } from "../../series/time.ts";
 import { measureSlopes } from "../peaks.ts";
 import { findHighest, lowest, sumValues } from "../policy.ts";
@@ -20,7 +20,7 @@ export function busiestDay(load: Float64Array, scored: TimeRange, timezone: stri
   const loadIn = ({ from, to }: TimeRange): Float64Array => load.subarray(toMinute(from), toMinute(to));
   const days: TimeRange[] = [];
   for (let from = scored.from; from < scored.to; ) {
-    const to = Math.min(scored.to, instantOf(alignDown(wallTime(from, timezone), DAY) + DAY, timezone));
+    const to = Math.min(scored.to, fromWallTime(alignDown(wallTime(from, timezone), DAY) + DAY, timezone));
     days.push({ from, to });
     from = to;
   }

@@ -1,4 +1,4 @@
-import type { Incident } from "../../fleet/simulate.ts";
+import type { InjectedFault } from "../../fleet/simulate.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { type Series, within, without } from "../../series/series.ts";
 import { quantile } from "../../series/statistics.ts";
@@ -44,7 +44,7 @@ export interface FaultScenario {
   /** What really arrives, and what forewarm can see of it. Both are the history, unless given. */
   arrives?: Series;
   seen?: Series;
-  incident?: Omit<Incident, keyof TimeRange>;
+  incident?: Omit<InjectedFault, keyof TimeRange>;
   /** The floors that reach the cluster, of those that were decided. */
   applied?: (floors: Int32Array) => Int32Array;
   /** The harm is idle replicas, so a mitigation may make requests later. */

@@ -1,5 +1,5 @@
-import { requestSizeOf } from "../../fleet/request-size.ts";
-import { ratesOf } from "../../fleet/requests/arrivals.ts";
+import { readRequestSize } from "../../fleet/request-size.ts";
+import { resampleRates } from "../../fleet/requests/arrivals.ts";
 import type { Series } from "../../series/series.ts";
 import { MINUTE, type Seconds, type TimeRange } from "../../series/time.ts";
 import type { Settings } from "../../target/settings.ts";
@@ -133,7 +133,7 @@ async function simulateFault(name: FaultName, context: WhatIfContext): Promise<W
   ]);
 
   const load = loadInReplicas(faulty, settings);
-  const requests = ratesOf(arrives, range, MINUTE).map((rate) => (rate * MINUTE) / requestSizeOf(settings));
+  const requests = resampleRates(arrives, range, MINUTE).map((rate) => (rate * MINUTE) / readRequestSize(settings));
   const minutes = { from: (during.from - range.from) / MINUTE, to: (during.to - range.from) / MINUTE };
   const [keda = 0, forewarm = 0] = BOTH.map((policy) =>
     measureRecovery(results[policy].timeline.late, usual[policy].timeline.late, requests, minutes),

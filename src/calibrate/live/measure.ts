@@ -11,7 +11,7 @@ import type { Pod } from "../../target/pod.ts";
 import type { Settings } from "../../target/settings.ts";
 import type { Target } from "../../target/target.ts";
 import type { Workload } from "../../target/workload.ts";
-import { messageOf } from "../../text/failure.ts";
+import { errorMessage } from "../../text/failure.ts";
 import { coldStartLogSchema, estimateColdStarts, NO_COLD_STARTS, observePods } from "./cold-start.ts";
 import { countWarmReplicas, LOOK_BACK } from "./load.ts";
 import {
@@ -100,7 +100,7 @@ export async function measure(ports: { cluster: Cluster; demand: Demand }, tick:
   const { workload, source, depth, previous, metricDelay, now } = input;
   const warnings: string[] = [];
   const warn = (what: string, error: unknown): undefined => {
-    warnings.push(`${what}: ${messageOf(error)}`);
+    warnings.push(`${what}: ${errorMessage(error)}`);
   };
 
   const listing = needsPods(input);

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { endOf, type Series, valueAt } from "../../series/series.ts";
+import { type Series, seriesEnd, valueAt } from "../../series/series.ts";
 import { alignDown, HOUR, type Instant, MINUTE, type Seconds, type TimeRange, WEEK } from "../../series/time.ts";
 import { TICK } from "../../target/settings.ts";
 import { endedMinutes, type Load, loadSchema, type Snapshot, snapshotSchema, type WarmReplicas } from "./load.ts";
@@ -161,7 +161,7 @@ export function observeCompletions(previous: WorkLog, completions: Series, now: 
   const completedIn = ({ start }: Load): number => valueAt(completions, start) * MINUTE;
   const published = previous.unread.filter((load) => !Number.isNaN(completedIn(load)));
   const unread = previous.unread.filter(
-    (load) => !published.includes(load) && endOf(completions) - load.start < GIVEN_UP_AFTER,
+    (load) => !published.includes(load) && seriesEnd(completions) - load.start < GIVEN_UP_AFTER,
   );
   const log = published.reduce((sofar, load) => withLoad(sofar, load, completedIn(load)), previous);
   return { ...withServiceTime(log, published.at(-1)?.start ?? now, POOLED_MESSAGES), unread, readAt: now };

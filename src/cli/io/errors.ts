@@ -1,5 +1,5 @@
 import { InvalidTarget } from "../../target/annotations.ts";
-import { messageOf } from "../../text/failure.ts";
+import { errorMessage } from "../../text/failure.ts";
 import { InvalidInput } from "../../text/input.ts";
 import { printable } from "../../text/printable.ts";
 
@@ -21,7 +21,7 @@ export function readUsage<T>(read: () => T): T {
   try {
     return read();
   } catch (error) {
-    throw new UsageError(messageOf(error));
+    throw new UsageError(errorMessage(error));
   }
 }
 

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import { inventoryOf, objectsOf } from "../../target/inventory.ts";
+import { buildInventory, listObjects } from "../../target/inventory.ts";
 import { readManifests } from "../../target/io/manifests.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { describeRefusal } from "../../target/kinds/kind.ts";
-import { idOf, KINDS, kindOf, locate } from "../../target/kinds/registry.ts";
+import { findKind, identifyTarget, KINDS, locate } from "../../target/kinds/registry.ts";
 import { weighsTokens } from "../../target/metrics/source.ts";
 import { readTarget, withoutCopies } from "../../target/read-target.ts";
 import type { Target } from "../../target/target.ts";
@@ -21,10 +21,10 @@ export interface LoadedTarget extends Target {
   ownWorkload: Workload | undefined;
 }
 
-export function targetAmong(object: TargetObject, workloads: readonly Workload[]): LoadedTarget {
-  const { caveat, ownWorkload, refusal } = kindOf(object);
-  if (caveat) warn(`${idOf(object)}: ${caveat}.`);
-  const { kind, name } = kindOf(object).workload(object);
+export function readTargetWithWorkload(object: TargetObject, workloads: readonly Workload[]): LoadedTarget {
+  const { caveat, ownWorkload, refusal } = findKind(object);
+  if (caveat) warn(`${identifyTarget(object)}: ${caveat}.`);
+  const { kind, name } = findKind(object).workload(object);
   const { namespace } = object.metadata;
   const workload = workloads.find(
     (each) => each.kind === kind && each.metadata.name === name && each.metadata.namespace === namespace,
@@ -37,16 +37,16 @@ export function targetAmong(object: TargetObject, workloads: readonly Workload[]
 export async function fromManifest(file: string, id: string | undefined): Promise<LoadedTarget> {
   const manifests = await readManifests(file);
   const workloads = manifests.flatMap((manifest) => workloadSchema.safeParse(manifest).data ?? []);
-  const inventory = inventoryOf(manifests);
-  const byKind = KINDS.map(({ name }) => withoutCopies(objectsOf(inventory, name)));
+  const inventory = buildInventory(manifests);
+  const byKind = KINDS.map(({ name }) => withoutCopies(listObjects(inventory, name)));
   const objects = byKind.flat();
   if (objects.length === 0) throw new InvalidInput(`holds no ${KINDS.map(({ name }) => name).join(" or ")}`);
   // A ScaledObject goes before an HPA that is in the same file.
   const [object, ...others] = id
-    ? objects.filter((each) => idOf(each) === id)
+    ? objects.filter((each) => identifyTarget(each) === id)
     : (byKind.find(({ length }) => length > 0) ?? []);
-  if (object && others.length === 0) return targetAmong(object, workloads);
-  const ids = objects.map((each) => JSON.stringify(idOf(each)));
+  if (object && others.length === 0) return readTargetWithWorkload(object, workloads);
+  const ids = objects.map((each) => JSON.stringify(identifyTarget(each)));
   throw new InvalidInput(`pick one target with --target: ${ids.join(", ")}`);
 }
 
@@ -63,7 +63,7 @@ async function fromCluster(command: Command, id: string): Promise<LoadedTarget> 
     warn(`taking its pods to start together, as the workload cannot be read: ${error.message}`);
     return [];
   });
-  return targetAmong(object, workloads);
+  return readTargetWithWorkload(object, workloads);
 }
 
 /** The target that `--manifest` and `--target` name, if either is given. */
@@ -75,7 +75,7 @@ export async function loadTarget(command: Command): Promise<LoadedTarget | undef
 }
 
 /** A history file, read as the target's annotations say wherever no flag does. */
-export function loadHistoryOf(
+export function loadTargetHistory(
   target: Target | undefined,
   file: string,
   command: Command,

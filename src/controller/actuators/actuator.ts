@@ -1,7 +1,7 @@
 import { InvalidTarget, PREFIX } from "../../target/annotations.ts";
 import type { Cluster, PatchResult, Unlisted } from "../../target/cluster.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
-import { kindOf } from "../../target/kinds/registry.ts";
+import { findKind } from "../../target/kinds/registry.ts";
 import { SCALED_OBJECT } from "../../target/kinds/scaled-object.ts";
 import type { Patch } from "../../target/patch.ts";
 import { DEFAULT_BEHAVIOR } from "../../target/scaling.ts";
@@ -33,7 +33,7 @@ export function checkActuator(publishes: boolean, object: TargetObject, { annota
   if (annotations.actuator !== "metric") return;
   const refusal = (why: string): InvalidTarget =>
     new InvalidTarget(`${PREFIX}actuator is "metric", but ${why}`, { annotation: "actuator" });
-  if (kindOf(object) !== SCALED_OBJECT)
+  if (findKind(object) !== SCALED_OBJECT)
     throw refusal('only a ScaledObject can take its floor from a trigger. Use "patch"');
   if (annotations.mode === "active" && !publishes) {
     throw refusal('this deployment has no /metrics for Prometheus to scrape. Use "patch", or install the Helm chart');

@@ -4,7 +4,7 @@ import { DAY, type Instant, MINUTE, type Seconds } from "../../series/time.ts";
 import type { PatchResult, Unlisted } from "../../target/cluster.ts";
 import { FORCE_ACTIVATION } from "../../target/kinds/keda-annotations.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
-import { idOf } from "../../target/kinds/registry.ts";
+import { identifyTarget } from "../../target/kinds/registry.ts";
 import { liveMinimum } from "../../target/minimum.ts";
 import { applyPatch, hasExpired, isWithdrawal, type Patch, releasePatch } from "../../target/patch.ts";
 import { usesMetric } from "../../target/read-target.ts";
@@ -53,7 +53,7 @@ export class MetricActuator implements Actuator {
 
   #view(object: TargetObject): TargetObject {
     if (!usesMetric(object) || readableState(object)) return object;
-    const stored = this.#floors?.get(idOf(object));
+    const stored = this.#floors?.get(identifyTarget(object));
     const stands = stored && stored.uid === object.metadata.uid && !hasExpired(stored.state, this.#ports.clock.now());
     // A write to the table does not change the generation, so the tick must not use it to detect edits.
     const plain = { ...object, metadata: { ...object.metadata, generation: undefined } };
@@ -68,7 +68,10 @@ export class MetricActuator implements Actuator {
     this.#targets = new Map(
       objects
         .filter((object) => usesMetric(object))
-        .map((object) => [idOf(object), { object, since: this.#targets.get(idOf(object))?.since ?? clock.now() }]),
+        .map((object) => [
+          identifyTarget(object),
+          { object, since: this.#targets.get(identifyTarget(object))?.since ?? clock.now() },
+        ]),
     );
     for (const [id, { object }] of this.#targets) {
       if (this.#floors.get(id) && isWithdrawal(readableState(object))) await this.#store(id, undefined, undefined);

@@ -1,7 +1,7 @@
 import { decide } from "../../floor/decide.ts";
 import type { Decision } from "../../floor/decision.ts";
 import type { Instant } from "../../series/time.ts";
-import { leadTimeOf, type Settings } from "../../target/settings.ts";
+import { computeLeadTime, type Settings } from "../../target/settings.ts";
 import type { ControllerState } from "../state-store.ts";
 import type { Facts } from "../tick/gather.ts";
 
@@ -68,7 +68,7 @@ function sumUnserved(
     if (settings.throughput === undefined) continue;
     const key = seen.source ? demandKey(source.basis) : target.id;
     const { demand = 0, capacity = 0 } = byDemand.get(key) ?? {};
-    const own = findCapacity(source, now, now + leadTimeOf(destination)) * settings.throughput;
+    const own = findCapacity(source, now, now + computeLeadTime(destination)) * settings.throughput;
     byDemand.set(key, { demand: Math.max(demand, findDemand(source)), capacity: capacity + own });
   }
   return [...byDemand.values()].reduce((sum, { demand, capacity }) => sum + Math.max(0, demand - capacity), 0);

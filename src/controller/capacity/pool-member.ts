@@ -2,18 +2,18 @@ import { allocatePool, type Holding, type Pool, type TenantClaim } from "../../c
 import { firstShortfall, SHORTFALL_NOTICE, timesToCheck } from "../../capacity/shortfall.ts";
 import { occurrencesAt } from "../../floor/override.ts";
 import { type PlannedFloor, plannedFloors } from "../../floor/plan/planned-floors.ts";
-import { limitsOf } from "../../floor/resolve.ts";
+import { readFloorLimits } from "../../floor/resolve.ts";
 import type { Instant } from "../../series/time.ts";
 import { dueRaise, type Status } from "../../status/status.ts";
 import { ANNOTATIONS, PREFIX } from "../../target/annotations.ts";
 import type { Cluster } from "../../target/cluster.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { replicasAboveBase } from "../../target/minimum.ts";
-import { pauseOf } from "../../target/read-target.ts";
-import { leadTimeOf } from "../../target/settings.ts";
-import { gpusOf } from "../../target/workload.ts";
+import { readObjectPause } from "../../target/read-target.ts";
+import { computeLeadTime } from "../../target/settings.ts";
+import { countGpus } from "../../target/workload.ts";
 import type { Decided } from "../tick/decide.ts";
-import { workloadOf } from "../workload.ts";
+import { readWorkload } from "../workload.ts";
 
 export interface Member extends TenantClaim {
   decided: Decided;
@@ -27,8 +27,8 @@ export interface Member extends TenantClaim {
 /** The GPUs of one pod. If the workload cannot be read, assumes the most, so that the budget holds. */
 async function readPodGpus(cluster: Cluster, object: TargetObject): Promise<number> {
   try {
-    const workload = await workloadOf(cluster, object);
-    return workload ? gpusOf(workload) : 0;
+    const workload = await readWorkload(cluster, object);
+    return workload ? countGpus(workload) : 0;
   } catch {
     return Number.MAX_SAFE_INTEGER;
   }
@@ -46,7 +46,7 @@ function claimFor({ basis }: Decided, { at, floor, wanted }: PlannedFloor): Pick
   const { settings, overrides } = basis;
   const replicas = Math.max(0, floor - settings.base);
   if (settings.buffer === 0) return { replicas, demand: replicas };
-  const holds = occurrencesAt(overrides, at, leadTimeOf(settings)).map(({ override }) =>
+  const holds = occurrencesAt(overrides, at, computeLeadTime(settings)).map(({ override }) =>
     override.kind === "hold" ? override.replicas : 0,
   );
   return { replicas, demand: Math.max(settings.base, wanted - settings.buffer, ...holds) - settings.base };
@@ -61,7 +61,7 @@ export async function readMember(cluster: Cluster, decided: Decided): Promise<Me
     ...claimFor(decided, decision),
     priority: basis?.target.annotations.priority ?? 0,
     held: replicasAboveBase(object),
-    yields: typeof action === "object" && decision.reason !== "suspended" && !pauseOf(object).lowering,
+    yields: typeof action === "object" && decision.reason !== "suspended" && !readObjectPause(object).lowering,
     observing: basis?.target.annotations.mode === "observe",
   };
 }
@@ -118,7 +118,7 @@ function floorsWanted({ basis, decision }: Decided, now: Instant): PlannedFloor[
   return plannedFloors({
     plan,
     overrides,
-    limits: { ...limitsOf(settings), leadTime: leadTimeOf(settings), throughput: settings.throughput },
+    limits: { ...readFloorLimits(settings), leadTime: computeLeadTime(settings), throughput: settings.throughput },
     range: { from: now, to: now + SHORTFALL_NOTICE },
     currentFloor: decision.floor,
   });

@@ -4,7 +4,7 @@ import type { Seconds } from "../../series/time.ts";
 import type { Status } from "../../status/status.ts";
 import { PREFIX } from "../../target/annotations.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
-import { idOf } from "../../target/kinds/registry.ts";
+import { identifyTarget } from "../../target/kinds/registry.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import type { OperatorConfig, Ports } from "../ports.ts";
 import { type Decided, decideFrom } from "../tick/decide.ts";
@@ -64,10 +64,10 @@ async function writeMembers(
   { previous, write }: PoolSteps,
 ): Promise<Written[]> {
   // Rounding favours whoever is first, so an order that changed from tick to tick would make floors flap.
-  const ordered = unordered.toSorted((a, b) => (idOf(a.object) < idOf(b.object) ? -1 : 1));
+  const ordered = unordered.toSorted((a, b) => (identifyTarget(a.object) < identifyTarget(b.object) ? -1 : 1));
   const kept = await Promise.all([...rest, ...late].map((object) => readHolding(cluster, object)));
   const likely = await Promise.all(
-    late.map((object) => estimateClaim(cluster, object, previous.get(idOf(object)), clock.now())),
+    late.map((object) => estimateClaim(cluster, object, previous.get(identifyTarget(object)), clock.now())),
   );
   const weighed = await Promise.all(ordered.map((each) => readMember(cluster, each)));
   const reserved = allocateWith(pool, kept, weighed, likely);
@@ -118,8 +118,8 @@ export async function writePool(
 ): Promise<Written[]> {
   const deciding = objects.map(steps.decide);
   const early = await awaitPrompt(ports.clock, deciding);
-  const ids = new Set(early.map(({ object }) => idOf(object)));
-  const isLate = (object: TargetObject): boolean => !ids.has(idOf(object));
+  const ids = new Set(early.map(({ object }) => identifyTarget(object)));
+  const isLate = (object: TargetObject): boolean => !ids.has(identifyTarget(object));
   const written = await writeMembers(ports, pool, early, { rest: [], late: objects.filter(isLate) }, steps);
   if (early.length === objects.length) return written;
   const late = (await Promise.all(deciding)).filter(({ object }) => isLate(object));

@@ -3,12 +3,12 @@
 import { type FitInput, fitModel } from "../../floor/fit/fit.ts";
 import type { Fit } from "../../floor/fit/store.ts";
 import { planAhead } from "../../floor/plan/plan-ahead.ts";
-import { savingsOf } from "../../savings/savings.ts";
-import { type SavingsSummary, summaryOf } from "../../savings/summary.ts";
+import { computeSavings } from "../../savings/savings.ts";
+import { type SavingsSummary, summarizeSavings } from "../../savings/summary.ts";
 
 export interface Computations {
   fit(input: FitInput): Promise<Pick<Fit, "model" | "plan">>;
-  savings(record: Parameters<typeof savingsOf>[0]): Promise<SavingsSummary[]>;
+  savings(record: Parameters<typeof computeSavings>[0]): Promise<SavingsSummary[]>;
 }
 
 export const IN_PROCESS: Computations = {
@@ -16,5 +16,5 @@ export const IN_PROCESS: Computations = {
     const model = fitModel(input);
     return { model, plan: planAhead({ model, settings: input.settings, now: input.now }) };
   },
-  savings: async (record) => savingsOf(record).map(summaryOf),
+  savings: async (record) => computeSavings(record).map(summarizeSavings),
 };

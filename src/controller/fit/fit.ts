@@ -1,10 +1,10 @@
 import { withMeasurements } from "../../calibrate/live/measure.ts";
-import { explainNoDemand, readArrivals, shortRetention, visibleRange } from "../../demand/arrivals.ts";
-import { sourceOf } from "../../demand/find-source.ts";
+import { explainNoDemand, explainShortRetention, readArrivals, visibleRange } from "../../demand/arrivals.ts";
+import { findDemandSource } from "../../demand/find-source.ts";
 import { HISTORY_SPAN } from "../../floor/fit/fit.ts";
-import { warningsOf } from "../../floor/fit/model.ts";
+import { listModelWarnings } from "../../floor/fit/model.ts";
 import { type Fit, getFit, putFit } from "../../floor/fit/store.ts";
-import { exclusionsOf, type Override } from "../../floor/override.ts";
+import { listExclusions, type Override } from "../../floor/override.ts";
 import { getOverrides } from "../../overrides/store.ts";
 import { readRecord } from "../../savings/record-store.ts";
 import { getWeek, lastWeek, putWeek } from "../../savings/week-store.ts";
@@ -17,11 +17,11 @@ import { isOptedIn, readTarget } from "../../target/read-target.ts";
 import type { Settings } from "../../target/settings.ts";
 import type { Target } from "../../target/target.ts";
 import type { TargetId } from "../../target/target-id.ts";
-import { messageOf } from "../../text/failure.ts";
+import { errorMessage } from "../../text/failure.ts";
 import { confine } from "../confine.ts";
 import type { OperatorConfig, Ports } from "../ports.ts";
 import { getControllerState } from "../state-store.ts";
-import { workloadOf } from "../workload.ts";
+import { readWorkload } from "../workload.ts";
 import { type Computations, IN_PROCESS } from "./computations.ts";
 
 type FitPorts = Omit<Ports, "fits"> & { compute?: Computations };
@@ -35,7 +35,7 @@ export function fitIdentity(
 ): Pick<Fit, "source" | "inputs"> {
   return {
     source: JSON.stringify(source),
-    inputs: JSON.stringify([target.settings, throughput !== undefined, exclusionsOf(overrides)]),
+    inputs: JSON.stringify([target.settings, throughput !== undefined, listExclusions(overrides)]),
   };
 }
 
@@ -46,9 +46,9 @@ async function fitObject(
 ): Promise<void> {
   const { cluster, demand, table, clock, log, compute = IN_PROCESS } = ports;
   const now = clock.now();
-  const workload = await workloadOf(cluster, object);
+  const workload = await readWorkload(cluster, object);
   const target = readTarget(object, workload);
-  const named = await sourceOf(cluster, target, workload);
+  const named = await findDemandSource(cluster, target, workload);
   const { source, withheld } = await confine(cluster, { object, target, workload, grants }, named);
   if (withheld) return;
   const [saved, overrides, stored] = await Promise.all([
@@ -62,7 +62,7 @@ async function fitObject(
   const identity = fitIdentity(target, source, settings, overrides);
   const previous = stored?.source === identity.source && stored.inputs === identity.inputs ? stored.model : undefined;
   const { model, plan } = await compute.fit({
-    history: without(arrivals, exclusionsOf(overrides)),
+    history: without(arrivals, listExclusions(overrides)),
     now,
     settings,
     previous,
@@ -72,9 +72,9 @@ async function fitObject(
     ...identity,
     model,
     plan,
-    warning: explainNoDemand(source, arrivals) ?? shortRetention(source, arrivals),
+    warning: explainNoDemand(source, arrivals) ?? explainShortRetention(source, arrivals),
   });
-  for (const warning of warningsOf(model)) log.warn(warning, { target: target.id });
+  for (const warning of listModelWarnings(model)) log.warn(warning, { target: target.id });
 }
 
 /** Sends and stores a target's savings of the last week, once a week. After a failure, the next call tries again. */
@@ -100,7 +100,7 @@ export async function fit(ports: FitPorts, config: OperatorConfig, id: TargetId)
     if (!object || !isOptedIn(object)) return;
     await fitObject(ports, config, object);
     await reportLastWeek(ports, id).catch((error) =>
-      log.warn("Last week's savings could not be reported", { target: id, error: messageOf(error) }),
+      log.warn("Last week's savings could not be reported", { target: id, error: errorMessage(error) }),
     );
   } catch (error) {
     // Reconcile tells the owner of a target that is set aside, and no retry would mend it.
@@ -110,6 +110,6 @@ export async function fit(ports: FitPorts, config: OperatorConfig, id: TargetId)
   } finally {
     await publisher
       .metrics([{ name: "FitErrors", value: errors, at: clock.now() }])
-      .catch((error) => log.warn("FitErrors could not be published", { target: id, error: messageOf(error) }));
+      .catch((error) => log.warn("FitErrors could not be published", { target: id, error: errorMessage(error) }));
   }
 }

@@ -16,7 +16,7 @@ export function matching(form: RegExp, expects: string, example: string): z.ZodT
   return readAs({ read: (text) => (form.test(text) ? text : undefined), expects, example });
 }
 
-export function listOf(form: RegExp, expects: string, example: string): z.ZodType<string[], string> {
+export function matchingList(form: RegExp, expects: string, example: string): z.ZodType<string[], string> {
   const read = (text: string): string[] | undefined => {
     const items = text.split(",").map((item) => item.trim());
     return items.every((item) => form.test(item)) ? items : undefined;
@@ -31,7 +31,7 @@ export const clusterVariables = z
     FOREWARM_CLUSTER: required.pipe(matching(/^[a-z0-9][\w-]{0,99}$/i, "the name of an EKS cluster", "prod")),
     FOREWARM_CLUSTER_ENDPOINT: matching(/^https:\/\/\S+$/, "an https URL", "https://10.0.0.1").optional(),
     FOREWARM_CLUSTER_CA: z.base64({ error: "must be PEM in base64, as a kubeconfig holds it" }).optional(),
-    FOREWARM_NAMESPACES: listOf(NAMESPACE_FORM, "namespaces", "media,search").optional(),
+    FOREWARM_NAMESPACES: matchingList(NAMESPACE_FORM, "namespaces", "media,search").optional(),
     FOREWARM_SELECTOR: z.string().optional(),
   })
   .refine((given) => !given.FOREWARM_CLUSTER_ENDPOINT === !given.FOREWARM_CLUSTER_CA, {

@@ -3,7 +3,7 @@ import { problem } from "../../api/io/problem.ts";
 import type { Bindings } from "../../api/io/request.ts";
 import { release } from "../../release/release.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
-import { messageOf } from "../../text/failure.ts";
+import { errorMessage } from "../../text/failure.ts";
 import { getWriter } from "../lease.ts";
 import type { Election, Standby, Term } from "./election.ts";
 import { forward } from "./forward.ts";
@@ -16,7 +16,7 @@ const STUCK_AFTER: Seconds = 5 * MINUTE;
 /** The reason to abort `run` with when no successor is expected, so that the leader restores its bases. */
 export const FOR_GOOD = "for good";
 
-export interface ReplicaOptions extends LeaderOptions {
+export interface InstanceOptions extends LeaderOptions {
   election: Election;
   /** Called for each term, since another replica may have written in between. */
   openStore(): Promise<Store>;
@@ -28,11 +28,11 @@ function probed(trouble: string | undefined): Response {
 }
 
 /** One `forewarm run`. It leads when it can, and stands by when it cannot. */
-export class Replica {
-  readonly #options: ReplicaOptions;
+export class ControllerInstance {
+  readonly #options: InstanceOptions;
   #role: { leader?: Leader; standby?: Standby; trouble?: string } = { trouble: "It is starting" };
 
-  constructor(options: ReplicaOptions) {
+  constructor(options: InstanceOptions) {
     this.#options = options;
   }
 
@@ -110,7 +110,7 @@ export class Replica {
           };
         }
       } catch (error) {
-        this.#role = { trouble: `It can neither lead nor stand by: ${messageOf(error)}` };
+        this.#role = { trouble: `It can neither lead nor stand by: ${errorMessage(error)}` };
         ports.log.error("This replica can neither lead nor stand by, and writes nothing meanwhile", { error });
       }
       await sleep(CAMPAIGN_EVERY * 1000, undefined, { signal: stop }).catch(() => {});

@@ -2,9 +2,9 @@ import { createHash } from "node:crypto";
 import PQueue from "p-queue";
 import { hasStatus, type KubernetesApi } from "../../platform/io/kubernetes/api.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
-import { kindOf } from "../../target/kinds/registry.ts";
+import { findKind } from "../../target/kinds/registry.ts";
 import { splitId } from "../../target/target-id.ts";
-import { messageOf } from "../../text/failure.ts";
+import { errorMessage } from "../../text/failure.ts";
 import { printable } from "../../text/printable.ts";
 import type { Ports, Publisher } from "../ports.ts";
 import type { ServiceEvent } from "../report/events.ts";
@@ -50,7 +50,7 @@ export function kubernetesEvents(
     // kubectl describe finds an object's Events by its uid.
     const object = await cluster.object(event.detail.target);
     if (!object) return;
-    const { name: kind, apiVersion } = kindOf(object);
+    const { name: kind, apiVersion } = findKind(object);
     const { name, uid } = object.metadata;
     // An event that is sent again has the same name, and so appears once.
     const digest = createHash("sha256").update(JSON.stringify(event)).digest("hex").slice(0, 20);
@@ -88,7 +88,7 @@ export function kubernetesEvents(
     };
     await queue.addAll(events.filter((event) => event.type !== "WeeklySavings").map((event) => () => attempt(event)));
     if (failure)
-      log.warn("Some Kubernetes Events were not written. Floors do not need them", { error: messageOf(failure) });
+      log.warn("Some Kubernetes Events were not written. Floors do not need them", { error: errorMessage(failure) });
   };
 }
 

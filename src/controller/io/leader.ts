@@ -1,7 +1,7 @@
 import type { Authorizer } from "../../api/io/access.ts";
 import { createApi } from "../../api/io/handler.ts";
 import type { Handler } from "../../api/io/request.ts";
-import type { Table } from "../../platform/ports.ts";
+import type { ItemTable } from "../../platform/ports.ts";
 import { type Actuator, patchActuator } from "../actuators/actuator.ts";
 import { MetricActuator } from "../actuators/metric.ts";
 import type { Ports, Publisher, TickConfig } from "../ports.ts";
@@ -9,7 +9,7 @@ import { type LoopOptions, TickLoop } from "./loop.ts";
 import type { PrometheusMetrics } from "./metrics.ts";
 
 export interface Store {
-  table: Table;
+  table: ItemTable;
   /** Drops what has expired, for a table that does not do so itself. */
   sweep?(goesOn: () => boolean): Promise<void>;
   /** Resolves once no write is under way. */
@@ -41,7 +41,7 @@ export function createLeader(options: LeaderOptions, store: Store, leads: () => 
       metrics.storeErrors.inc();
       throw error;
     });
-  const table: Table = {
+  const table: ItemTable = {
     get: (key) => store.table.get(key),
     query: (query) => store.table.query(query),
     put: (item) => stored(() => store.table.put(item)),

@@ -4,7 +4,7 @@ import { hasStatus, type KubernetesApi } from "../../platform/io/kubernetes/api.
 import type { Log } from "../../platform/ports.ts";
 import type { Seconds } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
-import { messageOf } from "../../text/failure.ts";
+import { errorMessage } from "../../text/failure.ts";
 import { type Election, elapsed, type Standby, type Term } from "./election.ts";
 
 export interface LeaseTiming {
@@ -81,7 +81,7 @@ export function leaseElection(api: KubernetesApi, candidate: Candidate, log: Log
       while ((await sleep(timing.renewEvery * 1000, true, { signal: released.signal }).catch(() => false)) && holds()) {
         const askedAt = elapsed();
         const outcome = await claim(identity).catch((error) =>
-          log.warn("The Lease could not be renewed", { error: messageOf(error) }),
+          log.warn("The Lease could not be renewed", { error: errorMessage(error) }),
         );
         if (typeof outcome === "object") until = 0;
         else if (outcome && holds()) until = askedAt + timing.renewDeadline;

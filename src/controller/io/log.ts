@@ -1,6 +1,6 @@
 import type { Log } from "../../platform/ports.ts";
 import type { Seconds } from "../../series/time.ts";
-import { messageOf } from "../../text/failure.ts";
+import { errorMessage } from "../../text/failure.ts";
 import { printable, printableJson } from "../../text/printable.ts";
 import { elapsed } from "./election.ts";
 
@@ -17,13 +17,13 @@ export function logTo(write: Write): Log {
 }
 
 export function jsonLine(level: Level, message: string, fields: Fields): string {
-  const error = fields.error === undefined ? undefined : messageOf(fields.error);
+  const error = fields.error === undefined ? undefined : errorMessage(fields.error);
   return printableJson({ time: new Date().toISOString(), level, message, ...fields, error });
 }
 
 export function textLine(level: Level, message: string, { target, error }: Fields): string {
   const label = { info: undefined, warn: "warning", error: "error" }[level];
-  return printable([label, target, message, error && messageOf(error)].filter(Boolean).join(": "));
+  return printable([label, target, message, error && errorMessage(error)].filter(Boolean).join(": "));
 }
 
 /** Masks the numbers, so that a warning whose count or duration grows is not taken for a new one. */
@@ -44,7 +44,7 @@ export function sayingOnce(log: Log, absence: Seconds, now = elapsed): Log {
       const key = JSON.stringify([
         fields.target,
         fields.requestId,
-        maskNumbers(`${message} ${messageOf(fields.error)}`),
+        maskNumbers(`${message} ${errorMessage(fields.error)}`),
       ]);
       const stands = heard.delete(key);
       heard.set(key, now());

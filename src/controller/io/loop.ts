@@ -5,7 +5,7 @@ import { alignDown, type Seconds } from "../../series/time.ts";
 import type { Status } from "../../status/status.ts";
 import { TICK } from "../../target/settings.ts";
 import type { TargetId } from "../../target/target-id.ts";
-import { messageOf } from "../../text/failure.ts";
+import { errorMessage } from "../../text/failure.ts";
 import type { Computations } from "../fit/computations.ts";
 import { MemoryFitQueue } from "../memory-fit-queue.ts";
 import type { Ports, TickConfig } from "../ports.ts";
@@ -58,8 +58,8 @@ export class TickLoop {
       if (this.trouble && this.trouble !== STARTING) log.info("Ticks succeed again");
       this.trouble = undefined;
     } catch (error) {
-      this.trouble = `The last tick failed: ${messageOf(error)}`;
-      log.error("The tick failed, and no floor moves until one succeeds", { error: messageOf(error) });
+      this.trouble = `The last tick failed: ${errorMessage(error)}`;
+      log.error("The tick failed, and no floor moves until one succeeds", { error: errorMessage(error) });
     }
     this.#tickingSince = undefined;
   }
@@ -85,7 +85,7 @@ export class TickLoop {
       this.#scheduler.startFits();
       this.#scheduler
         .dispatchHourly(upkeep)
-        .catch((error) => hourlyLog.error("The hourly work failed", { error: messageOf(error) }));
+        .catch((error) => hourlyLog.error("The hourly work failed", { error: errorMessage(error) }));
     }
     this.#scheduler.stop();
   }

@@ -1,5 +1,5 @@
 import type { Instant } from "../../series/time.ts";
-import type { Standing } from "../../status/status.ts";
+import type { TargetState } from "../../status/status.ts";
 import type { TargetId } from "../../target/target-id.ts";
 
 export const METRIC_NAMESPACE = "Forewarm";
@@ -51,6 +51,6 @@ interface Sample {
 export type MetricSample =
   | (Sample & { name: keyof typeof TARGET_METRICS; dimensions: { Target: TargetId } })
   | (Sample & { name: keyof typeof FLEET_METRICS; dimensions?: undefined })
-  | (Sample & { name: "Targets"; dimensions: { State: Standing } });
+  | (Sample & { name: "Targets"; dimensions: { State: TargetState } });
 
 export const METRIC_UNITS = { ...TARGET_METRICS, ...FLEET_METRICS, Targets: "Count" } as const;

@@ -2,8 +2,8 @@ import { addToRecord } from "../../savings/record-store.ts";
 import type { Instant } from "../../series/time.ts";
 import type { Status } from "../../status/status.ts";
 import { deleteStatus, putStatus, recordDecision } from "../../status/store.ts";
-import { idOf } from "../../target/kinds/registry.ts";
-import { messageOf } from "../../text/failure.ts";
+import { identifyTarget } from "../../target/kinds/registry.ts";
+import { errorMessage } from "../../text/failure.ts";
 import type { Ports } from "../ports.ts";
 import { putControllerState } from "../state-store.ts";
 import type { Roster } from "../tick/order.ts";
@@ -19,7 +19,8 @@ const MAX_UNSENT = 20;
 /** The floors are set by now, so a failure here is logged and stops nothing. False if any of `calls` failed. */
 async function attempt({ log }: ReportPorts, what: string, calls: readonly Promise<void>[]): Promise<boolean> {
   const failures = (await Promise.allSettled(calls)).filter((result) => result.status === "rejected");
-  if (failures[0]) log.error(`Could not ${what}`, { failures: failures.length, error: messageOf(failures[0].reason) });
+  if (failures[0])
+    log.error(`Could not ${what}`, { failures: failures.length, error: errorMessage(failures[0].reason) });
   return failures.length === 0;
 }
 
@@ -81,7 +82,7 @@ export interface TickOutcome extends Pick<Roster, "previous" | "departed" | "unr
 export async function report(ports: ReportPorts, outcome: TickOutcome): Promise<Status[]> {
   const { table, publisher, clock } = ports;
   const { results, previous, departed, unreached, startedAt, whole } = outcome;
-  const summaries = results.map((result) => summarize(result, previous.get(idOf(result.object))));
+  const summaries = results.map((result) => summarize(result, previous.get(identifyTarget(result.object))));
   const fleet = whole ? fleetMetrics(summaries, unreached, startedAt, clock.now()) : [];
   const changed = summaries.filter((summary) => summary.changed);
   for (const summary of changed) logChange(ports, summary);

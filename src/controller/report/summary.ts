@@ -1,16 +1,16 @@
 import { readSpillTarget } from "../../capacity/overflow-links.ts";
 import type { Reason } from "../../floor/decision.ts";
-import { warningsOf } from "../../floor/fit/model.ts";
+import { listModelWarnings } from "../../floor/fit/model.ts";
 import { PLAN_HORIZON } from "../../floor/plan/plan.ts";
-import { wishOf } from "../../floor/resolve.ts";
+import { toDesired } from "../../floor/resolve.ts";
 import { startsADay } from "../../series/recurrence.ts";
 import { DAY, HOUR, isoTime } from "../../series/time.ts";
 import { floorsAhead } from "../../status/floors-ahead.ts";
-import type { Standing, Status } from "../../status/status.ts";
+import type { Status, TargetState } from "../../status/status.ts";
 import { ANNOTATIONS, PREFIX } from "../../target/annotations.ts";
-import { idOf } from "../../target/kinds/registry.ts";
+import { identifyTarget } from "../../target/kinds/registry.ts";
 import { liveFloor } from "../../target/minimum.ts";
-import { ceilingOf, leadTimeOf } from "../../target/settings.ts";
+import { computeCeiling, computeLeadTime } from "../../target/settings.ts";
 import { uncountedGpus } from "../../target/workload.ts";
 import { readPoolName } from "../capacity/pool.ts";
 import type { ControllerState } from "../state-store.ts";
@@ -31,7 +31,7 @@ export interface TargetReport {
   events: ServiceEvent[];
 }
 
-const STANDINGS_BY_REASON: Partial<Record<Reason, Standing>> = {
+const STANDINGS_BY_REASON: Partial<Record<Reason, TargetState>> = {
   "standing-down": "standing-down",
   "too-little-history": "waiting",
   "no-demand": "waiting",
@@ -59,7 +59,7 @@ function warningsAbout({ basis, putOff }: Written): string[] {
   return [
     workload && uncountedGpus(workload),
     ...(basis ? [...basis.seen.warnings, ...basis.fit.warnings, basis.overflowWarning] : []),
-    ...(model ? warningsOf(model) : []),
+    ...(model ? listModelWarnings(model) : []),
     putOff && `The floor was not written, because ${putOff}`,
   ].filter((warning) => warning !== undefined);
 }
@@ -87,23 +87,23 @@ function buildStatus(result: Written, concerns: readonly Concern[]): Status {
   const settings = basis?.settings;
   const status: Status = {
     version: 1,
-    target: idOf(after),
+    target: identifyTarget(after),
     at,
     mode,
     state: STANDINGS_BY_REASON[reason] ?? (floor > (settings?.base ?? 0) ? "raised" : "at-base"),
     base: settings?.base,
     floor,
-    ceiling: settings && ceilingOf(settings),
+    ceiling: settings && computeCeiling(settings),
     buffer: settings?.buffer,
     readyReplicas: basis?.seen.workload?.status.readyReplicas,
     reason,
     message: shortened(decision.message),
-    leadTime: settings && leadTimeOf(settings),
+    leadTime: settings && computeLeadTime(settings),
     throughput: settings?.throughput,
     timezone: settings?.timezone,
     pool: ANNOTATIONS.pool.read(readPoolName(after) ?? ""),
     spillsTo: readSpillTarget(after),
-    present: basis && { ...basis.constraints, wish: wishOf(basis.desired, basis.settings) },
+    present: basis && { ...basis.constraints, wish: toDesired(basis.desired, basis.settings) },
     warnings: [...warningsAbout(result), ...concerns.map((concern) => concern.message)].map(shortened),
   };
   return { ...status, nextChange: findNextChange(status, result) };

@@ -1,8 +1,8 @@
-import { skillScore } from "../../forecast/accuracy.ts";
+import { scoreAccuracy } from "../../forecast/accuracy.ts";
 import { quantile } from "../../series/statistics.ts";
 import type { Instant } from "../../series/time.ts";
-import { isBroken, STANDINGS } from "../../status/status.ts";
-import { leadTimeOf } from "../../target/settings.ts";
+import { isBroken, TARGET_STATES } from "../../status/status.ts";
+import { computeLeadTime } from "../../target/settings.ts";
 import type { FLEET_METRICS, MetricSample, TARGET_METRICS } from "./metrics.ts";
 import type { TargetReport } from "./summary.ts";
 import type { Concern } from "./watch.ts";
@@ -19,7 +19,7 @@ export function targetMetrics({ result: { basis }, status: { target, floor, at: 
     ...sample("Backlog", queue?.waiting),
     ...sample("OldestMessageAge", oldestAge),
     ...coldStarts.flatMap((coldStart) => sample("ColdStart", coldStart)),
-    ...sample("Forecast", basis.desired.expected?.p50, now + leadTimeOf(basis.settings)),
+    ...sample("Forecast", basis.desired.expected?.p50, now + computeLeadTime(basis.settings)),
     ...sample("Floor", floor),
   ];
 }
@@ -38,7 +38,7 @@ export function fleetMetrics(
     summaries
       .filter(({ status }) => (status.mode === "observe") === observing)
       .reduce((sum, { status: { floor, base = floor } }) => sum + Math.max(0, floor - base), 0);
-  const skills = summaries.flatMap(({ saved }) => (saved && skillScore(saved.skill)) ?? []);
+  const skills = summaries.flatMap(({ saved }) => (saved && scoreAccuracy(saved.skill)) ?? []);
   const ages = summaries.flatMap(({ result }) => result.basis?.seen.oldestAge ?? []);
 
   const values: [keyof typeof FLEET_METRICS, number | undefined][] = [
@@ -57,7 +57,7 @@ export function fleetMetrics(
   ];
   return [
     ...values.flatMap(([name, value]) => (value === undefined ? [] : [{ name, value, at }])),
-    ...STANDINGS.map((State) => ({
+    ...TARGET_STATES.map((State) => ({
       name: "Targets" as const,
       value: count(({ status }) => status.state === State),
       at,

@@ -6,9 +6,9 @@ import { formatDuration } from "../../series/duration.ts";
 import { HOUR, isoTime, MINUTE, type Seconds } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
-import { KINDS, kindOf } from "../../target/kinds/registry.ts";
+import { findKind, KINDS } from "../../target/kinds/registry.ts";
 import { liveFloor, liveMinimum, minimumField, wasReset } from "../../target/minimum.ts";
-import { leadTimeOf } from "../../target/settings.ts";
+import { computeLeadTime } from "../../target/settings.ts";
 import type { Minimum } from "../../target/target.ts";
 import { countRequiredReplicas } from "../actuators/actuator.ts";
 import type { ControllerState } from "../state-store.ts";
@@ -45,8 +45,8 @@ const watchPods: Watch = ({ after, decision: { at } }, { target, settings, seen:
   const unmet = awaited && readyReplicas < Math.min(awaited.floor, live) && awaited.since <= at ? awaited : undefined;
   if (!unmet) {
     // The deadline is fixed at the raise, because stuck pods lengthen the measured lead time as fast as time passes.
-    const readyBy = at + Math.max(READY_WITHIN, 2 * leadTimeOf(settings));
-    const raised = { floor: live, since: at, dueAt: at + leadTimeOf(settings), readyBy, reported: false };
+    const readyBy = at + Math.max(READY_WITHIN, 2 * computeLeadTime(settings));
+    const raised = { floor: live, since: at, dueAt: at + computeLeadTime(settings), readyBy, reported: false };
     return { awaited: readyReplicas < live ? raised : undefined };
   }
 
@@ -55,7 +55,7 @@ const watchPods: Watch = ({ after, decision: { at } }, { target, settings, seen:
   // A metric, unlike a minimum, is followed only as fast as the HPA's policies allow.
   if (replicas < floor && settings.actuator !== "metric" ? waited < CREATED_WITHIN : at < unmet.readyBy) return {};
   const cause =
-    kindOf(after).complaint?.(after) ??
+    findKind(after).complaint?.(after) ??
     (replicas < floor
       ? "Check KEDA's triggers and the namespace's quota"
       : "Check for pods that are Pending or failing");
@@ -127,7 +127,7 @@ const watchManualRaise: Watch = ({ after, decision: { at } }, { target, settings
 
 const watchHold: Watch = ({ decision: { at, reason, floor } }, { overrides, settings }) => {
   if (reason !== "suspended") return {};
-  const acting = occurrencesAt(overrides, at, leadTimeOf(settings));
+  const acting = occurrencesAt(overrides, at, computeLeadTime(settings));
   const held = Math.max(0, ...acting.map(({ override }) => (override.kind === "hold" ? override.replicas : 0)));
   if (held === 0) return {};
   const message =

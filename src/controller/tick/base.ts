@@ -2,7 +2,7 @@
 
 import { HOUR, type Instant, type Seconds } from "../../series/time.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
-import { kindOf } from "../../target/kinds/registry.ts";
+import { findKind } from "../../target/kinds/registry.ts";
 import { liveMinimum, readMinimum } from "../../target/minimum.ts";
 import { FIELD_MANAGER, type Patch } from "../../target/patch.ts";
 import { readableState, STATE_ANNOTATION } from "../../target/state.ts";
@@ -29,7 +29,7 @@ export function restorePatch(object: TargetObject): Patch | undefined {
 
 /** Whether the object still has the floor that forewarm wrote with `state`. */
 function hasFloor(object: TargetObject, state: State): boolean {
-  const { minimum, activation = "" } = kindOf(object);
+  const { minimum, activation = "" } = findKind(object);
   const { annotations = {}, managedFields = [] } = object.metadata;
   if (liveMinimum(object) !== state.floor) return state.forcedActivation === true && activation in annotations;
   // After a release, a person may set the very same number. Only the API server's record of writers tells the two apart.

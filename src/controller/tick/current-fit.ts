@@ -1,7 +1,7 @@
 import type { Fit } from "../../floor/fit/store.ts";
 import { HOUR, type Instant, MINUTE, type Seconds } from "../../series/time.ts";
 import type { TargetId } from "../../target/target-id.ts";
-import { messageOf } from "../../text/failure.ts";
+import { errorMessage } from "../../text/failure.ts";
 import type { Ports } from "../ports.ts";
 
 /** Two hourly fits have been missed. */
@@ -37,6 +37,6 @@ export async function currentFit(
     await fits.request(id);
     return { ...current, requestedAt: now };
   } catch (error) {
-    return { ...current, warnings: [...current.warnings, `A fit could not be requested: ${messageOf(error)}`] };
+    return { ...current, warnings: [...current.warnings, `A fit could not be requested: ${errorMessage(error)}`] };
   }
 }

@@ -13,7 +13,7 @@ export interface Deadlines {
   mayWrite(): boolean;
 }
 
-export function deadlinesOf(clock: Clock): Deadlines {
+export function startDeadlines(clock: Clock): Deadlines {
   const elapsed = startStopwatch(clock);
   return {
     startedAt: clock.now(),

@@ -1,18 +1,18 @@
 import type { SpillLink } from "../../capacity/overflow-links.ts";
 import type { Shortfall } from "../../capacity/shortfall.ts";
-import type { Decision, Step } from "../../floor/decision.ts";
-import { decisionOf } from "../../floor/describe.ts";
+import type { Decision, FloorStep } from "../../floor/decision.ts";
+import { describeDecision } from "../../floor/describe.ts";
 import { policyFor } from "../../floor/fit/model.ts";
-import { busyReplicasOf, spendingOf, withIdle } from "../../floor/idle-budget.ts";
+import { countBusyReplicas, tallyIdleSpending, withIdle } from "../../floor/idle-budget.ts";
 import { explainOverride, type Override, occurrencesAt, suspensionAt } from "../../floor/override.ts";
 import type { Plan } from "../../floor/plan/plan.ts";
-import { limitsOf, type Restraints, resolve, wishOf } from "../../floor/resolve.ts";
+import { type LiveConstraints, readFloorLimits, resolve, toDesired } from "../../floor/resolve.ts";
 import type { Instant } from "../../series/time.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { liveFloor } from "../../target/minimum.ts";
 import { type Floor, hasExpired, trustedExpiry } from "../../target/patch.ts";
-import { pauseOf } from "../../target/read-target.ts";
-import { leadTimeOf } from "../../target/settings.ts";
+import { readObjectPause } from "../../target/read-target.ts";
+import { computeLeadTime } from "../../target/settings.ts";
 import { readableState } from "../../target/state.ts";
 import type { Minimum } from "../../target/target.ts";
 import { type OverflowSource, withSpill } from "../capacity/overflow.ts";
@@ -29,7 +29,7 @@ export interface Basis extends Facts {
   /** The forecast's plan, if the floor follows it. */
   plan: Plan | undefined;
   overrides: readonly Override[];
-  constraints: Restraints;
+  constraints: LiveConstraints;
   /** The replicas that have work. */
   busy: number;
   /** The targets that spill to this one. */
@@ -67,7 +67,7 @@ function findExpiry({ live, state }: Minimum, now: Instant): Instant | undefined
 function actionOn(decision: Decision, { target, settings }: Basis, isHeld: boolean): Decided["action"] {
   const { at, floor, wanted, steps = [] } = decision;
   const { annotations, minimum, pause } = target;
-  const took = (cause: Step["cause"]): boolean => steps.some((step) => step.cause === cause);
+  const took = (cause: FloorStep["cause"]): boolean => steps.some((step) => step.cause === cause);
   if (took("suspension")) {
     // A suspension leaves the floor where it is. During a hold, the floor is renewed so that it does not expire.
     const { live, state } = minimum;
@@ -91,10 +91,10 @@ function actionOn(decision: Decision, { target, settings }: Basis, isHeld: boole
 /** Resolves the desired replicas to a floor and an action. A pool calls it again for each member that it limits. */
 export function decideFrom({ object, saved }: Pick<Decided, "object" | "saved">, basis: Basis): Decided {
   const { desired, settings, overrides, constraints } = basis;
-  const acting = occurrencesAt(overrides, desired.at, leadTimeOf(settings));
-  const all = { ...constraints, limits: limitsOf(settings), live: liveFloor(object), acting };
-  const resolution = resolve(wishOf(desired, settings), all, desired.at);
-  const decision = decisionOf(desired, resolution, constraints, settings);
+  const acting = occurrencesAt(overrides, desired.at, computeLeadTime(settings));
+  const all = { ...constraints, limits: readFloorLimits(settings), live: liveFloor(object), acting };
+  const resolution = resolve(toDesired(desired, settings), all, desired.at);
+  const decision = describeDecision(desired, resolution, constraints, settings);
   const isHeld = acting.some(({ override }) => override.kind === "hold");
   const idle = basis.saved.idle && withIdle(basis.saved.idle, resolution);
   const action = actionOn(decision, basis, isHeld);
@@ -106,7 +106,7 @@ function undecided({ object, at, stored }: Gathered, obstacle: Obstacle): Decide
   const suspension = stored && suspensionAt(stored.overrides, at);
   const why: Obstacle = suspension ? { reason: "suspended", message: explainOverride(suspension, "UTC") } : obstacle;
   const due = obstacle.reason === "opted-out" || hasExpired(readableState(object), at);
-  const action = stored && !suspension && due && !pauseOf(object).lowering ? "release" : undefined;
+  const action = stored && !suspension && due && !readObjectPause(object).lowering ? "release" : undefined;
   return { object, decision: asItIs(object, why, at), action, saved: stored?.saved, basis: undefined };
 }
 
@@ -123,9 +123,12 @@ function buildBasis(
   const { target, settings, seen, fit } = facts;
   const { annotations, minimum, pause } = target;
   const { desired: own, saved: forecastState } = decideDesired(facts, saved, now);
-  const load = { desired: own, busy: busyReplicasOf({ ...seen, usual: wishOf(own, settings).usual, settings, now }) };
+  const load = {
+    desired: own,
+    busy: countBusyReplicas({ ...seen, usual: toDesired(own, settings).usual, settings, now }),
+  };
   const { desired, busy } = withSpill(facts, load, overflowSources, now);
-  const { spending, tally } = spendingOf(saved.idle, {
+  const { spending, tally } = tallyIdleSpending(saved.idle, {
     settings,
     usual: policyFor(fit.fit?.model, settings).usualIdleHours,
     busy,

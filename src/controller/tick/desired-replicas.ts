@@ -1,11 +1,11 @@
 import { awaitedMeasurement } from "../../calibrate/live/measure.ts";
 import { type DecideInput, decide, type Memory } from "../../floor/decide.ts";
 import type { Decision } from "../../floor/decision.ts";
-import { trackSkill } from "../../forecast/accuracy.ts";
+import { trackAccuracy } from "../../forecast/accuracy.ts";
 import { within } from "../../series/series.ts";
 import { HOUR, type Instant } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
-import { leadTimeOf, TICK } from "../../target/settings.ts";
+import { computeLeadTime, TICK } from "../../target/settings.ts";
 import type { ForecastState } from "../state-store.ts";
 import type { Facts } from "./gather.ts";
 
@@ -41,13 +41,13 @@ export function decideDesired(
   const remembered = saved.memory ?? (target.minimum.state && recall(input));
   const { decision, memory } = decide({ ...input, memory: remembered });
   const forecast = decision.expected?.p50;
-  const window = { from: now, to: now + leadTimeOf(settings) };
+  const window = { from: now, to: now + computeLeadTime(settings) };
   return {
     desired: withRemedy(decision, facts),
     saved: {
       // For a raised floor with no model and no saved window, save none, so that the floor is kept until it expires.
       memory: fit.fit || remembered || !source || !target.minimum.state ? memory : undefined,
-      skill: recent && forecast !== undefined ? trackSkill(saved.skill, recent, window, forecast) : saved.skill,
+      skill: recent && forecast !== undefined ? trackAccuracy(saved.skill, recent, window, forecast) : saved.skill,
     },
   };
 }

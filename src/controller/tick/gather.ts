@@ -5,18 +5,18 @@ import type { Override } from "../../floor/override.ts";
 import type { Instant } from "../../series/time.ts";
 import { InvalidTarget, PREFIX } from "../../target/annotations.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
-import { idOf } from "../../target/kinds/registry.ts";
+import { identifyTarget } from "../../target/kinds/registry.ts";
 import { hasExpired } from "../../target/patch.ts";
 import { checkWritable, isOptedIn, readTarget } from "../../target/read-target.ts";
 import type { Settings } from "../../target/settings.ts";
 import { readableState } from "../../target/state.ts";
 import type { Target } from "../../target/target.ts";
-import { messageOf } from "../../text/failure.ts";
+import { errorMessage } from "../../text/failure.ts";
 import { checkActuator } from "../actuators/actuator.ts";
 import { fitIdentity } from "../fit/fit.ts";
 import type { OperatorConfig, Ports, TickConfig } from "../ports.ts";
 import { type ControllerState, getControllerState } from "../state-store.ts";
-import { workloadOf } from "../workload.ts";
+import { readWorkload } from "../workload.ts";
 import { withTrueState } from "./base.ts";
 import { type CurrentFit, currentFit, NO_FIT } from "./current-fit.ts";
 import type { Deadlines } from "./deadline.ts";
@@ -76,7 +76,7 @@ async function readFacts(
   now: Instant,
 ): Promise<Facts> {
   const { metricDelay } = config;
-  const workload = await workloadOf(ports.cluster, object);
+  const workload = await readWorkload(ports.cluster, object);
   const target = readTarget(object, workload);
   checkPool(config, target);
   checkActuator(config.publishesFloors === true, object, target);
@@ -98,7 +98,7 @@ async function readFacts(
 }
 
 export function toObstacle(error: unknown): Obstacle {
-  return { reason: error instanceof InvalidTarget ? "set-aside" : "failed", message: messageOf(error) };
+  return { reason: error instanceof InvalidTarget ? "set-aside" : "failed", message: errorMessage(error) };
 }
 
 /** Reads all that one object's decision needs. Never throws: an error becomes an `Obstacle`. */
@@ -115,7 +115,7 @@ export async function gather(
     if (!deadlines.mayGather()) throw new Error("The tick ran out of time before it reached this target");
     const [saved, overrides] = await Promise.all([
       getControllerState(table, listed),
-      readOverrides(table, idOf(listed)),
+      readOverrides(table, identifyTarget(listed)),
     ]);
     [object, stored] = [withTrueState(listed, saved), { saved, overrides }];
     checkWriter(config, object, at);

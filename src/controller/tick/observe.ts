@@ -1,14 +1,14 @@
 import { type Measurements, measure } from "../../calibrate/live/measure.ts";
 import { readArrivals, visibleRange } from "../../demand/arrivals.ts";
 import type { QueueDepth } from "../../demand/demand.ts";
-import { backlogOf, findTriggerQueues, sourceOf } from "../../demand/find-source.ts";
+import { countBacklog, findDemandSource, findTriggerQueues } from "../../demand/find-source.ts";
 import { RECENT_SPAN } from "../../floor/decide.ts";
 import type { Series } from "../../series/series.ts";
 import { type Instant, MINUTE, type Seconds } from "../../series/time.ts";
 import type { DemandSource } from "../../target/metrics/source.ts";
 import { hasDemand } from "../../target/target.ts";
 import type { Workload } from "../../target/workload.ts";
-import { messageOf } from "../../text/failure.ts";
+import { errorMessage } from "../../text/failure.ts";
 import { confine, type Tenant } from "../confine.ts";
 import type { Ports } from "../ports.ts";
 
@@ -62,14 +62,14 @@ export async function observe(
   const { target, workload } = tenant;
   const warnings: string[] = [];
   const ifReadable = <T>(what: string, read: Promise<T>): Promise<T | undefined> =>
-    read.catch((error) => void warnings.push(`${what} could not be read: ${messageOf(error)}`));
+    read.catch((error) => void warnings.push(`${what} could not be read: ${errorMessage(error)}`));
 
   if (!workload) {
     const { kind, name } = target.workload;
     warnings.push(`${kind} ${name} is not a Deployment or StatefulSet that exists, so nothing is measured or checked`);
   }
   const confined = hasDemand(target)
-    ? await confine(cluster, tenant, await sourceOf(cluster, target, workload))
+    ? await confine(cluster, tenant, await findDemandSource(cluster, target, workload))
     : undefined;
   if (confined?.withheld) warnings.push(confined.withheld);
   const source = confined?.withheld ? undefined : confined?.source;
@@ -88,7 +88,7 @@ export async function observe(
       : undefined,
   ]);
 
-  const queue = depth && { waiting: backlogOf(target, depth), inFlight: depth.inFlight };
+  const queue = depth && { waiting: countBacklog(target, depth), inFlight: depth.inFlight };
   return {
     workload,
     source: confined?.source,

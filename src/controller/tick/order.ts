@@ -4,12 +4,12 @@ import { DAY, type Instant, type Seconds } from "../../series/time.ts";
 import { dueRaise, type Status } from "../../status/status.ts";
 import { listStatuses } from "../../status/store.ts";
 import type { Kind, TargetObject } from "../../target/kinds/kind.ts";
-import { idOf, locate } from "../../target/kinds/registry.ts";
+import { identifyTarget, locate } from "../../target/kinds/registry.ts";
 import { FLOOR_LIFETIME } from "../../target/patch.ts";
 import { isOurs } from "../../target/read-target.ts";
 import { readableState } from "../../target/state.ts";
 import type { TargetId } from "../../target/target-id.ts";
-import { messageOf } from "../../text/failure.ts";
+import { errorMessage } from "../../text/failure.ts";
 import { readPoolName } from "../capacity/pool.ts";
 import { getControllerState } from "../state-store.ts";
 import { withTrueState } from "./base.ts";
@@ -48,7 +48,7 @@ function grouped(objects: readonly TargetObject[]): TargetObject[][] {
 /** The groups of some targets, and those that are joined to them by spilling. */
 function findLinked(targets: readonly TargetId[], groups: readonly TargetObject[][]): TargetObject[][] {
   const idsIn = (group: readonly TargetObject[]): TargetId[] =>
-    group.flatMap((object) => [idOf(object), readSpillTarget(object) ?? idOf(object)]);
+    group.flatMap((object) => [identifyTarget(object), readSpillTarget(object) ?? identifyTarget(object)]);
   const joined = new Set(targets);
   const linked = groups.map((group) => ({ group, ids: idsIn(group) }));
   // Iterating over a Set also visits the ids that the loop adds.
@@ -66,7 +66,7 @@ function waitingFor(missing: readonly Status[], groups: readonly TargetObject[][
   const holding = recent.filter(({ mode, floor, base = 0 }) => mode === "active" && floor > base);
   const pools = new Set<string | undefined>(holding.flatMap(({ pool }) => pool ?? []));
   const members = groups.flat().filter((object) => pools.has(readPoolName(object)));
-  return findLinked([...members.map(idOf), ...recent.flatMap(({ spillsTo }) => spillsTo ?? [])], groups);
+  return findLinked([...members.map(identifyTarget), ...recent.flatMap(({ spillsTo }) => spillsTo ?? [])], groups);
 }
 
 /** Whether the object lost a state annotation that the tick needs now, to list it or to count its share of a pool. */
@@ -84,7 +84,7 @@ export async function listTargets(
 ): Promise<Roster> {
   const unlisted = new Map<Kind | undefined, string>();
   const [listed, stored] = await Promise.all([
-    actuator.list((kind, error) => unlisted.set(kind, `${kind.plural}: ${messageOf(error)}`)),
+    actuator.list((kind, error) => unlisted.set(kind, `${kind.plural}: ${errorMessage(error)}`)),
     listStatuses(table),
   ]);
   const previous = new Map(stored.entries.map((status) => [status.target, status]));
@@ -92,13 +92,13 @@ export async function listTargets(
   const recover = (object: TargetObject): Promise<TargetObject | undefined> =>
     getControllerState(table, object)
       .then((saved) => withTrueState(object, saved))
-      .catch(() => void unknown.add(idOf(object)));
-  const stripped = new Set(listed.filter((object) => isStripped(object, previous.get(idOf(object)))));
+      .catch(() => void unknown.add(identifyTarget(object)));
+  const stripped = new Set(listed.filter((object) => isStripped(object, previous.get(identifyTarget(object)))));
   const restored = (await Promise.all([...stripped].map(recover))).filter((object) => object !== undefined);
   const ours = [...listed.filter((object) => !stripped.has(object)), ...restored].filter(isOurs);
-  const own = (object: TargetObject): number => urgency(previous.get(idOf(object)), now);
+  const own = (object: TargetObject): number => urgency(previous.get(identifyTarget(object)), now);
   const groups = grouped(ours.toSorted((a, b) => own(a) - own(b)));
-  const present = new Set(ours.map(idOf));
+  const present = new Set(ours.map(identifyTarget));
   const absent = stored.entries.filter(({ target }) => !present.has(target));
   const isMissing = ({ target }: Status): boolean => unknown.has(target) || unlisted.has(locate(target)?.kind);
   const missing = absent.filter(isMissing);

@@ -1,6 +1,6 @@
 import { EVERYTHING, type Override } from "../../floor/override.ts";
 import { getOverrides } from "../../overrides/store.ts";
-import type { Table } from "../../platform/ports.ts";
+import type { ItemTable } from "../../platform/ports.ts";
 import type { Cluster } from "../../target/cluster.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { patchActuator } from "../actuators/actuator.ts";
@@ -35,6 +35,6 @@ export function forOneTick(ports: Ports): TickPorts {
 }
 
 /** A target's own overrides, and those of the whole stack. */
-export async function readOverrides(table: Table, id: TargetId): Promise<Override[]> {
+export async function readOverrides(table: ItemTable, id: TargetId): Promise<Override[]> {
   return (await Promise.all([getOverrides(table, EVERYTHING), getOverrides(table, id)])).flat();
 }

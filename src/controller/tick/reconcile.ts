@@ -1,13 +1,13 @@
 import { EVERYTHING } from "../../floor/override.ts";
 import type { Status } from "../../status/status.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
-import { idOf } from "../../target/kinds/registry.ts";
+import { identifyTarget } from "../../target/kinds/registry.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { findPool, writePool } from "../capacity/pool.ts";
 import { getWriter, withLease } from "../lease.ts";
 import type { Ports, TickConfig } from "../ports.ts";
 import { report } from "../report/report.ts";
-import { type Deadlines, deadlinesOf } from "./deadline.ts";
+import { type Deadlines, startDeadlines } from "./deadline.ts";
 import { type Decided, decideFloor, isRaise } from "./decide.ts";
 import { gather } from "./gather.ts";
 import { listTargets } from "./order.ts";
@@ -24,7 +24,7 @@ async function tick(ports: TickPorts, config: TickConfig, only: TargetId, deadli
   const gatherConfig = { ...config, writer, publishesFloors: ports.actuator.publishes };
   const semaphore = createSemaphores();
   const decided = once(async (object: TargetObject): Promise<Decided> => {
-    const link = spills.get(idOf(object));
+    const link = spills.get(identifyTarget(object));
     const gathered = await semaphore(object).add(() => gather(ports, gatherConfig, deadlines, object), PRIORITY.gather);
     return decideFloor(gathered, {
       ...link,
@@ -56,7 +56,7 @@ export async function reconcile(
   config: TickConfig,
   { only = EVERYTHING }: { only?: TargetId | undefined } = {},
 ): Promise<Status[]> {
-  const deadlines = deadlinesOf(ports.clock);
+  const deadlines = startDeadlines(ports.clock);
   const statuses = await withLease(ports, () => tick(forOneTick(ports), config, only, deadlines));
   if (!statuses) ports.log.warn("Another tick is still running, so this one was skipped");
   return statuses ?? [];

@@ -1,9 +1,9 @@
 import { suspensionAt } from "../../floor/override.ts";
 import { PATCH_ATTEMPTS } from "../../release/release.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
-import { idOf } from "../../target/kinds/registry.ts";
+import { identifyTarget } from "../../target/kinds/registry.ts";
 import { applyPatch, floorPatch, type Patch, releasePatch } from "../../target/patch.ts";
-import { messageOf } from "../../text/failure.ts";
+import { errorMessage } from "../../text/failure.ts";
 import { restorePatch } from "./base.ts";
 import type { Deadlines } from "./deadline.ts";
 import { asItIs, type Decided, isRaise } from "./decide.ts";
@@ -38,7 +38,7 @@ async function send(
   { object, decision }: Decided,
   patch: Patch,
 ): Promise<string | undefined> {
-  const id = idOf(object);
+  const id = identifyTarget(object);
   let { resourceVersion } = patch.metadata;
   for (let attempt = 0; attempt < PATCH_ATTEMPTS; attempt++) {
     // An operator who suspends forewarm expects it to stop now, and not after the tick under way.
@@ -69,7 +69,7 @@ export async function write(
     const putOff = patch && (await send(ports, deadlines, decided, patch));
     return { ...decided, after: patch && !putOff ? applyPatch(object, patch) : object, putOff };
   } catch (error) {
-    const message = `A floor of ${decision.floor} could not be written: ${messageOf(error)}`;
+    const message = `A floor of ${decision.floor} could not be written: ${errorMessage(error)}`;
     const unconfirmed = patch && isRaise(decided) ? applyPatch(object, patch) : undefined;
     return {
       ...decided,

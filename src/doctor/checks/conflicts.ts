@@ -6,9 +6,9 @@ import {
   getList,
   type Index,
   type KubernetesObject,
+  listObjects,
   lookUp,
   objectNamed,
-  objectsOf,
 } from "../../target/inventory.ts";
 import { atAnnotation, type Path, type Problem } from "../finding.ts";
 import { type Check, isResource, onlyFor, type Subject } from "../subject.ts";
@@ -136,7 +136,7 @@ const downscaler: Check = (subject) => {
 };
 
 const sleepInfo: Check = (subject) =>
-  objectsOf(subject.inventory, "SleepInfo", subject.object.metadata.namespace)
+  listObjects(subject.inventory, "SleepInfo", subject.object.metadata.namespace)
     .filter(
       ({ spec }) =>
         getField(spec, `suspend${subject.scales.kind}s`) !== false && getField(spec, "includeRef") === undefined,

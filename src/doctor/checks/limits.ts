@@ -1,8 +1,8 @@
 import { PREFIX } from "../../target/annotations.ts";
-import { getField, objectsOf } from "../../target/inventory.ts";
+import { getField, listObjects } from "../../target/inventory.ts";
 import { KEDA_PREFIX } from "../../target/kinds/keda-annotations.ts";
 import { parseQuantity } from "../../target/quantity.ts";
-import { ceilingOf } from "../../target/settings.ts";
+import { computeCeiling } from "../../target/settings.ts";
 import { sumRequests, uncountedGpus } from "../../target/workload.ts";
 import { atAnnotation, type Problem, type Severity } from "../finding.ts";
 import { type Check, isKeda, onlyFor } from "../subject.ts";
@@ -45,7 +45,7 @@ const noRoom: Check = (subject) => {
   const { settings, annotations } = subject;
   const { base, scaling } = settings;
   const hasOtherFinding = base > scaling.maxReplicas || scaling.maxReplicas === 0;
-  if (annotations.mode === undefined || ceilingOf(settings) > base || hasOtherFinding) return [];
+  if (annotations.mode === undefined || computeCeiling(settings) > base || hasOtherFinding) return [];
   const maxFloor = `${PREFIX}max-floor`;
   const { name, at } =
     base === scaling.maxReplicas ? subject.limits.max : { name: maxFloor, at: atAnnotation(maxFloor) };
@@ -67,7 +67,7 @@ const maxAboveQuota: Check = (subject) => {
   const { name, at } = subject.limits.max;
   const { maxReplicas } = subject.settings.scaling;
   // A quota with a scope binds only some pods.
-  const quotas = objectsOf(inventory, "ResourceQuota", namespace).filter(
+  const quotas = listObjects(inventory, "ResourceQuota", namespace).filter(
     ({ spec }) => !getField(spec, "scopes") && !getField(spec, "scopeSelector"),
   );
   return quotas.flatMap((quota) =>

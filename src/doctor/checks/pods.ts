@@ -1,6 +1,6 @@
 import { formatDuration } from "../../series/duration.ts";
 import type { Seconds } from "../../series/time.ts";
-import { getField, getList, objectsOf } from "../../target/inventory.ts";
+import { getField, getList, listObjects } from "../../target/inventory.ts";
 import { startsInOrder } from "../../target/workload.ts";
 import type { Problem } from "../finding.ts";
 import {
@@ -37,7 +37,7 @@ const orderedStart: Check = (subject) => {
 };
 
 function hasDefault({ object, inventory }: Subject, resource: string): boolean {
-  return objectsOf(inventory, "LimitRange", object.metadata.namespace)
+  return listObjects(inventory, "LimitRange", object.metadata.namespace)
     .flatMap(({ spec }) => getList(spec, "limits"))
     .some((limit) => ["default", "defaultRequest", "max"].some((field) => getField(limit, field, resource)));
 }

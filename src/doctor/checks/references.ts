@@ -1,4 +1,4 @@
-import { getField, objectNamed, objectsOf } from "../../target/inventory.ts";
+import { getField, listObjects, objectNamed } from "../../target/inventory.ts";
 import { queueVariable, readSqsMetadata, readSqsQueue, SQS_TRIGGER } from "../../target/triggers/sqs.ts";
 import { WORKLOAD_KINDS } from "../../target/workload.ts";
 import type { Code, Path, Problem } from "../finding.ts";
@@ -43,7 +43,7 @@ function unresolved(
     each.startsWith("Cluster") ? undefined : object.metadata.namespace;
   const namespace = chooseScope(kind);
   if (objectNamed(inventory, { kind, name }, namespace)) return [];
-  const others = objectsOf(inventory, kind, namespace);
+  const others = listObjects(inventory, kind, namespace);
   const names = others.length > MAX_COMPARED ? [] : others.map(({ metadata }) => metadata.name);
   const similar = meant(name, names);
   const elsewhere = objectNamed(inventory, { kind, name });

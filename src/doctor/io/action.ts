@@ -1,7 +1,7 @@
 import { relative, sep } from "node:path";
 import type { Command } from "commander";
 import { blaming, UsageError, warn } from "../../cli/io/errors.ts";
-import { getField, inventoryOf, objectNamed } from "../../target/inventory.ts";
+import { buildInventory, getField, objectNamed } from "../../target/inventory.ts";
 import { type Located, readLocated } from "../../target/io/manifests.ts";
 import { isOptedIn } from "../../target/read-target.ts";
 import { inputName } from "../../text/input.ts";
@@ -43,7 +43,7 @@ async function readSources(files: readonly string[]): Promise<Sources> {
 }
 
 async function examineFiles(sources: Sources): Promise<Examination> {
-  const inventory = inventoryOf([...sources.keys()]);
+  const inventory = buildInventory([...sources.keys()]);
   const checked = autoscalersIn(inventory);
   const findings = misspeltKinds(inventory);
   for (const object of checked) {

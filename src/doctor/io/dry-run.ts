@@ -1,7 +1,7 @@
 import { UsageError } from "../../cli/io/errors.ts";
 import { operatorVariables, readEnvironment } from "../../controller/io/environment.ts";
 import { MemoryFitQueue } from "../../controller/memory-fit-queue.ts";
-import { deadlinesOf } from "../../controller/tick/deadline.ts";
+import { startDeadlines } from "../../controller/tick/deadline.ts";
 import { type GatherConfig, gather, type Obstacle } from "../../controller/tick/gather.ts";
 import { MemoryDemand } from "../../demand/memory-demand.ts";
 import { systemClock } from "../../platform/io/system-clock.ts";
@@ -13,7 +13,7 @@ import { GRANT_EVERYTHING } from "../../target/grants.ts";
 import type { Inventory, KubernetesObject } from "../../target/inventory.ts";
 import { MemoryCluster } from "../../target/memory-cluster.ts";
 import type { DemandSource } from "../../target/metrics/source.ts";
-import { messageOf } from "../../text/failure.ts";
+import { errorMessage } from "../../text/failure.ts";
 import { findScaledWorkload } from "../diagnose.ts";
 import { atAnnotation, type Finding, type Problem, toFindings } from "../finding.ts";
 
@@ -40,7 +40,7 @@ function configFor({ metadata }: KubernetesObject): GatherConfig {
     const own = metadata.annotations[`${PREFIX}pool`]?.trim() ?? "";
     return { pools: pools.size > 0 ? pools : new Map([[own, 0]]), grants, metricDelay, publishesFloors: true };
   } catch (error) {
-    throw new UsageError(messageOf(error));
+    throw new UsageError(errorMessage(error));
   }
 }
 
@@ -78,7 +78,7 @@ export async function dryRun(
     table: new MemoryTable(clock),
     fits: new MemoryFitQueue(),
   };
-  const { found, error } = await gather(ports, configFor(object), deadlinesOf(clock), object);
+  const { found, error } = await gather(ports, configFor(object), startDeadlines(clock), object);
   if ("target" in found) return { findings: [], source: found.seen.source };
 
   const fault = error instanceof InvalidTarget ? error.fault : {};

@@ -3,20 +3,20 @@ import PQueue from "p-queue";
 import { measureStarts, startQuantile } from "../../calibrate/live/pod-start.ts";
 import { connectCluster } from "../../cli/io/cluster-flags.ts";
 import { connectDemand } from "../../cli/io/live-demand.ts";
-import { shortRetention, visibleRange } from "../../demand/arrivals.ts";
+import { explainShortRetention, visibleRange } from "../../demand/arrivals.ts";
 import type { Demand } from "../../demand/demand.ts";
 import { PROMETHEUS_VARIABLE } from "../../demand/io/prometheus/servers.ts";
 import { hasStatus, type KubernetesApi } from "../../platform/io/kubernetes/api.ts";
 import { systemClock } from "../../platform/io/system-clock.ts";
 import { PREFIX } from "../../target/annotations.ts";
 import type { Cluster } from "../../target/cluster.ts";
-import { type Inventory, inventoryOf, type KubernetesObject, objectNamed } from "../../target/inventory.ts";
+import { buildInventory, type Inventory, type KubernetesObject, objectNamed } from "../../target/inventory.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
-import { kindOf } from "../../target/kinds/registry.ts";
+import { findKind } from "../../target/kinds/registry.ts";
 import type { DemandSource } from "../../target/metrics/source.ts";
 import { isOptedIn } from "../../target/read-target.ts";
 import { DEFAULT_SETTINGS } from "../../target/settings.ts";
-import { messageOf } from "../../text/failure.ts";
+import { errorMessage } from "../../text/failure.ts";
 import { missingPermissions, permissionsFor } from "../access.ts";
 import { diagnose, findScaledWorkload } from "../diagnose.ts";
 import { type Examination, type Finding, type Problem, toFindings } from "../finding.ts";
@@ -87,13 +87,13 @@ async function examineNamespace(live: Live, namespace: string, all: readonly Tar
     [...NEEDED_KINDS, ...OTHER_KINDS].map((kind) => () => listKind(api, kind, namespace)),
   );
   const listings = [...local, ...live.shared].filter((listing) => listing.objects);
-  const own = objects.map((object) => ({ ...object, apiVersion: kindOf(object).apiVersion }));
-  const inventory = inventoryOf(
+  const own = objects.map((object) => ({ ...object, apiVersion: findKind(object).apiVersion }));
+  const inventory = buildInventory(
     [...own, ...listings.flatMap((listing) => listing.objects ?? [])],
     listings.map(({ kind }) => kind),
   );
   const checked = own.flatMap(
-    (object) => objectNamed(inventory, { kind: kindOf(object).name, name: object.metadata.name }) ?? [],
+    (object) => objectNamed(inventory, { kind: findKind(object).name, name: object.metadata.name }) ?? [],
   );
 
   const configMaps = new Set<string>();
@@ -105,7 +105,7 @@ async function examineNamespace(live: Live, namespace: string, all: readonly Tar
   const optedIn = checked.filter(isOptedIn);
   if (optedIn.length > 0) {
     const isActive = optedIn.some(({ metadata }) => metadata.annotations[`${PREFIX}mode`]?.trim() === "active");
-    const needed = permissionsFor(optedIn.map(kindOf), [...configMaps]);
+    const needed = permissionsFor(optedIn.map(findKind), [...configMaps]);
     problems.push(...missingPermissions(await queue.add(() => reviewAccess(api, namespace, needed)), isActive));
   }
   return { checked, findings: [...toFindings(problems), ...findings.flat()] };
@@ -122,7 +122,7 @@ async function examineObject(
   const workload = findScaledWorkload(object, inventory);
   const pods = await (workload &&
     live.cluster.pods(workload).catch((error) => {
-      problems.push(notChecked(`Its pods cannot be listed (${messageOf(error)})`));
+      problems.push(notChecked(`Its pods cannot be listed (${errorMessage(error)})`));
     }));
   const starts = measureStarts(pods ?? []);
   const findings = diagnose(object, inventory, startQuantile(starts, 0.5));
@@ -142,10 +142,10 @@ async function checkHistory(demand: Demand, source: DemandSource): Promise<Probl
   try {
     const range = visibleRange(EXAMINED_HISTORY, DEFAULT_SETTINGS.metricDelay, systemClock.now());
     const history = await demand.arrivals(source, range);
-    return shortHistory(history, shortRetention(source, history));
+    return shortHistory(history, explainShortRetention(source, history));
   } catch (error) {
     const fix = `Run the doctor with cloudwatch:GetMetricData and the service's ${PROMETHEUS_VARIABLE}, or --no-history.`;
-    return [{ ...notChecked(`Its history cannot be read (${messageOf(error)})`, fix), severity: "warning" }];
+    return [{ ...notChecked(`Its history cannot be read (${errorMessage(error)})`, fix), severity: "warning" }];
   }
 }
 

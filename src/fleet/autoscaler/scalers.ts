@@ -2,7 +2,7 @@ import type { Instant } from "../../series/time.ts";
 import { DEFAULT_BEHAVIOR } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import type { CronTrigger, Fallback, Formula } from "../../target/triggers/trigger.ts";
-import { cronTriggersOf, metricTriggersOf } from "../modelled.ts";
+import { listCronTriggers, listMetricTriggers } from "../modelled.ts";
 import { NEGLIGIBLE, type Service } from "../requests/queue.ts";
 import { cronAt } from "./cron.ts";
 import { Gauge, type Reading } from "./gauge.ts";
@@ -32,8 +32,12 @@ export class Scalers {
 
   constructor(settings: Settings, service: Service) {
     const { formula, fallback, behavior = DEFAULT_BEHAVIOR } = settings.scaling;
-    this.gauges = metricTriggersOf(settings).map((trigger) => new Gauge(trigger, service, settings.busyCpu));
-    this.crons = cronTriggersOf(settings).map((trigger) => ({ trigger, replicas: 0, until: Number.NEGATIVE_INFINITY }));
+    this.gauges = listMetricTriggers(settings).map((trigger) => new Gauge(trigger, service, settings.busyCpu));
+    this.crons = listCronTriggers(settings).map((trigger) => ({
+      trigger,
+      replicas: 0,
+      until: Number.NEGATIVE_INFINITY,
+    }));
     const labels = [...this.gauges, ...this.crons].map(({ trigger }) => trigger.label);
     this.formula = formula?.terms.some(({ label }) => labels.includes(label)) ? formula : undefined;
     this.fallback = fallback;

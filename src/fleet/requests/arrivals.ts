@@ -20,7 +20,7 @@ function bridgeGaps(series: Series): Series {
 }
 
 /** The mean arrivals a second in each `step` of the range. Outside the series, its nearest value holds. */
-export function ratesOf(demand: Series, range: TimeRange, step: Seconds): Float64Array {
+export function resampleRates(demand: Series, range: TimeRange, step: Seconds): Float64Array {
   const { values } = bridgeGaps(demand);
   const rates = new Float64Array(Math.max(0, Math.ceil((range.to - range.from) / step)));
   const width = step / demand.step;

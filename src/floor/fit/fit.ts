@@ -1,22 +1,22 @@
 import { isSized } from "../../fleet/fleet.ts";
-import { windowOf } from "../../forecast/forecast.ts";
-import { Past, SCENARIO_DAYS } from "../../forecast/history.ts";
+import { leadWindow } from "../../forecast/forecast.ts";
+import { ANALOG_DAYS, History } from "../../forecast/history.ts";
 import { learn, TRAINING_SPAN } from "../../forecast/learn.ts";
 import type { Priors } from "../../forecast/priors.ts";
-import { coarsen, pack, sqrtOf } from "../../forecast/sqrt-demand.ts";
+import { coarsen, pack, takeRoots } from "../../forecast/sqrt-demand.ts";
 import { type Series, within } from "../../series/series.ts";
 import { DAY, type Instant, type Seconds } from "../../series/time.ts";
-import { leadTimeOf, type Settings, TICK } from "../../target/settings.ts";
+import { computeLeadTime, type Settings, TICK } from "../../target/settings.ts";
 import { clipped, offeredLoad, surgeLimit, sustainedArrivals, sustainedPeak } from "../load.ts";
 import { MIN_HISTORY, type Model } from "./model.ts";
 import { simulateSizing } from "./sizing.ts";
 import { tune } from "./tuning.ts";
 
 /** How much history a fit wants: the training days, and the analog days of the oldest. */
-export const HISTORY_SPAN: Seconds = TRAINING_SPAN + SCENARIO_DAYS * DAY;
+export const HISTORY_SPAN: Seconds = TRAINING_SPAN + ANALOG_DAYS * DAY;
 
 /** The part of history that a model carries: its analog days, from the start of the oldest. */
-const KEPT_SPAN: Seconds = (SCENARIO_DAYS + 1) * DAY;
+const KEPT_SPAN: Seconds = (ANALOG_DAYS + 1) * DAY;
 
 /** Learning and tuning are the costly part of a fit, so they are done daily, or once history has grown by a quarter. */
 const RELEARN_AFTER: Seconds = DAY;
@@ -54,7 +54,7 @@ export function fitModel(input: FitInput): Model {
   const plausible = clipped(arrivals, surgeLimit(peakArrivals, arrivals.step, settings));
   const load = offeredLoad(plausible, settings);
   const sustained = { arrivals: peakArrivals, load: load === arrivals ? peakArrivals : sustainedPeak(load) };
-  const kept = pack(sqrtOf(within(load, { from: now - KEPT_SPAN, to: now })));
+  const kept = pack(takeRoots(within(load, { from: now - KEPT_SPAN, to: now })));
   const model = { version: 2, fittedAt: now, observed, past: kept, sustained } as const;
   const known = previous?.learned;
   const isCurrent = known && Math.abs(now - known.at) < RELEARN_AFTER && observed < RELEARN_GROWTH * known.observed;
@@ -63,8 +63,8 @@ export function fitModel(input: FitInput): Model {
   const sizing = isSized(settings) ? simulateSizing(load, settings) : undefined;
   if (observed < MIN_HISTORY) return { ...model, sizing };
 
-  const past = new Past(sqrtOf(load), settings);
-  const skill = learn(past, windowOf(past.sqrtDemand, now, leadTimeOf(settings), settings.metricDelay), priors);
+  const past = new History(takeRoots(load), settings);
+  const skill = learn(past, leadWindow(past.sqrtDemand, now, computeLeadTime(settings), settings.metricDelay), priors);
   const learned = { at: now, observed, skill };
   if (!isSized(settings)) return { ...model, learned };
   // The first tuning is optimistic, because its ensemble was trained on the same days. Later ones use the last ensemble.

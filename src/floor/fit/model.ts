@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import * as z from "zod";
-import { Past } from "../../forecast/history.ts";
+import { History } from "../../forecast/history.ts";
 import { ensembleSchema } from "../../forecast/learn.ts";
 import { packedDemandSchema, unpack } from "../../forecast/sqrt-demand.ts";
 import { HOUR, type Seconds } from "../../series/time.ts";
@@ -35,20 +35,20 @@ export function policyFor(model: Model | undefined, { lateCost }: Settings): Pol
 }
 
 /** An unpacked history takes 200 kB, and a tick holds the model of every target until it reports. */
-const unpacked = new LRUCache<Model["past"], { calendar: string; past: Past }>({ max: 32 });
+const unpacked = new LRUCache<Model["past"], { calendar: string; past: History }>({ max: 32 });
 
 /** A model's history on the target's calendar. It is unpacked once, however many decisions use the model. */
-export function pastOf(model: Model, { timezone, holidays }: Settings): Past {
+export function unpackHistory(model: Model, { timezone, holidays }: Settings): History {
   const calendar = `${timezone} ${holidays}`;
   const known = unpacked.get(model.past);
   if (known?.calendar === calendar) return known.past;
-  const past = new Past(unpack(model.past), { timezone, holidays });
+  const past = new History(unpack(model.past), { timezone, holidays });
   unpacked.set(model.past, { calendar, past });
   return past;
 }
 
 /** The forecasters that were disqualified, each as a sentence. */
-export function warningsOf(model: Model): string[] {
+export function listModelWarnings(model: Model): string[] {
   const disqualified = model.learned?.skill.disqualified ?? [];
   return disqualified.map(({ name, cause }) => `The "${name}" forecaster is left out: ${cause}`);
 }

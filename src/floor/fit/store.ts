@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { openItem } from "../../platform/items.ts";
-import type { Item, Key, Table } from "../../platform/ports.ts";
+import type { Item, ItemTable, Key } from "../../platform/ports.ts";
 import { type Seconds, WEEK } from "../../series/time.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { planSchema } from "../plan/plan.ts";
@@ -29,13 +29,13 @@ const fitKey = (id: TargetId): Key => ({ partition: `target/${id}`, sort: "fit" 
 const opened = new WeakMap<Item, Fit | undefined>();
 
 /** A fit that cannot be read counts as none: the next one rebuilds it from history. */
-export async function getFit(table: Table, id: TargetId): Promise<Fit | undefined> {
+export async function getFit(table: ItemTable, id: TargetId): Promise<Fit | undefined> {
   const item = await table.get(fitKey(id));
   if (item && !opened.has(item)) opened.set(item, openItem(fitSchema, item));
   return item && opened.get(item);
 }
 
-export function putFit(table: Table, id: TargetId, fit: Fit): Promise<void> {
+export function putFit(table: ItemTable, id: TargetId, fit: Fit): Promise<void> {
   return table.put({
     ...fitKey(id),
     body: JSON.stringify(fit),

@@ -1,7 +1,7 @@
 import { gpuHours } from "../../fleet/capacity.ts";
 import { readFleet, type Sized } from "../../fleet/fleet.ts";
 import { Simulation } from "../../fleet/simulate.ts";
-import { endOf, type Series, valueAt, within } from "../../series/series.ts";
+import { type Series, seriesEnd, valueAt, within } from "../../series/series.ts";
 import { alignDown, DAY, HOUR, type Instant, type Seconds, type TimeRange, WEEK } from "../../series/time.ts";
 import { limitFloor, TICK } from "../../target/settings.ts";
 import { type Memory, RECENT_SPAN, recommendAt, settle } from "../decide.ts";
@@ -113,7 +113,7 @@ function join(older: Tuning, newer: Tuning): Tuning {
  */
 export function tune(input: TuningInput): Tuning | undefined {
   const { arrivals, previous } = input;
-  const to = alignDown(endOf(arrivals), HOUR);
+  const to = alignDown(seriesEnd(arrivals), HOUR);
   const from = Math.max(to - WEEK, alignDown(arrivals.start + DAY + HOUR, HOUR));
   if (previous && previous.until > from && previous.until <= to) {
     return previous.until === to ? previous : join(previous, simulateSettings(input, { from: previous.until, to }));

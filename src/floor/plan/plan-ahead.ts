@@ -1,13 +1,13 @@
 import { isSized, type Sized } from "../../fleet/fleet.ts";
 import type { Window } from "../../forecast/analog-days.ts";
 import { dayAhead } from "../../forecast/day-ahead.ts";
-import { seasonalForecast, windowOf } from "../../forecast/forecast.ts";
+import { leadWindow, seasonalForecast } from "../../forecast/forecast.ts";
 import type { Ensemble } from "../../forecast/learn.ts";
-import { coarsen, sqrtOf } from "../../forecast/sqrt-demand.ts";
-import { endOf } from "../../series/series.ts";
+import { coarsen, takeRoots } from "../../forecast/sqrt-demand.ts";
+import { seriesEnd } from "../../series/series.ts";
 import { alignDown, type Instant, MINUTE, type Seconds } from "../../series/time.ts";
-import { leadTimeOf, type Settings, TICK } from "../../target/settings.ts";
-import { type Model, pastOf, policyFor } from "../fit/model.ts";
+import { computeLeadTime, type Settings, TICK } from "../../target/settings.ts";
+import { type Model, policyFor, unpackHistory } from "../fit/model.ts";
 import { DEFAULT_SIZING } from "../fit/sizing.ts";
 import { highestFloor } from "../load.ts";
 import { prepareOutlook, recommend } from "../recommend.ts";
@@ -17,10 +17,11 @@ const STEP: Seconds = 5 * MINUTE;
 
 /** The most replicas wanted at any tick of each step, if demand comes as on past days. */
 function wantedAt(times: readonly Instant[], model: Model, ensemble: Ensemble, settings: Sized): number[] {
-  const past = pastOf(model, settings);
+  const past = unpackHistory(model, settings);
   const { setting } = policyFor(model, settings);
   const limit = highestFloor(model.sustained.load, settings);
-  const windowAt = (now: Instant): Window => windowOf(past.sqrtDemand, now, leadTimeOf(settings), settings.metricDelay);
+  const windowAt = (now: Instant): Window =>
+    leadWindow(past.sqrtDemand, now, computeLeadTime(settings), settings.metricDelay);
   let held = 0;
   return times.map((time) => {
     const window = { ...windowAt(time), to: windowAt(time + STEP - TICK).to };
@@ -37,13 +38,13 @@ export function planAhead({ model, settings, now }: { model: Model; settings: Se
   const start = alignDown(now, STEP);
   if (!model.learned) return { start, step: STEP, p10: [], p50: [], p90: [], wanted: [] };
   const { skill } = model.learned;
-  const past = pastOf(model, settings);
+  const past = unpackHistory(model, settings);
   const times = Array.from({ length: PLAN_HORIZON / STEP }, (_, index) => start + index * STEP);
 
-  const roots = sqrtOf(
+  const roots = takeRoots(
     coarsen({ ...past.sqrtDemand, values: past.sqrtDemand.values.map((root) => root * root) }, STEP),
   );
-  const indexOf = (time: Instant): number => Math.max(0, Math.floor((time - endOf(roots)) / roots.step));
+  const indexOf = (time: Instant): number => Math.max(0, Math.floor((time - seriesEnd(roots)) / roots.step));
   const { p10, p50, p90 } = dayAhead(roots, settings, indexOf(start + PLAN_HORIZON) + 1);
   const atTimes = (rates: number[]): number[] => times.map((time) => Number(rates[indexOf(time)]?.toPrecision(4)));
 

@@ -1,8 +1,8 @@
 import type * as z from "zod";
 import { DAY, type Instant, MINUTE, type Seconds, type TimeRange } from "../../series/time.ts";
 import { TICK } from "../../target/settings.ts";
-import { type Occurrence, type Override, occurrencesOf } from "../override.ts";
-import { type Limits, resolve, restraintsSchema, type Wish, wishSchema } from "../resolve.ts";
+import { listOccurrences, type Occurrence, type Override } from "../override.ts";
+import { type Desired, desiredSchema, type Limits, liveConstraintsSchema, resolve } from "../resolve.ts";
 import type { Plan } from "./plan.ts";
 
 /** Desired replicas above the plan come of demand that the plan did not expect. This is a guess at how long that lasts. */
@@ -11,7 +11,7 @@ const SURPRISE_LASTS: Seconds = 30 * MINUTE;
 const TAIL_STEPS = 2;
 
 /** What a tick resolved its floor from, so that the plan can begin with that floor. */
-export const presentSchema = restraintsSchema.extend({ wish: wishSchema });
+export const presentSchema = liveConstraintsSchema.extend({ wish: desiredSchema });
 
 export type Present = z.infer<typeof presentSchema>;
 
@@ -35,7 +35,7 @@ export interface PlannedFloorsInput {
 
 const stepAt = (plan: Plan, time: Instant): number => Math.floor((time - plan.start) / plan.step);
 
-function plannedDesire({ plan, limits }: PlannedFloorsInput, time: Instant): Wish {
+function plannedDesire({ plan, limits }: PlannedFloorsInput, time: Instant): Desired {
   if (!plan || time < plan.start) return { wanted: 0 };
   const ahead = plan.p50.slice(stepAt(plan, time), stepAt(plan, time + limits.leadTime) + 1);
   const usual = limits.throughput && ahead.length > 0 ? Math.max(...ahead) / limits.throughput : undefined;
@@ -86,7 +86,7 @@ function turningPoints(input: PlannedFloorsInput, occurrences: readonly Occurren
 /** The changes of the floor if demand follows the forecast. The first is at `range.from`. */
 export function plannedFloors(input: PlannedFloorsInput): PlannedFloor[] {
   const { overrides, limits, range, present, currentFloor = limits.base } = input;
-  const occurrences = occurrencesOf(overrides, range, limits.leadTime);
+  const occurrences = listOccurrences(overrides, range, limits.leadTime);
   const waiting = occurrences.toSorted((a, b) => b.actsFrom - a.actsFrom);
   const planFrom = takeover(input);
   const changes: PlannedFloor[] = [];

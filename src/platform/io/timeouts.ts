@@ -1,21 +1,21 @@
 import { DAY, type Seconds, type TimeRange } from "../../series/time.ts";
 
 /** How long a read may take: in one attempt, and in all, with its pages, retries and waits. */
-export interface Patience {
+export interface Timeouts {
   attempt: Seconds;
   total: Seconds;
 }
 
 export interface Deadlines {
   /** For what a tick reads. It must leave the tick time to act. */
-  recent: Patience;
+  recent: Timeouts;
   /** For the weeks that a fit reads. */
-  history: Patience;
+  history: Timeouts;
 }
 
 export const DEADLINES: Deadlines = { recent: { attempt: 4, total: 10 }, history: { attempt: 30, total: 60 } };
 
-export function patienceFor({ from, to }: TimeRange, { recent, history }: Deadlines): Patience {
+export function chooseTimeouts({ from, to }: TimeRange, { recent, history }: Deadlines): Timeouts {
   return to - from > DAY ? history : recent;
 }
 

@@ -11,8 +11,8 @@ import { printable } from "../../text/printable.ts";
 import type { TargetRecord } from "../record.ts";
 import { type DetailedSavings, type SavingsReport, savingsJson, savingsLines } from "../report/text.ts";
 import { inOrder } from "../report/words.ts";
-import { obstacleOf, savingsOf } from "../savings.ts";
-import { summaryOf } from "../summary.ts";
+import { computeSavings, explainNoSavings } from "../savings.ts";
+import { summarizeSavings } from "../summary.ts";
 import { fetchRecord } from "./fetch-record.ts";
 import { renderSavingsPage } from "./page.tsx";
 
@@ -32,9 +32,9 @@ async function targetsIn(client: ApiClient, scope: string | undefined): Promise<
 function detailSavings(target: TargetId, record: TargetRecord, price: number | undefined): DetailedSavings[] {
   const latest = record.setups.at(-1);
   const timezone = latest?.settings.timezone ?? "UTC";
-  return savingsOf(record, latest?.price ?? price).map((savings) => {
+  return computeSavings(record, latest?.price ?? price).map((savings) => {
     const { missedPeaks, days } = savings;
-    return { target, ...summaryOf(savings), timezone, missedPeaks, days };
+    return { target, ...summarizeSavings(savings), timezone, missedPeaks, days };
   });
 }
 
@@ -50,7 +50,7 @@ export async function showSavings(scope: string | undefined, flags: Flags): Prom
     const record = await fetchRecord(client, target, report.range);
     const savings = detailSavings(target, record, flags.price);
     report.savings.push(...savings);
-    if (savings.length === 0) report.skipped.push({ target, why: obstacleOf(record) });
+    if (savings.length === 0) report.skipped.push({ target, why: explainNoSavings(record) });
   }
   bar.clear();
   report.savings = inOrder(report.savings);

@@ -1,19 +1,25 @@
 import type { FC } from "hono/jsx";
 import { formatRange } from "../../text/format.ts";
 import { HtmlTable, ListSection, renderPage, Swatch } from "../../text/io/html.tsx";
-import { type DetailedSavings, isOfOneTarget, missedOf, periodOf, type SavingsReport } from "../report/text.ts";
 import {
-  basisLinesOf,
+  type DetailedSavings,
+  describeRecordedPeriod,
+  isOfOneTarget,
+  type SavingsReport,
+  tabulateMissedPeaks,
+} from "../report/text.ts";
+import {
+  describeIdleHours,
+  describePeaksMet,
+  describeSavings,
+  describeSavingsBasis,
+  describeTotal,
   FLEET_KEY,
-  fleetRowsOf,
   formatHours,
-  headlineOf,
-  idleLineOf,
-  peaksLineOf,
   type Rows,
-  sidesOf,
-  totalLineOf,
-  totalsOf,
+  sumSavings,
+  tabulateFleetSavings,
+  tabulateSides,
 } from "../report/words.ts";
 
 const Figures: FC<Rows & { isWide?: boolean }> = ({ header, rows, isWide }) => (
@@ -44,14 +50,14 @@ const DaysChart: FC<Pick<DetailedSavings, "days">> = ({ days }) => {
 };
 
 const TargetSection: FC<{ savings: DetailedSavings; isAlone: boolean }> = ({ savings, isAlone }) => {
-  const missed = missedOf(savings);
+  const missed = tabulateMissedPeaks(savings);
   return (
     <section class={savings.outcome}>
-      <p>{`${isAlone ? "" : `${savings.target}: `}${periodOf(savings)}`}</p>
-      <h2>{headlineOf(savings)}</h2>
-      <p>{`${peaksLineOf(savings)} ${idleLineOf(savings)}`}</p>
-      <Figures {...sidesOf(savings)} />
-      <p class={`basis ${savings.basis}`}>{basisLinesOf(savings).join(" ")}</p>
+      <p>{`${isAlone ? "" : `${savings.target}: `}${describeRecordedPeriod(savings)}`}</p>
+      <h2>{describeSavings(savings)}</h2>
+      <p>{`${describePeaksMet(savings)} ${describeIdleHours(savings)}`}</p>
+      <Figures {...tabulateSides(savings)} />
+      <p class={`basis ${savings.basis}`}>{describeSavingsBasis(savings).join(" ")}</p>
       <p class="caption">
         Replica-hours each day: <Swatch policy="keda" />
         KEDA alone &nbsp; <Swatch policy="forewarm" />
@@ -75,10 +81,10 @@ export function renderSavingsPage(report: SavingsReport): string {
   return renderPage({ command: "savings", name, subtitle: formatRange(range, "UTC"), badge: "Part simulation" }, [
     !isAlone && savings.length > 0 && (
       <section id="verdict">
-        {totalsOf(savings).map((total) => (
-          <h2>{totalLineOf(total)}</h2>
+        {sumSavings(savings).map((total) => (
+          <h2>{describeTotal(total)}</h2>
         ))}
-        <Figures {...fleetRowsOf(savings)} isWide />
+        <Figures {...tabulateFleetSavings(savings)} isWide />
         <p>{FLEET_KEY}</p>
       </section>
     ),

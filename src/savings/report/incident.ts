@@ -6,7 +6,7 @@ import type { TargetId } from "../../target/target-id.ts";
 import { formatNumber } from "../../text/format.ts";
 import { columns } from "../../text/terminal.ts";
 import type { Fault, Incident } from "../incident.ts";
-import { minuteAt, timeOf } from "../record.ts";
+import { minuteAt, timeAtMinute } from "../record.ts";
 import type { Segment } from "../segments.ts";
 
 /** The table of minutes takes larger steps to stay within this. */
@@ -114,7 +114,7 @@ function minuteRows({ incident: { at, decidedAt, late }, segment, timezone }: Ex
   const rows = Array.from({ length: end - first }, (_, index) => first + index)
     .filter((minute) => (minute - focus) % step === 0)
     .map((minute) => [
-      localClock(timeOf(segment, minute), timezone),
+      localClock(timeAtMinute(segment, minute), timezone),
       cell(segment.demand[minute], () => formatLoad(segment.need[minute] ?? 0)),
       cell(segment.p50[minute], inReplicas),
       ...[segment.floor, segment.replicas, segment.ready, segment.backlog].map((column) =>

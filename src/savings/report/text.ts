@@ -6,17 +6,17 @@ import { formatNumber, formatRange, formatShare } from "../../text/format.ts";
 import { columns } from "../../text/terminal.ts";
 import type { RecordedPeak, Savings } from "../summary.ts";
 import {
-  basisLinesOf,
+  describeIdleHours,
+  describePeaksMet,
+  describeSavings,
+  describeSavingsBasis,
+  describeTotal,
   FLEET_KEY,
-  fleetRowsOf,
-  headlineOf,
-  idleLineOf,
-  peaksLineOf,
   type Rows,
-  sidesOf,
+  sumSavings,
   type TargetSavings,
-  totalLineOf,
-  totalsOf,
+  tabulateFleetSavings,
+  tabulateSides,
 } from "./words.ts";
 
 const MISSED_SHOWN = 5;
@@ -37,12 +37,12 @@ export interface SavingsReport {
 
 export const isOfOneTarget = ({ scope }: SavingsReport): boolean => scope?.includes("/") ?? false;
 
-export function periodOf({ mode, recordedHours }: TargetSavings): string {
+export function describeRecordedPeriod({ mode, recordedHours }: TargetSavings): string {
   return `${formatDuration(recordedHours * HOUR)} recorded in ${mode} mode`;
 }
 
 /** The five worst missed peaks, oldest first, and the `explain` command for the worst. */
-export function missedOf({
+export function tabulateMissedPeaks({
   target,
   missedPeaks,
   timezone,
@@ -70,28 +70,28 @@ export function missedOf({
 const tableLines = ({ header, rows }: Rows): string[] => columns([header, ...rows]).map((line) => `  ${line}`);
 
 function targetLines(savings: DetailedSavings): string[] {
-  const missed = missedOf(savings);
+  const missed = tabulateMissedPeaks(savings);
   return [
     "",
-    `${savings.target}: ${periodOf(savings)}`,
-    headlineOf(savings),
-    `${peaksLineOf(savings)} ${idleLineOf(savings)}`,
+    `${savings.target}: ${describeRecordedPeriod(savings)}`,
+    describeSavings(savings),
+    `${describePeaksMet(savings)} ${describeIdleHours(savings)}`,
     "",
-    ...tableLines(sidesOf(savings)),
+    ...tableLines(tabulateSides(savings)),
     "",
-    ...basisLinesOf(savings),
+    ...describeSavingsBasis(savings),
     ...(missed.rows.length > 0 ? ["", missed.title, ...tableLines(missed), `  To see why: ${missed.command}`] : []),
   ];
 }
 
 function fleetLines(savings: readonly DetailedSavings[]): string[] {
   if (savings.length === 0) return [];
-  const { header, rows } = fleetRowsOf(savings);
+  const { header, rows } = tabulateFleetSavings(savings);
   const unmodelled = savings
     .filter(({ basis }) => basis === "assumed")
     .map((each) => `${each.target}: not modelled: ${each.unmodelled.join(", ")}`);
   return [
-    ...totalsOf(savings).map(totalLineOf),
+    ...sumSavings(savings).map(describeTotal),
     "",
     ...columns([header.map((name) => name.toUpperCase()), ...rows]),
     "",
@@ -116,7 +116,7 @@ export function savingsJson({ range, savings, skipped }: SavingsReport): string 
     missedPeaks: missedPeaks.map((peak) => ({ ...peak, at: isoTime(peak.at) })),
   }));
   return JSON.stringify(
-    { from: isoTime(range.from), to: isoTime(range.to), totals: totalsOf(savings), targets, skipped },
+    { from: isoTime(range.from), to: isoTime(range.to), totals: sumSavings(savings), targets, skipped },
     null,
     2,
   );

@@ -1,7 +1,7 @@
 import { sum } from "../../series/statistics.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { counted, formatList, formatMoney, formatNumber, formatShare, signed } from "../../text/format.ts";
-import { errorOf } from "../savings.ts";
+import { measureSimulatorError } from "../savings.ts";
 import type { SavingsSummary } from "../summary.ts";
 
 // What the terminal, the page and the dashboard all say of savings.
@@ -17,7 +17,7 @@ function formatAmount(hours: number, dollars: number | null): string {
   );
 }
 
-export function headlineOf({ mode, outcome, basis, savedHours, savedDollars }: SavingsSummary): string {
+export function describeSavings({ mode, outcome, basis, savedHours, savedDollars }: SavingsSummary): string {
   const amount = formatAmount(savedHours, savedDollars);
   const would = mode === "observe" ? "would have " : "";
   if (outcome === "gain") return `forewarm ${would}saved ${amount}.`;
@@ -30,7 +30,7 @@ export function headlineOf({ mode, outcome, basis, savedHours, savedDollars }: S
   return `No saving or loss can be shown: forewarm comes out ${amount} ${savedHours < 0 ? "above" : "below"} KEDA alone, ${why}.`;
 }
 
-export function peaksLineOf({ mode, keda, forewarm }: SavingsSummary): string {
+export function describePeaksMet({ mode, keda, forewarm }: SavingsSummary): string {
   const peaks = keda.peaksMet + keda.peaksMissed;
   if (peaks === 0) return "Demand had no peak above the base.";
   const of = `of ${counted(peaks, "peak")}`;
@@ -39,17 +39,17 @@ export function peaksLineOf({ mode, keda, forewarm }: SavingsSummary): string {
     : `It would have met ${forewarm.peaksMet} ${of}, where KEDA alone met ${keda.peaksMet}.`;
 }
 
-export function idleLineOf({ mode, idleHours }: SavingsSummary): string {
+export function describeIdleHours({ mode, idleHours }: SavingsSummary): string {
   return `Floors ${mode === "active" ? "kept" : "would have kept"} ${formatAmount(idleHours, null)} warm for nothing.`;
 }
 
 function formatError({ check }: SavingsSummary): string {
-  const error = Math.round(errorOf(check) * 1000) / 1000;
+  const error = Math.round(measureSimulatorError(check) * 1000) / 1000;
   return (error > 0 ? "+" : "") + signed(error, formatShare);
 }
 
 /** What the figures rest on. */
-export function basisLinesOf(savings: SavingsSummary): string[] {
+export function describeSavingsBasis(savings: SavingsSummary): string[] {
   const { mode, basis, check, unmodelled, outcome, savedDollars } = savings;
   const ran = mode === "active" ? "With the floors that were set" : "For KEDA alone";
   return [
@@ -67,7 +67,7 @@ export interface Rows {
 }
 
 /** The side that really ran is marked. Lateness is simulated on both. */
-export function sidesOf({ mode, keda, forewarm }: SavingsSummary): Rows {
+export function tabulateSides({ mode, keda, forewarm }: SavingsSummary): Rows {
   const row = (
     name: string,
     isReal: boolean,
@@ -93,7 +93,7 @@ export function inOrder<T extends SavingsSummary>(savings: readonly T[]): T[] {
   return savings.toSorted((a, b) => rank(a) - rank(b) || larger(a, b));
 }
 
-export function fleetRowsOf(savings: readonly TargetSavings[]): Rows {
+export function tabulateFleetSavings(savings: readonly TargetSavings[]): Rows {
   return {
     header: [
       "Target",
@@ -137,7 +137,7 @@ export interface Total {
   unpriced: number;
 }
 
-export function totalsOf(savings: readonly SavingsSummary[]): Total[] {
+export function sumSavings(savings: readonly SavingsSummary[]): Total[] {
   return (["active", "observe"] as const).flatMap((mode) => {
     const all = savings.filter((each) => each.mode === mode);
     const clear = all.filter(({ outcome }) => outcome !== "unclear");
@@ -156,7 +156,7 @@ export function totalsOf(savings: readonly SavingsSummary[]): Total[] {
   });
 }
 
-export function totalLineOf({ mode, gains, losses, unclear, savedHours, savedDollars, unpriced }: Total): string {
+export function describeTotal({ mode, gains, losses, unclear, savedHours, savedDollars, unpriced }: Total): string {
   const who = `${counted(gains + losses + unclear, mode === "active" ? "active target" : "observed target")}`;
   if (gains + losses === 0) return `On ${who}, no saving or loss can be shown.`;
   const verb = (value: number): string => (value < 0 ? "cost an extra" : "saved");

@@ -7,7 +7,7 @@ import { SCALED_OBJECT } from "./scaled-object.ts";
 
 export const KINDS: readonly Kind[] = [SCALED_OBJECT, SCALED_JOB, HPA, INFERENCE_SERVICE];
 
-export function kindOf({ kind = SCALED_OBJECT.name }: TargetObject): Kind {
+export function findKind({ kind = SCALED_OBJECT.name }: TargetObject): Kind {
   const found = KINDS.find(({ name }) => name === kind);
   if (!found) throw new Error(`forewarm sets no floor on a ${kind}`);
   return found;
@@ -20,6 +20,6 @@ export function locate(id: TargetId): { kind: Kind; namespace: string; name: str
   return parts && kind && { kind, namespace: parts.namespace, name: parts.objectName };
 }
 
-export function idOf(object: TargetObject): TargetId {
-  return joinId(object.metadata.namespace, kindOf(object).tag, object.metadata.name);
+export function identifyTarget(object: TargetObject): TargetId {
+  return joinId(object.metadata.namespace, findKind(object).tag, object.metadata.name);
 }

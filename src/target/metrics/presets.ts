@@ -2,7 +2,7 @@
 import type { MetricTrigger, Signal } from "../triggers/trigger.ts";
 
 /** A counter, which is read as its rate, or a gauge. */
-export interface Metric {
+export interface PresetMetric {
   name: string;
   isCounter: boolean;
   /** Matchers beside the annotation's own. */
@@ -19,16 +19,16 @@ export interface Metric {
 }
 
 /** Metrics that add up. One that is absent counts as 0. */
-export type Sum = readonly Metric[];
+export type Sum = readonly PresetMetric[];
 
 /** A model server's own view of one pod. Such metrics end with the last pod. */
 export interface PodMetrics {
   /** The label that tells its models apart. */
   modelLabel?: string;
-  waiting: Metric;
-  running?: Metric;
+  waiting: PresetMetric;
+  running?: PresetMetric;
   /** From 0 to 1. */
-  kvUsage?: Metric;
+  kvUsage?: PresetMetric;
 }
 
 export interface Preset {
@@ -40,22 +40,22 @@ export interface Preset {
   reads: MetricTrigger["reads"];
   pod?: PodMetrics;
   /** Has a value whenever the server is scraped, and every label that selects a workload. */
-  anchor: Metric;
+  anchor: PresetMetric;
   /** Labels that the server sets, but not on all of its metrics. */
   ownLabels?: readonly string[];
   /** Counts requests as they come. It is used wherever it has a value. */
-  arrived?: Metric;
+  arrived?: PresetMetric;
   /** Ways to count requests as they leave `held`. The highest is used, as it misses fewest. All undercount at saturation. */
   left?: { ways: readonly Sum[]; held: Sum };
-  completed?: Metric;
+  completed?: PresetMetric;
   waiting: Sum;
   inFlight: Sum;
-  tokens?: { prompt: Metric; output: Metric };
+  tokens?: { prompt: PresetMetric; output: PresetMetric };
 }
 
-type Options = Omit<Metric, "name" | "isCounter">;
-const counter = (name: string, options?: Options): Metric => ({ name, isCounter: true, ...options });
-const gauge = (name: string, options?: Options): Metric => ({ name, isCounter: false, ...options });
+type Options = Omit<PresetMetric, "name" | "isCounter">;
+const counter = (name: string, options?: Options): PresetMetric => ({ name, isCounter: true, ...options });
+const gauge = (name: string, options?: Options): PresetMetric => ({ name, isCounter: false, ...options });
 
 /** Probes, scrapes and calls to the tokenizer are no demand. */
 const INFERENCE_PATHS =
@@ -99,7 +99,8 @@ const pickerPodQueues = gauge("llm_d_epp_per_endpoint_queue_size", {
   otherwise: "inference_pool_per_pod_queue_size",
   unlabelled: true,
 });
-const picker = (name: string): Metric => counter(`llm_d_epp_${name}`, { otherwise: `inference_objective_${name}` });
+const picker = (name: string): PresetMetric =>
+  counter(`llm_d_epp_${name}`, { otherwise: `inference_objective_${name}` });
 
 const ROWS = {
   vllm: {
@@ -236,9 +237,9 @@ export type PresetKind = keyof typeof ROWS;
 export const PRESETS: Readonly<Record<PresetKind, Preset>> = ROWS;
 
 /** A metric's new name, and its old one if it has one. */
-export const listNames = ({ name, otherwise }: Metric): string[] => (otherwise ? [name, otherwise] : [name]);
+export const listNames = ({ name, otherwise }: PresetMetric): string[] => (otherwise ? [name, otherwise] : [name]);
 
-export function listMetrics({ pod, anchor, arrived, completed, waiting, inFlight, tokens }: Preset): Metric[] {
+export function listMetrics({ pod, anchor, arrived, completed, waiting, inFlight, tokens }: Preset): PresetMetric[] {
   const all = [anchor, arrived, completed, ...waiting, ...inFlight, pod?.kvUsage, tokens?.prompt, tokens?.output];
   return all.filter((metric) => metric !== undefined);
 }

@@ -1,6 +1,6 @@
 import { InvalidTarget, invalidAnnotation, PREFIX } from "../annotations.ts";
 import { PRESETS, type Preset, type PresetKind } from "./presets.ts";
-import { parseQueue, type Queue, REGION } from "./sqs-queue.ts";
+import { parseQueue, REGION, type SqsQueue } from "./sqs-queue.ts";
 
 /** Several times a long PromQL query, and short enough to fit in a URL. */
 export const MAX_DEMAND_LENGTH = 2000;
@@ -26,7 +26,7 @@ export interface CloudWatchMetric {
 
 export interface SqsSource {
   kind: "sqs";
-  queues: Queue[];
+  queues: SqsQueue[];
   /** For one read, and never stored: messages may have been delayed, and count when they became visible. */
   delays?: boolean;
 }

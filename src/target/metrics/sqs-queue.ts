@@ -1,5 +1,5 @@
 /** All that is taken from a queue's URL. Its host is a tenant's text, and is never called. */
-export interface Queue {
+export interface SqsQueue {
   /** Undefined for the region that forewarm runs in. */
   region: string | undefined;
   /** Undefined for the account that forewarm runs in. */
@@ -12,7 +12,7 @@ const QUEUE_NAME = /^[\w-]{1,80}(\.fifo)?$/;
 export const REGION = /^[a-z]{2,4}(-[a-z]+){1,2}-\d{1,2}$/;
 
 /** Reads a queue's URL or its bare name. Undefined when the text is neither. */
-export function parseQueue(text: string): Queue | undefined {
+export function parseQueue(text: string): SqsQueue | undefined {
   if (QUEUE_NAME.test(text)) return { region: undefined, account: undefined, name: text };
   if (!URL.canParse(text)) return undefined;
   const { hostname, pathname } = new URL(text);

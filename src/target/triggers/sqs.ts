@@ -1,6 +1,6 @@
 import { InvalidTarget } from "../annotations.ts";
 import { parseGoBoolean } from "../go-boolean.ts";
-import { parseQueue, type Queue, REGION } from "../metrics/sqs-queue.ts";
+import { parseQueue, REGION, type SqsQueue } from "../metrics/sqs-queue.ts";
 
 export const SQS_TRIGGER = "aws-sqs-queue";
 
@@ -44,7 +44,7 @@ export function queueVariable(metadata: Metadata): string | undefined {
 }
 
 /** `fromEnvironment` is the value of the trigger's `queueVariable`. Like KEDA, this trusts awsRegion over the URL. */
-export function readSqsQueue(metadata: Metadata, fromEnvironment?: string): Queue {
+export function readSqsQueue(metadata: Metadata, fromEnvironment?: string): SqsQueue {
   const text = (metadata.queueURL || fromEnvironment)?.trim();
   const queue = parseQueue(text ?? "");
   if (!queue) {

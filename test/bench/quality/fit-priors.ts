@@ -1,12 +1,12 @@
-import { windowOf } from "../../../src/forecast/forecast.ts";
+import { leadWindow } from "../../../src/forecast/forecast.ts";
 import { FORECASTERS } from "../../../src/forecast/forecasters.ts";
-import { Past } from "../../../src/forecast/history.ts";
-import { type TrainingSet, train, trainingSetOf } from "../../../src/forecast/learn.ts";
+import { History } from "../../../src/forecast/history.ts";
+import { buildTrainingSet, type TrainingSet, train } from "../../../src/forecast/learn.ts";
 import type { Prior, Priors } from "../../../src/forecast/priors.ts";
-import { coarsen, sqrtOf } from "../../../src/forecast/sqrt-demand.ts";
-import { endOf } from "../../../src/series/series.ts";
+import { coarsen, takeRoots } from "../../../src/forecast/sqrt-demand.ts";
+import { seriesEnd } from "../../../src/series/series.ts";
 import { quantile, sum } from "../../../src/series/statistics.ts";
-import { DEFAULT_SETTINGS, leadTimeOf, TICK } from "../../../src/target/settings.ts";
+import { computeLeadTime, DEFAULT_SETTINGS, TICK } from "../../../src/target/settings.ts";
 import type { Trace } from "./traces.ts";
 
 const ROUNDS = 8;
@@ -18,9 +18,12 @@ const positive = (value: number) => Math.max(0.001, rounded(value));
 
 /** The examples that a fit at the end of a trace learns from, with default settings. */
 export function trainingSetFrom({ name, history }: Trace): TrainingSet {
-  const past = new Past(sqrtOf(coarsen(history, TICK)), DEFAULT_SETTINGS);
+  const past = new History(takeRoots(coarsen(history, TICK)), DEFAULT_SETTINGS);
   const { metricDelay } = DEFAULT_SETTINGS;
-  const set = trainingSetOf(past, windowOf(past.sqrtDemand, endOf(history), leadTimeOf(DEFAULT_SETTINGS), metricDelay));
+  const set = buildTrainingSet(
+    past,
+    leadWindow(past.sqrtDemand, seriesEnd(history), computeLeadTime(DEFAULT_SETTINGS), metricDelay),
+  );
   if (set.examples.length === 0) throw new Error(`${name}: a history needs more than a day of demand`);
   return set;
 }

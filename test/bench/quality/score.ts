@@ -1,7 +1,7 @@
 import { replay } from "../../../src/backtest/replay.ts";
 import { simulate } from "../../../src/fleet/simulate.ts";
 import type { Priors } from "../../../src/forecast/priors.ts";
-import { endOf, type Series, within } from "../../../src/series/series.ts";
+import { type Series, seriesEnd, within } from "../../../src/series/series.ts";
 import { quantile, sum } from "../../../src/series/statistics.ts";
 import { HOUR, type Seconds } from "../../../src/series/time.ts";
 import { DEFAULT_SETTINGS } from "../../../src/target/settings.ts";
@@ -23,7 +23,7 @@ export function score(trace: Series, span: Seconds, priors?: Priors) {
   const { throughput, lateCost } = SETTINGS;
   const scale = (PEAK * throughput) / quantile([...trace.values], 0.999);
   const history = { ...trace, values: trace.values.map((rate) => rate * scale) };
-  const range = { from: endOf(history) - span, to: endOf(history) };
+  const range = { from: seriesEnd(history) - span, to: seriesEnd(history) };
   const [floors] = replay({ history, range, settings: SETTINGS, lateCosts: [lateCost], priors });
 
   const known = [...within(history, range).values].filter((rate) => rate >= 0);

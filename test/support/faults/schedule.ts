@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { dispatch } from "../../../src/controller/fit/dispatch.ts";
 import { fit, fitIdentity } from "../../../src/controller/fit/fit.ts";
 import { reconcile } from "../../../src/controller/tick/reconcile.ts";
-import { workloadOf } from "../../../src/controller/workload.ts";
-import { sourceOf } from "../../../src/demand/find-source.ts";
+import { readWorkload } from "../../../src/controller/workload.ts";
+import { findDemandSource } from "../../../src/demand/find-source.ts";
 import { World } from "../../../src/demo/world.ts";
 import { getFit, putFit } from "../../../src/floor/fit/store.ts";
 import { HOUR, MINUTE } from "../../../src/series/time.ts";
@@ -82,10 +82,10 @@ async function fitOnce(name) {
 async function putKnownFit({ cluster }, table, { id, name }) {
   const shape = name === "patient" ? name : "plain";
   if (!knownFits.has(shape)) knownFits.set(shape, fitOnce(shape));
-  const workload = await workloadOf(cluster, cluster.get(id));
+  const workload = await readWorkload(cluster, cluster.get(id));
   const target = readTarget(cluster.get(id), workload);
   if (!hasDemand(target)) return;
-  const identity = fitIdentity(target, await sourceOf(cluster, target, workload), target.settings, []);
+  const identity = fitIdentity(target, await findDemandSource(cluster, target, workload), target.settings, []);
   await putFit(table, id, { ...(await knownFits.get(shape)), ...identity });
 }
 

@@ -5,7 +5,7 @@ import { reportLastWeek } from "../../../src/controller/fit/fit.ts";
 import { awsPublisher } from "../../../src/controller/io/aws/publisher.ts";
 import { METRIC_NAMESPACE } from "../../../src/controller/report/metrics.ts";
 import { WEEK } from "../../../src/series/time.ts";
-import { STANDINGS } from "../../../src/status/status.ts";
+import { TARGET_STATES } from "../../../src/status/status.ts";
 import { gatewayTo, HOLD, RENDER } from "../../support/api.ts";
 import { startLoopback } from "../../support/loopback.ts";
 import { addIdleHours } from "../../support/record.ts";
@@ -162,7 +162,7 @@ describe("the manual", () => {
       new Set(sent.metrics.map(described)),
     );
     expect(manual).toContain(`The namespace is \`${METRIC_NAMESPACE}\``);
-    expect(rowsOf("State").map(([state]) => state)).toEqual(STANDINGS);
+    expect(rowsOf("State").map(([state]) => state)).toEqual(TARGET_STATES);
   });
 
   test("has each event that is sent, with its fields and version", () => {

@@ -4,7 +4,7 @@ import { reconcile } from "../../../src/controller/tick/reconcile.ts";
 import { World } from "../../../src/demo/world.ts";
 import { DAY } from "../../../src/series/time.ts";
 import { listStatuses } from "../../../src/status/store.ts";
-import { idOf } from "../../../src/target/kinds/registry.ts";
+import { identifyTarget } from "../../../src/target/kinds/registry.ts";
 import { liveFloor } from "../../../src/target/minimum.ts";
 import { PRIORITIES, SHARES } from "../../../src/target/operator-values.ts";
 import { TODAY, workerOf } from "../../support/scenario.ts";
@@ -111,7 +111,7 @@ test("a tick of one namespace leaves the statuses of the others, until they are 
   await tick();
   world.cluster.covers = (id) => id.startsWith("media/");
   const objects = await world.cluster.objects();
-  world.cluster.objects = async () => objects.filter((object) => idOf(object) === "media/render");
+  world.cluster.objects = async () => objects.filter((object) => identifyTarget(object) === "media/render");
   const stored = async () =>
     tick().then(async () => (await listStatuses(world.table)).entries.map(({ target }) => target));
   expect(await stored()).toEqual(["media/render", "search/rank"]);

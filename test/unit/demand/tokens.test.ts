@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { replay } from "../../../src/backtest/replay.ts";
 import { measurementsSchema } from "../../../src/calibrate/live/measure.ts";
 import { Scheduler } from "../../../src/controller/scheduler.ts";
-import { shortRetention } from "../../../src/demand/arrivals.ts";
+import { explainShortRetention } from "../../../src/demand/arrivals.ts";
 import { estimateWeights, NO_TOKENS, observeTokens, weighed } from "../../../src/demand/token-log.ts";
 import { weighRequests } from "../../../src/demand/tokens.ts";
 import { World } from "../../../src/demo/world.ts";
@@ -94,7 +94,7 @@ test("a Prometheus that keeps too little for a weekly pattern is named in the st
   const [status] = await floorsAt("vllm:main{model_name=llama}", [HOUR]);
   expect(status.warnings).toContainEqual(expect.stringMatching(/Prometheus "main" has only 4d.*weekly.*retention/));
   const month = seriesOf({ from: START - 10 * DAY, to: START + 18 * DAY }, () => RATE);
-  expect(shortRetention(readDemand("vllm:main{model_name=llama}"), month)).toBeUndefined();
+  expect(explainShortRetention(readDemand("vllm:main{model_name=llama}"), month)).toBeUndefined();
 });
 
 describe("the weights", () => {

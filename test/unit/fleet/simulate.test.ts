@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ratesOf } from "../../../src/fleet/requests/arrivals.ts";
+import { resampleRates } from "../../../src/fleet/requests/arrivals.ts";
 import { Simulation, simulate } from "../../../src/fleet/simulate.ts";
 import { DEFAULT_SETTINGS } from "../../../src/target/settings.ts";
 import { queueScaling } from "../../support/scaling.ts";
@@ -62,13 +62,13 @@ test("a floor is kept between the base and the maximum", () => {
 });
 
 test("a gap is crossed in a straight line, not read as zero", () => {
-  const rates = ratesOf(minutes(Number.NaN, 2, Number.NaN, Number.NaN, 8, Number.NaN), { from: 0, to: 360 }, 60);
+  const rates = resampleRates(minutes(Number.NaN, 2, Number.NaN, Number.NaN, 8, Number.NaN), { from: 0, to: 360 }, 60);
   expect([...rates]).toEqual([2, 2, 4, 6, 8, 8]);
 });
 
 test("buckets shorter than a step lose no arrivals", () => {
   const demand = { start: 0, step: 10, values: Float64Array.from([0, 3, 0]) };
-  expect([...ratesOf(demand, { from: 0, to: 30 }, 15)]).toEqual([1, 1]);
+  expect([...resampleRates(demand, { from: 0, to: 30 }, 15)]).toEqual([1, 1]);
 });
 
 test.each(["queueLength", "activationQueueLength", "scaleOnInFlight"])(

@@ -1,17 +1,17 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { decisionOf } from "../../../src/floor/describe.ts";
+import { describeDecision } from "../../../src/floor/describe.ts";
 import { occurrencesAt } from "../../../src/floor/override.ts";
 import { plannedFloors } from "../../../src/floor/plan/planned-floors.ts";
-import { limitsOf, resolve, wishOf } from "../../../src/floor/resolve.ts";
+import { readFloorLimits, resolve, toDesired } from "../../../src/floor/resolve.ts";
 import { occurrencesIn } from "../../../src/series/recurrence.ts";
 import { DAY, fromIsoTime, HOUR, isoTime } from "../../../src/series/time.ts";
-import { ceilingOf, DEFAULT_SETTINGS, leadTimeOf, limitFloor } from "../../../src/target/settings.ts";
+import { computeCeiling, computeLeadTime, DEFAULT_SETTINGS, limitFloor } from "../../../src/target/settings.ts";
 
 const NINE = fromIsoTime("2026-03-12T09:00:00Z");
 const SETTINGS = { ...DEFAULT_SETTINGS, throughput: 2, base: 1, maxFloor: 60 };
-const LEAD = leadTimeOf(SETTINGS);
-const LIMITS = { base: 1, ceiling: ceilingOf(SETTINGS), leadTime: LEAD, throughput: 2, buffer: 0 };
+const LEAD = computeLeadTime(SETTINGS);
+const LIMITS = { base: 1, ceiling: computeCeiling(SETTINGS), leadTime: LEAD, throughput: 2, buffer: 0 };
 
 const override = (fields) => ({
   id: "a",
@@ -30,8 +30,8 @@ const suspend = (fields) => override({ kind: "suspend", ...fields });
 function decided(overrides, now = NINE, fields = {}, settings = SETTINGS) {
   const expected = { at: now, p50: 90, p90: 100, usual: 20, evidence: "" };
   const decision = { at: now, floor: 12, wanted: 12, reason: "peak-now", message: "", expected, ...fields };
-  const constraints = { limits: limitsOf(settings), live: 12, acting: occurrencesAt(overrides, now, LEAD) };
-  return decisionOf(decision, resolve(wishOf(decision, settings), constraints, now), {}, settings);
+  const constraints = { limits: readFloorLimits(settings), live: 12, acting: occurrencesAt(overrides, now, LEAD) };
+  return describeDecision(decision, resolve(toDesired(decision, settings), constraints, now), {}, settings);
 }
 
 describe("a decision", () => {

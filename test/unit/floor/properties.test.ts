@@ -5,7 +5,7 @@ import { decide } from "../../../src/floor/decide.ts";
 import { fitModel } from "../../../src/floor/fit/fit.ts";
 import { modelSchema } from "../../../src/floor/fit/model.ts";
 import { planAhead } from "../../../src/floor/plan/plan-ahead.ts";
-import { endOf, within } from "../../../src/series/series.ts";
+import { seriesEnd, within } from "../../../src/series/series.ts";
 import { HOUR, MINUTE } from "../../../src/series/time.ts";
 import { situation } from "../../support/situations.ts";
 
@@ -31,7 +31,7 @@ const situations = fc
         ? Number.NaN
         : size * (level + Number(Math.floor(hour) === burstAt) + Number(random() < surprises));
     const { history, settings } = situation(rule, options);
-    return { history, settings, range: { from: endOf(history) - 6 * HOUR, to: endOf(history) } };
+    return { history, settings, range: { from: seriesEnd(history) - 6 * HOUR, to: seriesEnd(history) } };
   });
 
 const holds = (check) => fc.assert(fc.property(situations, check), RUNS);
@@ -68,7 +68,7 @@ test("a higher late cost never gives a lower floor, in any minute", () => {
 
 test("floors repeat exactly, whatever the demand that is not yet visible", () => {
   holds(({ history, settings, range }) => {
-    const cut = endOf(within(history, { from: history.start, to: range.from + 3 * HOUR }));
+    const cut = seriesEnd(within(history, { from: history.start, to: range.from + 3 * HOUR }));
     const values = history.values.map((rate, index) => (history.start + index * history.step < cut ? rate : 77));
     const blind = { from: range.from, to: cut + history.step + settings.metricDelay };
     const [floors, altered] = [history, { ...history, values }].map((each) =>

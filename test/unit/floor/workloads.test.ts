@@ -3,10 +3,10 @@ import { replay } from "../../../src/backtest/replay.ts";
 import { Simulation, simulate } from "../../../src/fleet/simulate.ts";
 import { decide } from "../../../src/floor/decide.ts";
 import { fitModel } from "../../../src/floor/fit/fit.ts";
-import { endOf } from "../../../src/series/series.ts";
+import { seriesEnd } from "../../../src/series/series.ts";
 import { HOUR, MINUTE } from "../../../src/series/time.ts";
 import { DEFAULT_SCALING } from "../../../src/target/scaling.ts";
-import { leadTimeOf } from "../../../src/target/settings.ts";
+import { computeLeadTime } from "../../../src/target/settings.ts";
 import { queueScaling } from "../../support/scaling.ts";
 import { morningPeak, situation } from "../../support/situations.ts";
 import { modelServer, triggerOn } from "../../support/triggers.ts";
@@ -183,14 +183,14 @@ test("gaps before the first reading change nothing", () => {
   const { history, settings } = situation(morningPeak, { days: 4 });
   const padded = { ...history, start: history.start - 500 * history.step };
   padded.values = Float64Array.from([...Array(500).fill(Number.NaN), ...history.values]);
-  const now = endOf(history);
+  const now = seriesEnd(history);
   expect(fitModel({ history: padded, now, settings })).toEqual(fitModel({ history, now, settings }));
 });
 
 test("with idleReplicaCount, a pre-warm to the minimum wakes the workload, a poll earlier", () => {
   const scaling = queueScaling({ queueLength: 10, idleReplicas: 0, pollingInterval: 120 });
   const { history, settings, at } = situation((time) => morningPeak(time) / 15, { scaling, base: 2, days: 6 });
-  expect(leadTimeOf(settings)).toBe(leadTimeOf({ ...settings, scaling: DEFAULT_SCALING }) + 120);
+  expect(computeLeadTime(settings)).toBe(computeLeadTime({ ...settings, scaling: DEFAULT_SCALING }) + 120);
   const range = { from: at(5, "08:00"), to: at(5, "11:00") };
   const [floors] = replay({ history, range, settings, lateCosts: [10], showsIdle: true });
   const lateWith = (each) => new Simulation(history, range).run(each, settings).lateShare;

@@ -1,26 +1,26 @@
 import { expect, test } from "vitest";
 import { fitModel } from "../../../src/floor/fit/fit.ts";
-import { warningsOf } from "../../../src/floor/fit/model.ts";
-import { forecast, windowOf } from "../../../src/forecast/forecast.ts";
+import { listModelWarnings } from "../../../src/floor/fit/model.ts";
+import { forecast, leadWindow } from "../../../src/forecast/forecast.ts";
 import { FORECASTERS } from "../../../src/forecast/forecasters.ts";
-import { Past } from "../../../src/forecast/history.ts";
-import { train, trainingSetOf } from "../../../src/forecast/learn.ts";
-import { quantileOf } from "../../../src/forecast/mixture.ts";
+import { History } from "../../../src/forecast/history.ts";
+import { buildTrainingSet, train } from "../../../src/forecast/learn.ts";
+import { findQuantile } from "../../../src/forecast/mixture.ts";
 import { PRIORS } from "../../../src/forecast/priors.ts";
-import { highest, sqrtOf } from "../../../src/forecast/sqrt-demand.ts";
+import { highest, takeRoots } from "../../../src/forecast/sqrt-demand.ts";
 import { within } from "../../../src/series/series.ts";
 import { sum } from "../../../src/series/statistics.ts";
 import { MINUTE } from "../../../src/series/time.ts";
-import { leadTimeOf } from "../../../src/target/settings.ts";
+import { computeLeadTime } from "../../../src/target/settings.ts";
 import { morningPeak, situation } from "../../support/situations.ts";
 
 /** Learns from the first ten days of twelve. */
 function learned(rule, forecasters = FORECASTERS) {
   const { history, settings, at } = situation(rule, { days: 12 });
-  const roots = sqrtOf(history);
-  const windowAt = (now) => windowOf(roots, now, leadTimeOf(settings), settings.metricDelay);
-  const past = new Past(within(roots, { from: at(0), to: at(10) }), settings);
-  const ensemble = train(trainingSetOf(past, windowAt(at(10))), PRIORS, forecasters);
+  const roots = takeRoots(history);
+  const windowAt = (now) => leadWindow(roots, now, computeLeadTime(settings), settings.metricDelay);
+  const past = new History(within(roots, { from: at(0), to: at(10) }), settings);
+  const ensemble = train(buildTrainingSet(past, windowAt(at(10))), PRIORS, forecasters);
   return { ensemble, history, roots, settings, at, windowAt };
 }
 
@@ -40,12 +40,12 @@ test("each target trusts the forecasters that have been right for it", () => {
 test("about one later window in ten passes its 90th percentile", () => {
   const scattered = (time) => (5 + morningPeak(time)) * (1 - Math.log(time.random()) / 3);
   const { ensemble, roots, settings, at, windowAt } = learned(scattered);
-  const past = new Past(roots, settings);
+  const past = new History(roots, settings);
   const passed = [];
   for (let now = at(10); now < at(11, "23:00"); now += 5 * MINUTE) {
     const window = windowAt(now);
     const { mixture } = forecast(past, ensemble, within(roots, { from: at(0), to: window.seenUntil }), window);
-    passed.push(Number(highest(roots, window.to, window.to - window.from) > quantileOf(mixture, 0.9)));
+    passed.push(Number(highest(roots, window.to, window.to - window.from) > findQuantile(mixture, 0.9)));
   }
   expect(sum(passed) / passed.length).toBeGreaterThan(0.05);
   expect(sum(passed) / passed.length).toBeLessThan(0.15);
@@ -61,8 +61,8 @@ test.each([
   expect(sum(ensemble.forecasters.flatMap(({ weights }) => weights))).toBeCloseTo(1);
 
   const model = fitModel({ history, now: at(3), settings });
-  expect(warningsOf(model)).toEqual([]);
-  expect(warningsOf({ ...model, learned: { ...model.learned, skill: ensemble } })).toEqual([
+  expect(listModelWarnings(model)).toEqual([]);
+  expect(listModelWarnings({ ...model, learned: { ...model.learned, skill: ensemble } })).toEqual([
     expect.stringMatching(new RegExp(`^The "regression" forecaster is left out: .*${cause}`)),
   ]);
 });

@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
-import { forecast, windowOf } from "../../../src/forecast/forecast.ts";
-import { Past } from "../../../src/forecast/history.ts";
-import { train, trainingSetOf } from "../../../src/forecast/learn.ts";
-import { quantileOf } from "../../../src/forecast/mixture.ts";
+import { forecast, leadWindow } from "../../../src/forecast/forecast.ts";
+import { History } from "../../../src/forecast/history.ts";
+import { buildTrainingSet, train } from "../../../src/forecast/learn.ts";
+import { findQuantile } from "../../../src/forecast/mixture.ts";
 import { PRIORS } from "../../../src/forecast/priors.ts";
-import { coarsen, highest, sqrtOf } from "../../../src/forecast/sqrt-demand.ts";
-import { endOf } from "../../../src/series/series.ts";
+import { coarsen, highest, takeRoots } from "../../../src/forecast/sqrt-demand.ts";
+import { seriesEnd } from "../../../src/series/series.ts";
 import { sum } from "../../../src/series/statistics.ts";
 import { DAY, HOUR, MINUTE } from "../../../src/series/time.ts";
 import { DEFAULT_SETTINGS } from "../../../src/target/settings.ts";
@@ -18,16 +18,16 @@ const traces = generateTraces(3).map(({ name, history }) => ({ name, history: co
 
 /** The last day's 10th, 50th and 90th percentiles, from the priors and no training, beside what came. */
 function hindcast({ history }, priors) {
-  const past = new Past(sqrtOf(history), DEFAULT_SETTINGS);
-  const windowAt = (now) => windowOf(past.sqrtDemand, now, 10 * MINUTE, 0);
-  const end = endOf(history) - HOUR;
-  const ensemble = train({ ...trainingSetOf(past, windowAt(end)), examples: [] }, priors);
+  const past = new History(takeRoots(history), DEFAULT_SETTINGS);
+  const windowAt = (now) => leadWindow(past.sqrtDemand, now, 10 * MINUTE, 0);
+  const end = seriesEnd(history) - HOUR;
+  const ensemble = train({ ...buildTrainingSet(past, windowAt(end)), examples: [] }, priors);
   const results = [];
   for (let now = end - DAY; now < end; now += 15 * MINUTE) {
     const window = windowAt(now);
     const { mixture } = forecast(past, ensemble, past.sqrtDemand, window);
     const peak = highest(past.sqrtDemand, window.to, window.to - window.from);
-    for (const share of [0.1, 0.5, 0.9]) results.push({ share, error: peak - quantileOf(mixture, share) });
+    for (const share of [0.1, 0.5, 0.9]) results.push({ share, error: peak - findQuantile(mixture, share) });
   }
   return results;
 }

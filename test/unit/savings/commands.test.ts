@@ -5,7 +5,7 @@ import { serveApi } from "../../../src/api/io/serve.ts";
 import { UsageError } from "../../../src/cli/io/errors.ts";
 import { findIncident } from "../../../src/savings/incident.ts";
 import { readRecord } from "../../../src/savings/record-store.ts";
-import { obstacleOf, savingsOf } from "../../../src/savings/savings.ts";
+import { computeSavings, explainNoSavings } from "../../../src/savings/savings.ts";
 import { segmentAround } from "../../../src/savings/segments.ts";
 import { HOUR } from "../../../src/series/time.ts";
 import { NOW, portsWith } from "../../support/api.ts";
@@ -63,12 +63,14 @@ describe("savings", () => {
 
   test("claims no dollars where the simulator does not match what ran, or cannot model a trigger", () => {
     const doubled = { ...record, replicas: record.replicas.map((count) => 3 * count) };
-    expect(savingsOf(doubled)).toMatchObject([{ basis: "contradicted", outcome: "unclear", savedDollars: undefined }]);
+    expect(computeSavings(doubled)).toMatchObject([
+      { basis: "contradicted", outcome: "unclear", savedDollars: undefined },
+    ]);
     const triggers = [
       ...setup.settings.scaling.triggers,
       { label: "1", type: "datadog", signal: "unknown", why: "no" },
     ];
-    expect(savingsOf(withSettings({ scaling: { ...setup.settings.scaling, triggers } }))).toMatchObject([
+    expect(computeSavings(withSettings({ scaling: { ...setup.settings.scaling, triggers } }))).toMatchObject([
       { basis: "assumed", unmodelled: ["1 (datadog)"], savedDollars: undefined },
     ]);
   });
@@ -77,20 +79,21 @@ describe("savings", () => {
     const { table } = await portsWith();
     await addIdleHours(table, NOW);
     const idle = await readRecord(table, ID, { from: NOW, to: NOW + 2 * HOUR });
-    const missing = (minutes) => savingsOf({ ...idle, replicas: idle.replicas.slice().fill(NaN, 50, 50 + minutes) });
+    const missing = (minutes) =>
+      computeSavings({ ...idle, replicas: idle.replicas.slice().fill(NaN, 50, 50 + minutes) });
     expect([missing(5), missing(30)]).toMatchObject([
       [{ recordedHours: 2 }],
       [{ recordedHours: 1.5, savedHours: -4.5 }],
     ]);
     const after = (mode) =>
-      savingsOf({ ...idle, setups: [...idle.setups, { ...idle.setups[0], from: NOW + HOUR, mode }] });
+      computeSavings({ ...idle, setups: [...idle.setups, { ...idle.setups[0], from: NOW + HOUR, mode }] });
     expect(after("paused")).toMatchObject([{ mode: "active", recordedHours: 1 }]);
     expect(after("observe")).toMatchObject([
       { mode: "active", recordedHours: 1 },
       { mode: "observe", recordedHours: 1 },
     ]);
     const unsized = withSettings({ throughput: undefined });
-    expect([savingsOf(unsized), obstacleOf(unsized)]).toEqual([[], expect.stringContaining("throughput")]);
+    expect([computeSavings(unsized), explainNoSavings(unsized)]).toEqual([[], expect.stringContaining("throughput")]);
   });
 });
 

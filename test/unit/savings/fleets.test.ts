@@ -3,7 +3,7 @@ import { Simulation } from "../../../src/fleet/simulate.ts";
 import { addSnapshot } from "../../../src/savings/config-snapshots.ts";
 import { findIncident } from "../../../src/savings/incident.ts";
 import { byColumn } from "../../../src/savings/record.ts";
-import { savingsOf } from "../../../src/savings/savings.ts";
+import { computeSavings } from "../../../src/savings/savings.ts";
 import { segmentAround } from "../../../src/savings/segments.ts";
 import { HOUR, MINUTE } from "../../../src/series/time.ts";
 import { batchingServer, modelServer, triggerOn } from "../../support/triggers.ts";
@@ -50,7 +50,7 @@ test("explain finds slow tokens although nothing waited", () => {
 test("savings gives the same late share for demand in tokens as in requests", () => {
   const [requests, tokens] = [1, 900].map((size) => {
     const settings = { ...modelServer(), throughput: size, requestSize: size };
-    return savingsOf(recordBurst(settings, { rate: 6 * size, floor: 3 }).record)[0];
+    return computeSavings(recordBurst(settings, { rate: 6 * size, floor: 3 }).record)[0];
   });
   expect(requests.forewarm.lateShare).toBeGreaterThan(0.1);
   expect(tokens.forewarm.lateShare).toBeCloseTo(requests.forewarm.lateShare, 2);
@@ -60,7 +60,7 @@ test("savings gives the same late share for demand in tokens as in requests", ()
 test("savings counts the empty places on nodes, and checks the simulator by the pods", () => {
   const settings = { ...modelServer([triggerOn("inside", 12)]), podsPerNode: 4, nodeLinger: 10 * MINUTE };
   const { record, outcome } = recordBurst(settings, { rate: 6, floor: 9 });
-  const [{ forewarm, check }] = savingsOf(record);
+  const [{ forewarm, check }] = computeSavings(record);
   expect(outcome.billedHours).toBeGreaterThan(2 * outcome.replicaHours);
   expect(forewarm.replicaHours / outcome.billedHours).toBeCloseTo(1, 1);
   expect(check.observedHours / outcome.replicaHours).toBeCloseTo(1, 1);

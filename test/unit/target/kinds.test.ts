@@ -1,12 +1,12 @@
 import { describe, expect, test } from "vitest";
-import { workloadOf } from "../../../src/controller/workload.ts";
+import { readWorkload } from "../../../src/controller/workload.ts";
 import { World } from "../../../src/demo/world.ts";
 import { release } from "../../../src/release/release.ts";
 import { isoTime } from "../../../src/series/time.ts";
-import { idOf } from "../../../src/target/kinds/registry.ts";
+import { identifyTarget } from "../../../src/target/kinds/registry.ts";
 import { liveMinimum } from "../../../src/target/minimum.ts";
 import { readTarget, withoutCopies } from "../../../src/target/read-target.ts";
-import { gpusOf, workloadSchema } from "../../../src/target/workload.ts";
+import { countGpus, workloadSchema } from "../../../src/target/workload.ts";
 import { gatewayTo } from "../../support/api.ts";
 import { otherKinds, scaledObjectManifest, workloadManifest } from "../../support/rig/manifests.ts";
 import { TODAY } from "../../support/scenario.ts";
@@ -24,7 +24,7 @@ async function ticked(object, ...workloads) {
   world.cluster.put(object);
   for (const workload of workloads) world.cluster.putWorkload(workloadSchema.parse(workload));
   const [status] = await world.tick();
-  return { world, status, minimum: liveMinimum(world.cluster.get(idOf(object))) };
+  return { world, status, minimum: liveMinimum(world.cluster.get(identifyTarget(object))) };
 }
 
 describe("an HPA", () => {
@@ -135,8 +135,8 @@ describe("a ScaledJob", () => {
     const containers = [{ name: "worker", resources: { limits: { "amd.com/gpu": 4 } } }];
     const object = withSpec(sj, { jobTargetRef: { parallelism: 2, template: { spec: { containers } } } });
     const pods = [{ readyAt: 1 }, { readyAt: 1 }, {}, {}, { terminating: true }, { terminating: true }];
-    const workload = await workloadOf({ pods: async () => pods }, object);
-    expect([gpusOf(workload), workload.status]).toEqual([8, { replicas: 2, readyReplicas: 1 }]);
+    const workload = await readWorkload({ pods: async () => pods }, object);
+    expect([countGpus(workload), workload.status]).toEqual([8, { replicas: 2, readyReplicas: 1 }]);
   });
 });
 
@@ -153,7 +153,7 @@ test("an autoscaler that is made for a target is no target itself", () => {
     owned(scaledObjectManifest("ai/llm-predictor", { annotations }), "InferenceService", "llm"),
     owned(scaledObjectManifest("ai/contested", { annotations }), "InferenceService", "not-opted-in"),
   ];
-  expect(withoutCopies(objects).map(idOf)).toEqual(["ai/isvc_llm", "ai/contested"]);
+  expect(withoutCopies(objects).map(identifyTarget)).toEqual(["ai/isvc_llm", "ai/contested"]);
 });
 
 test("a pool's member that asks for 1k GPUs is cut to its base, and one that cannot be counted is told", async () => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { backlogOf, sourceOf } from "../../../src/demand/find-source.ts";
+import { countBacklog, findDemandSource } from "../../../src/demand/find-source.ts";
 import { chooseRouter } from "../../../src/fleet/fleet.ts";
 import { formatDuration, parseDuration } from "../../../src/series/duration.ts";
 import { ANNOTATIONS } from "../../../src/target/annotations.ts";
@@ -18,7 +18,7 @@ async function queuesOf(target, containers = []) {
   cluster.putConfigMap("media", "settings", { QUEUE: "from-map" });
   const spec = { selector: {}, template: { spec: { containers } } };
   const workload = workloadSchema.parse({ kind: "Deployment", metadata: { name: "render" }, spec });
-  return (await sourceOf(cluster, target, workload)).queues;
+  return (await findDemandSource(cluster, target, workload)).queues;
 }
 
 test.each([
@@ -41,7 +41,7 @@ describe("the SQS trigger", () => {
       cooldownPeriod: 300,
       triggers: [{ threshold: 5, activation: 0, signal: "inside" }],
     });
-    expect(backlogOf(target, { waiting: 3, inFlight: 0, delayed: 4 })).toBe(3);
+    expect(countBacklog(target, { waiting: 3, inFlight: 0, delayed: 4 })).toBe(3);
   });
 
   test("takes its thresholds and Go's booleans", () => {
@@ -53,7 +53,7 @@ describe("the SQS trigger", () => {
       scaleOnDelayed: "1",
     });
     expect(target.settings.scaling.triggers).toMatchObject([{ threshold: 2, activation: 7, signal: "waiting" }]);
-    expect(backlogOf(target, { waiting: 3, inFlight: 0, delayed: 4 })).toBe(7);
+    expect(countBacklog(target, { waiting: 3, inFlight: 0, delayed: 4 })).toBe(7);
   });
 
   test.each([

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parseQuantity } from "../../../src/target/quantity.ts";
-import { gpusOf, uncountedGpus, workloadSchema } from "../../../src/target/workload.ts";
+import { countGpus, uncountedGpus, workloadSchema } from "../../../src/target/workload.ts";
 
 const container = (limits, rest = {}) => ({ name: "main", resources: { limits }, ...rest });
 const workloadOf = (pod) =>
@@ -28,13 +28,15 @@ test.each([
   "google.com/tpu",
 ])("counts %s", (resource) => {
   const workload = workloadOf({ containers: [container({ [resource]: "1k", cpu: 4 }), container({ [resource]: 2 })] });
-  expect([gpusOf(workload), uncountedGpus(workload)]).toEqual([1002, undefined]);
+  expect([countGpus(workload), uncountedGpus(workload)]).toEqual([1002, undefined]);
 });
 
 test("counts a sidecar's GPUs beside the others, and an init container's in their place", () => {
   const gpus = (count, rest) => container({ "nvidia.com/gpu": count }, rest);
-  expect(gpusOf(workloadOf({ containers: [gpus(2)], initContainers: [gpus(1, { restartPolicy: "Always" })] }))).toBe(3);
-  expect(gpusOf(workloadOf({ containers: [gpus(2)], initContainers: [gpus(4)] }))).toBe(4);
+  expect(countGpus(workloadOf({ containers: [gpus(2)], initContainers: [gpus(1, { restartPolicy: "Always" })] }))).toBe(
+    3,
+  );
+  expect(countGpus(workloadOf({ containers: [gpus(2)], initContainers: [gpus(4)] }))).toBe(4);
 });
 
 test.each([
@@ -43,5 +45,5 @@ test.each([
   [{ containers: [container({ "example.com/npu": "1" })] }, 0, "example.com/npu"],
   [{ containers: [container({ cpu: "1" })] }, 0, "no accelerator"],
 ])("says what it cannot count: %#", (pod, count, words) => {
-  expect([gpusOf(workloadOf(pod)), uncountedGpus(workloadOf(pod))]).toEqual([count, expect.stringContaining(words)]);
+  expect([countGpus(workloadOf(pod)), uncountedGpus(workloadOf(pod))]).toEqual([count, expect.stringContaining(words)]);
 });

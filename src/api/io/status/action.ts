@@ -14,7 +14,7 @@ import { decisionRows, factLines, floorLines, overrideLines, targetLines } from 
 import { warn } from "../../../cli/io/errors.ts";
 import { describeStaleness } from "../../../overrides/outlook.ts";
 import { isBroken } from "../../../status/status.ts";
-import { messageOf } from "../../../text/failure.ts";
+import { errorMessage } from "../../../text/failure.ts";
 import { columns } from "../../../text/terminal.ts";
 
 const DECISIONS_SHOWN = 5;
@@ -48,7 +48,7 @@ export async function showTargets(namespace: string | undefined, flags: ApiFlags
   const overrides = flags.json
     ? []
     : await overridesIn(client, namespace, targets[0]?.target).catch(
-        (error) => void warn(`Overrides are not marked: ${messageOf(error)}`),
+        (error) => void warn(`Overrides are not marked: ${errorMessage(error)}`),
       );
   show(flags, targetsReply, { now, targets }, targets.length > 0 ? targetLines(targets, overrides ?? [], now) : [none]);
 

@@ -7,7 +7,7 @@ import { UsageError } from "../../../cli/io/errors.ts";
 import { progressBar } from "../../../cli/io/progress.ts";
 import { checkReportPath } from "../../../cli/io/report-path.ts";
 import { PREFIX } from "../../../target/annotations.ts";
-import { messageOf } from "../../../text/failure.ts";
+import { errorMessage } from "../../../text/failure.ts";
 import { runBacktest } from "../../backtest.ts";
 import type { Runner } from "../../jobs.ts";
 import { byGain, type Ranked, type Ranking, rankTarget } from "../../report/ranking.ts";
@@ -52,7 +52,7 @@ async function rankAll({ name, candidates, skipped }: Fleet, flags: Flags): Prom
   const tasks = candidates.map((candidate) => async () => {
     await rank(candidate, flags, workers.run).then(
       (ranked) => ranking.targets.push(ranked),
-      (error) => ranking.skipped.push({ name: candidate.id, why: messageOf(error) }),
+      (error) => ranking.skipped.push({ name: candidate.id, why: errorMessage(error) }),
     );
     bar.show(++done / candidates.length);
   });

@@ -4,16 +4,16 @@ import { measureStarts, startQuantile } from "../../../calibrate/live/pod-start.
 import { type ClusterConnection, connectCluster } from "../../../cli/io/cluster-flags.ts";
 import { warn } from "../../../cli/io/errors.ts";
 import { connectDemand } from "../../../cli/io/live-demand.ts";
-import { targetAmong } from "../../../cli/io/target.ts";
-import { findWorkload, sourceOf } from "../../../demand/find-source.ts";
+import { readTargetWithWorkload } from "../../../cli/io/target.ts";
+import { findDemandSource, findWorkload } from "../../../demand/find-source.ts";
 import { formatDuration } from "../../../series/duration.ts";
-import { endOf } from "../../../series/series.ts";
+import { seriesEnd } from "../../../series/series.ts";
 import type { TargetObject } from "../../../target/kinds/kind.ts";
-import { idOf } from "../../../target/kinds/registry.ts";
+import { identifyTarget } from "../../../target/kinds/registry.ts";
 import { weighsTokens } from "../../../target/metrics/source.ts";
 import { LEAD_QUANTILE } from "../../../target/settings.ts";
 import type { Workload } from "../../../target/workload.ts";
-import { messageOf } from "../../../text/failure.ts";
+import { errorMessage } from "../../../text/failure.ts";
 import { formatNumber } from "../../../text/format.ts";
 import { choosePeriods } from "../../periods.ts";
 import { loadLiveHistory } from "../live.ts";
@@ -26,17 +26,17 @@ async function load(
   object: TargetObject,
   workloads: Workload[],
 ): Promise<Loaded> {
-  const target = targetAmong(object, workloads);
+  const target = readTargetWithWorkload(object, workloads);
   const { settings, assumedColdStart } = readCandidateSettings(command, target);
   const workload = target.ownWorkload ?? findWorkload(target.workload, workloads);
-  const source = await sourceOf(cluster, target, workload);
+  const source = await findDemandSource(cluster, target, workload);
   const history = await loadLiveHistory(command, { name: target.id, source }, settings.metricDelay);
-  const range = { from: history.start, to: endOf(history) };
+  const range = { from: history.start, to: seriesEnd(history) };
   const replicas = await fetchReplicas(command, target, choosePeriods(history, {}).scored);
 
   const notes: string[] = [];
   const failed = (what: string) => (error: unknown) =>
-    void notes.push(`Its ${what} cannot be read: ${messageOf(error)}.`);
+    void notes.push(`Its ${what} cannot be read: ${errorMessage(error)}.`);
   const pods = workload && (await cluster.pods(workload).catch(failed("pods")));
   const coldStart = startQuantile(measureStarts(pods ?? []), LEAD_QUANTILE);
   if (coldStart !== undefined) notes.push(`Its pods' cold start was measured as ${formatDuration(coldStart)}.`);
@@ -63,14 +63,14 @@ export async function fleetInCluster(command: Command): Promise<Fleet> {
     const found =
       listed.get(namespace) ??
       cluster.workloads(namespace).catch((error) => {
-        warn(`no cold start is measured in ${namespace}: ${messageOf(error)}`);
+        warn(`no cold start is measured in ${namespace}: ${errorMessage(error)}`);
         return [];
       });
     listed.set(namespace, found);
     return found;
   };
   const candidates = (await cluster.objects()).map((object) => ({
-    id: idOf(object),
+    id: identifyTarget(object),
     load: async () => load(command, connection, object, await workloadsIn(object.metadata.namespace)),
   }));
   const { context, namespace } = command.opts<{ context?: string; namespace?: string[] }>();

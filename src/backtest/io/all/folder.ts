@@ -2,18 +2,18 @@ import { readdir } from "node:fs/promises";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import type { Command } from "commander";
 import { blaming, UsageError } from "../../../cli/io/errors.ts";
-import { targetAmong } from "../../../cli/io/target.ts";
+import { readTargetWithWorkload } from "../../../cli/io/target.ts";
 import { parseHistory } from "../../../history/history.ts";
 import { MAX_BYTES } from "../../../history/limits.ts";
 import type { HistoryOptions } from "../../../history/readings.ts";
-import { inventoryOf, objectsOf } from "../../../target/inventory.ts";
+import { buildInventory, listObjects } from "../../../target/inventory.ts";
 import { type Manifest, readManifests } from "../../../target/io/manifests.ts";
 import type { TargetObject } from "../../../target/kinds/kind.ts";
-import { idOf, KINDS } from "../../../target/kinds/registry.ts";
+import { identifyTarget, KINDS } from "../../../target/kinds/registry.ts";
 import { weighsTokens } from "../../../target/metrics/source.ts";
 import { withoutCopies } from "../../../target/read-target.ts";
 import { type Workload, workloadSchema } from "../../../target/workload.ts";
-import { messageOf } from "../../../text/failure.ts";
+import { errorMessage } from "../../../text/failure.ts";
 import { InvalidInput } from "../../../text/input.ts";
 import { readText } from "../../../text/io/read-text.ts";
 import type { Skipped } from "../../report/ranking.ts";
@@ -88,7 +88,7 @@ async function load(
   object: TargetObject,
   { folder, workloads, histories, replicas }: Sources,
 ): Promise<Loaded> {
-  const target = targetAmong(object, workloads);
+  const target = readTargetWithWorkload(object, workloads);
   const [file, ...others] = histories;
   if (!file) throw new InvalidInput(`it has no history. Put one in ${target.namespace}_${object.metadata.name}.csv`);
   if (others.length > 0) throw new InvalidInput(`it has several histories: ${histories.join(", ")}`);
@@ -115,7 +115,7 @@ async function load(
 export async function fleetInFolder(folder: string, command: Command): Promise<Fleet> {
   const files = await filesIn(folder).catch((error) => {
     throw new UsageError(
-      `--all needs a folder of manifests and histories, and ${folder} cannot be read: ${messageOf(error)}`,
+      `--all needs a folder of manifests and histories, and ${folder} cannot be read: ${errorMessage(error)}`,
     );
   });
   const skipped: Skipped[] = [];
@@ -123,25 +123,25 @@ export async function fleetInFolder(folder: string, command: Command): Promise<F
   const everywhere: Found[] = [];
   for (const file of files.filter((each) => MANIFEST.test(each))) {
     const manifests: Manifest[] = await readManifests(join(folder, file)).catch((error) => {
-      skipped.push({ name: file, why: messageOf(error) });
+      skipped.push({ name: file, why: errorMessage(error) });
       return [];
     });
     workloads.push(...manifests.flatMap((manifest) => workloadSchema.safeParse(manifest).data ?? []));
-    const inventory = inventoryOf(manifests);
-    everywhere.push(...KINDS.flatMap(({ name }) => objectsOf(inventory, name)).map((object) => ({ object, file })));
+    const inventory = buildInventory(manifests);
+    everywhere.push(...KINDS.flatMap(({ name }) => listObjects(inventory, name)).map((object) => ({ object, file })));
   }
 
   const originals = new Set(withoutCopies(everywhere.map(({ object }) => object)));
   const byId = new Map<string, Found[]>();
   for (const each of everywhere.filter(({ object }) => originals.has(object))) {
-    byId.set(idOf(each.object), [...(byId.get(idOf(each.object)) ?? []), each]);
+    byId.set(identifyTarget(each.object), [...(byId.get(identifyTarget(each.object)) ?? []), each]);
   }
   const all = [...byId.values()].flatMap((twins) => twins.slice(0, 1));
   const unused = new Set(files.filter((file) => HISTORY.test(file)));
   const data = [...unused];
   const { namespace: namespaces } = command.opts<{ namespace?: string[] }>();
   const candidates = all.flatMap((found) => {
-    const id = idOf(found.object);
+    const id = identifyTarget(found.object);
     const histories = findHistories(found, all, data);
     const replicas = histories[0] && replicasBeside(histories[0], data);
     for (const file of [...histories, replicas ?? ""]) unused.delete(file);

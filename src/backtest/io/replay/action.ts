@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { UsageError, warn } from "../../../cli/io/errors.ts";
 import { settingsFromFlags } from "../../../cli/io/flags.ts";
-import { loadHistoryOf, loadTarget } from "../../../cli/io/target.ts";
+import { loadTarget, loadTargetHistory } from "../../../cli/io/target.ts";
 import { unmodelled } from "../../../fleet/modelled.ts";
 import type { Decision } from "../../../floor/decision.ts";
 import { missingHistory } from "../../../floor/explain.ts";
@@ -9,7 +9,7 @@ import { observedSpan } from "../../../floor/fit/fit.ts";
 import { MIN_HISTORY } from "../../../floor/fit/model.ts";
 import { localDateTime } from "../../../series/calendar.ts";
 import { formatDuration } from "../../../series/duration.ts";
-import { endOf, type Series, within } from "../../../series/series.ts";
+import { type Series, seriesEnd, within } from "../../../series/series.ts";
 import { alignDown, type Instant, isoTime, type TimeRange } from "../../../series/time.ts";
 import { TICK } from "../../../target/settings.ts";
 import { MAX_SCORED } from "../../periods.ts";
@@ -26,8 +26,8 @@ interface Flags {
 
 /** The range may run past the history, where the floors are those of the seasonal forecast alone. */
 function chooseRange(history: Series, flags: Flags, timezone: string): TimeRange {
-  const { to = endOf(history), from = Math.max(history.start, to - MAX_SCORED) } = parseRange(flags, timezone);
-  const covers = `the history runs from ${isoTime(history.start)} to ${isoTime(endOf(history))}`;
+  const { to = seriesEnd(history), from = Math.max(history.start, to - MAX_SCORED) } = parseRange(flags, timezone);
+  const covers = `the history runs from ${isoTime(history.start)} to ${isoTime(seriesEnd(history))}`;
   if (from >= to) throw new UsageError(`--from, ${isoTime(from)}, must be before --to, ${isoTime(to)}; ${covers}`);
   if (to <= history.start) throw new UsageError(`the range ends before there is any demand: ${covers}`);
   if (to - from > MAX_SCORED) {
@@ -70,9 +70,9 @@ export async function printReplay(file: string, command: Command): Promise<void>
   for (const { label, type, why } of unmodelled(settings)) {
     warn(`the floors do not allow for trigger ${label} (${type}), because ${why}.`);
   }
-  const { series: history } = await loadHistoryOf(target, file, command);
+  const { series: history } = await loadTargetHistory(target, file, command);
   const range = chooseRange(history, flags, timezone);
-  const until = Math.min(range.to, endOf(history));
+  const until = Math.min(range.to, seriesEnd(history));
   const observed = observedSpan(within(history, { from: history.start, to: until }));
   if (observed < MIN_HISTORY) {
     warn(`no peak is foreseen. ${missingHistory(observed, until, timezone)}.`);

@@ -3,7 +3,7 @@ import { UsageError } from "../../../cli/io/errors.ts";
 import { isBroken } from "../../../status/status.ts";
 import { PREFIX } from "../../../target/annotations.ts";
 import { isOptedIn } from "../../../target/read-target.ts";
-import { messageOf } from "../../../text/failure.ts";
+import { errorMessage } from "../../../text/failure.ts";
 import { MemoryFitQueue } from "../../memory-fit-queue.ts";
 import { Scheduler } from "../../scheduler.ts";
 import { LOCK_LIFETIME, type Term } from "../election.ts";
@@ -49,7 +49,7 @@ export async function run(command: Command): Promise<void> {
     await (once ? tickOnce(prepared) : serve(prepared));
   } catch (error) {
     if (logFormat === "text") throw error;
-    output.log.error(messageOf(error));
+    output.log.error(errorMessage(error));
     process.exitCode = error instanceof UsageError ? 2 : 1;
   }
 }

@@ -4,10 +4,10 @@ import { localCaller } from "../../../api/io/access.ts";
 import { kubernetesCaller } from "../../../api/io/kubernetes-access.ts";
 import { problem } from "../../../api/io/problem.ts";
 import type { Handler } from "../../../api/io/request.ts";
-import { type Listener, listen, urlOf } from "../../../api/io/serve.ts";
+import { httpUrl, type Listener, listen } from "../../../api/io/serve.ts";
 import { isLoopback } from "../../../api-client/io/client.ts";
 import { startFitter } from "../fitter.ts";
-import { FOR_GOOD, Replica } from "../instance.ts";
+import { ControllerInstance, FOR_GOOD } from "../instance.ts";
 import { leaseElection } from "../lease-election.ts";
 import { PrometheusMetrics } from "../metrics.ts";
 import { guardScrapes } from "../scrape-access.ts";
@@ -40,7 +40,7 @@ export async function serve({ flags, ports, config, store, output, connect }: Ru
   const { port = 0, metricsPort, host = "127.0.0.1", lease } = flags;
   const { log } = ports;
   const stop = stopSignal(!lease && flags.table === undefined);
-  const takesTokens = flags.requireTokens || !isLoopback(new URL(urlOf(host, port)));
+  const takesTokens = flags.requireTokens || !isLoopback(new URL(httpUrl(host, port)));
   const { POD_NAME, POD_IP } = process.env;
   const metrics = new PrometheusMetrics();
   metrics.watchProcess();
@@ -50,9 +50,9 @@ export async function serve({ flags, ports, config, store, output, connect }: Ru
   const listeners: Listener[] = [];
   // Without tokens, the leader would take any request that was passed on to it for a local program's.
   const address = (): string | undefined =>
-    takesTokens && listeners[0] ? urlOf(POD_IP || host, listeners[0].port) : undefined;
+    takesTokens && listeners[0] ? httpUrl(POD_IP || host, listeners[0].port) : undefined;
   const identity = POD_NAME || `${hostname()}_${randomUUID()}`;
-  const replica = new Replica({
+  const replica = new ControllerInstance({
     ports,
     config,
     metrics,

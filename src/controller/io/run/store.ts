@@ -7,7 +7,7 @@ import { FileTable } from "../../../platform/io/file-table/table.ts";
 import { steadyClock, systemClock } from "../../../platform/io/system-clock.ts";
 import { MemoryTable } from "../../../platform/memory-table.ts";
 import type { Log } from "../../../platform/ports.ts";
-import { messageOf } from "../../../text/failure.ts";
+import { errorMessage } from "../../../text/failure.ts";
 import { dropLease } from "../../lease.ts";
 import { type Election, folderElection, unopposed } from "../election.ts";
 import type { Store } from "../leader.ts";
@@ -46,7 +46,7 @@ export async function chooseStore(
   if (store === "") throw new UsageError("--store needs a folder, such as /var/lib/forewarm");
   if (store !== undefined) {
     return inFolder(resolve(store), log).catch((error) => {
-      throw new UsageError(`--store must be a folder that can be written: ${messageOf(error)}`);
+      throw new UsageError(`--store must be a folder that can be written: ${errorMessage(error)}`);
     });
   }
   const digest = createHash("sha256").update(JSON.stringify(scope)).digest("hex").slice(0, 12);

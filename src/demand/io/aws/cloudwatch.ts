@@ -1,5 +1,5 @@
 import { fill, gapsIn } from "../../../series/gaps.ts";
-import { endOf, gaps, type Series } from "../../../series/series.ts";
+import { gaps, type Series, seriesEnd } from "../../../series/series.ts";
 import { alignDown, DAY, HOUR, type Instant, MINUTE, type Seconds, type TimeRange } from "../../../series/time.ts";
 import type { CloudWatchSource } from "../../../target/metrics/source.ts";
 import type { MetricData, MetricQuery } from "./metric-data.ts";
@@ -54,7 +54,7 @@ export async function cloudWatchArrivals(
   if (source.missing === "gap") return series;
   // Before its first point the metric may not have existed, and a wrong name has no points at all.
   for (const { from, to } of gapsIn(series).filter((gap) => gap.from > series.start)) {
-    fill(series, { from, to: to === endOf(series) ? now - MAY_BE_LATE : to }, 0);
+    fill(series, { from, to: to === seriesEnd(series) ? now - MAY_BE_LATE : to }, 0);
   }
   return series;
 }

@@ -8,7 +8,7 @@ import {
 import PQueue from "p-queue";
 import { batched, Unprocessed } from "../../../platform/io/aws/batch.ts";
 import { clientOptions } from "../../../platform/io/aws/client.ts";
-import { type Deadlines, patienceFor, withDeadline } from "../../../platform/io/timeouts.ts";
+import { chooseTimeouts, type Deadlines, withDeadline } from "../../../platform/io/timeouts.ts";
 import type { Instant, Seconds, TimeRange } from "../../../series/time.ts";
 import type { CloudWatchMetric } from "../../../target/metrics/source.ts";
 
@@ -79,7 +79,7 @@ export function metricData(region: string | undefined, deadlines: Deadlines, own
       EndTime: new Date(range.to * 1000),
       ScanBy: "TimestampAscending" as const,
     };
-    const options = { abortSignal: signal, requestTimeout: patienceFor(range, deadlines).attempt * 1000 };
+    const options = { abortSignal: signal, requestTimeout: chooseTimeouts(range, deadlines).attempt * 1000 };
     const results: MetricDataResult[] = [];
     const messages: MessageData[] = [];
     let NextToken: string | undefined;
@@ -104,7 +104,7 @@ export function metricData(region: string | undefined, deadlines: Deadlines, own
       gathering.get(key) ??
       batched("CloudWatch", size, (queries: readonly MetricQuery[]) => {
         gathering.delete(key);
-        return withDeadline(patienceFor(range, deadlines).total, (signal) => send(queries, range, signal));
+        return withDeadline(chooseTimeouts(range, deadlines).total, (signal) => send(queries, range, signal));
       });
     gathering.set(key, load);
     return load(query);

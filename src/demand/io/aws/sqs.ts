@@ -1,13 +1,13 @@
 import { GetQueueAttributesCommand, SQSClient } from "@aws-sdk/client-sqs";
 import * as z from "zod";
 import { clientOptions, failedIn } from "../../../platform/io/aws/client.ts";
-import { type Patience, withDeadline } from "../../../platform/io/timeouts.ts";
+import { type Timeouts, withDeadline } from "../../../platform/io/timeouts.ts";
 import { fill, gapsIn } from "../../../series/gaps.ts";
-import { endOf, gaps, type Series, valueAt, within } from "../../../series/series.ts";
+import { gaps, type Series, seriesEnd, valueAt, within } from "../../../series/series.ts";
 import { orElse, sum } from "../../../series/statistics.ts";
 import { HOUR, type Instant, MINUTE, type Seconds, type TimeRange } from "../../../series/time.ts";
 import type { CloudWatchMetric } from "../../../target/metrics/source.ts";
-import type { Queue } from "../../../target/metrics/sqs-queue.ts";
+import type { SqsQueue } from "../../../target/metrics/sqs-queue.ts";
 import type { QueueDepth } from "../../demand.ts";
 import { fineFrom, readMinutes } from "./cloudwatch.ts";
 import type { MetricData } from "./metric-data.ts";
@@ -26,13 +26,13 @@ const attributesSchema = z.object({
   ApproximateNumberOfMessagesDelayed: count,
 });
 
-function toMetric({ region, account, name: QueueName }: Queue, name: string): CloudWatchMetric {
+function toMetric({ region, account, name: QueueName }: SqsQueue, name: string): CloudWatchMetric {
   return { region, account, namespace: "AWS/SQS", name, dimensions: { QueueName } };
 }
 
 export function readSqsCount(
   read: MetricData,
-  queue: Queue,
+  queue: SqsQueue,
   name: string,
   range: TimeRange,
   now: Instant,
@@ -41,7 +41,7 @@ export function readSqsCount(
 }
 
 /** A FIFO queue counts a duplicate as sent, although no worker will see it. */
-export async function readSent(read: MetricData, queue: Queue, range: TimeRange, now: Instant): Promise<Series> {
+export async function readSent(read: MetricData, queue: SqsQueue, range: TimeRange, now: Instant): Promise<Series> {
   const [sent, duplicates] = await Promise.all([
     readSqsCount(read, queue, "NumberOfMessagesSent", range, now),
     queue.name.endsWith(".fifo")
@@ -53,7 +53,7 @@ export async function readSent(read: MetricData, queue: Queue, range: TimeRange,
 }
 
 /** The messages that became visible: those sent, less the growth of those that are delayed. */
-export async function readVisible(read: MetricData, queue: Queue, range: TimeRange, now: Instant): Promise<Series> {
+export async function readVisible(read: MetricData, queue: SqsQueue, range: TimeRange, now: Instant): Promise<Series> {
   const gauge = { metric: toMetric(queue, "ApproximateNumberOfMessagesDelayed"), statistic: "Average" } as const;
   const [sent, delayed] = await Promise.all([readSent(read, queue, range, now), readMinutes(read, gauge, range, now)]);
   const coarse = (fineFrom(now) - range.from) / MINUTE;
@@ -89,7 +89,7 @@ function withSleep(series: Series, isReported: (time: Instant) => boolean): Seri
     const quietFor = from === series.start ? to - from : before.filter((rate) => rate === 0).length * MINUTE;
     if (quietFor >= IDLE_BEFORE_SLEEP) fill(known, { from, to: to - WAKING }, 0);
     // A tick reads too few hours to see a queue fall asleep. But if other queues report, CloudWatch is up and this one is idle.
-    for (let time = from; time < (to === endOf(series) ? to : to - WAKING); time += MINUTE) {
+    for (let time = from; time < (to === seriesEnd(series) ? to : to - WAKING); time += MINUTE) {
       if (isReported(time)) fill(known, { from: time, to: time + MINUTE }, 0);
     }
   }
@@ -110,17 +110,17 @@ export function sumQueues(queues: readonly Series[], range: TimeRange): Series {
   return total;
 }
 
-export async function readOldestAge(read: MetricData, queue: Queue, range: TimeRange): Promise<Seconds | undefined> {
+export async function readOldestAge(read: MetricData, queue: SqsQueue, range: TimeRange): Promise<Seconds | undefined> {
   const metric = toMetric(queue, "ApproximateAgeOfOldestMessage");
   return (await read({ metric, statistic: "Maximum", period: MINUTE, range })).at(-1)?.[1];
 }
 
 /** Reads the live counts of one region's queues. */
-export function queueDepths(region: string | undefined, patience: Patience): (queue: Queue) => Promise<QueueDepth> {
+export function queueDepths(region: string | undefined, patience: Timeouts): (queue: SqsQueue) => Promise<QueueDepth> {
   // The URL only names the queue. The call goes to the region's own endpoint.
   const client = new SQSClient({ ...clientOptions(patience.attempt), region, useQueueUrlAsEndpoint: false });
 
-  async function read({ account, name }: Queue, abortSignal: AbortSignal): Promise<QueueDepth> {
+  async function read({ account, name }: SqsQueue, abortSignal: AbortSignal): Promise<QueueDepth> {
     // SQS takes a bare name for a queue of the caller's own account, which is how KEDA sends it too.
     const QueueUrl = account ? `https://sqs.${await client.config.region()}.amazonaws.com/${account}/${name}` : name;
     const command = new GetQueueAttributesCommand({ QueueUrl, AttributeNames: attributesSchema.keyof().options });

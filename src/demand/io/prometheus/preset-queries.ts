@@ -1,5 +1,5 @@
 import { MINUTE } from "../../../series/time.ts";
-import { listNames, type Metric, PRESETS, type Sum } from "../../../target/metrics/presets.ts";
+import { listNames, PRESETS, type PresetMetric, type Sum } from "../../../target/metrics/presets.ts";
 import type { PresetSource } from "../../../target/metrics/source.ts";
 import { type Prometheus, selector } from "./prometheus.ts";
 import { matchNamespaces, matchOwnPods } from "./scope.ts";
@@ -45,7 +45,7 @@ export function buildQueries(server: Prometheus, source: PresetSource): Queries 
   const scrapeLabels = Object.fromEntries(Object.entries(labels).filter(([label]) => !ownLabels.includes(label)));
 
   /** Has no value where the metric is absent. */
-  function read(metric: Metric, form = metric.isCounter ? asRate : asLevel): string {
+  function read(metric: PresetMetric, form = metric.isCounter ? asRate : asLevel): string {
     const { isCounter, where, unlabelled, times } = metric;
     const sums = listNames(metric).map((name) => {
       const series = listSpellings(name, isCounter)

@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import PQueue from "p-queue";
 import * as z from "zod";
 import type { KubernetesApi } from "../../../platform/io/kubernetes/api.ts";
-import { type Deadlines, patienceFor, withDeadline } from "../../../platform/io/timeouts.ts";
+import { chooseTimeouts, type Deadlines, withDeadline } from "../../../platform/io/timeouts.ts";
 import { fill } from "../../../series/gaps.ts";
 import { gaps, type Series } from "../../../series/series.ts";
 import { DAY, MINUTE, type Seconds, type TimeRange } from "../../../series/time.ts";
@@ -112,7 +112,7 @@ function client(name: string, server: PrometheusServer, transport: Transport, de
   };
   return {
     range: (query, range) =>
-      withDeadline(patienceFor(range, deadlines).total, (signal) => readRange(query, range, signal)).catch(failed),
+      withDeadline(chooseTimeouts(range, deadlines).total, (signal) => readRange(query, range, signal)).catch(failed),
     value: (query) => withDeadline(deadlines.recent.total, (signal) => readValue(query, signal)).catch(failed),
     heartbeat: server.heartbeat,
     namespaceLabel: server.namespaceLabel,

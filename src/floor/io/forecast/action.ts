@@ -3,10 +3,10 @@ import { UsageError, warn } from "../../../cli/io/errors.ts";
 import { settingsFromFlags } from "../../../cli/io/flags.ts";
 import { loadHistory } from "../../../cli/io/history-input.ts";
 import { dayAhead } from "../../../forecast/day-ahead.ts";
-import { sqrtOf } from "../../../forecast/sqrt-demand.ts";
+import { takeRoots } from "../../../forecast/sqrt-demand.ts";
 import { localDateTime } from "../../../series/calendar.ts";
 import { formatDuration } from "../../../series/duration.ts";
-import { endOf, within } from "../../../series/series.ts";
+import { seriesEnd, within } from "../../../series/series.ts";
 import { type Instant, isoTime, MINUTE, type Seconds } from "../../../series/time.ts";
 import { brief, columns } from "../../../text/terminal.ts";
 import { missingHistory } from "../../explain.ts";
@@ -48,13 +48,13 @@ export async function printForecast(file: string, command: Command): Promise<voi
     const longest = formatDuration(MAX_BUCKETS * step);
     throw new UsageError(`--horizon is limited to ${longest} for buckets of ${formatDuration(step)}`);
   }
-  const end = endOf(series);
+  const end = seriesEnd(series);
   const history = within(series, { from: end - HISTORY_SPAN, to: end });
   const observed = observedSpan(history);
   if (observed < MIN_HISTORY) {
     warn(`this is only a guess. ${missingHistory(observed, end, settings.timezone)}.`);
   }
-  const { p10, p50, p90 } = dayAhead(sqrtOf(history), settings, count);
+  const { p10, p50, p90 } = dayAhead(takeRoots(history), settings, count);
   const rows = p50.map((_, index) => ({
     time: end + index * step,
     quantiles: [p10, p50, p90].map((rates) => Number(((rates[index] ?? 0) * perSecond).toPrecision(6))),

@@ -7,7 +7,7 @@ import {
   QueryCommand,
 } from "@aws-sdk/lib-dynamodb";
 import * as z from "zod";
-import type { Item, ItemQuery, Key, Table } from "../../ports.ts";
+import type { Item, ItemQuery, ItemTable, Key } from "../../ports.ts";
 import { batched, Unprocessed } from "./batch.ts";
 import { clientOptions, failedIn } from "./client.ts";
 
@@ -48,7 +48,7 @@ function distinct<T>(entries: readonly T[], identify: (entry: T) => string): T[]
   return [...new Map(entries.map((entry) => [identify(entry), entry])).values()];
 }
 
-export function dynamoTable(TableName: string, options = clientOptions()): Table {
+export function dynamoTable(TableName: string, options = clientOptions()): ItemTable {
   const client = DynamoDBDocumentClient.from(new DynamoDBClient(options), {
     marshallOptions: { removeUndefinedValues: true },
   });

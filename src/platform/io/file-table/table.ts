@@ -5,10 +5,10 @@ import { LRUCache } from "lru-cache";
 import PQueue from "p-queue";
 import * as z from "zod";
 import type { Instant, Seconds } from "../../../series/time.ts";
-import { messageOf } from "../../../text/failure.ts";
+import { errorMessage } from "../../../text/failure.ts";
 import { OVERRIDES, openItem, StoreFull } from "../../items.ts";
 import { isAtRevision, select } from "../../memory-table.ts";
-import type { Clock, Item, ItemQuery, Key, Log, Table } from "../../ports.ts";
+import type { Clock, Item, ItemQuery, ItemTable, Key, Log } from "../../ports.ts";
 import { steadyClock } from "../system-clock.ts";
 import { type Line, PartitionLog, type Slot } from "./partition-log.ts";
 
@@ -48,7 +48,7 @@ function nameFile(partition: string): string {
 }
 
 /** A table in a folder, which exists and has no other writer. A write is on disk before it is acknowledged. */
-export class FileTable implements Table {
+export class FileTable implements ItemTable {
   readonly #folder: string;
   readonly #clock: Pick<Clock, "now">;
   readonly #reserve: number;
@@ -93,7 +93,7 @@ export class FileTable implements Table {
         this.#indexes.delete(file);
         this.#batches.delete(file);
         if (OUT_OF_ROOM.includes((error as NodeJS.ErrnoException).code ?? "")) throw this.#full();
-        throw new Error(`The store: ${messageOf(error)}`, { cause: error });
+        throw new Error(`The store: ${errorMessage(error)}`, { cause: error });
       }
     };
     const result = Promise.resolve(this.#lastCalls.get(file)).then(() => this.#disk.add(run));

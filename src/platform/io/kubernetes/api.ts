@@ -33,7 +33,7 @@ const MEANINGS: Record<number, string> = {
 
 export type Query = Record<string, string | undefined>;
 
-export interface Call {
+export interface KubernetesCall {
   method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   path: string;
   query?: Query;
@@ -43,7 +43,7 @@ export interface Call {
 }
 
 /** Gives the reply as parsed JSON. Rejects with a `KubernetesError` when the server refuses the call. */
-export type KubernetesApi = (call: Call) => Promise<unknown>;
+export type KubernetesApi = (call: KubernetesCall) => Promise<unknown>;
 
 export class KubernetesError extends Error {
   readonly status: number;
@@ -102,7 +102,7 @@ function forOneRequest(agent: Agent | undefined): Agent {
   return take as unknown as Agent;
 }
 
-async function send(root: RequestContext, call: Call, signal: AbortSignal): Promise<unknown> {
+async function send(root: RequestContext, call: KubernetesCall, signal: AbortSignal): Promise<unknown> {
   const request = new RequestContext(root.getUrl() + call.path, HttpMethod[call.method]);
   const headers = {
     ...root.getHeaders(),
@@ -123,7 +123,7 @@ async function send(root: RequestContext, call: Call, signal: AbortSignal): Prom
 }
 
 /** Has the server give up on a patch before we do, so that none lands after it was reported as failed. */
-function endingBefore(call: Call, endsAt: number): Call {
+function endingBefore(call: KubernetesCall, endsAt: number): KubernetesCall {
   if (call.method !== "PATCH") return call;
   const timeout = Math.max(1, Math.round(SERVER_SHARE * (endsAt - performance.now())));
   return { ...call, query: { ...call.query, timeout: `${timeout}ms` } };

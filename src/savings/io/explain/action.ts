@@ -3,14 +3,14 @@ import { connect, targetPath } from "../../../api-client/io/session.ts";
 import { decisionsReply } from "../../../api-client/schemas.ts";
 import { UsageError } from "../../../cli/io/errors.ts";
 import { parseTimeFlag } from "../../../cli/io/history-input.ts";
-import { instantOf, localDateTime, wallTime } from "../../../series/calendar.ts";
+import { fromWallTime, localDateTime, wallTime } from "../../../series/calendar.ts";
 import { parseDuration } from "../../../series/duration.ts";
 import { alignDown, DAY, HOUR, type Instant, isoTime, MINUTE, type Seconds } from "../../../series/time.ts";
 import { RECORD_SPAN } from "../../../status/status.ts";
 import { printable } from "../../../text/printable.ts";
 import { findIncident, REACH } from "../../incident.ts";
 import { incidentJson, incidentLines } from "../../report/incident.ts";
-import { obstacleOf } from "../../savings.ts";
+import { explainNoSavings } from "../../savings.ts";
 import { segmentAround } from "../../segments.ts";
 import { fetchRecord } from "../fetch-record.ts";
 
@@ -29,7 +29,7 @@ function parseAtFlag(text: string, now: Instant, timezone: string): Instant {
   const [, hours, minutes] = /^([01]?\d|2[0-3]):([0-5]\d)$/.exec(text) ?? [];
   if (!hours) throw new UsageError('--at must be a time such as 09:00, "2026-03-01 09:00" or "2h ago"');
   const wall = alignDown(wallTime(now, timezone), DAY) + Number(hours) * HOUR + Number(minutes) * MINUTE;
-  return instantOf(instantOf(wall, timezone) > now ? wall - DAY : wall, timezone);
+  return fromWallTime(fromWallTime(wall, timezone) > now ? wall - DAY : wall, timezone);
 }
 
 export async function explain(target: string, flags: Flags): Promise<void> {
@@ -47,7 +47,7 @@ export async function explain(target: string, flags: Flags): Promise<void> {
   const segment = segmentAround(record, asked);
   const incident = segment && findIncident(segment, asked);
   if (!incident) {
-    const why = segment ? "no demand was recorded within half an hour of it" : obstacleOf(record);
+    const why = segment ? "no demand was recorded within half an hour of it" : explainNoSavings(record);
     throw new Error(`${target} at ${when} cannot be explained: ${why}`);
   }
   const query = { to: isoTime(incident.decidedAt + MINUTE), limit: "1" };

@@ -4,7 +4,7 @@ import { ROUTES } from "../../../../src/api/io/routes.ts";
 import { listen } from "../../../../src/api/io/serve.ts";
 import { IN_PROCESS } from "../../../../src/controller/fit/computations.ts";
 import { folderElection } from "../../../../src/controller/io/election.ts";
-import { Replica } from "../../../../src/controller/io/instance.ts";
+import { ControllerInstance } from "../../../../src/controller/io/instance.ts";
 import { createLeader } from "../../../../src/controller/io/leader.ts";
 import { logTo, sayingOnce } from "../../../../src/controller/io/log.ts";
 import { PrometheusMetrics } from "../../../../src/controller/io/metrics.ts";
@@ -38,7 +38,7 @@ async function startReplica() {
   const { world } = scenario({ from: "08:00", days: 0 });
   const term = { held: true, holds: () => term.held, release: vi.fn(async () => {}) };
   const options = optionsIn(world);
-  const replica = new Replica({ ...options, election: async () => term, openStore: async () => world });
+  const replica = new ControllerInstance({ ...options, election: async () => term, openStore: async () => world });
   const stop = new AbortController();
   const ended = replica.run(stop.signal);
   const respond = async (request, bindings) => (await replica.observe(request)) ?? replica.answer(request, bindings);

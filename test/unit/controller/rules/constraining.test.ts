@@ -4,8 +4,8 @@ import { withLease } from "../../../../src/controller/lease.ts";
 import { reconcile } from "../../../../src/controller/tick/reconcile.ts";
 import { World } from "../../../../src/demo/world.ts";
 import { generateDemand, scheduledBatch } from "../../../../src/fleet/requests/generated-demand.ts";
-import { busyReplicasOf, spendingOf, withIdle } from "../../../../src/floor/idle-budget.ts";
-import { limitsOf, resolve } from "../../../../src/floor/resolve.ts";
+import { countBusyReplicas, tallyIdleSpending, withIdle } from "../../../../src/floor/idle-budget.ts";
+import { readFloorLimits, resolve } from "../../../../src/floor/resolve.ts";
 import { readOutlook } from "../../../../src/overrides/outlook.ts";
 import { release } from "../../../../src/release/release.ts";
 import { DAY, HOUR, MINUTE } from "../../../../src/series/time.ts";
@@ -113,8 +113,8 @@ describe("12. idle replicas have a budget", () => {
     let [tally, live] = [undefined, 0];
     return Array.from({ length: minutes }, (_, minute) => {
       const now = DAY + minute * MINUTE;
-      const spent = spendingOf(tally, { settings, busy, now });
-      const constraints = { limits: limitsOf(settings), live, acting, idle: spent.spending };
+      const spent = tallyIdleSpending(tally, { settings, busy, now });
+      const constraints = { limits: readFloorLimits(settings), live, acting, idle: spent.spending };
       const resolution = resolve({ wanted: wanted(minute) }, constraints, now);
       [tally, live] = [withIdle(spent.tally, resolution), resolution.floor];
       return Math.max(0, live - busy) / 60;
@@ -136,8 +136,8 @@ describe("12. idle replicas have a budget", () => {
 
   test("the tick in which the clock is set back is charged", () => {
     const input = { settings: DEFAULT_SETTINGS, busy: 0 };
-    const tally = withIdle(spendingOf(undefined, { ...input, now: DAY }).tally, { floor: 30, idle: 30 });
-    expect(spendingOf(tally, { ...input, now: DAY - HOUR }).spending.spent).toBe(0.5);
+    const tally = withIdle(tallyIdleSpending(undefined, { ...input, now: DAY }).tally, { floor: 30, idle: 30 });
+    expect(tallyIdleSpending(tally, { ...input, now: DAY - HOUR }).spending.spent).toBe(0.5);
   });
 
   test("the base, the buffer and a hold cost none of it", () => {
@@ -157,7 +157,7 @@ describe("12. idle replicas have a budget", () => {
   ])("%s", (_, rate, queue, busy) => {
     const recent = { start: 0, step: MINUTE, values: new Float64Array(10).fill(rate) };
     const settings = { ...DEFAULT_SETTINGS, throughput: 1 };
-    expect(busyReplicasOf({ recent, queue, usual: 7, settings, now: 12 * MINUTE })).toBe(busy);
+    expect(countBusyReplicas({ recent, queue, usual: 7, settings, now: 12 * MINUTE })).toBe(busy);
   });
 
   test("the service comes down and says so once, until the budget is raised", async () => {
