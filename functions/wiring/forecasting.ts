@@ -12,6 +12,7 @@ import { stack } from "./stack.ts";
 
 const {
   FOREWARM_POOLS: pools,
+  FOREWARM_RESERVED: reserved,
   FOREWARM_PRIORITIES: priorities,
   FOREWARM_SHARES: shares,
   FOREWARM_GRANTS: grants,
@@ -21,7 +22,7 @@ const prometheus = parsePrometheusServers(process.env[PROMETHEUS_VARIABLE]);
 
 const events = kubernetesEvents(kubernetes, { cluster, clock: systemClock, log }, stack.name);
 
-export const config: OperatorConfig = { pools, priorities, shares, grants, metricDelay };
+export const config: OperatorConfig = { pools, reserved, priorities, shares, grants, metricDelay };
 
 /** What fit and reconcile share. */
 export const ports: Omit<Ports, "fits"> = {

@@ -24,6 +24,8 @@ configMaps: {}
 
 # The GPUs of each pool, as in {a100: 16}.
 pools: {}
+# The GPUs of each pool that are paid for in advance, as in {a100: 8}.
+reserved: {}
 # Each namespace's highest priority in a pool, as in {search: 10}. The default is 0.
 priorities: {}
 # The percent of each pool that a namespace may take, as in {search: 75, "*": 25}.

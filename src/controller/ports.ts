@@ -36,6 +36,8 @@ export interface Ports {
 export interface OperatorConfig extends TenantLimits {
   /** The GPUs that each pool's floors may take, above their bases. */
   pools: ReadonlyMap<string, number>;
+  /** The GPUs of each pool that are paid for in advance, whether they are used or not. */
+  reserved?: ReadonlyMap<string, number> | undefined;
   grants?: Grants | undefined;
   metricDelay: Seconds;
 }

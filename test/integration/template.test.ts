@@ -15,6 +15,7 @@ const EVERY_SETTING = {
   FOREWARM_NAMESPACES: "media,search",
   FOREWARM_SELECTOR: "team in (media)",
   FOREWARM_POOLS: "a100=16,l4=8",
+  FOREWARM_RESERVED: "a100=8",
   FOREWARM_METRIC_DELAY: "3m",
   FOREWARM_PROMETHEUS: JSON.stringify({
     mimir: { url: "https://mimir.example.com", bearerToken: TOKEN },

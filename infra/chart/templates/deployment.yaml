@@ -54,7 +54,7 @@ spec:
             {{- else }}
             - --store=/var/lib/forewarm
             {{- end }}
-            {{- range $flag, $unit := dict "pools" "" "priorities" "" "shares" "%" }}
+            {{- range $flag, $unit := dict "pools" "" "reserved" "" "priorities" "" "shares" "%" }}
             {{- with get $.Values $flag }}
             {{- $pairs := list }}
             {{- range $name, $value := . }}{{ $pairs = append $pairs (printf "%s=%d%s" $name (int $value) $unit) }}{{ end }}

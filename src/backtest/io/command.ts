@@ -4,6 +4,7 @@ import { UsageError } from "../../cli/io/errors.ts";
 import { addSettingsFlags, flag } from "../../cli/io/flags.ts";
 import { addHistoryFlags } from "../../cli/io/history-input.ts";
 import { ANNOTATIONS, MAX_REPLICAS, numberBetween, wholeNumberBetween } from "../../target/annotations.ts";
+import { POOLS } from "../../target/operator-values.ts";
 import { DEFAULT_SETTINGS } from "../../target/settings.ts";
 import { WHAT_IF_NAMES } from "../what-if/names.ts";
 
@@ -62,6 +63,9 @@ export function addBacktestCommand(program: Command): void {
       flag("--slo <percent>", "find the cheapest way to serve this share in time", numberBetween(50, 100, "99")),
     )
     .addOption(flag("--price <dollars>", "the price of a replica-hour (default: the annotation)", ANNOTATIONS.price))
+    .addOption(
+      flag("--reserved <gpus>", "with --all, each pool's GPUs that are paid for in advance, as in a100=8", POOLS),
+    )
     .option(
       "--replicas <file>",
       "check the simulation against the replicas that really ran (default: fetched with --target)",
@@ -74,8 +78,9 @@ export function addBacktestCommand(program: Command): void {
     .addOption(new Option("--csv", "with --all, print CSV instead of text").conflicts("json"))
     .addHelpText("after", EXAMPLES)
     .action(async (file: string | undefined) => {
-      const { all, csv, namespace, selector } = command.opts();
-      const [name] = Object.entries({ csv, namespace, selector }).find(([, value]) => value !== undefined) ?? [];
+      const { all, csv, namespace, selector, reserved } = command.opts();
+      const [name] =
+        Object.entries({ csv, namespace, selector, reserved }).find(([, value]) => value !== undefined) ?? [];
       if (all) return (await import("./all/action.ts")).backtestAll(file, command);
       if (name) throw new UsageError(`--${name} needs --all`);
       const { backtest } = await import("./action.ts");

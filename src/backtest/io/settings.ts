@@ -25,6 +25,7 @@ export interface Flags extends Pick<HistoryOptions, "dateOrder" | "decimal"> {
   queueLength?: number;
   slo?: number;
   price?: number;
+  reserved?: ReadonlyMap<string, number>;
   replicas?: string;
   replicasColumn?: string;
   compare?: string[];

@@ -41,6 +41,7 @@ export const clusterVariables = z
 
 export const operatorVariables = z.object({
   FOREWARM_POOLS: readAs(POOLS).default(new Map()),
+  FOREWARM_RESERVED: readAs(POOLS).optional(),
   FOREWARM_PRIORITIES: readAs(PRIORITIES).optional(),
   FOREWARM_SHARES: readAs(SHARES).optional(),
   FOREWARM_GRANTS: readAs(GRANTS).optional(),

@@ -40,6 +40,7 @@ export function addRunCommand(program: Command): void {
     .description("run the service in this process, from a terminal or in a pod")
     .option("--once", "fit every target, run one tick, and exit with 1 if any target had an error")
     .addOption(flag("--pools <budgets>", "the GPUs of each pool, such as a100=16,l4=8", POOLS))
+    .addOption(flag("--reserved <gpus>", "the GPUs of each pool that are paid for in advance, such as a100=8", POOLS))
     .addOption(
       flag("--priorities <limits>", "each namespace's highest priority, such as search=10 (default: 0)", PRIORITIES),
     )
