@@ -8,6 +8,8 @@ export interface KindFacts {
   /** It takes KEDA's triggers, and so a cron schedule. */
   hasTriggers: boolean;
   /** How the simulator differs from it. */
+  /** Only a Deployment's pods can be put in order for a scale-in. */
+  ignoresDeletionCost?: boolean | undefined;
   caveat?: string | undefined;
 }
 

@@ -51,7 +51,10 @@ export interface Period {
 /** Leaves the floor at the base. */
 export const NO_FLOORS = new Int32Array(0);
 
-export const kedaAlone = (settings: Settings): Policy => ({ settings, floors: NO_FLOORS });
+/** Without forewarm there are no floors, and nothing sets the order of a scale-in. */
+export function kedaAlone(settings: Settings): Policy {
+  return { settings: settings.scaleIn ? { ...settings, scaleIn: undefined } : settings, floors: NO_FLOORS };
+}
 
 /** `policy`, whose floors begin at `origin`, from `time` on. */
 export function policyFrom({ settings, floors }: Policy, origin: Instant, time: Instant): Policy {

@@ -59,6 +59,11 @@ export function readUnchecked(object: TargetObject, workload?: Workload): Target
   const kind = findKind(object);
   const { scaling, sqsTriggers } = kind.read(object, annotations, workload);
   const minimum = readMinimum(object);
+  const scaled = kind.workload(object);
+  if (annotations["scale-in"] && scaled.kind !== "Deployment") {
+    const message = `${PREFIX}scale-in needs a Deployment, since a ${scaled.kind} ignores the deletion cost of its pods`;
+    throw new InvalidTarget(message, { annotation: "scale-in" });
+  }
   const demandText = texts[`${PREFIX}demand`];
   const demand = demandText === undefined ? undefined : readDemand(demandText.trim(), namespace);
   // Workers take from their queue, whatever they are scaled on.
@@ -69,7 +74,7 @@ export function readUnchecked(object: TargetObject, workload?: Workload): Target
     annotations,
     demand,
     sqsTriggers,
-    workload: kind.workload(object),
+    workload: scaled,
     minimum,
     pause: readObjectPause(object),
     settings: withAnnotations(annotations, { ...DEFAULT_SETTINGS, ...routing, base: minimum.base, scaling }),

@@ -8,7 +8,7 @@ import { holdsAgainst, type Stressed } from "../stress.ts";
 import { WORTHWHILE_GAIN } from "../verdict.ts";
 import { perfectForesight, withTrackingSignal } from "./baselines.ts";
 import { cronSchedules } from "./cron.ts";
-import { changesBetween, fixedFloorsFor, lowestBase } from "./tuning.ts";
+import { changesBetween, fixedFloorsFor, lowestBase, withScaleIn } from "./tuning.ts";
 
 /** How many fixed floors are run in full, to draw what KEDA alone can trade. */
 const CURVE_POINTS = 4;
@@ -102,8 +102,8 @@ export async function runCron(
   return simulateWithStress(context, await run("choose", { ...period, configured: settings, policies }));
 }
 
-export async function runPerfect({ run, period, settings, load }: Context): Promise<PolicyResult> {
-  const policies = perfectForesight(settings, load);
+export async function runPerfect({ run, period, settings, kind, load }: Context): Promise<PolicyResult> {
+  const policies = perfectForesight(withScaleIn(settings, kind), load);
   const configured = policies[0]?.settings ?? settings;
   return simulateOne(run, period, await run("choose", { ...period, configured, policies, isYardstick: true }));
 }
@@ -119,7 +119,7 @@ export interface ForewarmRuns {
   tuned: Stressed<PolicyResult>;
 }
 
-/** A replay is the costly part, so there is a second only for KEDA settings that promise a gain. */
+/** A replay is the costly part, so there is a second only for settings that promise a gain: KEDA's, or `scale-in`. */
 export async function runForewarm(context: Context, everyLateCost: boolean): Promise<ForewarmRuns> {
   const { run, period, settings, kind, load, onProgress } = context;
   const lateCosts = lateCostsFor(settings);
@@ -129,10 +129,14 @@ export async function runForewarm(context: Context, everyLateCost: boolean): Pro
   const simulateEach = (policies: readonly Policy[]): Promise<PolicyResult[]> =>
     Promise.all(policies.map((policy) => simulateOne(run, period, policy)));
 
-  const start = { settings, floors: baseless };
-  const tuning = run("tune", { ...period, configured: settings, start, kind, bases: [lowestBase(settings, load)] });
-  const retuned = tuning.then(async (tuned) => {
-    if (tuned.gain < WORTHWHILE_GAIN) return [];
+  const search = { ...period, configured: settings };
+  const policies = [...new Set([settings, withScaleIn(settings, kind)])].map((each) => ({
+    settings: each,
+    floors: baseless,
+  }));
+  const retuned = run("choose", { ...search, policies }).then(async (start) => {
+    const tuned = await run("tune", { ...search, start, kind, bases: [lowestBase(settings, load)] });
+    if (tuned.gain < WORTHWHILE_GAIN && tuned.settings.scaleIn === settings.scaleIn) return [];
     const report = (share: number): void => onProgress(FIRST_REPLAY + share * (1 - FIRST_REPLAY));
     const again = await replayByDay(run, period, tuned.settings, everyLateCost ? lateCosts : undefined, report);
     return simulateEach(again.dial);

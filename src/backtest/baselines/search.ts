@@ -47,7 +47,8 @@ function createRanker(search: Search): (policy: Policy) => number {
 
 /** The best of `policies`. */
 export function choose(search: Search & { policies: readonly Policy[] }): Policy {
-  return lowest(search.policies, createRanker(search));
+  const [first, second] = search.policies;
+  return first && !second ? first : lowest(search.policies, createRanker(search));
 }
 
 export interface Tuned {

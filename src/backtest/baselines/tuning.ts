@@ -1,6 +1,7 @@
 import { simulateStaffing } from "../../fleet/capacity.ts";
 import { unmodelled } from "../../fleet/modelled.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
+import { PREFIX } from "../../target/annotations.ts";
 import { DEFAULT_BEHAVIOR, type Scaling } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import { isMetric, type MetricTrigger } from "../../target/triggers/trigger.ts";
@@ -30,10 +31,23 @@ export interface Knob {
   turn: (settings: Settings, value: number) => Settings;
 }
 
-/** A KEDA setting that differs from the one configured. */
+/** A setting that differs from the one configured. All but `scale-in` are KEDA's, and are numbers. */
 export interface Change extends Pick<Knob, "setting" | "field" | "trigger"> {
-  from: number;
-  to: number;
+  from: number | string;
+  to: number | string;
+}
+
+export const SCALE_IN: Change = {
+  setting: "scale-in",
+  field: `metadata.annotations["${PREFIX}scale-in"]`,
+  from: "unset",
+  to: "emptiest-node",
+};
+
+/** `settings` with a scale-in that frees whole nodes, where pods share nodes and a ReplicaSet deletes them. */
+export function withScaleIn(settings: Settings, kind: KindFacts): Settings {
+  const applies = (settings.podsPerNode ?? 1) > 1 && !kind.ignoresDeletionCost && !settings.scaleIn;
+  return applies ? { ...settings, scaleIn: "emptiest-node" } : settings;
 }
 
 export function withScaling(settings: Settings, changes: Partial<Scaling>): Settings {
@@ -153,8 +167,9 @@ export function fixedFloorsFor(
 
 export function changesBetween(before: Settings, after: Settings, kind = SCALED_OBJECT_FACTS): Change[] {
   const values = new Map(listKnobs(after, kind).map(({ key, value }) => [key, value]));
-  return listKnobs(before, kind).flatMap(({ setting, field, trigger, key, value: from }) => {
+  const turned = listKnobs(before, kind).flatMap(({ setting, field, trigger, key, value: from }) => {
     const to = values.get(key) ?? from;
     return to === from ? [] : [{ setting, field, ...(trigger !== undefined && { trigger }), from, to }];
   });
+  return after.scaleIn && !before.scaleIn ? [...turned, SCALE_IN] : turned;
 }

@@ -69,6 +69,7 @@ export function readFacts(target: (Target & { refusal?: string | undefined }) | 
       leastMinimum: kind.minimum.least ?? 0,
       behaviorField: kind.behaviorField,
       hasTriggers: kind.apiVersion.startsWith("keda.sh/"),
+      ignoresDeletionCost: target.workload.kind !== "Deployment",
       caveat: kind.caveat,
     },
   };

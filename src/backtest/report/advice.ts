@@ -7,7 +7,7 @@ import { formatList, formatTokenTime } from "../../text/format.ts";
 import { printable } from "../../text/printable.ts";
 import type { Backtest } from "../backtest.ts";
 import { addedCronTriggers } from "../baselines/cron.ts";
-import { type Change, changesBetween } from "../baselines/tuning.ts";
+import { type Change, changesBetween, SCALE_IN } from "../baselines/tuning.ts";
 import { chooseAction, getResult } from "./month.ts";
 
 /** A schedule that gets this share of forewarm's gain is printed, for those who would rather not run a service. */
@@ -63,6 +63,7 @@ function annotationTexts(settings: Settings): Partial<Record<AnnotationName, str
     "model-load": unlessDefault("modelLoad", formatDuration),
     "pods-per-node": unlessDefault("podsPerNode"),
     "node-linger": unlessDefault("nodeLinger", formatDuration),
+    "scale-in": unlessDefault("scaleIn"),
     "warm-up": unlessDefault("warmUp", formatDuration),
     "late-cost": String(settings.lateCost),
     "max-wait": formatDuration(settings.maxWait),
@@ -157,13 +158,14 @@ export function listSteps(backtest: Backtest, price?: number): AdviceStep[] {
   const { changes, signal, schedule, annotations, missingAnnotations } = buildAdvice(backtest, price);
   const { name, hasTriggers } = backtest.kind;
   const also = formatChanges(schedule?.changes ?? []);
-  const from = (value: number): string => (backtest.assumed ? "" : ` (from ${value})`);
+  const inSpec = changes.filter((change) => change !== SCALE_IN);
+  const from = (value: Change["from"]): string => (backtest.assumed ? "" : ` (from ${value})`);
   const steps = [
-    changes.length > 0 && {
+    inSpec.length > 0 && {
       text: backtest.assumedTrigger
         ? "The figures take these KEDA settings, which may not suit your trigger:"
         : `Change in the ${name}:`,
-      code: changes.map((change) => `${change.field}: ${change.to}${from(change.from)}`).join("\n"),
+      code: inSpec.map((change) => `${change.field}: ${change.to}${from(change.from)}`).join("\n"),
     },
     signal && {
       text:

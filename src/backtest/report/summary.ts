@@ -5,7 +5,7 @@ import { PREFIX } from "../../target/annotations.ts";
 import type { Settings } from "../../target/settings.ts";
 import { formatInTime, formatMoney, formatNumber, formatShare, formatTokenTime } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
-import { changesBetween } from "../baselines/tuning.ts";
+import { changesBetween, SCALE_IN } from "../baselines/tuning.ts";
 import { sumValues } from "../policy.ts";
 import type { SloChoice, SloResult } from "../slo.ts";
 import { SLOWER_BY } from "../stress.ts";
@@ -197,9 +197,8 @@ export function isDearerThanStatic({ basis, policies }: Backtest): boolean {
 /** What should make a reader trust the verdict less, or look elsewhere. */
 function listWarnings(backtest: Backtest, { action }: Figures): string[] {
   const { verdict, training, gapShare, peakReplicas, settings, lacksDemand, refusal } = backtest;
-  const blunted = buildAdvice(backtest).changes.find(
-    ({ field, from, to }) => to > from && /\.metadata\.|\.target$/.test(field),
-  );
+  const { changes } = buildAdvice(backtest);
+  const blunted = changes.find(({ field, from, to }) => to > from && /\.metadata\.|\.target$/.test(field));
   const { maxReplicas } = settings.scaling;
   const cron = verdict.cronShareOfGain;
   const cronGets = cron < 1 ? `gets ${formatShare(cron)} of forewarm's gain` : "does about as well as forewarm";
@@ -215,6 +214,8 @@ function listWarnings(backtest: Backtest, { action }: Figures): string[] {
     isDearerThanStatic(backtest) &&
       "KEDA as configured comes out dearer than a static fleet for the peak. Check that with --replicas before you quote a saving.",
     blunted !== undefined && `A higher ${blunted.setting} makes KEDA slower to meet a peak that nobody forecast.`,
+    changes.includes(SCALE_IN) &&
+      "scale-in needs the operator to let forewarm patch pods. It gains less where a node autoscaler already repacks these pods.",
     rangeLength(training) < WEEK && "forewarm had under a week to learn from. A longer history gives a firmer answer.",
     gapShare > WORRYING_GAPS && `${formatShare(gapShare)} of the scored history is missing, so trust this less.`,
   ].filter((warning) => typeof warning === "string");

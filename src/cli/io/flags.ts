@@ -47,6 +47,10 @@ const ANNOTATION_FLAGS = {
   "model-load": ["duration", "from a pod's creation to Ready on a node that is already there"],
   "pods-per-node": ["count", "how many pods fill a node (default: 1)"],
   "node-linger": ["duration", "how long an empty node stays (default: 0s)"],
+  "scale-in": [
+    "order",
+    "emptiest-node, to delete pods so that whole nodes are freed (default: the ReplicaSet's order)",
+  ],
   "warm-up": ["duration", "from Ready to full speed"],
   "max-wait": [
     "duration",

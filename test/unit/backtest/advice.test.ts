@@ -112,6 +112,24 @@ describe("a model server with a curve", () => {
     expect(assumptions.join(" ")).toMatch(/20ms alone and 80ms in a full batch of 61.*A node holds 4 pods.*the fewest/);
     expect(readFleet(withAnnotations(readAnnotations(annotations)))).toEqual(readFleet(settings));
   });
+
+  test("on shared nodes is advised to scale in by the node, which KEDA alone cannot do", async () => {
+    const settings = { ...limited(trigger("inside", 14)), podsPerNode: 4, nodeLinger: 60, routing: "least-request" };
+    const history = minutely(2, (minute) => (minute % 180 < 30 ? 13 : 3));
+    const range = { from: START + 42 * HOUR };
+    const backtest = await runBacktest(history, settings, range);
+    const { policies, verdict, annotations } = JSON.parse(renderBacktestJson(backtest, {}));
+    const emptying = policies.filter(({ changes }) => changes.some(({ to }) => to === "emptiest-node"));
+
+    expect(emptying.map(({ name }) => name)).toEqual(["forewarm-tuned"]);
+    expect(verdict.after.policy).toBe("forewarm-tuned");
+    expect(annotations).toMatchObject({ "forewarm.dev/mode": "active", "forewarm.dev/scale-in": "emptiest-node" });
+    expect(verdict.details.join(" ")).toContain("gains less where a node autoscaler already repacks");
+
+    const annotated = await runBacktest(history, { ...settings, scaleIn: "emptiest-node" }, range);
+    expect(annotated.policies.keda.billedHours).toBe(backtest.policies.keda.billedHours);
+    expect(annotated.policies.forewarm.billedHours).toBeLessThan(0.9 * backtest.policies.forewarm.billedHours);
+  });
 });
 
 test("workers on one queue stay on it under another signal", () => {
