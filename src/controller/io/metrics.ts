@@ -1,4 +1,4 @@
-import { Counter, collectDefaultMetrics, Gauge, Registry } from "prom-client";
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import { MINUTE, type Seconds } from "../../series/time.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { FLOOR_METRIC } from "../../target/triggers/floor-trigger.ts";
@@ -12,6 +12,7 @@ type Name = MetricSample["name"];
 
 /** Each value of these adds to the last. */
 const COUNTERS: readonly Name[] = ["Ticks", "FitErrors"];
+const COLD_START_BUCKETS: Seconds[] = [30, 60, 120, 180, 300, 450, 600, 900, 1800];
 const SUFFIXES: Record<string, string> = { Seconds: "_seconds", "Count/Second": "_per_second" };
 
 /** `TickDuration` becomes `forewarm_tick_duration_seconds`. */
@@ -31,10 +32,20 @@ export class PrometheusMetrics {
     help: "Writes to the store that failed",
     registers: [this.#registry],
   });
+  /** Many pods can become Ready in one tick, and a gauge would show only the last. */
+  readonly #coldStarts = new Histogram({
+    name: prometheusName("ColdStart"),
+    help: "ColdStart in docs/monitoring.md",
+    labelNames: ["target"],
+    buckets: COLD_START_BUCKETS,
+    registers: [this.#registry],
+  });
+  #targets = new Set<TargetId>();
   #tickedAt: Seconds = 0;
 
   constructor() {
     for (const name of Object.keys(METRIC_UNITS) as Name[]) {
+      if (name === "ColdStart") continue;
       const about = { name: prometheusName(name), help: `${name} in docs/monitoring.md`, registers: [this.#registry] };
       this.#series.set(name, COUNTERS.includes(name) ? new Counter(about) : this.#gauge(about.name, about.help));
     }
@@ -51,20 +62,25 @@ export class PrometheusMetrics {
     collectDefaultMetrics({ register: this.#registry });
   }
 
-  #forget(): void {
+  /** Drops every gauge, and the cold starts of all but `targets`. A new target's start at 0, so that a rate sees its first. */
+  #forget(targets = new Set<TargetId>()): void {
     for (const series of this.#series.values()) if (series instanceof Gauge) series.reset();
+    for (const target of this.#targets) if (!targets.has(target)) this.#coldStarts.remove({ target });
+    for (const target of targets) if (!this.#targets.has(target)) this.#coldStarts.zero({ target });
+    this.#targets = targets;
   }
 
   record(metrics: readonly MetricSample[]): void {
     // A whole tick sets every gauge again, so a reset here drops the series of targets that have left.
     if (metrics.some(({ name }) => name === "Ticks")) {
-      this.#forget();
+      this.#forget(new Set(metrics.flatMap((metric) => (metric.name === "Floor" ? [metric.dimensions.Target] : []))));
       this.#tickedAt = elapsed();
     }
     for (const { name, value, dimensions } of metrics.filter((metric) => Number.isFinite(metric.value))) {
       const series = this.#series.get(name);
       const labels = Object.entries<string>(dimensions ?? {}).map(([label, text]) => [label.toLowerCase(), text]);
-      if (series instanceof Gauge) series.set(Object.fromEntries(labels), value);
+      if (name === "ColdStart") this.#coldStarts.observe(Object.fromEntries(labels), value);
+      else if (series instanceof Gauge) series.set(Object.fromEntries(labels), value);
       else series?.inc(value);
     }
   }
