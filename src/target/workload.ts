@@ -11,6 +11,9 @@ const sourceRef = z.object({ name: z.string() }).optional();
 
 const containerSchema = z.object({
   name: z.string(),
+  image: z.string().optional(),
+  command: z.array(z.coerce.string()).nullish(),
+  args: z.array(z.coerce.string()).nullish(),
   env: z
     .array(
       z.object({
@@ -59,7 +62,13 @@ export const workloadSchema = z.object({
     podManagementPolicy: z.string().optional(),
     template: templateSchema,
   }),
-  status: z.object({ replicas: z.number().default(0), readyReplicas: z.number().default(0) }).prefault({}),
+  status: z
+    .object({
+      replicas: z.number().default(0),
+      readyReplicas: z.number().default(0),
+      updatedReplicas: z.number().optional(),
+    })
+    .prefault({}),
 });
 
 /** Of a ScaledJob, a replica is a Job of `parallelism` pods. */
