@@ -75,6 +75,7 @@ export const QUEUE_TRIGGER: MetricTrigger = {
   field: "queueLength",
   unit: 1,
   window: 0,
+  activationField: "activationQueueLength",
 };
 
 /** KEDA's defaults for a ScaledObject with one trigger on a queue. */

@@ -49,9 +49,13 @@ const PRESET_METRICS = new Map<string, MetricMeaning>(
 const ROWS: readonly Row[] = [
   // Triton.
   [/^nv_inference_count$/, "completions", "pods", counter],
+  // Other model servers. Their gauges of requests are read by their names, below.
+  [/(^|_)(kv|gpu)_cache_usage_(perc|ratio)$/, "utilization", "pods"],
+  [/^lorax_batch_current_size$/, "running", "pods"],
   // llm-d's endpoint picker, under its new and its old names, and vLLM's router.
   [/^(llm_d_epp|inference_pool)_average_queue_size$/, "waiting", "pods", mean],
   [/^(llm_d_epp|inference_pool)_average_kv_cache_utilization$/, "utilization", "pods", mean],
+  [/^(llm_d_epp|inference_pool)_average_running_requests$/, "running", "pods", mean],
   [/^inference_model_running_requests$/, "inside", "gateway"],
   [/^(inference_model_request|vllm_num_incoming_requests)$/, "arrivals", "gateway", counter],
   // GPUs, containers and the cluster.
@@ -71,11 +75,44 @@ const ROWS: readonly Row[] = [
   // Gateways and meshes.
   [/^envoy_(cluster_upstream|http_downstream)_rq_active$/, "inside", "gateway"],
   [/^envoy_(cluster_upstream|http_downstream)_rq$/, "arrivals", "gateway", counter],
-  [/(^|_)requests(_count|_received)?$|_request_count$/, "arrivals", "gateway", counter],
 ];
 
-/** What vLLM, SGLang, TGI and Triton export, which ends with their last pod. */
-const MODEL_SERVER = /^(vllm|sglang|tgi|nv)[:_]/;
+/** What a model server exports, which ends with its last pod. NVIDIA's NIM has vLLM's names with no prefix. */
+const MODEL_SERVER =
+  /^(vllm|sglang|tgi|nv|llama_?cpp|te|lorax|lmdeploy|aphrodite|trtllm|ollama|bentoml|ovms)[:_]|^(num_requests_(running|waiting)|gpu_cache_usage_perc)$/;
+
+const WORK = "(requests?|reqs|queries|jobs?|tasks?|messages?|msgs|items|events)";
+const AMOUNT = "(_(count|size|depth|length|current|gauge))?$";
+/** As in `pending_jobs`, `jobs_pending` and `jobs_pending_count`. */
+const workThatIs = (state: string): RegExp => new RegExp(`(^|_)((${state})_${WORK}|${WORK}_(${state}))${AMOUNT}`);
+
+const BACKLOG = new RegExp(
+  `(^|_)(queue_?(depth|length|len|size)|backlog|consumer_?(group_)?lag)(_${WORK})?${AMOUNT}|(^|_)queue_(${WORK}|pending|waiting)$`,
+);
+const GAUGES: readonly (readonly [RegExp, Signal])[] = [
+  [workThatIs("waiting|queued|pending|deferred|ready|in_queue"), "waiting"],
+  [workThatIs("running|processing"), "running"],
+  [workThatIs("active|in_?flight|in_progress|concurrent|current|ongoing|outstanding|open|unfinished"), "inside"],
+];
+/** A limit, a failure or a figure that its exporter has already divided is no count of the work at hand. */
+const NO_COUNT = /(^|_)(max|maximum|limit|capacity|target|dead|dlq|failed|avg|average|mean|per)(_|$)/;
+const REQUESTS = /(^|_)requests(_count|_received)?$|_request_count$/;
+
+/** An application's own count of work. `isTotal` says that the name ended in `_total`, as a counter's does. */
+function countMetric(name: string, isTotal: boolean): MetricMeaning | undefined {
+  if (NO_COUNT.test(name)) return undefined;
+  const isBacklog = BACKLOG.test(name);
+  const quantity = isBacklog ? "waiting" : !isTotal && GAUGES.find(([pattern]) => pattern.test(name))?.[1];
+  if (!quantity) return REQUESTS.test(name) ? { quantity: "arrivals", reads: "gateway", ...counter } : undefined;
+  if (ROUTER.test(name) || PROXY.test(name)) return { quantity, reads: "gateway" };
+  // Requests are held by the pods that serve them, and jobs and messages by a queue.
+  const isInPods = MODEL_SERVER.test(name) || (!isBacklog && /req|queries/.test(name));
+  // A queue's active jobs are those that a worker has taken.
+  return isInPods
+    ? { quantity, reads: "pods" }
+    : { quantity: /active|flight|progress/.test(name) ? "running" : quantity, reads: "queue" };
+}
+
 const DURATION = /latency|duration|ttft|(^|_)time(_|$)/;
 const PER_TOKEN = /per_output_token|inter_token|per_token/;
 /** The time of one stage of the work says nothing of how long a request waits. */
@@ -109,12 +146,14 @@ export function metricNamed(name: string): MetricMeaning | undefined {
   const plain = normalizeName(name);
   if (PRESET_METRICS.has(plain)) return PRESET_METRICS.get(plain);
   const row = ROWS.find(([pattern]) => pattern.test(plain));
-  return row ? { quantity: row[1], reads: row[2], ...row[3] } : durationMetric(plain);
+  return row
+    ? { quantity: row[1], reads: row[2], ...row[3] }
+    : (countMetric(plain.toLowerCase(), name.endsWith("_total")) ?? durationMetric(plain));
 }
 
 export const HARDWARE_USAGE = /^(DCGM_|nv_(gpu|cpu)_|nvidia_|container_(cpu|memory|gpu)_)|gpu_util/i;
 /** A model server's router uses the server's prefix, but keeps running when the workload has no pods. */
-export const ROUTER = /router|gateway|proxy|ingress|(^|[-_:])epp($|[-_])/i;
+export const ROUTER = /router|gateway|proxy|ingress|^(dynamo_frontend|kubeai)_|(^|[-_:])epp($|[-_])/i;
 const PROXY = /^(envoy|istio|traefik|nginx|kong)_/;
 const GAUGE = /pending|active|in_?flight|queue|waiting|running|current/;
 

@@ -1,7 +1,7 @@
 import type { Seconds } from "../../series/time.ts";
-import type { MetricMeaning } from "../metrics/names.ts";
+import { isSurelyCounter, type MetricMeaning } from "../metrics/names.ts";
 import type { Expr, Selector } from "../promql/parse.ts";
-import { evaluateConstant, keepsPodsApart } from "../promql/shape.ts";
+import { evaluateConstant, keepsPodsApart, metricsIn } from "../promql/shape.ts";
 import type { MetricTrigger } from "./trigger.ts";
 
 /** Its message completes "the trigger is not modelled, because". */
@@ -105,7 +105,10 @@ export function readQuery(query: Expr, findMetric: (selector: Selector) => Metri
     return { ...metric, unit: metric.unit ?? 1, window: 0, quantile };
   };
   const reading = read(query);
-  if (reading.isCounter) refuse("reads a counter, and not its rate");
+  if (reading.isCounter) {
+    const name = metricsIn(query).find((each) => !isSurelyCounter(each));
+    refuse(name ? `reads ${name.slice(0, 80)}, whose meaning is not known` : "reads a counter, and not its rate");
+  }
   if (!reading.aggregation && reading.reads === "pods") refuse("gives a series for each pod, where KEDA needs one");
   return reading;
 }

@@ -1,16 +1,22 @@
+// KEDA's scalers on a backlog. A new one is a row here, which the simulator and the doctor both read.
 import { parseGoBoolean } from "../go-boolean.ts";
 import { type Metadata, SQS_TRIGGER } from "./sqs.ts";
-import type { Signal } from "./trigger.ts";
+import type { MetricTrigger, Signal } from "./trigger.ts";
 
-/** One way to set up one of KEDA's scalers on a queue. */
-export interface QueueScaler {
+/** One way to set up a scaler. */
+export interface BacklogScaler extends Pick<MetricTrigger, "omission"> {
   type: RegExp;
   when?: (metadata: Metadata) => unknown;
-  signal: Signal;
-  /** The field of the threshold, KEDA's default for it, and the field of the activation threshold. */
+  /** Absent for a database's query, where the `signals` annotation must say what it counts. */
+  signal: Signal | undefined;
+  /** The field of the threshold, and KEDA's default for it. The field is empty where the threshold is fixed. */
   field: string;
-  absent?: number;
-  activation: string;
+  absent: number | undefined;
+  /** The field of the activation threshold, where it is not named after `field`, and its default where that is not 0. */
+  activation?: string;
+  activationAbsent?: (threshold: number) => number;
+  /** The most replicas that it asks for, where the metadata tells. */
+  partitions?: (metadata: Metadata) => number | undefined;
 }
 
 const isOn = (text: string | undefined): boolean | undefined => parseGoBoolean(text?.trim() ?? "");
@@ -19,51 +25,128 @@ const isOn = (text: string | undefined): boolean | undefined => parseGoBoolean(t
 export const readRabbitProtocol = ({ protocol = "auto", host = "" }: Metadata): string =>
   (protocol === "auto" ? host : protocol).split(":")[0] ?? "";
 
-/** Over AMQP, RabbitMQ tells only the messages that are ready. A host that is kept in a Secret is taken to be AMQP. */
-function countsUnacknowledged(metadata: Metadata): boolean {
-  return readRabbitProtocol(metadata).startsWith("http") && !isOn(metadata.excludeUnacknowledged);
+/** KEDA caps the lag at one replica's worth a partition. It ignores `partitionLimitation` where no topic is named. */
+function countPartitions(metadata: Metadata): number | undefined {
+  const topics = (metadata.topic ?? metadata.topicFromEnv ?? metadata.topicId)?.split(",").filter(Boolean).length;
+  const ranges = metadata.partitionLimitation?.split(",").map((range) => /^ *(\d+)(?: *- *(\d+))? *$/.exec(range));
+  if (!topics || !ranges || isOn(metadata.allowIdleConsumers)) return undefined;
+  const bounds = ranges.map((range) => [Number(range?.[1]), Number(range?.[2] ?? range?.[1])] as const);
+  let [count, next] = [0, 0];
+  for (const [first, last] of bounds.sort(([a], [b]) => a - b)) {
+    count += Math.max(0, last + 1 - Math.max(first, next));
+    next = Math.max(next, last + 1);
+  }
+  return count > 0 ? count * topics : undefined;
 }
 
-const sqs = {
-  type: new RegExp(`^${SQS_TRIGGER}$`),
-  field: "queueLength",
-  absent: 5,
-  activation: "activationQueueLength",
-};
-const rabbit = { type: /^rabbitmq$/, field: "value", activation: "activationValue" };
-const olderRabbit = { ...rabbit, field: "queueLength" };
-const list = { type: /^redis(-cluster|-sentinel)?$/, absent: 5, activation: "activationListLength" };
-const stream = { type: /^redis(-cluster|-sentinel)?-streams$/, absent: 5, activation: "activationLagCount" };
-const kafka = { type: /^(apache-)?kafka$/, absent: 10, activation: "activationLagThreshold" };
+type Details = Omit<BacklogScaler, "type" | "signal" | "field" | "absent">;
 
-/** The first row that matches wins. */
-export const QUEUE_SCALERS: readonly QueueScaler[] = [
-  { ...sqs, when: ({ scaleOnInFlight }) => isOn(scaleOnInFlight) === false, signal: "waiting" },
-  { ...sqs, signal: "inside" },
-  { ...olderRabbit, when: (metadata) => metadata.queueLength && countsUnacknowledged(metadata), signal: "inside" },
-  { ...olderRabbit, when: ({ queueLength }) => queueLength, signal: "waiting" },
-  {
-    ...rabbit,
-    when: (metadata) => metadata.mode === "QueueLength" && countsUnacknowledged(metadata),
-    signal: "inside",
-  },
-  { ...rabbit, when: ({ mode }) => mode === "QueueLength", signal: "waiting" },
-  { ...rabbit, when: ({ mode }) => mode === "MessageRate", signal: "arrivals" },
-  { ...rabbit, when: ({ mode }) => mode === "DeliverGetRate", signal: "completions" },
-  { ...list, signal: "waiting", field: "listLength" },
-  { ...stream, when: ({ consumerGroup }) => !consumerGroup, signal: "inside", field: "streamLength" },
-  { ...stream, when: ({ lagCount }) => lagCount, signal: "waiting", field: "lagCount" },
-  { ...stream, signal: "running", field: "pendingEntriesCount" },
-  { ...kafka, signal: "inside", field: "lagThreshold" },
+function row(types: string, signal: Signal | undefined, field: string, absent?: number, more?: Details): BacklogScaler {
+  return { type: new RegExp(`^(${types})$`), signal, field, absent, ...more };
+}
+
+const omits = (field: string, cause: string, fix: string, when: NonNullable<Details["when"]>): Details => ({
+  when,
+  omission: { field, cause, fix },
+});
+
+const SQS_VISIBLE = omits(
+  "scaleOnInFlight",
+  "scaleOnInFlight is false",
+  'Set scaleOnInFlight: "true", which is the default.',
+  ({ scaleOnInFlight }) => isOn(scaleOnInFlight) === false,
+);
+const AZURE_VISIBLE = omits(
+  "queueLengthStrategy",
+  "queueLengthStrategy is visibleonly",
+  "Set queueLengthStrategy: all, which is the default.",
+  ({ queueLengthStrategy }) => queueLengthStrategy?.trim().toLowerCase() === "visibleonly",
+);
+const RABBIT_AMQP = omits(
+  "protocol",
+  "AMQP leaves out unacknowledged messages",
+  "Use protocol: http, with the management API as the host.",
+  (metadata) => readRabbitProtocol(metadata).startsWith("amqp"),
+);
+const RABBIT_READY = omits("excludeUnacknowledged", "excludeUnacknowledged is true", "Remove it.", (metadata) =>
+  isOn(metadata.excludeUnacknowledged),
+);
+
+/** The rows of one way to ask for RabbitMQ's queue length. A host that is kept in a Secret is taken to be AMQP. */
+function rabbitRows(field: string, absent: number | undefined, asks: (metadata: Metadata) => unknown): BacklogScaler[] {
+  const ways: [Signal, Details][] = [
+    ["waiting", RABBIT_AMQP],
+    ["waiting", RABBIT_READY],
+    ["inside", { when: (metadata) => readRabbitProtocol(metadata).startsWith("http") }],
+    ["waiting", {}],
+  ];
+  return ways.map(([signal, way]) => ({
+    ...row("rabbitmq", signal, field, absent, { ...way, activation: "activationValue" }),
+    when: (metadata) => asks(metadata) && (!way.when || way.when(metadata)),
+  }));
+}
+
+const STREAMS = "redis(-cluster|-sentinel)?-streams";
+const stream = { activation: "activationLagCount" };
+const isPubSubBacklog = ({ mode = "SubscriptionSize" }: Metadata): boolean =>
+  /^(SubscriptionSize|NumUndeliveredMessages)$/.test(mode);
+
+/** The first row that matches wins. `inside` counts the messages in flight too, and `running` counts only those. */
+export const BACKLOG_SCALERS: readonly BacklogScaler[] = [
+  row(SQS_TRIGGER, "waiting", "queueLength", 5, SQS_VISIBLE),
+  row("azure-queue", "waiting", "queueLength", 5, AZURE_VISIBLE),
+  row(`${SQS_TRIGGER}|azure-queue`, "inside", "queueLength", 5),
+  ...rabbitRows("queueLength", 20, ({ queueLength, mode, value }) => queueLength || !(mode || value)),
+  ...rabbitRows("value", undefined, ({ mode }) => mode === "QueueLength"),
+  row("rabbitmq", "arrivals", "value", undefined, { when: ({ mode }) => mode === "MessageRate" }),
+  row("rabbitmq", "completions", "value", undefined, { when: ({ mode }) => mode === "DeliverGetRate" }),
+  row("redis(-cluster|-sentinel)?", "waiting", "listLength", 5),
+  row(STREAMS, "inside", "streamLength", 5, { ...stream, when: ({ consumerGroup }) => !consumerGroup }),
+  row(STREAMS, "waiting", "lagCount", undefined, { ...stream, when: ({ lagCount }) => Number(lagCount ?? 0) !== 0 }),
+  row(STREAMS, "running", "pendingEntriesCount", 5, stream),
+  row("(apache-)?kafka|apache-iggy", "inside", "lagThreshold", 10, { partitions: countPartitions }),
+  row("liiklus|nats-jetstream|stan", "inside", "lagThreshold", 10),
+  row("activemq", "inside", "targetQueueSize", 10),
+  row("artemis-queue", "inside", "queueLength", 10, { activationAbsent: () => 10 }),
+  row("azure-blob", "inside", "blobCount", 5),
+  row("azure-eventhub", "inside", "unprocessedEventThreshold", 64),
+  row("azure-pipelines", "inside", "targetPipelinesQueueLength", 1),
+  row("azure-servicebus", "inside", "messageCount", 5),
+  row("beanstalkd", "inside", "value"),
+  row("forgejo-runner", "waiting", "", 1, { activation: "" }),
+  row("gcp-cloudtasks", "inside", "value", 100),
+  row("gcp-pubsub", "inside", "subscriptionSize", 10, {
+    activation: "activationValue",
+    when: (m) => m.subscriptionSize,
+  }),
+  row("gcp-pubsub", "inside", "value", 10, { when: isPubSubBacklog }),
+  row("gcp-storage", "inside", "targetObjectCount", 100),
+  row("github-runner", "inside", "targetWorkflowQueueLength", 1, { activation: "", activationAbsent: (n) => n - 1 }),
+  row("ibmmq", "waiting", "queueDepth", 20),
+  row("nsq", "waiting", "depthThreshold", 10),
+  row("openstack-swift", "inside", "objectCount", 2),
+  row("pulsar", "inside", "msgBacklog", 10, { activation: "activationMsgBacklogThreshold", when: (m) => m.msgBacklog }),
+  row("pulsar", "inside", "msgBacklogThreshold", 10),
+  row("selenium-grid", "inside", "", 1, { activation: "activationThreshold" }),
+  row("solace-event-queue", "inside", "messageCountTarget"),
+  row("temporal", "waiting", "targetQueueSize", 5),
+  row("postgresql|cassandra|clickhouse|solr", undefined, "targetQueryValue"),
+  row("mysql|mongodb|couchdb|arangodb", undefined, "queryValue"),
+  row("mssql|aws-dynamodb|gcp-spanner|elasticsearch|opensearch", undefined, "targetValue"),
 ];
 
-/** Where KEDA's other scalers keep their threshold. Each one's activation threshold has `activation` before it. */
+export function findBacklogScaler(type: string, metadata: Metadata): BacklogScaler | undefined {
+  return BACKLOG_SCALERS.find((each) => each.type.test(type) && (!each.when || each.when(metadata)));
+}
+
+/** Where KEDA's other scalers keep their threshold. */
 export const THRESHOLD_FIELDS: readonly string[] = [
   "threshold",
   "targetValue",
   "targetMetricValue",
   "targetQueryValue",
   "queryValue",
+  "thresholdValue",
   "queueLength",
   "messageCount",
   "lagThreshold",

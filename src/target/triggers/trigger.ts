@@ -42,6 +42,12 @@ export interface MetricTrigger extends Named {
   /** The field that holds the threshold, and the signal's value when that field is 1: 0.01 for a percent, 0.001 for milliseconds. */
   field: string;
   unit: number;
+  /** The field that sets `activation`, whether or not the manifest has it. Absent where there is no such field. */
+  activationField?: string | undefined;
+  /** For `waiting`: the field that makes it leave out the messages in flight, and how to count them too. */
+  omission?: { field: string; cause: string; fix: string } | undefined;
+  /** The partitions that it reads, where the manifest tells. It asks for at most one replica for each. */
+  partitions?: number | undefined;
   /** The range that a rate or a mean is taken over. 0 for a gauge. */
   window: Seconds;
   /** For `latency`: which quantile, or none for the mean, and whether the request's own work counts or only its wait. */

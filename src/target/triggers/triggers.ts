@@ -7,7 +7,7 @@ import { isFloorTrigger } from "./floor-trigger.ts";
 import { readFormula, type ScalingModifiers } from "./formula.ts";
 import { interpretName, interpretQuery, type Meaning, plainMeaning, requestedCores } from "./meaning.ts";
 import { NotModelled } from "./query.ts";
-import { QUEUE_SCALERS, THRESHOLD_FIELDS } from "./scalers.ts";
+import { type BacklogScaler, findBacklogScaler, THRESHOLD_FIELDS } from "./scalers.ts";
 import type { Metadata } from "./sqs.ts";
 import type { CronTrigger, MetricTrigger, Signal, Trigger, UnknownTrigger } from "./trigger.ts";
 
@@ -77,12 +77,7 @@ function readCpu({ metricType, metadata }: TriggerSpec, cpuRequest: number | und
   return { ...plainMeaning("cpu", ""), metricType: "Value", threshold, activation: 0, field: "value", unit };
 }
 
-interface Source {
-  meaning: Meaning;
-  field: string;
-  absent?: number | undefined;
-  activation: string;
-}
+type Source = Partial<BacklogScaler> & { meaning: Meaning; field: string };
 
 function findSource(
   { type, metadata, adapted }: TriggerSpec,
@@ -92,21 +87,24 @@ function findSource(
   if (adapted)
     return { meaning: interpretName(adapted.name, adapted.isPerPod, declared), field: adapted.field, activation: "" };
   if (type === "prometheus") {
-    const meaning = interpretQuery(metadata.query ?? "", declared, cpuRequest);
-    return { meaning, field: "threshold", activation: "activationThreshold" };
+    return { meaning: interpretQuery(metadata.query ?? "", declared, cpuRequest), field: "threshold" };
   }
-  const row = QUEUE_SCALERS.find((each) => each.type.test(type) && (!each.when || each.when(metadata)));
-  if (row) return { ...row, meaning: { ...plainMeaning(declared ?? row.signal, ""), reads: "queue" } };
-  if (!declared) throw new NotModelled(`what it measures is not known. ${PREFIX}signals can say`);
+  const row = findBacklogScaler(type, metadata);
+  const signal = declared ?? row?.signal;
+  if (!signal) throw new NotModelled(`what it measures is not known. ${PREFIX}signals can say`);
+  if (row) return { ...row, meaning: { ...plainMeaning(signal, ""), reads: "queue" } };
   const field = THRESHOLD_FIELDS.find((name) => name in metadata);
   if (!field) throw new NotModelled("the field of its threshold is not known");
-  const activation = `activation${field.charAt(0).toUpperCase()}${field.slice(1)}`;
-  return { meaning: plainMeaning(declared, `${type} ${metadata.metricName ?? ""}`), field, activation };
+  const { metricName, query, valueLocation, url } = metadata;
+  return { meaning: plainMeaning(signal, [type, metricName, query, valueLocation, url].join(" ")), field };
 }
 
 function readMetric(spec: TriggerSpec, declared: Signal | undefined, context: TriggerContext): Unnamed<MetricTrigger> {
   const { metadata } = spec;
-  const { meaning, field, absent, activation } = findSource(spec, declared, context.cpuRequest);
+  const source = findSource(spec, declared, context.cpuRequest);
+  const { meaning, field, absent, omission } = source;
+  const activationField = source.activation ?? `activation${field.charAt(0).toUpperCase()}${field.slice(1)}`;
+  const partitions = source.partitions?.(metadata);
   // Under a formula KEDA needs no threshold of the trigger's own.
   const value = numberIn(metadata, field, absent ?? (context.modifiers?.formula ? 1 : undefined));
   const isShare = meaning.signal === "utilization" || meaning.signal === "cpu";
@@ -117,9 +115,12 @@ function readMetric(spec: TriggerSpec, declared: Signal | undefined, context: Tr
     ...meaning,
     metricType: spec.metricType === "Value" ? "Value" : "AverageValue",
     threshold,
-    activation: inUnit(numberIn(metadata, activation, 0), unit),
+    activation: inUnit(numberIn(metadata, activationField, source.activationAbsent?.(value) ?? 0), unit),
     field,
     unit,
+    ...(activationField && { activationField }),
+    ...(omission && meaning.signal === "waiting" && { omission }),
+    ...(partitions && { partitions }),
     ...(spec.type === "prometheus" && { ignoresNull: parseGoBoolean(metadata.ignoreNullValues ?? "") ?? true }),
   };
 }
