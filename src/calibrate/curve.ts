@@ -11,6 +11,11 @@ const LEAST_SPREAD = 0.15;
 /** A request alone takes at least this share of the points' mean time, however steep their line is. */
 const LEAST_SOLO_SHARE = 0.1;
 
+/** The line is followed to a full KV cache only within this many times the largest batch that was seen. */
+const MAX_STRETCH = 2.5;
+/** A server admits a request only if all of it fits, so a full replica uses about this much of its KV cache. */
+const FULL_CACHE = 0.95;
+
 /** The means of one replica over some time: a step of a load test, or some minutes of a pod. */
 export interface Point extends Weighted {
   /** Requests that were running. Where `waiting` is absent, this and `workTime` include the waiting. */
@@ -23,6 +28,8 @@ export interface Point extends Weighted {
   tokenTime?: Seconds | undefined;
   /** The time to the first token, less waiting. */
   firstTokenTime?: Seconds | undefined;
+  /** The share of the KV cache that was in use. */
+  kvUsage?: number | undefined;
   /** The load was a fixed number of clients. Otherwise requests arrived at random. */
   closedLoop?: boolean;
   /** Something other than `waiting` shows that the replica was full, such as refused requests. */
@@ -30,8 +37,12 @@ export interface Point extends Weighted {
 }
 
 export interface Curve {
-  /** What a full replica finishes in a second. If no point had a backlog, the most that it was seen to finish. */
+  /** What a full replica finishes in a second. As a lower bound, the most that it was seen to finish. */
   throughput: number;
+  /** What shows where the curve ends. */
+  limit: "backlog" | "kv-cache" | "busiest";
+  /** The factor by which the times of a request alone may be off. */
+  margin: number;
   lowerBound: boolean;
   /** Where the throughput lies. Above a lower bound, `high` is what the line tends to, and infinite if it is flat. */
   range: { low: number; high: number };
@@ -88,7 +99,15 @@ function findMaxBatch(top: readonly Point[], throughput: number, soloTime: Secon
   return Math.max(unslowed, Math.min(orElse(reached, 0), ...top.map(({ running }) => running)));
 }
 
-/** Undefined if no point served anything. The line is never followed past the points: only a backlog shows its end. */
+/** The batch that fills the KV cache, if that is near enough to the points. */
+function findCacheBatch(points: readonly Point[]): number | undefined {
+  const known = points.filter(({ kvUsage }) => kvUsage);
+  const perRequest = weightedMean(known, ({ kvUsage = 0 }) => kvUsage) / weightedMean(known, ({ running }) => running);
+  const [batch, seen] = [FULL_CACHE / perRequest, Math.max(...points.map(({ running }) => running))];
+  return batch <= MAX_STRETCH * seen ? Math.max(seen, batch) : undefined;
+}
+
+/** Undefined if no point served anything. A backlog shows where the curve ends, and without one the KV cache may. */
 export function fitCurve(all: readonly Point[]): Curve | undefined {
   const points = all.filter(({ completions, weight }) => completions > 0 && weight > 0);
   const [busiest] = points.toSorted((a, b) => b.completions - a.completions);
@@ -111,8 +130,12 @@ export function fitCurve(all: readonly Point[]): Curve | undefined {
   // A full replica runs at least one request.
   const soloTime = Math.max(alone(unqueued, "workTime"), lowerBound ? 0 : 1 / throughput);
   const lightest = unqueued.slice(0, Math.ceil(unqueued.length / 4));
-  return {
+  const errors = unqueued.map((point) => Math.abs(Math.log(alone([point], "workTime") / soloTime)));
+  const margin = Math.exp(orElse(quantile(errors, 0.9), 0));
+  const curve: Curve = {
     throughput,
+    limit: lowerBound ? "busiest" : "backlog",
+    margin,
     lowerBound,
     range: {
       low: quantile(rates(top), 0.1),
@@ -122,4 +145,10 @@ export function fitCurve(all: readonly Point[]): Curve | undefined {
     tokenTime: tokens.solo || undefined,
     firstTokenTime: alone(lightest, "firstTokenTime") || undefined,
   };
+  const maxBatch = lowerBound && slowdown > 0 ? findCacheBatch(points) : undefined;
+  if (!maxBatch) return curve;
+  const reached = Math.max(throughput, maxBatch / (soloTime * (1 + slowdown * (maxBatch - 1))));
+  // The server's own limit on the batch may come first, so the range begins at what was seen.
+  const range = { low: throughput, high: reached * margin };
+  return { ...curve, throughput: reached, limit: "kv-cache", lowerBound: false, range, batch: { soloTime, maxBatch } };
 }

@@ -2,6 +2,7 @@ import type { Series } from "../series/series.ts";
 import { sum } from "../series/statistics.ts";
 import type { Seconds, TimeRange } from "../series/time.ts";
 import type { DemandSource, PresetSource } from "../target/metrics/source.ts";
+import type { ServingHistory, StartHistory } from "./pod-history.ts";
 import type { TokenSeries } from "./token-log.ts";
 
 export interface QueueDepth {
@@ -22,6 +23,10 @@ export interface Demand {
   completions(source: DemandSource, range: TimeRange): Promise<Series | undefined>;
   /** For a source that weighs tokens. */
   tokens(source: PresetSource, range: TimeRange): Promise<TokenSeries>;
+  /** How each pod served. Undefined where the source is not a model server. */
+  serving(source: PresetSource, range: TimeRange): Promise<ServingHistory | undefined>;
+  /** The past pods of the source's workload, and their nodes. Undefined where they are not recorded. */
+  starts(source: PresetSource, range: TimeRange): Promise<StartHistory | undefined>;
   /** The queue as it stands. Undefined where the source has none. */
   depth(source: DemandSource): Promise<QueueDepth | undefined>;
   /** The latest age of the oldest waiting message within the range. Undefined where the source does not tell. */

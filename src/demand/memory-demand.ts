@@ -3,6 +3,7 @@ import { sum } from "../series/statistics.ts";
 import { type Instant, MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
 import type { DemandSource } from "../target/metrics/source.ts";
 import { type Demand, type QueueDepth, sumDepths } from "./demand.ts";
+import type { PodWindow, ServingHistory } from "./pod-history.ts";
 
 /** What SQS and CloudWatch would tell of one queue. Its owner keeps it up to date. */
 export interface MemoryQueue {
@@ -10,6 +11,8 @@ export interface MemoryQueue {
   completions?: Series | undefined;
   depth: QueueDepth;
   oldestAge?: Seconds | undefined;
+  /** For a vLLM server. */
+  windows?: PodWindow[] | undefined;
 }
 
 /** SQS queues by name, and vLLM servers by `model_name`. Like CloudWatch, it has only gaps for a queue that it does not know. */
@@ -40,6 +43,13 @@ export class MemoryDemand implements Demand {
   async tokens({ kind }: DemandSource): Promise<never> {
     throw new Error(`Demand in memory counts no tokens, from ${kind} or any other source`);
   }
+
+  async serving(source: DemandSource, { from, to }: TimeRange): Promise<ServingHistory | undefined> {
+    const windows = this.#find(source)[0]?.windows?.filter(({ endedAt }) => endedAt >= from && endedAt <= to);
+    return windows && { windows, balance: [], copies: 1 };
+  }
+
+  async starts(): Promise<undefined> {}
 
   async depth(source: DemandSource): Promise<QueueDepth> {
     const queues = this.#find(source);

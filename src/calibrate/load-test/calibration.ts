@@ -41,7 +41,7 @@ export interface Calibration {
 
 const round = (value: number): number => Number(value.toPrecision(3));
 
-function describeReplica({ throughput, batch, tokenTime, firstTokenTime }: Curve, limits: Settings): Sized {
+export function describeReplica({ throughput, batch, tokenTime, firstTokenTime }: Curve, limits: Settings): Sized {
   const slows = batch && batch.maxBatch > Math.max(1, (tokenTime ? 1 : LEAST_SLOWNESS) * throughput * batch.soloTime);
   return {
     ...limits,
@@ -53,7 +53,7 @@ function describeReplica({ throughput, batch, tokenTime, firstTokenTime }: Curve
   };
 }
 
-function writeAnnotations(settings: Sized, warmUp: Seconds | undefined): Record<string, string> {
+export function writeAnnotations(settings: Sized, warmUp: Seconds | undefined): Record<string, string> {
   const values = {
     throughput: String(settings.throughput),
     "service-time": settings.serviceTime && `${settings.serviceTime}s`,

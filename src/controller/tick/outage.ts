@@ -57,6 +57,8 @@ export function skippingOutages(demand: Demand, clock: Clock): Demand {
     arrivals: (source, range) => ask(source, false, () => demand.arrivals(source, range)),
     completions: (source, range) => ask(source, false, () => demand.completions(source, range)),
     tokens: (source, range) => ask(source, false, () => demand.tokens(source, range)),
+    serving: (source, range) => demand.serving(source, range),
+    starts: (source, range) => demand.starts(source, range),
     oldestAge: (source, range) => ask(source, false, () => demand.oldestAge(source, range)),
     depth: (source) => ask(source, true, () => demand.depth(source)),
   };

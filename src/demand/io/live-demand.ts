@@ -12,6 +12,8 @@ import { presetArrivals, presetCompletions, presetDepth, presetTokens } from "./
 import { type Prometheus, prometheus } from "./prometheus/prometheus.ts";
 import { queryArrivals } from "./prometheus/scope.ts";
 import { PROMETHEUS_VARIABLE, type PrometheusServers } from "./prometheus/servers.ts";
+import { readServing } from "./prometheus/serving-history.ts";
+import { readStarts } from "./prometheus/start-history.ts";
 
 export interface DemandOptions {
   /** For queues and metrics that name none. The SDK's own when absent. */
@@ -86,6 +88,9 @@ export function liveDemand(options: DemandOptions = {}): Demand {
     },
 
     tokens: async (source, range) => presetTokens(findServer(source), source, range),
+
+    serving: async (source, range) => readServing(findServer(source), source, range),
+    starts: async (source, range) => readStarts(findServer(source), source, range),
 
     async depth(source): ReturnType<Demand["depth"]> {
       if (source.kind === "cloudwatch" || source.kind === "prometheus") return undefined;

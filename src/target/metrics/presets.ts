@@ -29,6 +29,11 @@ export interface PodMetrics {
   running?: PresetMetric;
   /** From 0 to 1. */
   kvUsage?: PresetMetric;
+  /** Histograms, in seconds. */
+  tokenTime?: PresetMetric;
+  firstTokenTime?: PresetMetric;
+  /** Labels by which one pod's series for one model differ, and add up. */
+  parts?: readonly string[];
 }
 
 export interface Preset {
@@ -71,15 +76,29 @@ const vllm = {
   waiting: gauge("vllm:num_requests_waiting", waiting),
   running: gauge("vllm:num_requests_running", running),
   kvUsage: gauge("vllm:kv_cache_usage_perc", { otherwise: "vllm:gpu_cache_usage_perc", signal: "utilization" }),
+  tokenTime: counter("vllm:inter_token_latency_seconds", { otherwise: "vllm:time_per_output_token_seconds" }),
+  firstTokenTime: counter("vllm:time_to_first_token_seconds"),
+  parts: ["engine", "finished_reason"],
 };
 const sglang = {
   modelLabel: "model_name",
   waiting: gauge("sglang:num_queue_reqs", waiting),
   running: gauge("sglang:num_running_reqs", running),
   kvUsage: gauge("sglang:token_usage", { signal: "utilization" }),
+  tokenTime: counter("sglang:inter_token_latency_seconds", { otherwise: "sglang:time_per_output_token_seconds" }),
+  firstTokenTime: counter("sglang:time_to_first_token_seconds"),
+  parts: ["dp_rank", "is_streaming"],
 };
-const tgi = { waiting: gauge("tgi_queue_size", waiting), running: gauge("tgi_batch_current_size", running) };
-const triton = { modelLabel: "model", waiting: gauge("nv_inference_pending_request_count", waiting) };
+const tgi = {
+  waiting: gauge("tgi_queue_size", waiting),
+  running: gauge("tgi_batch_current_size", running),
+  tokenTime: counter("tgi_request_mean_time_per_token_duration"),
+};
+const triton = {
+  modelLabel: "model",
+  waiting: gauge("nv_inference_pending_request_count", waiting),
+  parts: ["version"],
+};
 
 const vllmSuccess = counter("vllm:request_success_total", completions);
 const sglangSuccess = counter("sglang:num_requests_total", completions);

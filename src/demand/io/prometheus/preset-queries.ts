@@ -19,7 +19,7 @@ const asGrowth: Form = (gauge) => `(${gauge} - (${gauge} offset 1m or 0 * ${gaug
 const asLevel: Form = (gauge) => `${gauge} >= 0`;
 
 /** OpenTelemetry adds `_total` to a counter that lacks it. */
-const listSpellings = (name: string, isCounter: boolean): string[] =>
+export const listSpellings = (name: string, isCounter: boolean): string[] =>
   isCounter && !/_(total|sum|seconds_count)$/.test(name) ? [name, `${name}_total`] : [name];
 
 /** Each has a value only while the server is scraped. */

@@ -5,7 +5,7 @@ import type { KubernetesApi } from "../../../platform/io/kubernetes/api.ts";
 import { chooseTimeouts, type Deadlines, withDeadline } from "../../../platform/io/timeouts.ts";
 import { fill } from "../../../series/gaps.ts";
 import { gaps, type Series } from "../../../series/series.ts";
-import { DAY, MINUTE, type Seconds, type TimeRange } from "../../../series/time.ts";
+import { DAY, type Instant, MINUTE, type Seconds, type TimeRange } from "../../../series/time.ts";
 import type { PrometheusServer } from "./servers.ts";
 import { type Transport, transportTo } from "./transport.ts";
 
@@ -46,7 +46,15 @@ const BLOCKED_PROXY =
   "If it always times out, the API server may not reach the Service's port. The node security group of the Terraform " +
   "EKS module blocks 9090: allow it from the cluster's security group, in node_security_group_additional_rules";
 
+/** One series of an answer: its labels, and each time with its value. */
+export interface Row {
+  labels: Record<string, string>;
+  values: [Instant, number][];
+}
+
 export interface Prometheus {
+  /** Every series of a query, at each `step` from the range's start. The caller bounds their number. */
+  rows(query: string, range: TimeRange, step: Seconds): Promise<Row[]>;
   /** The query's one series. Each minute holds the value at its end, since a rate looks back. */
   range(query: string, range: TimeRange): Promise<Series>;
   /** The present value of a query that gives one series at most. */
@@ -111,6 +119,12 @@ function client(name: string, server: PrometheusServer, transport: Transport, de
     throw new Error(`Prometheus "${name}": ${error.message}${isBlocked ? `. ${BLOCKED_PROXY}` : ""}`, { cause: error });
   };
   return {
+    rows: (query, { from, to }, step) =>
+      withDeadline(deadlines.history.total, async (signal) => {
+        const parameters = { query, start: String(from), end: String(to), step: String(step) };
+        const { result } = (await call(rangeSchema, "query_range", parameters, signal)).data;
+        return result.map(({ metric, values }) => ({ labels: metric, values }));
+      }).catch(failed),
     range: (query, range) =>
       withDeadline(chooseTimeouts(range, deadlines).total, (signal) => readRange(query, range, signal)).catch(failed),
     value: (query) => withDeadline(deadlines.recent.total, (signal) => readValue(query, signal)).catch(failed),

@@ -10,11 +10,11 @@ import type { Prometheus } from "./prometheus.ts";
 /** Kubernetes cuts a generated name here, before it adds five characters. */
 const MAX_POD_PREFIX = 58;
 
-const matchPattern = (label: string, pattern: string): string => `${label}=~${JSON.stringify(pattern)}`;
-const quote = (name: string): string => name.replace(/[^\w-]/g, "\\$&");
+export const matchPattern = (label: string, pattern: string): string => `${label}=~${JSON.stringify(pattern)}`;
+export const quote = (name: string): string => name.replace(/[^\w-]/g, "\\$&");
 
 /** By name, since history holds pods that are long gone. The pods of `chat` are not those of `chat-canary`. */
-function namePods(kind: string, name: string): string {
+export function namePods(kind: string, name: string): string {
   if (kind !== "Deployment" && kind !== "StatefulSet") return `${quote(name)}-.+`;
   const generated = `${quote(name)}-[^-]+(-[^-]{5})?`;
   return name.length < MAX_POD_PREFIX ? generated : `${generated}|${quote(name.slice(0, MAX_POD_PREFIX))}[^-]{5}`;

@@ -1,0 +1,120 @@
+// What was learned of a target, and how it is laid under the annotations.
+import * as z from "zod";
+import { chooseRouter } from "../../fleet/fleet.ts";
+import { formatDuration } from "../../series/duration.ts";
+import { type Annotations, PREFIX, readAnnotations, withAnnotations } from "../../target/annotations.ts";
+import { formatColdStart, type Settings } from "../../target/settings.ts";
+import type { Target } from "../../target/target.ts";
+import { isMetric } from "../../target/triggers/trigger.ts";
+import { formatTokenTime } from "../../text/format.ts";
+
+/** These describe one curve, so they are used together or not at all. */
+const REPLICA = ["throughput", "service-time", "max-batch", "token-time", "first-token-time"] as const;
+const FLEET = ["routing", "cold-start", "model-load", "pods-per-node", "node-linger"] as const;
+const NAMES = [...REPLICA, ...FLEET, "max-wait", "max-token-time"] as const;
+/** An annotation that is this many times off the measured range describes another replica. */
+const CONTRADICTION = 1.3;
+
+export type LearnedName = (typeof NAMES)[number];
+
+const estimateSchema = z.object({
+  /** As the annotation of the same name takes it. */
+  value: z.string(),
+  /** In seconds, for a duration. `high` is absent where nothing bounds it. */
+  range: z.object({ low: z.number(), high: z.number().optional() }).optional(),
+  lowerBound: z.boolean().optional(),
+  /** What it was learned from, to follow the word "from". */
+  from: z.string(),
+});
+
+export const learnedSchema = z.object({
+  version: z.literal(1),
+  settings: z.partialRecord(z.enum(NAMES), estimateSchema),
+  /** What the service achieves, in seconds: 95% of requests ended in windows whose means were no higher. */
+  achieved: z.object({ firstTokenTime: z.number().optional(), tokenTime: z.number().optional() }),
+  /** Whole sentences, each of which names why something was not learned or may be wrong. */
+  warnings: z.array(z.string()),
+});
+
+export type Estimate = z.infer<typeof estimateSchema>;
+export type Learned = z.infer<typeof learnedSchema>;
+export type Estimates = Learned["settings"];
+
+export interface SettingOrigin extends Omit<Estimate, "value"> {
+  name: LearnedName;
+  /** Undefined for a setting that has no value. */
+  value: string | undefined;
+  origin: "annotated" | "measured" | "assumed";
+  /** For an annotation that the measurements contradict: the measured value. */
+  contradictedBy?: string | undefined;
+}
+
+export const writeEstimates = (estimates: Estimates): Record<string, string> =>
+  Object.fromEntries(Object.entries(estimates).map(([name, { value }]) => [PREFIX + name, value]));
+
+/** A trigger on the end-to-end latency sets no limit: nothing tells how much of it is meant for waiting. */
+function readTriggerLimits({ scaling }: Settings): Estimates {
+  const limits: Estimates = {};
+  for (const { signal, threshold, includesService, label } of scaling.triggers.filter(isMetric)) {
+    const from = `the threshold of trigger ${label}`;
+    if (!(threshold >= 0.001 && threshold <= 60)) continue;
+    if (signal === "token-time") limits["max-token-time"] ??= { value: formatTokenTime(threshold), from };
+    if (signal === "latency" && !includesService) limits["max-wait"] ??= { value: formatDuration(threshold), from };
+  }
+  return limits;
+}
+
+function formatSettings(settings: Settings): Record<LearnedName, string | undefined> {
+  const format = (value: number | undefined, write: (value: number) => string = String): string | undefined =>
+    value === undefined ? undefined : write(value);
+  return {
+    throughput: format(settings.throughput),
+    "service-time": format(settings.serviceTime, formatDuration),
+    "max-batch": format(settings.maxBatch),
+    "token-time": format(settings.tokenTime, formatTokenTime),
+    "first-token-time": format(settings.firstTokenTime, formatTokenTime),
+    routing: chooseRouter(settings),
+    "cold-start": formatColdStart(settings),
+    "model-load": format(settings.modelLoad, formatDuration),
+    "pods-per-node": format(settings.podsPerNode ?? 1),
+    "node-linger": formatDuration(settings.nodeLinger ?? 0),
+    "max-wait": formatDuration(settings.maxWait),
+    "max-token-time": format(settings.maxTokenTime, formatTokenTime),
+  };
+}
+
+function contradicts(annotated: unknown, { range, lowerBound }: Partial<Estimate> = {}): boolean {
+  if (typeof annotated !== "number" || !range) return false;
+  const { low, high = Number.POSITIVE_INFINITY } = range;
+  return annotated * CONTRADICTION < low || (!lowerBound && annotated > high * CONTRADICTION);
+}
+
+function explainDefault(name: LearnedName, { firstTokenTime, tokenTime }: Learned["achieved"] = {}): string {
+  const achieved = name === "max-wait" ? firstTokenTime : name === "max-token-time" ? tokenTime : undefined;
+  const time = achieved && (achieved < 1 ? formatTokenTime(achieved) : formatDuration(achieved));
+  return `the default${time ? `; the service achieves ${time} in 95% of its traffic` : ""}`;
+}
+
+/** The target's settings with `learned` laid under its annotations, and where each setting came from. */
+export function applyLearned(
+  { settings: given, annotations }: Pick<Target, "settings" | "annotations">,
+  learned: Learned | undefined,
+): { settings: Settings; origins: SettingOrigin[] } {
+  const measured = learned?.settings ?? {};
+  const isAnnotated = (name: string): boolean => annotations[name as keyof Annotations] !== undefined;
+  const contradicted: string[] = REPLICA.slice(0, 2).filter((name) => contradicts(annotations[name], measured[name]));
+  // A measured batch beside another replica's throughput would give a curve that is true of neither.
+  const fits = (name: string): boolean => name !== "max-batch" || contradicted.length === 0;
+  const offered = Object.entries({ ...readTriggerLimits(given), ...measured });
+  const used: Estimates = Object.fromEntries(offered.filter(([name]) => !isAnnotated(name) && fits(name)));
+  const settings = withAnnotations(readAnnotations(writeEstimates(used)), given);
+  const values = formatSettings(settings);
+  const origins = NAMES.map((name): SettingOrigin => {
+    const [value, estimate] = [values[name], used[name]];
+    if (estimate) return { name, ...estimate, origin: measured[name] ? "measured" : "assumed" };
+    if (!isAnnotated(name)) return { name, value, origin: "assumed", from: explainDefault(name, learned?.achieved) };
+    const contradictedBy = contradicted.includes(name) ? measured[name]?.value : undefined;
+    return { name, value, origin: "annotated", from: PREFIX + name, contradictedBy };
+  });
+  return { settings, origins };
+}

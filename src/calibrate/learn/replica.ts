@@ -1,0 +1,119 @@
+// Learns a model server's curve from its pods' windows, or says why they cannot be trusted.
+import { POD_WINDOW, type PodWindow, type ServingHistory } from "../../demand/pod-history.ts";
+import { formatDuration } from "../../series/duration.ts";
+import { indexAtShare, totalWeight } from "../../series/statistics.ts";
+import { HOUR, type Instant } from "../../series/time.ts";
+import { PREFIX } from "../../target/annotations.ts";
+import { PRESETS } from "../../target/metrics/presets.ts";
+import type { PresetSource } from "../../target/metrics/source.ts";
+import { DEFAULT_SETTINGS } from "../../target/settings.ts";
+import { counted, formatList, formatNumber } from "../../text/format.ts";
+import { type Curve, fitCurve, type Point } from "../curve.ts";
+import { describeReplica, writeAnnotations } from "../load-test/calibration.ts";
+import type { Estimates, Learned } from "./learned.ts";
+import { toPoints, type Window, weigh } from "./points.ts";
+
+/** With fewer points there is no line to check one of them against. */
+const LEAST_POINTS = 3;
+
+export interface LearnedReplica extends Omit<Learned, "version"> {
+  curve?: Curve;
+  points: Point[];
+}
+
+export const learnNothing = (why: string): LearnedReplica => ({
+  settings: {},
+  achieved: {},
+  warnings: [`The replica was not learned: ${why}.`],
+  points: [],
+});
+
+/** Leaves out the pods that were there at `since`, and a second scrape of a pod at another address. */
+function selectPods(windows: readonly PodWindow[], since: Instant | undefined): PodWindow[] {
+  const identify = ({ pod, instance }: PodWindow): string => `${pod} ${instance}`;
+  const old = new Set(windows.filter(({ endedAt }) => endedAt <= (since ?? 0) + POD_WINDOW).map(identify));
+  const kept = windows.filter((window) => !old.has(identify(window)));
+  return [...new Map(kept.map((window) => [`${window.pod} ${window.model} ${window.endedAt}`, window])).values()];
+}
+
+/** The models that served within the last hour of traffic. */
+function listModels(windows: readonly Window[]): string[] {
+  const served = windows.filter(({ weight }) => weight > 0);
+  const last = served.reduce((latest, { endedAt }) => Math.max(latest, endedAt), 0);
+  return [...new Set(served.filter(({ endedAt }) => endedAt > last - HOUR).map(({ model }) => model))].sort();
+}
+
+function findAchieved(windows: readonly Window[], time: "tokenTime" | "firstTokenTime"): number | undefined {
+  const sorted = windows.filter((window) => window[time]).sort((a, b) => (a[time] ?? 0) - (b[time] ?? 0));
+  const value = sorted[indexAtShare(sorted, 0.95)]?.[time];
+  return value && Number(value.toPrecision(3));
+}
+
+function toEstimates(curve: Curve, windows: readonly Window[], { request }: ServingHistory): Estimates {
+  const sizes = request && ` of about ${formatNumber(request.prompt)} + ${formatNumber(request.output)} tokens`;
+  const pods = counted(new Set(windows.map(({ pod }) => pod)).size, "pod");
+  const line = `${counted(Math.round(totalWeight(windows)), "request")}${sizes ?? ""} on ${pods}`;
+  const limit = {
+    backlog: "the times when requests waited for a full pod",
+    "kv-cache": "the curve, followed to a full KV cache",
+    busiest: "the busiest pods, which were never full",
+  }[curve.limit];
+  const texts = writeAnnotations(describeReplica(curve, DEFAULT_SETTINGS), undefined);
+  const { lowerBound, range, batch, margin } = curve;
+  const around = (value = 0): { low: number; high: number } => ({ low: value / margin, high: value * margin });
+  const details = {
+    throughput: { from: limit, lowerBound, range: Number.isFinite(range.high) ? range : { low: range.low } },
+    "service-time": { from: line, range: around(batch?.soloTime) },
+    "max-batch": { from: limit, lowerBound },
+    "token-time": { from: line, range: around(curve.tokenTime) },
+    "first-token-time": { from: "the lightest loads" },
+  };
+  return Object.fromEntries(
+    Object.entries(details).flatMap(([name, more]) => {
+      const value = texts[PREFIX + name];
+      return value ? [[name, { value, ...more }]] : [];
+    }),
+  );
+}
+
+export function learnReplica(history: ServingHistory, { kind }: PresetSource, since?: Instant): LearnedReplica {
+  const { anchor, completed, pod } = PRESETS[kind];
+  const all = selectPods(history.windows, since).map(weigh);
+  if (all.length === 0) {
+    const which = since === undefined ? "pod of the workload" : "new pod";
+    return learnNothing(`no ${which} has ${anchor.name} for ${formatDuration(POD_WINDOW)} on end in Prometheus`);
+  }
+  if (all.every(({ completions }) => completions === undefined)) {
+    return learnNothing(
+      `${completed?.name} is missing, or is scraped less than twice in ${formatDuration(POD_WINDOW)}`,
+    );
+  }
+  const models = listModels(all);
+  if (models.length > 1) {
+    const names = formatList(models.slice(0, 5).map((model) => JSON.stringify(model)));
+    return learnNothing(`its metrics mix the models ${names}. Name one by ${pod?.modelLabel} in ${PREFIX}demand`);
+  }
+  const windows = all.filter(({ model }) => model === models[0]);
+  const points = toPoints(windows);
+  const curve = points.length >= LEAST_POINTS ? fitCurve(points) : undefined;
+  if (!curve) return learnNothing(`only ${counted(Math.round(totalWeight(windows)), "request")} were seen to end`);
+  if (!curve.batch) return learnNothing(`${anchor.name} was 0 while requests ended`);
+
+  const warnings = [
+    curve.lowerBound &&
+      "No pod was ever near its limit, so the throughput is a lower bound. A load test finds the limit.",
+    pod?.tokenTime && !curve.tokenTime && `${pod.tokenTime.name} is missing, so slow tokens cannot count as late.`,
+    history.copies > 1 &&
+      `Prometheus holds each pod's metrics ${history.copies} times, as when two jobs scrape them. A trigger that sums them reads ${history.copies} times too high.`,
+  ];
+  return {
+    settings: toEstimates(curve, windows, history),
+    achieved: {
+      firstTokenTime: findAchieved(windows, "firstTokenTime"),
+      tokenTime: findAchieved(windows, "tokenTime"),
+    },
+    warnings: warnings.filter((warning) => typeof warning === "string"),
+    curve,
+    points,
+  };
+}
