@@ -1,18 +1,25 @@
 // The service reads with its own credentials, so it holds each target to what the target's owner could read anyway.
 
-import { joinQueues, resolveQueue } from "../demand/find-source.ts";
+import { findDemandSource, joinQueues, resolveQueue } from "../demand/find-source.ts";
 import { InvalidTarget, PREFIX } from "../target/annotations.ts";
 import type { Cluster } from "../target/cluster.ts";
 import { askForGrant, covers, type Grants, listGrants, nameMetricGrant, nameQueueGrant } from "../target/grants.ts";
 import { isReady, type TargetObject } from "../target/kinds/kind.ts";
 import { findKind } from "../target/kinds/registry.ts";
-import type { CloudWatchMetric, DemandSource, PresetSource, QuerySource } from "../target/metrics/source.ts";
+import {
+  type CloudWatchMetric,
+  type DemandSource,
+  isInferred,
+  type PresetSource,
+  type QuerySource,
+} from "../target/metrics/source.ts";
 import { REGION, type SqsQueue } from "../target/metrics/sqs-queue.ts";
 import { parseQuery } from "../target/promql/parse.ts";
 import { findUnconfinable } from "../target/promql/rewrite.ts";
 import { selectorsIn } from "../target/promql/shape.ts";
-import type { Target } from "../target/target.ts";
+import { hasDemand, type Target } from "../target/target.ts";
 import type { Workload } from "../target/workload.ts";
+import type { Ports } from "./ports.ts";
 
 /** A trigger with any other `awsEndpoint` may be answered by a server of the tenant's own. */
 const TRUSTED_ENDPOINT =
@@ -43,7 +50,8 @@ const isAt = (asked: Place, own: Place): boolean =>
 function confineSeries(source: QuerySource | PresetSource, namespace: string, granted: string[]): DemandSource {
   if (covers(granted, "prometheus:*")) return source;
   const refuse = (why: string, needed: string): never => {
-    throw new InvalidTarget(`${PREFIX}demand ${why}. ${askForGrant(namespace, `prometheus:${needed}`)}`, {
+    const subject = isInferred(source) ? "Its trigger" : `${PREFIX}demand`;
+    throw new InvalidTarget(`${subject} ${why}. ${askForGrant(namespace, `prometheus:${needed}`)}`, {
       annotation: "demand",
     });
   };
@@ -126,4 +134,16 @@ export async function confine(
   const ofQueue = queue ? { ...asked, region: queue.region, account: queue.account } : undefined;
   const metric = admit(asked, nameMetricGrant(asked), own ?? ofQueue);
   return { source: { ...source, metric }, withheld };
+}
+
+/** A target's source as the service may read it, if it has one. One that nobody asked for never makes it invalid. */
+export async function findConfinedSource(
+  { cluster, demand }: Pick<Ports, "cluster" | "demand">,
+  tenant: Tenant,
+): Promise<Confined | undefined> {
+  if (!hasDemand(tenant.target)) return undefined;
+  const source = await findDemandSource(cluster, tenant.target, tenant.workload);
+  if (!isInferred(source)) return confine(cluster, tenant, source);
+  if (demand.lacksServer?.(source)) return undefined;
+  return confine(cluster, tenant, source).catch((error: Error) => ({ source, withheld: error.message }));
 }

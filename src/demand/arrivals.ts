@@ -1,8 +1,10 @@
 import { formatDuration } from "../series/duration.ts";
 import { type Series, seriesEnd } from "../series/series.ts";
 import { alignDown, DAY, type Instant, MINUTE, type Seconds, type TimeRange, WEEK } from "../series/time.ts";
+import { PREFIX } from "../target/annotations.ts";
 import { askForGrant } from "../target/grants.ts";
-import { type DemandSource, type PresetSource, weighsTokens } from "../target/metrics/source.ts";
+import { PRESETS } from "../target/metrics/presets.ts";
+import { type DemandSource, isInferred, type PresetSource, weighsTokens } from "../target/metrics/source.ts";
 import type { Demand } from "./demand.ts";
 import { estimateWeights, NO_TOKENS, observeTokens, type TokenLog, weighed } from "./token-log.ts";
 
@@ -43,7 +45,7 @@ export function explainShortRetention(source: DemandSource, history: Series): st
   // No server keeps less than a day, so a shorter history means a new workload.
   if (!("server" in source) || first <= 0 || span < DAY || span >= WEEKLY_PATTERN) return undefined;
   return (
-    `Prometheus "${source.server}" has only ${formatDuration(Math.floor(span / DAY) * DAY)} of this demand, and a ` +
+    `Prometheus${isInferred(source) ? "" : ` "${source.server}"`} has only ${formatDuration(Math.floor(span / DAY) * DAY)} of this demand, and a ` +
     `weekly pattern takes ${formatDuration(WEEKLY_PATTERN)} to learn. Unless the workload is that new, raise the ` +
     "server's retention to 30d or more"
   );
@@ -53,6 +55,17 @@ export function explainShortRetention(source: DemandSource, history: Series): st
 export function explainNoDemand(source: DemandSource, history: Series): string | undefined {
   if (!("server" in source) || history.values.some((rate) => rate > 0)) return undefined;
   const { tenant = "*", namespaces } = source;
+  if (isInferred(source)) {
+    const labels = Object.entries(source.labels).map(([label, value]) => `${label}=${JSON.stringify(value)}`);
+    const pods = source.workload ? ` on the pods of ${source.workload.kind} ${source.workload.name}` : "";
+    const grant =
+      namespaces && !pods ? ` ${askForGrant(tenant, "prometheus:NAMESPACE")} if the exporter runs there.` : "";
+    return (
+      `Its arrivals come from the server that exports ${PRESETS[source.kind].anchor.name}{${labels}}${pods}, and ` +
+      `Prometheus has none. Scrape that server: a trigger's own value is no count of arrivals.${grant} ` +
+      `${PREFIX}demand can name another source`
+    );
+  }
   if (source.kind !== "prometheus" && source.workload) {
     const { kind, name } = source.workload;
     return `No demand was found on the pods of ${kind} ${name} in ${tenant}. If other pods serve it, add pods=all to the source`;

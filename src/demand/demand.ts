@@ -18,6 +18,8 @@ export function sumDepths(depths: readonly QueueDepth[]): QueueDepth {
 
 /** Series are rates a second, in one-minute buckets that cover the range, whose ends are whole minutes. */
 export interface Demand {
+  /** The operator has named no Prometheus that this source could read. */
+  lacksServer?(source: PresetSource): boolean;
   arrivals(source: DemandSource, range: TimeRange): Promise<Series>;
   /** Undefined where the source does not count finished work. */
   completions(source: DemandSource, range: TimeRange): Promise<Series | undefined>;

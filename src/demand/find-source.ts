@@ -5,7 +5,7 @@ import { PRESETS } from "../target/metrics/presets.ts";
 import type { DemandSource } from "../target/metrics/source.ts";
 import type { SqsQueue } from "../target/metrics/sqs-queue.ts";
 import type { Target, WorkloadRef } from "../target/target.ts";
-import { countsDelayedMessages, queueVariable, readSqsQueue, SQS_TRIGGER } from "../target/triggers/sqs.ts";
+import { countsDelayedMessages, queueVariable, readSqsQueue } from "../target/triggers/sqs.ts";
 import type { Workload } from "../target/workload.ts";
 import type { QueueDepth } from "./demand.ts";
 
@@ -48,7 +48,18 @@ function withOwnPods(source: DemandSource, { namespace, workload: { kind, name }
   return namesOthers ? source : { ...source, workload: { kind, name } };
 }
 
-/** Where a target's arrivals are counted: its `demand` annotation, or else the queues of its triggers. */
+/** Says what a target with no source of demand lacks, and how to supply it. */
+export function explainMissingDemand({ demand }: Target): string {
+  if (demand)
+    return 'Its arrivals are in Prometheus, but FOREWARM_PROMETHEUS names no server for its namespace, or several and no "main"';
+  return (
+    "Its triggers and pods show no single model server, queue or topic whose arrivals can be counted. A trigger's own " +
+    `value will not do, since more replicas lower it. Name a count of arrivals in ${PREFIX}demand, such as ` +
+    '"sqs:render-jobs" or "prometheus:main sum(rate(jobs_received_total[2m]))"'
+  );
+}
+
+/** Where a target's arrivals are counted: its `demand` annotation, or else what its triggers and pods show. */
 export async function findDemandSource(
   cluster: ConfigMaps,
   target: Target,
@@ -59,10 +70,7 @@ export async function findDemandSource(
     target.sqsTriggers.map((trigger) => resolveQueue(cluster, target, trigger, workload)),
   );
   if (queues.length === 0) {
-    throw new InvalidTarget(
-      `There is no ${SQS_TRIGGER} trigger, so ${PREFIX}demand must say where arrivals are counted, such as "sqs:render-jobs"`,
-      { annotation: "demand", lacks: "demand" },
-    );
+    throw new InvalidTarget(explainMissingDemand(target), { annotation: "demand", lacks: "demand" });
   }
   return joinQueues(queues);
 }

@@ -2,6 +2,7 @@ import { InvalidTarget, PREFIX, readAnnotations, withAnnotations } from "./annot
 import { describeRefusal, type TargetObject } from "./kinds/kind.ts";
 import { findKind, identifyTarget } from "./kinds/registry.ts";
 import { SCALED_OBJECT } from "./kinds/scaled-object.ts";
+import { inferDemand } from "./metrics/infer-demand.ts";
 import { PRESETS } from "./metrics/presets.ts";
 import { type DemandSource, readDemand } from "./metrics/source.ts";
 import { minimumField, readMinimum } from "./minimum.ts";
@@ -65,7 +66,9 @@ export function readUnchecked(object: TargetObject, workload?: Workload): Target
     throw new InvalidTarget(message, { annotation: "scale-in" });
   }
   const demandText = texts[`${PREFIX}demand`];
-  const demand = demandText === undefined ? undefined : readDemand(demandText.trim(), namespace);
+  const annotated = demandText === undefined ? undefined : readDemand(demandText.trim(), namespace);
+  const demand =
+    annotated ?? (sqsTriggers.length > 0 ? undefined : inferDemand(kind.triggers(object), namespace, workload));
   // Workers take from their queue, whatever they are scaled on.
   const routing = demand && isQueue(demand) && ({ routing: "shared-queue" } as const);
   return {

@@ -50,7 +50,7 @@ export interface Target {
   id: TargetId;
   namespace: string;
   annotations: Annotations;
-  /** From the `demand` annotation. Undefined when arrivals are those of the triggers' queues. */
+  /** From the `demand` annotation, or else the triggers and the pods. Undefined for the queues of SQS triggers. */
   demand: DemandSource | undefined;
   /** The metadata of each trigger on an SQS queue. A queue's name may still have to be looked up in the workload. */
   sqsTriggers: readonly Readonly<Record<string, string>>[];

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { addClusterFlags } from "../../cli/io/cluster-flags.ts";
+import { addClusterFlags, addPrometheusFlag } from "../../cli/io/cluster-flags.ts";
 import { UsageError } from "../../cli/io/errors.ts";
 import { addSettingsFlags, flag } from "../../cli/io/flags.ts";
 import { addHistoryFlags } from "../../cli/io/history-input.ts";
@@ -16,7 +16,7 @@ Examples:
   forewarm backtest --target media/render --slo 99 --max-wait 1m
   forewarm backtest history.csv --manifest scaledobject.yaml --replicas replicas.csv
   forewarm backtest --target ml/chat --compare cpu-hpa.yaml static.yaml --what-if metrics-down surge
-  forewarm backtest --all --price 4.10 --report fleet.html`;
+  forewarm backtest --all --prometheus http://localhost:9090 --price 4.10 --report fleet.html`;
 
 const FOR_ONE_TARGET = [
   "queue",
@@ -86,5 +86,5 @@ export function addBacktestCommand(program: Command): void {
       const { backtest } = await import("./action.ts");
       await backtest(file, command);
     });
-  addHistoryFlags(addSettingsFlags(addClusterFlags(command)));
+  addHistoryFlags(addSettingsFlags(addPrometheusFlag(addClusterFlags(command))));
 }

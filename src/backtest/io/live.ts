@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { connectCluster } from "../../cli/io/cluster-flags.ts";
 import { blaming, UsageError, warn } from "../../cli/io/errors.ts";
-import { connectDemand, prometheusServers } from "../../cli/io/live-demand.ts";
+import { connectDemand, isProxied } from "../../cli/io/live-demand.ts";
 import type { LoadedTarget } from "../../cli/io/target.ts";
 import { explainNoDemand, explainShortRetention, readArrivals, visibleRange } from "../../demand/arrivals.ts";
 import { findDemandSource, findWorkload } from "../../demand/find-source.ts";
@@ -45,8 +45,7 @@ export async function sourceOfTarget(command: Command, target: LoadedTarget): Pr
 
 /** Reads a source's latest history, from its first value to its last, and says on stderr what it found. */
 export async function loadLiveHistory(command: Command, { name, source }: LiveSource, delay: Seconds): Promise<Series> {
-  const proxied = "server" in source && prometheusServers()[source.server]?.service !== undefined;
-  const demand = connectDemand(proxied ? (await connectCluster(command)).api : undefined);
+  const demand = connectDemand(isProxied(source) ? (await connectCluster(command)).api : undefined);
   const series = await readArrivals(demand, source, visibleRange(LIVE_SPAN, delay, systemClock.now()));
   const short = explainShortRetention(source, series);
   if (short) warn(short);

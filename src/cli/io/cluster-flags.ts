@@ -56,3 +56,15 @@ export async function connectCluster(command: Command, forbidden?: (kind: Kind) 
   );
   return { api, connect, cluster, server: config.getCurrentCluster()?.server };
 }
+
+/** It sets the variable, so that a command's other processes read the same server. */
+export function addPrometheusFlag(command: Command): Command {
+  return command
+    .option(
+      "--prometheus <url>",
+      "the address of Prometheus, or its Service as NAMESPACE/NAME:PORT (default: $FOREWARM_PROMETHEUS)",
+    )
+    .on("option:prometheus", (address: string) => {
+      process.env.FOREWARM_PROMETHEUS = address;
+    });
+}

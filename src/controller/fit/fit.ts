@@ -1,6 +1,5 @@
 import { withMeasurements } from "../../calibrate/live/measure.ts";
 import { explainNoDemand, explainShortRetention, readArrivals, visibleRange } from "../../demand/arrivals.ts";
-import { findDemandSource } from "../../demand/find-source.ts";
 import { HISTORY_SPAN } from "../../floor/fit/fit.ts";
 import { listModelWarnings } from "../../floor/fit/model.ts";
 import { type Fit, getFit, putFit } from "../../floor/fit/store.ts";
@@ -18,7 +17,7 @@ import type { Settings } from "../../target/settings.ts";
 import type { Target } from "../../target/target.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { errorMessage } from "../../text/failure.ts";
-import { confine } from "../confine.ts";
+import { findConfinedSource } from "../confine.ts";
 import type { OperatorConfig, Ports } from "../ports.ts";
 import { getControllerState } from "../state-store.ts";
 import { readWorkload } from "../workload.ts";
@@ -48,9 +47,8 @@ async function fitObject(
   const now = clock.now();
   const workload = await readWorkload(cluster, object);
   const target = readTarget(object, workload);
-  const named = await findDemandSource(cluster, target, workload);
-  const { source, withheld } = await confine(cluster, { object, target, workload, grants }, named);
-  if (withheld) return;
+  const { source, withheld } = (await findConfinedSource(ports, { object, target, workload, grants })) ?? {};
+  if (!source || withheld) return;
   const [saved, overrides, stored] = await Promise.all([
     getControllerState(table, object),
     getOverrides(table, target.id),

@@ -1,15 +1,13 @@
 import { awaitedMeasurement } from "../../calibrate/live/measure.ts";
+import { explainMissingDemand } from "../../demand/find-source.ts";
 import { type DecideInput, decide, type Memory } from "../../floor/decide.ts";
 import type { Decision } from "../../floor/decision.ts";
 import { trackAccuracy } from "../../forecast/accuracy.ts";
 import { within } from "../../series/series.ts";
 import { HOUR, type Instant } from "../../series/time.ts";
-import { PREFIX } from "../../target/annotations.ts";
 import { computeLeadTime, TICK } from "../../target/settings.ts";
 import type { ForecastState } from "../state-store.ts";
 import type { Facts } from "./gather.ts";
-
-const NO_DEMAND = `Only holds raise the floor. For a forecast, ${PREFIX}demand must say where arrivals are counted, such as "sqs:render-jobs"`;
 
 /** Replays the last quiet window, so that a floor does not fall early when the controller state was lost. */
 function recall(input: Omit<DecideInput, "memory">): Memory | undefined {
@@ -24,8 +22,9 @@ function recall(input: Omit<DecideInput, "memory">): Memory | undefined {
 
 /** When the decision lacks demand or a throughput, rewords it to tell the owner how to supply that. */
 function withRemedy(desired: Decision, { target, seen: { source, measurements } }: Facts): Decision {
-  if (!source) return desired.reason === "no-model" ? { ...desired, reason: "no-demand", message: NO_DEMAND } : desired;
-  if (desired.reason !== "throughput-unknown") return desired;
+  if (!source && desired.reason === "no-model")
+    return { ...desired, reason: "no-demand", message: `Only holds raise the floor. ${explainMissingDemand(target)}` };
+  if (!source || desired.reason !== "throughput-unknown") return desired;
   return { ...desired, message: awaitedMeasurement(target, source, measurements) };
 }
 

@@ -1,15 +1,14 @@
 import { type Measurements, measure } from "../../calibrate/live/measure.ts";
 import { readArrivals, visibleRange } from "../../demand/arrivals.ts";
 import type { QueueDepth } from "../../demand/demand.ts";
-import { countBacklog, findDemandSource, findTriggerQueues } from "../../demand/find-source.ts";
+import { countBacklog, findTriggerQueues } from "../../demand/find-source.ts";
 import { RECENT_SPAN } from "../../floor/decide.ts";
 import type { Series } from "../../series/series.ts";
 import { type Instant, MINUTE, type Seconds } from "../../series/time.ts";
 import type { DemandSource } from "../../target/metrics/source.ts";
-import { hasDemand } from "../../target/target.ts";
 import type { Workload } from "../../target/workload.ts";
 import { errorMessage } from "../../text/failure.ts";
-import { confine, type Tenant } from "../confine.ts";
+import { confine, findConfinedSource, type Tenant } from "../confine.ts";
 import type { Ports } from "../ports.ts";
 
 /** Looking further back would report the age of a backlog that is long gone. */
@@ -58,7 +57,7 @@ export async function observe(
   ports: Pick<Ports, "cluster" | "demand">,
   { previous, metricDelay, now, ...tenant }: ObserveInput,
 ): Promise<Observation> {
-  const { cluster, demand } = ports;
+  const { demand } = ports;
   const { target, workload } = tenant;
   const warnings: string[] = [];
   const ifReadable = <T>(what: string, read: Promise<T>): Promise<T | undefined> =>
@@ -68,9 +67,7 @@ export async function observe(
     const { kind, name } = target.workload;
     warnings.push(`${kind} ${name} is not a Deployment or StatefulSet that exists, so nothing is measured or checked`);
   }
-  const confined = hasDemand(target)
-    ? await confine(cluster, tenant, await findDemandSource(cluster, target, workload))
-    : undefined;
+  const confined = await findConfinedSource(ports, tenant);
   if (confined?.withheld) warnings.push(confined.withheld);
   const source = confined?.withheld ? undefined : confined?.source;
   const [recent, depth] = await Promise.all([

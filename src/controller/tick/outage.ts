@@ -54,6 +54,7 @@ export function skippingOutages(demand: Demand, clock: Clock): Demand {
   }
 
   return {
+    lacksServer: (source) => demand.lacksServer?.(source) ?? false,
     arrivals: (source, range) => ask(source, false, () => demand.arrivals(source, range)),
     completions: (source, range) => ask(source, false, () => demand.completions(source, range)),
     tokens: (source, range) => ask(source, false, () => demand.tokens(source, range)),

@@ -3,7 +3,7 @@ import type { KubernetesApi } from "../../platform/io/kubernetes/api.ts";
 import { systemClock } from "../../platform/io/system-clock.ts";
 import { DEADLINES, type Deadlines } from "../../platform/io/timeouts.ts";
 import type { Instant } from "../../series/time.ts";
-import type { PresetSource, QuerySource } from "../../target/metrics/source.ts";
+import { DEFAULT_SERVER, type PresetSource, type QuerySource } from "../../target/metrics/source.ts";
 import { type Demand, sumDepths } from "../demand.ts";
 import { cloudWatchArrivals } from "./aws/cloudwatch.ts";
 import { type MetricData, metricData } from "./aws/metric-data.ts";
@@ -11,7 +11,7 @@ import { queueDepths, readOldestAge, readSent, readSqsCount, readVisible, sumQue
 import { presetArrivals, presetCompletions, presetDepth, presetTokens } from "./prometheus/preset-demand.ts";
 import { type Prometheus, prometheus } from "./prometheus/prometheus.ts";
 import { queryArrivals } from "./prometheus/scope.ts";
-import { PROMETHEUS_VARIABLE, type PrometheusServers } from "./prometheus/servers.ts";
+import { chooseServer, PROMETHEUS_VARIABLE, type PrometheusServers } from "./prometheus/servers.ts";
 import { readServing } from "./prometheus/serving-history.ts";
 import { readStarts } from "./prometheus/start-history.ts";
 
@@ -39,17 +39,19 @@ function byRegion<T extends object>(make: (region?: string) => T, home = ""): (r
 
 /** Tenants name servers, and only the operator says where they are and who may read them. */
 function serverFinder(options: DemandOptions): (source: QuerySource | PresetSource) => Prometheus {
-  const servers = Object.entries(options.prometheus ?? {}).map(([name, server]) => ({
-    name,
-    namespaces: server.namespaces,
-    clientFor: prometheus(name, server, options.kubernetes, options.deadlines ?? DEADLINES),
-  }));
-  return ({ server, tenant }) => {
-    const open = servers.filter(({ namespaces }) => !namespaces || namespaces.some((each) => each === tenant));
-    const found = open.find(({ name }) => name === server);
-    if (found) return found.clientFor(tenant);
-    const names = open.map(({ name }) => name).join(", ") || "none";
-    throw new Error(`${PROMETHEUS_VARIABLE} has no server "${server}" for this namespace (it has: ${names})`);
+  const { prometheus: servers = {}, kubernetes, deadlines = DEADLINES } = options;
+  const clients = new Map(
+    Object.entries(servers).map(([name, server]) => [name, prometheus(name, server, kubernetes, deadlines)]),
+  );
+  return (source) => {
+    const { open, chosen = "" } = chooseServer(servers, source);
+    const client = clients.get(chosen)?.(source.tenant);
+    if (client) return client;
+    const isDefault = source.server === DEFAULT_SERVER;
+    if (isDefault && open.length === 0)
+      throw new Error(`no Prometheus is named. Give --prometheus URL, or set ${PROMETHEUS_VARIABLE}`);
+    const [name, names] = [isDefault ? "main" : source.server, open.join(", ") || "none"];
+    throw new Error(`${PROMETHEUS_VARIABLE} has no server "${name}" for this namespace (it has: ${names})`);
   };
 }
 
@@ -62,6 +64,8 @@ export function liveDemand(options: DemandOptions = {}): Demand {
   const read: MetricData = (query) => cloudWatch(query.metric.region)(query);
 
   return {
+    lacksServer: (source) => chooseServer(options.prometheus ?? {}, source).chosen === undefined,
+
     async arrivals(source, range): ReturnType<Demand["arrivals"]> {
       switch (source.kind) {
         case "sqs": {

@@ -2,7 +2,7 @@
 
 import { PREFIX } from "../../target/annotations.ts";
 import { PRESETS } from "../../target/metrics/presets.ts";
-import { countsCompletions, type DemandSource } from "../../target/metrics/source.ts";
+import { countsCompletions, type DemandSource, isInferred } from "../../target/metrics/source.ts";
 import { parseQueue } from "../../target/metrics/sqs-queue.ts";
 import { parseQuery } from "../../target/promql/parse.ts";
 import { SQS_TRIGGER } from "../../target/triggers/sqs.ts";
@@ -27,9 +27,9 @@ function suggestDemand(triggerType: string): string | undefined {
 const isSqs = ({ type }: WrittenTrigger): boolean => type === SQS_TRIGGER;
 const isOtherBroker = (trigger: WrittenTrigger): boolean => BROKER.test(trigger.type) && !isSqs(trigger);
 
-const unreadWork: Check = ({ object, annotations, triggers }) => {
+const unreadWork: Check = ({ object, annotations, triggers, demand }) => {
   // An annotation that is not valid has its own finding.
-  if (DEMAND in object.metadata.annotations) return [];
+  if (demand || DEMAND in object.metadata.annotations) return [];
   const other = triggers.find(isOtherBroker);
   const isOptedIn = annotations.mode !== undefined;
   const preset = triggers.some(isSqs) ? undefined : suggestDemand(other?.type ?? "");
@@ -41,7 +41,8 @@ const unreadWork: Check = ({ object, annotations, triggers }) => {
   }
   const at = ["metadata", "annotations"];
   if (isOptedIn) {
-    const message = `There is no ${SQS_TRIGGER} trigger to count arrivals on, so forewarm has nothing to forecast. Only holds move the floor.`;
+    const message =
+      "No trigger or pod shows a single model server, queue or topic to count arrivals on, so forewarm has nothing to forecast. Only holds move the floor.";
     return { code: "no-demand", message, fix, at };
   }
   if (!other) return [];
@@ -84,7 +85,7 @@ function findTypos(demand: DemandSource, { scaled, triggers }: Subject): Typo[] 
 }
 
 const matchesNothing: Check = (subject) =>
-  (subject.demand ? findTypos(subject.demand, subject) : []).map(({ what, fix }) => ({
+  (subject.demand && !isInferred(subject.demand) ? findTypos(subject.demand, subject) : []).map(({ what, fix }) => ({
     code: "demand-matches-nothing",
     message: `${DEMAND} matches nothing, as ${what}. That gives no error: forewarm waits for history for ever.`,
     fix,

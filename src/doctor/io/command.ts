@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { addClusterFlags } from "../../cli/io/cluster-flags.ts";
+import { addClusterFlags, addPrometheusFlag } from "../../cli/io/cluster-flags.ts";
 
 const EXAMPLES = `
 Examples:
@@ -11,7 +11,7 @@ Examples:
 Exits with 1 if any finding is an error.`;
 
 export function addDoctorCommand(program: Command): void {
-  addClusterFlags(program.command("doctor"))
+  addPrometheusFlag(addClusterFlags(program.command("doctor")))
     .description("check autoscalers for settings that make scaling late, costly or impossible")
     .argument("[files...]", "manifests in YAML or JSON, or - for standard input (default: the live cluster)")
     .addOption(

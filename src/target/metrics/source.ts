@@ -1,4 +1,5 @@
 import { InvalidTarget, invalidAnnotation, PREFIX } from "../annotations.ts";
+import type { Matcher } from "../promql/parse.ts";
 import { PRESETS, type Preset, type PresetKind } from "./presets.ts";
 import { parseQueue, REGION, type SqsQueue } from "./sqs-queue.ts";
 
@@ -11,6 +12,8 @@ const MAX_DIMENSIONS = 30;
 
 const STATISTICS = ["Sum", "SampleCount"] as const;
 export const SERVER_NAME = /^[a-z0-9][a-z0-9-]{0,62}$/;
+/** The server of a source that no annotation names: the only one open to its namespace, or else "main". */
+export const DEFAULT_SERVER = "(default)";
 
 type Labels = Record<string, string>;
 
@@ -56,6 +59,8 @@ export interface QuerySource extends OnServer {
 export interface PresetSource extends OnServer {
   kind: PresetKind;
   labels: Labels;
+  /** Those of a trigger's matchers that are no plain `label="value"`. */
+  matchers?: readonly Matcher[];
   /** A model server's preset then reads every pod that the labels match. */
   pods?: "all";
   /** Otherwise it reads only the pods of the target's workload. */
@@ -72,6 +77,11 @@ export type DemandSource = SqsSource | CloudWatchSource | QuerySource | PresetSo
 /** Whether a source also tells of finished and waiting work, from which throughput is measured. */
 export function countsCompletions({ kind }: DemandSource): boolean {
   return kind === "sqs" || (kind !== "cloudwatch" && kind !== "prometheus" && PRESETS[kind].completed !== undefined);
+}
+
+/** It follows from the triggers or the pods, and its owner did not ask for it. */
+export function isInferred(source: DemandSource | undefined): source is PresetSource {
+  return source !== undefined && "server" in source && source.server === DEFAULT_SERVER;
 }
 
 export function weighsTokens(source: DemandSource | undefined): source is PresetSource {

@@ -35,7 +35,13 @@ describe("one fault draws one finding, which says what to do", () => {
     ["error invalid-spec", /metadata.name/, sqs, ({ metadata }) => delete metadata.name],
     ["error unquoted-value", /queueLength: "5"/, sqs, ({ trigger }) => set(trigger.metadata, { queueLength: 5 })],
     ["warning not-opted-in", /mode: observe/, vllm, ({ annotations }) => delete annotations["forewarm.dev/mode"]],
-    ["warning no-demand", /dev\/demand/, vllm, ({ annotations }) => delete annotations["forewarm.dev/demand"]],
+    [
+      "warning no-demand",
+      /dev\/demand/,
+      sqs,
+      ({ trigger }) =>
+        set(trigger, { type: "redis", metadata: { address: "redis:6379", listName: "jobs", listLength: "5" } }),
+    ],
     [
       "warning utilisation-only",
       /waiting work/,

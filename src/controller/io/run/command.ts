@@ -1,7 +1,7 @@
 import { isIP } from "node:net";
 import { type Command, Option } from "commander";
 import { OBJECT_NAME } from "../../../api-client/io/flags.ts";
-import { addClusterFlags } from "../../../cli/io/cluster-flags.ts";
+import { addClusterFlags, addPrometheusFlag } from "../../../cli/io/cluster-flags.ts";
 import { flag, metricDelayFlag, portFlag } from "../../../cli/io/flags.ts";
 import { type ValueReader, wholeNumberBetween } from "../../../target/annotations.ts";
 import { GRANTS, POOLS, PRIORITIES, SHARES } from "../../../target/operator-values.ts";
@@ -71,5 +71,5 @@ export function addRunCommand(program: Command): void {
       await run(command);
     });
   for (const option of servingFlags()) command.addOption(option.conflicts("once"));
-  addClusterFlags(command);
+  addPrometheusFlag(addClusterFlags(command));
 }

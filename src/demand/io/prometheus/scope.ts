@@ -21,9 +21,12 @@ export function namePods(kind: string, name: string): string {
 }
 
 /** A label that the scrape does not set excludes nothing here. */
-export function matchOwnPods({ namespaceLabel }: Prometheus, { tenant, workload }: PresetSource): string[] {
-  if (!workload || tenant === undefined) return [];
+export function matchOwnPods({ namespaceLabel }: Prometheus, source: PresetSource): string[] {
+  const { tenant, workload, matchers = [] } = source;
+  const given = matchers.map(({ label, operator, value }) => `${label}${operator}${JSON.stringify(value)}`);
+  if (!workload || tenant === undefined) return given;
   return [
+    ...given,
     matchPattern(namespaceLabel, `${quote(tenant)}|`),
     matchPattern("pod", `${namePods(workload.kind, workload.name)}|`),
   ];

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { SERVER_NAME } from "../../../target/metrics/source.ts";
+import { DEFAULT_SERVER, SERVER_NAME } from "../../../target/metrics/source.ts";
 import { REGION } from "../../../target/metrics/sqs-queue.ts";
 
 export const PROMETHEUS_VARIABLE = "FOREWARM_PROMETHEUS";
@@ -62,13 +62,33 @@ export const prometheusServersSchema = z.record(z.string().regex(SERVER_NAME), s
 export type PrometheusServer = z.infer<typeof serverSchema>;
 export type PrometheusServers = z.infer<typeof prometheusServersSchema>;
 
+/** The names of the servers that a namespace may read, and the one of them that its source means. */
+export function chooseServer(
+  servers: PrometheusServers,
+  { server, tenant }: { server: string; tenant: string | undefined },
+): { open: string[]; chosen: string | undefined } {
+  const open = Object.keys(servers).filter(
+    (name) => servers[name]?.namespaces?.some((each) => each === tenant) ?? true,
+  );
+  const wanted = server !== DEFAULT_SERVER ? server : open.length === 1 ? open[0] : "main";
+  return { open, chosen: open.find((name) => name === wanted) };
+}
+
+/** One server may be given by its address alone, as a URL or as NAMESPACE/NAME:PORT. */
+function readServers(text: string): unknown {
+  if (/^https?:/.test(text)) return { main: { url: text } };
+  return /^[\w-]+\/[\w:-]+:/.test(text) ? { main: { service: text } } : JSON.parse(text || "{}");
+}
+
 /** Reads the environment variable. It can hold secrets, so no error quotes a value. */
 export function parsePrometheusServers(text: string | undefined): PrometheusServers {
   let json: unknown;
   try {
-    json = JSON.parse(text?.trim() || "{}");
+    json = readServers(text?.trim() ?? "");
   } catch {
-    throw new Error(`${PROMETHEUS_VARIABLE} must be JSON, such as ${EXAMPLE}`);
+    throw new Error(
+      `${PROMETHEUS_VARIABLE} must be JSON, such as ${EXAMPLE}, or one address, such as http://localhost:9090 or monitoring/prometheus:9090`,
+    );
   }
   const { data, error } = prometheusServersSchema.safeParse(json);
   if (data) return data;
