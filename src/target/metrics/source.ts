@@ -80,7 +80,9 @@ export function countsCompletions({ kind }: DemandSource): boolean {
 }
 
 /** It follows from the triggers or the pods, and its owner did not ask for it. */
-export function isInferred(source: DemandSource | undefined): source is PresetSource {
+export function isInferred(
+  source: DemandSource | undefined,
+): source is PresetSource & { server: typeof DEFAULT_SERVER } {
   return source !== undefined && "server" in source && source.server === DEFAULT_SERVER;
 }
 
