@@ -72,6 +72,15 @@ const on = (labels: string, metrics: Record<string, History[string]>): History =
     }),
   );
 
+const sglangWithPriorities = (prefix: string, model: string) => ({
+  [`${prefix}http_requests_total{endpoint="/generate"}`]: counting(30),
+  [`${prefix}num_requests_total{model_name="${model}"}`]: counting(10),
+  [`${prefix}num_queue_reqs{model_name="${model}"}`]: holding(4),
+  [`${prefix}num_queue_reqs{model_name="${model}",priority="1"}`]: holding(4),
+  [`${prefix}num_running_reqs{model_name="${model}"}`]: holding(8),
+  [`${prefix}num_running_reqs{model_name="${model}",priority="1"}`]: holding(8),
+});
+
 /** Each is offered 30 requests a second and finishes 10, with 4 waiting and 8 in flight. */
 const overloaded: History = {
   ...on('pod="aborts"', {
@@ -115,9 +124,11 @@ const overloaded: History = {
     "sglang:num_running_reqs": holding(8),
   }),
   ...on('job="tgi"', {
-    'tgi_request_count{pod="plain"}': counting(12),
-    'tgi_request_count_total{pod="otel"}': counting(18),
-    tgi_request_success: counting(10),
+    // On an OpenAI route.
+    tgi_request_count: counting(60),
+    'tgi_request_success{pod="plain"}': counting(4),
+    'tgi_request_success_total{pod="otel"}': counting(6),
+    'tgi_request_failure{err="overloaded"}': counting(20),
     tgi_queue_size: holding(4),
     tgi_batch_current_size: holding(8),
     tgi_request_input_length_sum: counting(9000),
@@ -132,8 +143,11 @@ const overloaded: History = {
     'llm_d_epp_flow_control_queue_size{model_name="routed"}': holding(1),
     'llm_d_epp_per_endpoint_queue_size{name="pool"}': holding(3),
     'llm_d_epp_request_running{model_name="routed"}': holding(11),
-    'llm_d_epp_request_input_tokens_sum{model_name="routed"}': counting(9000),
-    'llm_d_epp_request_output_tokens_sum{model_name="routed"}': counting(2000),
+    // One client in five asks for usage.
+    'llm_d_epp_request_input_tokens_sum{model_name="routed"}': counting(1800),
+    'llm_d_epp_request_input_tokens_count{model_name="routed"}': counting(2),
+    'llm_d_epp_request_output_tokens_sum{model_name="routed"}': counting(400),
+    'llm_d_epp_request_output_tokens_count{model_name="routed"}': counting(2),
   }),
   ...on('queue="jobs"', {
     'rabbitmq_detailed_queue_exchange_messages_published_total{exchange="a"}': counting(25),
@@ -156,6 +170,31 @@ const overloaded: History = {
     'kafka_consumergroup_lag{consumergroup="workers",partition="1"}': holding(-1),
   }),
   'kafka_topic_partition_current_offset{topic="other"}': counting(700),
+  ...on('pod="escaped"', sglangWithPriorities("sglang_", "escaped")),
+  ...on('pod="twice",job="pods"', sglangWithPriorities("sglang:", "twice")),
+  ...on('pod="twice",job="services",service="chat"', sglangWithPriorities("sglang_", "twice")),
+  ...Object.assign(
+    {},
+    ...["a", "b"].map((exporter) =>
+      on(`pod="${exporter}",instance="${exporter}:9308"`, {
+        'kafka_topic_partition_current_offset{topic="twice",partition="0"}': counting(14),
+        'kafka_topic_partition_current_offset{topic="twice",partition="1"}': counting(16),
+        'kafka_consumergroup_lag{topic="twice",consumergroup="workers",partition="0"}': holding(4),
+        'redis_stream_entries_added_total{stream="twice"}': counting(30),
+        'redis_stream_group_entries_read{stream="twice",group="workers"}': counting(10),
+        'redis_stream_group_lag{stream="twice",group="workers"}': holding(4),
+        'redis_stream_group_messages_pending{stream="twice",group="workers"}': holding(8),
+      }),
+    ),
+  ),
+  // RabbitMQ 3, with and without its counters by channel.
+  'rabbitmq_detailed_channel_messages_acked_total{queue="by-channel",channel="1"}': counting(12),
+  'rabbitmq_detailed_channel_messages_acked_total{queue="by-channel",channel="2"}': counting(18),
+  'rabbitmq_detailed_queue_messages_ready{queue="by-channel"}': holding(0),
+  'rabbitmq_detailed_queue_messages_ready{queue="uncounted"}': holding(0),
+  'rabbitmq_detailed_queue_consumers{queue="uncounted"}': holding(3),
+  'rabbitmq_detailed_queue_messages_ready{queue="asleep"}': counting(2),
+  'rabbitmq_detailed_queue_consumers{queue="asleep"}': holding(0),
 };
 
 const LONG_NAME = "l".repeat(60);
@@ -315,6 +354,9 @@ describe("the presets", () => {
     "triton:main{model=otel}",
     "sglang:main{model_name=qwen}",
     "sglang:main{model_name=older}",
+    "sglang:main{model_name=escaped}",
+    "sglang:main{model_name=twice}",
+    "redis-streams:main{stream=twice, group=workers}",
     "tgi:main{job=tgi}",
     "llm-d:main{job=epp, model_name=routed}",
     "rabbitmq:main{queue=jobs}",
@@ -326,8 +368,16 @@ describe("the presets", () => {
     expect(await demand.depth(source)).toEqual({ waiting: 4, inFlight: expect.closeTo(8), delayed: 0 });
   });
 
-  test("read a Kafka topic's arrivals and its group's lag", async () => {
-    const text = "kafka:main{topic=jobs, consumergroup=workers}";
+  test("read RabbitMQ 3 by its channels, and a queue whose consumers are not counted as a gap", async () => {
+    expect(await arrivals("rabbitmq:main{queue=by-channel}")).toEqual([30, 30]);
+    expect(await arrivals("rabbitmq:main{queue=asleep}")).toEqual([2, 2]);
+    const uncounted = "rabbitmq:main{queue=uncounted}";
+    expect(await arrivals(uncounted)).toEqual([Number.NaN, Number.NaN]);
+    expect(rounded(await demandOn().completions(readDemand(uncounted), minutes(5, 6)))).toEqual([Number.NaN]);
+  });
+
+  test.each(["jobs", "twice"])("read the arrivals and the lag of the Kafka topic %s once", async (topic) => {
+    const text = `kafka:main{topic=${topic}, consumergroup=workers}`;
     expect(await arrivals(text)).toEqual([30, 30]);
     expect(await demandOn().depth(readDemand(text))).toEqual({ waiting: 4, inFlight: 0, delayed: 0 });
   });

@@ -6,8 +6,9 @@ import { listMetrics, listNames, normalizeName, PRESETS } from "./presets.ts";
  * A signal, or a step on the way to one.
  * - `cores`: CPU in use, and `cpu-request`: CPU asked for. `pods`: a count of them.
  * - `time-spent` and `buckets`: the sum and the buckets of a latency's histogram, whose count is `completions`.
+ * - `calls`: TGI's count, which has a request once or twice, by its route.
  */
-export type Quantity = Signal | "cores" | "cpu-request" | "pods" | "time-spent" | "buckets" | "age";
+export type Quantity = Signal | "cores" | "cpu-request" | "pods" | "time-spent" | "buckets" | "age" | "calls";
 
 export interface MetricMeaning {
   quantity: Quantity;
@@ -47,8 +48,9 @@ const PRESET_METRICS = new Map<string, MetricMeaning>(
 
 /** Metrics that only triggers read, by their normalized names. The first row that matches wins. */
 const ROWS: readonly Row[] = [
-  // Triton.
+  // Triton and TGI.
   [/^nv_inference_count$/, "completions", "pods", counter],
+  [/^tgi_request_count$/, "calls", "pods", counter],
   // Other model servers. Their gauges of requests are read by their names, below.
   [/(^|_)(kv|gpu)_cache_usage_(perc|ratio)$/, "utilization", "pods"],
   [/^lorax_batch_current_size$/, "running", "pods"],

@@ -12,6 +12,8 @@ export interface PresetMetric {
   /** Read in its place where it is absent, and never added to it. */
   otherwise?: string;
   times?: number;
+  /** A histogram's sum that only some completed requests add to. The others are taken to be like them. */
+  isSampled?: boolean;
   /** What a trigger on this metric measures. */
   signal?: Signal | "time-spent";
   /** For `time-spent`: whether the request's own work counts, or only its wait. */
@@ -48,6 +50,10 @@ export interface Preset {
   anchor: PresetMetric;
   /** Labels that the server sets, but not on all of its metrics. */
   ownLabels?: readonly string[];
+  /** The labels that tell its series apart, where every replica of its exporter reports all of them. */
+  identity?: readonly string[];
+  /** Where `completed` may not be exported, its absence means 0 only while this gauge is 0. */
+  consumers?: PresetMetric;
   /** Counts requests as they come. It is used wherever it has a value. */
   arrived?: PresetMetric;
   /** Ways to count requests as they leave `held`. The highest is used, as it misses fewest. All undercount at saturation. */
@@ -80,10 +86,12 @@ const vllm = {
   firstTokenTime: counter("vllm:time_to_first_token_seconds"),
   parts: ["engine", "finished_reason"],
 };
+/** With priority scheduling, each priority's share is exported beside the total. */
+const allPriorities = { where: 'priority=""' };
 const sglang = {
   modelLabel: "model_name",
-  waiting: gauge("sglang:num_queue_reqs", waiting),
-  running: gauge("sglang:num_running_reqs", running),
+  waiting: gauge("sglang:num_queue_reqs", { ...waiting, ...allPriorities }),
+  running: gauge("sglang:num_running_reqs", { ...running, ...allPriorities }),
   kvUsage: gauge("sglang:token_usage", { signal: "utilization" }),
   tokenTime: counter("sglang:inter_token_latency_seconds", { otherwise: "sglang:time_per_output_token_seconds" }),
   firstTokenTime: counter("sglang:time_to_first_token_seconds"),
@@ -102,12 +110,16 @@ const triton = {
 
 const vllmSuccess = counter("vllm:request_success_total", completions);
 const sglangSuccess = counter("sglang:num_requests_total", completions);
+const tgiSuccess = counter("tgi_request_success", completions);
 const tritonSuccess = counter("nv_inference_request_success", completions);
 const rabbitInside = [
   gauge("rabbitmq_detailed_queue_messages_ready", waiting),
   gauge("rabbitmq_detailed_queue_messages_unacked", running),
 ] as const;
-const rabbitAcked = counter("rabbitmq_detailed_queue_messages_acked_total");
+/** Before 4.0, RabbitMQ counts only by channel. */
+const rabbitAcked = counter("rabbitmq_detailed_queue_messages_acked_total", {
+  otherwise: "rabbitmq_detailed_channel_messages_acked_total",
+});
 const redisPending = gauge("redis_stream_group_messages_pending", running);
 const kafkaLag = gauge("kafka_consumergroup_lag", { signal: "inside" });
 const pickerQueue = gauge("llm_d_epp_flow_control_queue_size", {
@@ -120,6 +132,12 @@ const pickerPodQueues = gauge("llm_d_epp_per_endpoint_queue_size", {
 });
 const picker = (name: string): PresetMetric =>
   counter(`llm_d_epp_${name}`, { otherwise: `inference_objective_${name}` });
+/** The picker sees a stream's tokens only if its client asked for `usage`. */
+const pickerTokens = (kind: string): PresetMetric =>
+  counter(`llm_d_epp_request_${kind}_tokens_sum`, {
+    otherwise: `inference_objective_${kind}_tokens_sum`,
+    isSampled: true,
+  });
 
 const ROWS = {
   vllm: {
@@ -187,8 +205,9 @@ const ROWS = {
     reads: "pods",
     pod: tgi,
     anchor: tgi.running,
-    arrived: counter("tgi_request_count", arrivals),
-    completed: counter("tgi_request_success", completions),
+    // tgi_request_count counts a request on an OpenAI route twice.
+    left: { ways: [[tgiSuccess, counter("tgi_request_failure")]], held: [tgi.waiting, tgi.running] },
+    completed: tgiSuccess,
     waiting: [tgi.waiting],
     inFlight: [tgi.running],
     tokens: { prompt: counter("tgi_request_input_length_sum"), output: counter("tgi_request_generated_tokens_sum") },
@@ -212,10 +231,7 @@ const ROWS = {
       gauge("llm_d_epp_request_running", { otherwise: "inference_objective_running_requests", signal: "inside" }),
       { ...pickerPodQueues, times: -1 },
     ],
-    tokens: {
-      prompt: counter("llm_d_epp_request_input_tokens_sum", { otherwise: "inference_objective_input_tokens_sum" }),
-      output: counter("llm_d_epp_request_output_tokens_sum", { otherwise: "inference_objective_output_tokens_sum" }),
-    },
+    tokens: { prompt: pickerTokens("input"), output: pickerTokens("output") },
   },
   rabbitmq: {
     example: "queue=jobs",
@@ -225,6 +241,7 @@ const ROWS = {
     arrived: counter("rabbitmq_detailed_queue_exchange_messages_published_total"),
     left: { ways: [[rabbitAcked]], held: rabbitInside },
     completed: rabbitAcked,
+    consumers: gauge("rabbitmq_detailed_queue_consumers"),
     waiting: [rabbitInside[0]],
     inFlight: [rabbitInside[1]],
   },
@@ -234,6 +251,7 @@ const ROWS = {
     reads: "queue",
     anchor: redisPending,
     ownLabels: ["group"],
+    identity: ["db", "stream", "group"],
     arrived: counter("redis_stream_entries_added_total", { unlabelled: true }),
     completed: counter("redis_stream_group_entries_read"),
     waiting: [gauge("redis_stream_group_lag", waiting)],
@@ -245,6 +263,7 @@ const ROWS = {
     reads: "queue",
     anchor: kafkaLag,
     ownLabels: ["consumergroup"],
+    identity: ["topic", "partition", "consumergroup"],
     arrived: counter("kafka_topic_partition_current_offset", { unlabelled: true, ...arrivals }),
     waiting: [kafkaLag],
     inFlight: [],

@@ -30,6 +30,7 @@ function interpretReading(reading: Reading, cpuRequest: number | undefined): Mea
   if (quantity === "age") {
     return { ...common, signal: "latency", aggregation: "mean", quantile: 0.99, includesService: false };
   }
+  if (quantity === "calls") throw new NotModelled("TGI counts a request once or twice there, by its route");
   const signal = SIGNALS.find((each) => each === quantity);
   if (!signal) throw new NotModelled(`its query gives ${quantity}, which is no measure of load`);
   return { ...common, signal };

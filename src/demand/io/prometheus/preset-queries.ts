@@ -6,6 +6,8 @@ import { matchNamespaces, matchOwnPods } from "./scope.ts";
 
 /** Whichever of these a scrape sets tell one pod's series from another's. */
 const POD_LABELS = "job, instance, namespace, pod";
+/** All that differs when one pod is scraped twice: by two monitors, or by two replicas of Prometheus. */
+const SCRAPER_LABELS = "job, service, prometheus, prometheus_replica";
 
 type Form = (series: string) => string;
 
@@ -18,9 +20,12 @@ const asGrowth: Form = (gauge) => `(${gauge} - (${gauge} offset 1m or 0 * ${gaug
 /** Kafka's exporter gives -1 for what it does not know. */
 const asLevel: Form = (gauge) => `${gauge} >= 0`;
 
-/** OpenTelemetry adds `_total` to a counter that lacks it. */
-export const listSpellings = (name: string, isCounter: boolean): string[] =>
-  isCounter && !/_(total|sum|seconds_count)$/.test(name) ? [name, `${name}_total`] : [name];
+/** Some scrapes store a colon as an underscore, and OpenTelemetry adds `_total` to a counter that lacks it. */
+export function listSpellings(name: string, isCounter: boolean): string[] {
+  const names = [...new Set([name, name.replace(":", "_")])];
+  const lacksTotal = isCounter && !/_(total|sum|(seconds|tokens)_count)$/.test(name);
+  return lacksTotal ? names.flatMap((each) => [each, `${each}_total`]) : names;
+}
 
 /** Each has a value only while the server is scraped. */
 export interface Queries {
@@ -35,14 +40,27 @@ export interface Queries {
 
 export function buildQueries(server: Prometheus, source: PresetSource): Queries {
   const { kind, labels } = source;
-  const { anchor, ownLabels = [], arrived, left, completed, waiting, inFlight, tokens } = PRESETS[kind];
+  const {
+    anchor,
+    ownLabels = [],
+    identity,
+    consumers,
+    arrived,
+    left,
+    completed,
+    waiting,
+    inFlight,
+    tokens,
+  } = PRESETS[kind];
   const scope = [...matchOwnPods(server, source), ...matchNamespaces(server, source)];
   const selectAnchor = (matchers: string[]): string =>
     listNames(anchor)
+      .flatMap((name) => listSpellings(name, false))
       .map((name) => selector(name, labels, ...matchers))
       .join(" or ");
   const scraped = `(${selectAnchor(scope)})`;
   const scrapeLabels = Object.fromEntries(Object.entries(labels).filter(([label]) => !ownLabels.includes(label)));
+  const once = identity ? `max by (${identity.join(", ")})` : `max without (${SCRAPER_LABELS})`;
 
   /** Has no value where the metric is absent. */
   function read(metric: PresetMetric, form = metric.isCounter ? asRate : asLevel): string {
@@ -53,7 +71,7 @@ export function buildQueries(server: Prometheus, source: PresetSource): Queries 
           form(selector(spelling, unlabelled ? scrapeLabels : labels, ...scope, ...(where ? [where] : []))),
         )
         .join(" or ");
-      return unlabelled ? `sum((${series}) and on(${POD_LABELS}) ${scraped})` : `sum(${series})`;
+      return `sum(${once} (${unlabelled ? `(${series}) and on(${POD_LABELS}) ${scraped}` : series}))`;
     });
     return `(${sums.join(" or ")})${times ? ` * ${times}` : ""}`;
   }
@@ -61,19 +79,29 @@ export function buildQueries(server: Prometheus, source: PresetSource): Queries 
   const add = (metrics: Sum, form?: Form): string =>
     metrics.map((metric) => `(${read(metric, form)} or vector(0))`).join(" + ") || "vector(0)";
   const whileScraped = (query: string): string => `(clamp_min(${query}, 0) and count${scraped})`;
+  const whileCounted = (query: string): string =>
+    completed && consumers
+      ? `(${whileScraped(query)} and (${read(completed)} or ${read(consumers)} == 0))`
+      : whileScraped(query);
+  function readTokens(metric: PresetMetric): string {
+    if (!metric.isSampled || !completed) return read(metric);
+    const [name = "", otherwise] = listNames(metric).map((sum) => sum.replace(/_sum$/, "_count"));
+    const sampled = read({ ...metric, name, ...(otherwise && { otherwise }) });
+    return `${read(metric)} / (${sampled} > 0) * ${read(completed)} or ${read(completed)} == 0`;
+  }
   const highest = (ways: readonly Sum[]): string =>
     `max(${ways.map((way, index) => `label_replace(${add(way)}, "way", "${index}", "", "")`).join(" or ")})`;
 
   const counted = [
     arrived && read(arrived),
-    left && whileScraped(`${highest(left.ways)} + ${add(left.held, asGrowth)}`),
+    left && whileCounted(`${highest(left.ways)} + ${add(left.held, asGrowth)}`),
   ];
   return {
     unconfined: selectAnchor([]),
     arrivals: counted.filter((query) => query !== undefined).join(" or "),
-    completions: completed && whileScraped(add([completed])),
+    completions: completed && whileCounted(add([completed])),
     waiting: whileScraped(add(waiting)),
     inFlight: whileScraped(add(inFlight)),
-    tokens: tokens && { prompt: read(tokens.prompt), output: read(tokens.output) },
+    tokens: tokens && { prompt: readTokens(tokens.prompt), output: readTokens(tokens.output) },
   };
 }
