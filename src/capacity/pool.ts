@@ -57,6 +57,8 @@ export interface Pool extends TenantLimits {
   name: string;
   /** In GPUs. */
   budget: number;
+  /** The GPUs that are paid for, whether they are used or not. */
+  reserved?: number | undefined;
 }
 
 /** In GPUs. */

@@ -146,6 +146,11 @@ export function readFleet(settings: Settings): Fleet {
   return fleet;
 }
 
+/** What a replica serves within its limits, in the unit of demand. Undefined while its speed is not known. */
+export function findThroughput(settings: Settings): number | undefined {
+  return isSized(settings) ? readFleet(settings).throughput : undefined;
+}
+
 /** `settings` for a replica that takes `factor` times as long over everything. */
 export function slowedBy(factor: number, settings: Settings): Settings {
   const { throughput, serviceTime, tokenTime, firstTokenTime } = settings;

@@ -12,6 +12,7 @@ export const REASONS = [
   "work-in-flight",
   "buffer",
   "spill-over",
+  "reserved-gpus",
   "standing-down",
   "too-little-history",
   "no-demand",

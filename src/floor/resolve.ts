@@ -38,6 +38,8 @@ export const liveConstraintsSchema = z.object({
   /** The highest floor that the target's pool has room for. */
   pool: z.object({ name: z.string(), budget: z.number(), share: z.number().optional(), floor: z.number() }).optional(),
   idle: idleSpendingSchema.optional(),
+  /** The replicas that fit on reserved GPUs. They cost nothing, so the idle budget neither counts nor limits them. */
+  reserved: z.number().optional(),
   /** A minimum that a person set above `base-replicas`. */
   manual: z.object({ floor: z.number(), until: z.number() }).optional(),
   /** When the controller has lost the reason for a raised floor, it keeps the floor until this expiry or the next fit. */
@@ -73,9 +75,9 @@ export function pauseAgainst({ raising, lowering }: Pause, live: number, floor: 
 }
 
 /** Once the budget is spent, a floor follows the work down and does not rise again. A buffer goes on as before. */
-function affordable({ budget, spent, busy }: IdleSpending, { limits, live }: Constraints): number {
+function affordable({ budget, spent, busy }: IdleSpending, { limits, live, reserved = 0 }: Constraints): number {
   if (spent < budget) return Number.POSITIVE_INFINITY;
-  return Math.max(limits.base, limits.buffer > 0 ? busy + limits.buffer : Math.min(busy, live));
+  return Math.max(limits.base, reserved, limits.buffer > 0 ? busy + limits.buffer : Math.min(busy, live));
 }
 
 /**
@@ -108,7 +110,7 @@ export function resolve(desired: Desired, constraints: Constraints, now: Instant
   // The idle budget is not charged for replicas that a person asked for, or for a floor that forewarm may not lower.
   const holds = acting.map(({ override }) => (override.kind === "hold" ? override.replicas : 0));
   const asked = Math.max(limits.base, raised, by && wanted >= desired.wanted ? wanted : 0, ...holds);
-  const excused = Math.max(asked, (idle?.busy ?? 0) + limits.buffer);
+  const excused = Math.max(asked, constraints.reserved ?? 0, (idle?.busy ?? 0) + limits.buffer);
   const unused = suspension || pause?.lowering ? 0 : Math.max(0, floor - excused);
   return { floor, wanted: suspension ? 0 : wanted, idle: unused, steps, by: suspension ?? by };
 }

@@ -16,7 +16,16 @@ export function floorsAhead(
   overrides: readonly Override[],
   range: TimeRange,
 ): PlannedFloor[] {
-  const { state, base, ceiling, leadTime, throughput, buffer = 0, floor, present } = status;
+  const {
+    state,
+    base,
+    ceiling,
+    leadTime,
+    throughputInTime: throughput = status.throughput,
+    buffer = 0,
+    floor,
+    present,
+  } = status;
   const stuck = state === "failing" || (state === "paused" && !present);
   if (stuck || base === undefined || ceiling === undefined || leadTime === undefined) {
     return [{ at: range.from, floor, wanted: 0 }];

@@ -40,6 +40,8 @@ export const statusSchema = z.object({
   leadTime: z.number().optional(),
   /** Messages a second for each replica, annotated or measured. */
   throughput: z.number().optional(),
+  /** What a replica serves within its limits, which may be less. It is for the plan ahead, and is not served. */
+  throughputInTime: z.number().optional(),
   timezone: z.string().optional(),
   nextChange: z.object({ at: z.number(), floor: count }).optional(),
   /** Its pool and the target that it spills to, for a tick that cannot list its kind. They are not served. */

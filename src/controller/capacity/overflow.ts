@@ -1,3 +1,4 @@
+import { findThroughput } from "../../fleet/fleet.ts";
 import { decide } from "../../floor/decide.ts";
 import type { Decision } from "../../floor/decision.ts";
 import type { Instant } from "../../series/time.ts";
@@ -47,7 +48,7 @@ function demandOn({ basis, decision }: Working, destination: Settings, now: Inst
   const sources = filterSources(basis, basis.overflowSources);
   const spilled = sumUnserved(sources, (source) => demandOn(source, destination, now), destination, now);
   const overridden = decision.steps?.some(({ cause }) => cause === "hold" || cause === "scale");
-  const asked = overridden ? decision.wanted * (settings.throughput ?? 0) : 0;
+  const asked = overridden ? decision.wanted * (findThroughput(settings) ?? 0) : 0;
   if (sources.length > 0 && sharesDemand(basis, sources)) return Math.max(asked, spilled);
   const { coldStart, coldStartRange, warmUp } = destination;
   const input = { model: fit.fit?.model, recent: seen.recent, memory: undefined, now };
@@ -65,10 +66,11 @@ function sumUnserved(
   const byDemand = new Map<string, { demand: number; capacity: number }>();
   for (const source of sources) {
     const { seen, target, settings } = source.basis;
-    if (settings.throughput === undefined) continue;
+    const throughput = findThroughput(settings);
+    if (throughput === undefined) continue;
     const key = seen.source ? demandKey(source.basis) : target.id;
     const { demand = 0, capacity = 0 } = byDemand.get(key) ?? {};
-    const own = findCapacity(source, now, now + computeLeadTime(destination)) * settings.throughput;
+    const own = findCapacity(source, now, now + computeLeadTime(destination)) * throughput;
     byDemand.set(key, { demand: Math.max(demand, findDemand(source)), capacity: capacity + own });
   }
   return [...byDemand.values()].reduce((sum, { demand, capacity }) => sum + Math.max(0, demand - capacity), 0);
@@ -83,7 +85,8 @@ export interface Load {
 /** Adds its sources' overflow to a target's `own` load. Overflow has no quiet window, so this floor falls before theirs. */
 export function withSpill(facts: Facts, own: Load, all: readonly OverflowSource[], now: Instant): Load {
   const { target, settings } = facts;
-  const { throughput, buffer } = settings;
+  const { buffer } = settings;
+  const throughput = findThroughput(settings);
   if (all.some(({ decision }) => decision.reason === "failed")) {
     const wanted = Math.min(own.desired.wanted, target.minimum.live ?? 0);
     const message = "A target that spills to this one could not be read, so the floor does not rise";
@@ -95,7 +98,7 @@ export function withSpill(facts: Facts, own: Load, all: readonly OverflowSource[
   const replicasFor = (findDemand: (source: Working) => number): number =>
     Math.round(sumUnserved(sources, findDemand, settings, now) / throughput);
   const spilled = replicasFor((source) => demandOn(source, settings, now));
-  const busy = replicasFor(({ basis }) => basis.busy * (basis.settings.throughput ?? 0));
+  const busy = replicasFor(({ basis }) => basis.busy * (findThroughput(basis.settings) ?? 0));
   const shared = sharesDemand(facts, sources);
   // The destination's own history already includes past overflow, so it takes the larger of the two, and not their sum.
   if (!shared && own.desired.wanted >= spilled + buffer) return own;

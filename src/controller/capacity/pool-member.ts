@@ -1,5 +1,6 @@
 import { allocatePool, type Holding, type Pool, type TenantClaim } from "../../capacity/pool.ts";
 import { firstShortfall, SHORTFALL_NOTICE, timesToCheck } from "../../capacity/shortfall.ts";
+import { findThroughput } from "../../fleet/fleet.ts";
 import { occurrencesAt } from "../../floor/override.ts";
 import { type PlannedFloor, plannedFloors } from "../../floor/plan/planned-floors.ts";
 import { readFloorLimits } from "../../floor/resolve.ts";
@@ -118,7 +119,7 @@ function floorsWanted({ basis, decision }: Decided, now: Instant): PlannedFloor[
   return plannedFloors({
     plan,
     overrides,
-    limits: { ...readFloorLimits(settings), leadTime: computeLeadTime(settings), throughput: settings.throughput },
+    limits: { ...readFloorLimits(settings), leadTime: computeLeadTime(settings), throughput: findThroughput(settings) },
     range: { from: now, to: now + SHORTFALL_NOTICE },
     currentFloor: decision.floor,
   });

@@ -19,6 +19,7 @@ import {
   readMember,
   withShortfalls,
 } from "./pool-member.ts";
+import { withReservedGpus } from "./reserved.ts";
 
 /** How long a pool waits for its other members after the first is decided. Only a read that hangs takes this long. */
 const MEMBER_TIMEOUT: Seconds = 4;
@@ -30,10 +31,11 @@ export function readPoolName({ metadata }: TargetObject): string | undefined {
 
 /** Undefined unless the group shares a pool that has a budget. */
 export function findPool([object]: readonly TargetObject[], config: OperatorConfig): Pool | undefined {
-  const { pools, priorities, shares } = config;
+  const { pools, reserved, priorities, shares } = config;
   const name = object && readPoolName(object);
   const budget = name === undefined ? undefined : pools.get(name);
-  return name === undefined || budget === undefined ? undefined : { name, budget, priorities, shares };
+  if (name === undefined || budget === undefined) return undefined;
+  return { name, budget, reserved: reserved?.get(name), priorities, shares };
 }
 
 function limited(pool: Pool, { decided, namespace, replicas }: Member, granted: number): Decided {
@@ -70,9 +72,10 @@ async function writeMembers(
     late.map((object) => estimateClaim(cluster, object, previous.get(identifyTarget(object)), clock.now())),
   );
   const weighed = await Promise.all(ordered.map((each) => readMember(cluster, each)));
-  const reserved = allocateWith(pool, kept, weighed, likely);
-  const absent = [...kept, ...likely.map((claim) => ({ ...claim, gpus: claim.gpus * (reserved.get(claim) ?? 0) }))];
-  const members = withShortfalls(pool, absent, weighed, clock.now());
+  const setAside = allocateWith(pool, kept, weighed, likely);
+  const absent = [...kept, ...likely.map((claim) => ({ ...claim, gpus: claim.gpus * (setAside.get(claim) ?? 0) }))];
+  const warned = withShortfalls(pool, absent, weighed, clock.now());
+  const members = await withReservedGpus(cluster, pool, warned, [...rest, ...late]);
   const grants = grantReplicas(pool, absent, members);
   const findGrant = (member: Member): number => grants.get(member) ?? member.replicas;
   const rises = (member: Member): boolean => member.yields && findGrant(member) > member.held;

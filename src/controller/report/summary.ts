@@ -1,4 +1,5 @@
 import { readSpillTarget } from "../../capacity/overflow-links.ts";
+import { findThroughput } from "../../fleet/fleet.ts";
 import type { Reason } from "../../floor/decision.ts";
 import { listModelWarnings } from "../../floor/fit/model.ts";
 import { PLAN_HORIZON } from "../../floor/plan/plan.ts";
@@ -100,6 +101,7 @@ function buildStatus(result: Written, concerns: readonly Concern[]): Status {
     message: shortened(decision.message),
     leadTime: settings && computeLeadTime(settings),
     throughput: settings?.throughput,
+    throughputInTime: settings && findThroughput(settings),
     timezone: settings?.timezone,
     pool: ANNOTATIONS.pool.read(readPoolName(after) ?? ""),
     spillsTo: readSpillTarget(after),

@@ -1,4 +1,5 @@
 import { firstShortfall, forecastNeeds } from "../../capacity/shortfall.ts";
+import { findThroughput } from "../../fleet/fleet.ts";
 import { explainSpending } from "../../floor/describe.ts";
 import { occurrencesAt } from "../../floor/override.ts";
 import { localDateTime } from "../../series/calendar.ts";
@@ -138,8 +139,8 @@ const watchHold: Watch = ({ decision: { at, reason, floor } }, { overrides, sett
 };
 
 const watchCapacity: Watch = ({ decision: { at } }, { target, settings, plan, poolShortfall }, { announced }) => {
-  const { throughput, scaling } = settings;
-  const needs = plan && throughput ? forecastNeeds(plan, throughput, scaling.maxReplicas, at) : [];
+  const throughput = findThroughput(settings);
+  const needs = plan && throughput ? forecastNeeds(plan, throughput, settings.scaling.maxReplicas, at) : [];
   const shortfall = poolShortfall ?? firstShortfall(needs);
   if (!shortfall) return {};
   const { from, to, needed, missing } = shortfall;

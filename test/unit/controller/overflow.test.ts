@@ -72,3 +72,13 @@ test("a circle is refused, and a target that is not opted in is named", async ()
     { state: "set-aside" },
   ]);
 });
+
+test("a replica counts for what it serves within its limits, in what spills and in the shortfall", async () => {
+  // A full batch finishes 1 a second. The limit on tokens allows a batch of 4, which finishes half as many.
+  const curve = { "service-time": "6s", "max-batch": "16", "token-time": "30ms", "max-token-time": "40ms" };
+  const s = spilling({ annotations: curve, spec: { maxReplicaCount: 8 } });
+  await s.runTo("08:58");
+  expect(s.cloudAt("08:58")).toBe((20 - 8 * 0.5) / 2);
+  // At a full batch, the peak would need no more than 20.
+  expect(s.events("CapacityShortfall")[0].neededReplicas).toBeGreaterThan(30);
+});
