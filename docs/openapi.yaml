@@ -354,9 +354,9 @@ components:
         reason:
           type: string
           description: "One of: no-peak, peak-ahead, peak-now, steady-demand, quiet-window, demand-unknown, work-in-flight,
-            buffer, spill-over, standing-down, too-little-history, no-demand, no-model, stale-model, throughput-unknown,
-            hold, forecast-scaled, pool-budget, idle-budget, manual-raise, suspended, paused, set-aside, opted-out,
-            failed"
+            buffer, spill-over, reserved-gpus, standing-down, too-little-history, no-demand, no-model, stale-model,
+            throughput-unknown, hold, forecast-scaled, pool-budget, idle-budget, manual-raise, suspended, paused,
+            set-aside, opted-out, failed"
         message:
           type: string
         ceiling:
@@ -417,9 +417,9 @@ components:
         reason:
           type: string
           description: "One of: no-peak, peak-ahead, peak-now, steady-demand, quiet-window, demand-unknown, work-in-flight,
-            buffer, spill-over, standing-down, too-little-history, no-demand, no-model, stale-model, throughput-unknown,
-            hold, forecast-scaled, pool-budget, idle-budget, manual-raise, suspended, paused, set-aside, opted-out,
-            failed"
+            buffer, spill-over, reserved-gpus, standing-down, too-little-history, no-demand, no-model, stale-model,
+            throughput-unknown, hold, forecast-scaled, pool-budget, idle-budget, manual-raise, suspended, paused,
+            set-aside, opted-out, failed"
         message:
           type: string
       required:
