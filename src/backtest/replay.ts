@@ -1,3 +1,4 @@
+import { isSized, readFleet } from "../fleet/fleet.ts";
 import { applyPolicy, type Memory, RECENT_SPAN } from "../floor/decide.ts";
 import type { Decision } from "../floor/decision.ts";
 import { describeDecision } from "../floor/describe.ts";
@@ -7,6 +8,7 @@ import { type FitInput, fitModel } from "../floor/fit/fit.ts";
 import { type Model, policyFor } from "../floor/fit/model.ts";
 import { countBusyReplicas, type IdleTally, tallyIdleSpending, withIdle } from "../floor/idle-budget.ts";
 import { readFloorLimits, resolve } from "../floor/resolve.ts";
+import { summarize } from "../forecast/summary.ts";
 import { type Series, within } from "../series/series.ts";
 import { HOUR, type Seconds, type TimeRange } from "../series/time.ts";
 import { type Settings, TICK } from "../target/settings.ts";
@@ -34,6 +36,12 @@ export interface Carried {
   live: number;
   memory: Memory | undefined;
   tally: IdleTally | undefined;
+}
+
+/** While demand cannot be read, past days say how many replicas have work, as they do in the service. */
+function usualWhileStale({ ahead, isFresh }: Estimate, settings: Settings): number | undefined {
+  if (!ahead || isFresh || !isSized(settings)) return undefined;
+  return summarize(ahead.past, ahead.forecast).usual / readFleet(settings).throughput;
 }
 
 const ticksIn = ({ from, to }: TimeRange): number => Math.max(0, Math.ceil((to - from) / TICK));
@@ -83,7 +91,7 @@ export function replaySegment(input: ReplaySegment): { floors: Int32Array[]; car
     }
     // These are the steps of `decide`, with the one that all late costs share taken once.
     const estimate = estimateAt(model, within(history, { from: now - RECENT_SPAN, to: now }), settings, now);
-    const busy = countBusyReplicas({ recent: history, settings, now });
+    const busy = countBusyReplicas({ recent: history, usual: usualWhileStale(estimate, settings), settings, now });
     columns.forEach((column, index) => {
       const { live, usual } = column;
       const { recommended, memory } = applyPolicy(estimate, { settings: column.settings, memory: column.memory, now });

@@ -7,7 +7,7 @@ import type { Decision } from "./decision.ts";
 import { type Estimate, estimateAt } from "./estimate.ts";
 import { explain } from "./explain.ts";
 import { type Model, policyFor } from "./fit/model.ts";
-import type { PolicySetting } from "./policy.ts";
+import { type PolicySetting, withholdsFloor } from "./policy.ts";
 import { type Recommendation, recommend, SLIVER } from "./recommend.ts";
 import { type Memory, type Support, stabilize } from "./stabilize.ts";
 
@@ -83,8 +83,9 @@ export function settle(estimate: Estimate, planned: Recommendation | undefined, 
 
 /** The part of a decision that depends on the late cost. */
 export function applyPolicy(estimate: Estimate, tick: Tick): { recommended: Recommendation; memory: Memory } {
-  const { setting, noBenefit } = policyFor(estimate.model, tick.settings);
-  const planned = noBenefit && estimate.ahead ? undefined : recommendAt(estimate, setting);
+  const policy = policyFor(estimate.model, tick.settings);
+  const isWithheld = estimate.ahead && withholdsFloor(policy, estimate.ahead.forecast);
+  const planned = isWithheld ? undefined : recommendAt(estimate, policy.setting);
   return { recommended: planned ?? NO_FLOOR, memory: settle(estimate, planned, tick) };
 }
 

@@ -3,6 +3,7 @@ import { LEVEL_SPAN } from "../forecast/analog-days.ts";
 import { type Forecast, forecast, leadWindow } from "../forecast/forecast.ts";
 import type { History } from "../forecast/history.ts";
 import { findQuantile } from "../forecast/mixture.ts";
+import { addMonthlyPeak } from "../forecast/monthly.ts";
 import { average, coarsen, highest, takeRoots } from "../forecast/sqrt-demand.ts";
 import { type Series, seriesEnd, within } from "../series/series.ts";
 import { DAY, type Instant, MINUTE, type Seconds } from "../series/time.ts";
@@ -91,7 +92,9 @@ function forecastAhead(model: Model, load: Series | undefined, settings: Setting
   if (!model.learned || now - model.fittedAt > STALE_MODEL) return undefined;
   const past = unpackHistory(model, settings);
   const window = leadWindow(past.sqrtDemand, now, computeLeadTime(settings), settings.metricDelay);
-  return { past, forecast: forecast(past, model.learned.skill, load && takeRoots(load), window) };
+  const { skill, monthly = [] } = model.learned;
+  const roots = load && takeRoots(load);
+  return { past, forecast: addMonthlyPeak(forecast(past, skill, roots, window), monthly, settings, roots) };
 }
 
 export function estimateAt(

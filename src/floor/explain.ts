@@ -7,7 +7,7 @@ import { computeLeadTime, limitFloor, type Settings } from "../target/settings.t
 import type { Decision, Expectation } from "./decision.ts";
 import type { Estimate } from "./estimate.ts";
 import { MIN_HISTORY, policyFor } from "./fit/model.ts";
-import type { NoBenefit } from "./policy.ts";
+import { type NoBenefit, withholdsFloor } from "./policy.ts";
 import type { Recommendation } from "./recommend.ts";
 import { keptWhileStale, MAX_STALE, type Memory } from "./stabilize.ts";
 
@@ -66,7 +66,8 @@ function obstacle({ model, ahead, basis, now }: Estimate, settings: Settings): W
     const message = "The throughput of a replica is not measured yet; set forewarm.dev/throughput to pre-warm now";
     return { reason: "throughput-unknown", message };
   }
-  const { noBenefit } = policyFor(model, settings);
+  const policy = policyFor(model, settings);
+  const noBenefit = withholdsFloor(policy, ahead.forecast) ? policy.noBenefit : undefined;
   return noBenefit && { reason: "standing-down", message: standingDown(noBenefit) };
 }
 

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Forecast } from "../forecast/forecast.ts";
 import { weightedMean } from "../series/statistics.ts";
 import { DAY, type Seconds } from "../series/time.ts";
 import { DEFAULT_SETTINGS } from "../target/settings.ts";
@@ -103,6 +104,11 @@ function findNoBenefit({ alone, tried, span, workHours }: Tuning, lateCost: numb
   // Floors that gained nothing on a week with late requests stay on, since a weekly peak is learned only as it recurs.
   const keepsUp = alone.lateHours < HARDLY_LATE * workHours;
   return keepsUp && least > -MARGIN * alone.billedHours ? { cause: "no-need", extra, span } : undefined;
+}
+
+/** A week in which KEDA kept up says nothing of a monthly peak. A week in which floors did harm still does. */
+export function withholdsFloor({ noBenefit }: Policy, forecast: Forecast): boolean {
+  return noBenefit !== undefined && (noBenefit.cause === "harm" || !forecast.monthly);
 }
 
 /** What a target's own history and its late cost make of the policy. */

@@ -28,6 +28,8 @@ export interface Forecast {
   level: number | undefined;
   /** How much of the window's highest root is the noise of a single bucket, which does not last. */
   bucketNoise: number;
+  /** Set when a monthly peak is due: when, its median demand, and what shows it. */
+  monthly?: { at: Instant; usual: number; evidence: string };
 }
 
 /**

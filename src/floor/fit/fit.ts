@@ -1,14 +1,17 @@
 import { isSized } from "../../fleet/fleet.ts";
+import { inferTimezone } from "../../forecast/clock-change.ts";
 import { leadWindow } from "../../forecast/forecast.ts";
 import { ANALOG_DAYS, History } from "../../forecast/history.ts";
 import { learn, TRAINING_SPAN } from "../../forecast/learn.ts";
+import { findMonthlyPeaks, type MonthlyPeak } from "../../forecast/monthly.ts";
 import type { Priors } from "../../forecast/priors.ts";
 import { coarsen, pack, takeRoots } from "../../forecast/sqrt-demand.ts";
 import { type Series, within } from "../../series/series.ts";
 import { DAY, type Instant, type Seconds } from "../../series/time.ts";
-import { computeLeadTime, type Settings, TICK } from "../../target/settings.ts";
+import { computeLeadTime, DEFAULT_SETTINGS, type Settings, TICK } from "../../target/settings.ts";
 import { clipped, offeredLoad, surgeLimit, sustainedArrivals, sustainedPeak } from "../load.ts";
-import { MIN_HISTORY, type Model } from "./model.ts";
+import { summarizeHours } from "./hourly-summary.ts";
+import { chooseCalendar, MIN_HISTORY, type Model } from "./model.ts";
 import { simulateSizing } from "./sizing.ts";
 import { tune } from "./tuning.ts";
 
@@ -28,6 +31,8 @@ export interface FitInput {
   settings: Settings;
   /** The last fit with the same settings. What it has learned and simulated is not done again. */
   previous?: Model | undefined;
+  /** The most demand of each hour, where it is known for longer than `history`. */
+  summary?: Series | undefined;
   /** In place of the shipped ones, to cross-validate them. */
   priors?: Priors | undefined;
 }
@@ -46,6 +51,10 @@ function visibleHistory({ history, now, settings }: FitInput): Series {
   return within(visible, { from: visible.start + Math.max(0, first) * visible.step, to: now });
 }
 
+function learnMonthlyPeaks({ summary, history, settings, now }: FitInput): MonthlyPeak[] {
+  return findMonthlyPeaks(summary ?? summarizeHours(history, settings, now), settings);
+}
+
 export function fitModel(input: FitInput): Model {
   const { now, settings, previous, priors } = input;
   const arrivals = visibleHistory(input);
@@ -53,19 +62,25 @@ export function fitModel(input: FitInput): Model {
   const peakArrivals = sustainedArrivals(arrivals, settings);
   const plausible = clipped(arrivals, surgeLimit(peakArrivals, arrivals.step, settings));
   const load = offeredLoad(plausible, settings);
-  const sustained = { arrivals: peakArrivals, load: load === arrivals ? peakArrivals : sustainedPeak(load) };
-  const kept = pack(takeRoots(within(load, { from: now - KEPT_SPAN, to: now })));
-  const model = { version: 2, fittedAt: now, observed, past: kept, sustained } as const;
   const known = previous?.learned;
   const isCurrent = known && Math.abs(now - known.at) < RELEARN_AFTER && observed < RELEARN_GROWTH * known.observed;
+  const monthly = isCurrent ? known.monthly : learnMonthlyPeaks(input);
+  // A monthly peak may be many times any demand of the last weeks, and must not be cut down as a glitch.
+  const monthlyPeak = Math.max(0, ...(monthly ?? []).flatMap(({ hours }) => hours.flatMap(({ demand }) => demand)));
+  const peakLoad = load === arrivals ? peakArrivals : sustainedPeak(load);
+  const sustained = { arrivals: Math.max(monthlyPeak, peakArrivals), load: Math.max(monthlyPeak, peakLoad) };
+  const roots = takeRoots(load);
+  const timezone = settings.timezone === DEFAULT_SETTINGS.timezone ? inferTimezone(roots) : undefined;
+  const kept = pack(within(roots, { from: now - KEPT_SPAN, to: now }));
+  const model = { version: 2, fittedAt: now, observed, past: kept, sustained, timezone } as const;
   const isTuned = previous?.sizing !== undefined || !isSized(settings);
   if (isCurrent && isTuned && observed >= MIN_HISTORY) return { ...model, sizing: previous?.sizing, learned: known };
   const sizing = isSized(settings) ? simulateSizing(load, settings) : undefined;
   if (observed < MIN_HISTORY) return { ...model, sizing };
 
-  const past = new History(takeRoots(load), settings);
+  const past = new History(roots, chooseCalendar(model, settings));
   const skill = learn(past, leadWindow(past.sqrtDemand, now, computeLeadTime(settings), settings.metricDelay), priors);
-  const learned = { at: now, observed, skill };
+  const learned = { at: now, observed, skill, monthly };
   if (!isSized(settings)) return { ...model, learned };
   // The first tuning is optimistic, because its ensemble was trained on the same days. Later ones use the last ensemble.
   const hindcaster = { ...model, sizing, learned: known?.tuning ? known : learned };

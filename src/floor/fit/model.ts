@@ -1,7 +1,8 @@
 import { LRUCache } from "lru-cache";
 import * as z from "zod";
-import { History } from "../../forecast/history.ts";
+import { type Calendar, History } from "../../forecast/history.ts";
 import { ensembleSchema } from "../../forecast/learn.ts";
+import { monthlyPeakSchema } from "../../forecast/monthly.ts";
 import { packedDemandSchema, unpack } from "../../forecast/sqrt-demand.ts";
 import { HOUR, type Seconds } from "../../series/time.ts";
 import type { Settings } from "../../target/settings.ts";
@@ -20,11 +21,19 @@ export const modelSchema = z.object({
   past: packedDemandSchema,
   /** The sustained peak: of arrivals, and of the load that they make. */
   sustained: z.object({ arrivals: z.number(), load: z.number() }),
+  /** For a target with no time zone, one whose recent clock change its demand has followed. */
+  timezone: z.string().optional(),
   /** Absent, like `tuning`, while the throughput is not known. */
   sizing: sizingSchema.optional(),
   /** Absent while there is too little history. `skill` holds the ensemble's weights. */
   learned: z
-    .object({ at: z.number(), observed: z.number(), skill: ensembleSchema, tuning: tuningSchema.optional() })
+    .object({
+      at: z.number(),
+      observed: z.number(),
+      skill: ensembleSchema,
+      monthly: z.array(monthlyPeakSchema).optional(),
+      tuning: tuningSchema.optional(),
+    })
     .optional(),
 });
 
@@ -37,8 +46,13 @@ export function policyFor(model: Model | undefined, { lateCost }: Settings): Pol
 /** An unpacked history takes 200 kB, and a tick holds the model of every target until it reports. */
 const unpacked = new LRUCache<Model["past"], { calendar: string; past: History }>({ max: 32 });
 
+export function chooseCalendar(model: Pick<Model, "timezone">, { timezone, holidays }: Settings): Calendar {
+  return { timezone: model.timezone ?? timezone, holidays };
+}
+
 /** A model's history on the target's calendar. It is unpacked once, however many decisions use the model. */
-export function unpackHistory(model: Model, { timezone, holidays }: Settings): History {
+export function unpackHistory(model: Model, settings: Settings): History {
+  const { timezone, holidays } = chooseCalendar(model, settings);
   const calendar = `${timezone} ${holidays}`;
   const known = unpacked.get(model.past);
   if (known?.calendar === calendar) return known.past;
