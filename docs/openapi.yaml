@@ -142,6 +142,61 @@ paths:
                 $ref: "#/components/schemas/RecordReply"
         default:
           $ref: "#/components/responses/Problem"
+  /v1/savings:
+    get:
+      operationId: listSavings
+      summary: List the savings of every target that ran, also one that has left
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+      responses:
+        "200":
+          description: Success
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SavingsListReply"
+        default:
+          $ref: "#/components/responses/Problem"
+  /v1/namespaces/{namespace}/savings:
+    get:
+      operationId: listNamespaceSavings
+      summary: List the savings of a namespace's targets
+      parameters:
+        - $ref: "#/components/parameters/namespace"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+      responses:
+        "200":
+          description: Success
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SavingsListReply"
+        default:
+          $ref: "#/components/responses/Problem"
+  /v1/namespaces/{namespace}/targets/{name}/savings:
+    get:
+      operationId: getSavings
+      summary: Get a target's savings, with the totals of each day
+      parameters:
+        - $ref: "#/components/parameters/namespace"
+        - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+      responses:
+        "200":
+          description: Success
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SavingsReply"
+        default:
+          $ref: "#/components/responses/Problem"
   /v1/namespaces/{namespace}/targets/{name}/overrides:
     get:
       operationId: listTargetOverrides
@@ -808,6 +863,20 @@ components:
               - number
               - "null"
           description: Requests waiting
+        nodes:
+          type: array
+          items:
+            type:
+              - number
+              - "null"
+          description: Nodes in use, with pods-per-node. One that targets share is split among them
+        poolGpus:
+          type: array
+          items:
+            type:
+              - number
+              - "null"
+          description: The GPUs that its whole pool used, where some are reserved
         setups:
           type: array
           items:
@@ -824,6 +893,19 @@ components:
                   - paused
               price:
                 type: number
+              reservation:
+                type: object
+                properties:
+                  pool:
+                    type: string
+                  gpus:
+                    type: number
+                  gpusPerReplica:
+                    type: number
+                required:
+                  - pool
+                  - gpus
+                  - gpusPerReplica
               settings:
                 type: object
                 propertyNames:
@@ -847,7 +929,303 @@ components:
         - replicas
         - ready
         - backlog
+        - nodes
+        - poolGpus
         - setups
+    Savings:
+      type: object
+      properties:
+        mode:
+          type: string
+          enum:
+            - active
+            - observe
+        from:
+          type: string
+        to:
+          type: string
+        recordedHours:
+          type: number
+        coverage:
+          type: number
+        outcome:
+          type: string
+          enum:
+            - gain
+            - loss
+            - unclear
+        basis:
+          type: string
+          enum:
+            - assumed
+            - checked
+            - contradicted
+        savedHours:
+          type: number
+        reservedHours:
+          type: number
+        errorHours:
+          type: number
+        estimatedDollars:
+          type:
+            - number
+            - "null"
+        errorDollars:
+          type:
+            - number
+            - "null"
+        savedDollars:
+          type:
+            - number
+            - "null"
+        idleHours:
+          type: number
+        keda:
+          type: object
+          properties:
+            replicaHours:
+              type: number
+            lateShare:
+              type: number
+            peaksMet:
+              type: number
+            peaksMissed:
+              type: number
+          required:
+            - replicaHours
+            - lateShare
+            - peaksMet
+            - peaksMissed
+        forewarm:
+          type: object
+          properties:
+            replicaHours:
+              type: number
+            lateShare:
+              type: number
+            peaksMet:
+              type: number
+            peaksMissed:
+              type: number
+          required:
+            - replicaHours
+            - lateShare
+            - peaksMet
+            - peaksMissed
+        check:
+          type: object
+          properties:
+            observedHours:
+              type: number
+            simulatedHours:
+              type: number
+          required:
+            - observedHours
+            - simulatedHours
+        unmodelled:
+          type: array
+          items:
+            type: string
+      required:
+        - mode
+        - from
+        - to
+        - recordedHours
+        - coverage
+        - outcome
+        - basis
+        - savedHours
+        - reservedHours
+        - errorHours
+        - estimatedDollars
+        - errorDollars
+        - savedDollars
+        - idleHours
+        - keda
+        - forewarm
+        - check
+        - unmodelled
+    SavingsListReply:
+      type: object
+      properties:
+        now:
+          description: The server's clock
+          type: string
+          format: date-time
+        targets:
+          type: array
+          items:
+            type: object
+            properties:
+              target:
+                type: string
+              savings:
+                type: array
+                items:
+                  $ref: "#/components/schemas/Savings"
+                description: The sums of the totalled UTC days within the period, for each mode
+              pool:
+                description: Its pool, if that has a reservation
+                type: string
+            required:
+              - target
+              - savings
+        next:
+          type: string
+      required:
+        - now
+        - targets
+    SavingsReply:
+      type: object
+      properties:
+        now:
+          description: The server's clock
+          type: string
+          format: date-time
+        target:
+          type: string
+        savings:
+          type: array
+          items:
+            $ref: "#/components/schemas/Savings"
+          description: The sums of the totalled UTC days within the period, for each mode
+        totalledTo:
+          description: What came after this is only in the record
+          type: string
+          format: date-time
+        days:
+          type: array
+          items:
+            type: object
+            properties:
+              mode:
+                type: string
+                enum:
+                  - active
+                  - observe
+              from:
+                type: number
+                description: Seconds since 1970
+              to:
+                type: number
+              timezone:
+                type: string
+              price:
+                description: Dollars a replica-hour
+                type: number
+              recordedHours:
+                type: number
+              keda:
+                type: object
+                properties:
+                  replicaHours:
+                    type: number
+                  arrived:
+                    type: number
+                  late:
+                    type: number
+                  peaksMet:
+                    type: number
+                  peaksMissed:
+                    type: number
+                required:
+                  - replicaHours
+                  - arrived
+                  - late
+                  - peaksMet
+                  - peaksMissed
+              forewarm:
+                type: object
+                properties:
+                  replicaHours:
+                    type: number
+                  arrived:
+                    type: number
+                  late:
+                    type: number
+                  peaksMet:
+                    type: number
+                  peaksMissed:
+                    type: number
+                required:
+                  - replicaHours
+                  - arrived
+                  - late
+                  - peaksMet
+                  - peaksMissed
+              reservedHours:
+                type: number
+                description: The part of the difference between the two that lay within a reservation
+              idleHours:
+                type: number
+              check:
+                type: object
+                properties:
+                  observedHours:
+                    type: number
+                  simulatedHours:
+                    type: number
+                required:
+                  - observedHours
+                  - simulatedHours
+              error:
+                type: object
+                properties:
+                  bill:
+                    type: number
+                  metricAge:
+                    type: number
+                  variance:
+                    type: number
+                required:
+                  - bill
+                  - metricAge
+                  - variance
+                description: "In replica-hours: the simulator less what ran, the effect of a metric's age, and the variance of chance"
+              unmodelled:
+                type: array
+                items:
+                  type: string
+              missedPeaks:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    at:
+                      type: number
+                    needed:
+                      type: number
+                      description: Its highest demand, in replicas
+                    ready:
+                      type: number
+                      description: The Ready pods when it began
+                    lateShare:
+                      type: number
+                  required:
+                    - at
+                    - needed
+                    - ready
+                    - lateShare
+            required:
+              - mode
+              - from
+              - to
+              - timezone
+              - recordedHours
+              - keda
+              - forewarm
+              - reservedHours
+              - idleHours
+              - check
+              - error
+              - unmodelled
+              - missedPeaks
+          description: A day has one entry for each configuration that was in force in it
+      required:
+        - now
+        - target
+        - savings
+        - days
     OverridesReply:
       type: object
       properties:

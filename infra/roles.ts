@@ -117,8 +117,13 @@ export function roles(settings: Settings): Record<string, object> {
   ];
   const openTable = useKey(settings, "dynamodb");
   return {
-    DispatchRole: role("Dispatch", [...reachCluster(settings), requestFits, ...useKey(settings, "sqs")]),
-    FitRole: role("Fit", [...forecast, takeFits, putEvents, table("BatchGetItem", "BatchWriteItem")]),
+    DispatchRole: role("Dispatch", [
+      ...reachCluster(settings),
+      requestFits,
+      table("Query"),
+      ...useKey(settings, "dynamodb", "sqs"),
+    ]),
+    FitRole: role("Fit", [...forecast, takeFits, putEvents, table("BatchGetItem", "BatchWriteItem", "Query")]),
     ReconcileRole: role("Reconcile", [
       ...forecast,
       ...readDepths(settings),

@@ -70,6 +70,8 @@ export const configSnapshotSchema = z.object({
   mode: z.enum(["observe", "active", "paused"]),
   /** Dollars a replica-hour. */
   price: z.number().optional(),
+  /** Its pool's GPUs that are paid for in advance, and how many GPUs one of its replicas takes. */
+  reservation: z.object({ pool: z.string(), gpus: z.number(), gpusPerReplica: z.number() }).optional(),
   settings: z.codec(
     z.record(z.string(), z.unknown()).describe("What forewarm savings simulates with. Its fields may change"),
     z.custom<Settings>(),
@@ -93,10 +95,10 @@ const MEASURED = [
   "modelLoad",
 ] as const;
 
-function describeConfiguration({ mode, settings }: ConfigSnapshot): string {
+function describeConfiguration({ mode, price, reservation, settings }: ConfigSnapshot): string {
   const { base, maxWait, maxTokenTime, timeout, podsPerNode = 1, nodeLinger = 0, scaleIn, scaling } = settings;
   const fleet = [chooseRouter(settings), podsPerNode, nodeLinger, scaleIn];
-  return JSON.stringify([mode, base, maxWait, maxTokenTime, timeout, fleet, scaling]);
+  return JSON.stringify([mode, price, reservation, base, maxWait, maxTokenTime, timeout, fleet, scaling]);
 }
 
 function isAlike(before: ConfigSnapshot, after: ConfigSnapshot): boolean {

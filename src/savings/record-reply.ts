@@ -3,6 +3,8 @@ import { reply, time } from "../api-client/schemas.ts";
 import { MINUTE } from "../series/time.ts";
 import { configSnapshotSchema } from "./config-snapshots.ts";
 import type { Column } from "./record.ts";
+import { summarySchema } from "./summary.ts";
+import { tallySchema } from "./tally.ts";
 
 /** As many digits as the record keeps. A month of them stays far below Lambda's 6 MB. */
 const DIGITS = 3;
@@ -25,6 +27,8 @@ const columns = {
   replicas: column("Pods, Ready or not"),
   ready: column("Ready pods"),
   backlog: column("Requests waiting"),
+  nodes: column("Nodes in use, with pods-per-node. One that targets share is split among them"),
+  poolGpus: column("The GPUs that its whole pool used, where some are reserved"),
 } satisfies Record<Column, z.ZodType>;
 
 export const recordReply = reply.extend({
@@ -32,4 +36,22 @@ export const recordReply = reply.extend({
   step: z.literal(MINUTE).describe("Seconds"),
   ...columns,
   setups: z.array(configSnapshotSchema.extend({ from: time })).describe("Each holds until the next"),
+});
+
+const targetSavings = z.object({
+  target: z.string(),
+  savings: z.array(summarySchema).describe("The sums of the totalled UTC days within the period, for each mode"),
+});
+
+export const savingsListReply = reply.extend({
+  targets: z.array(
+    targetSavings.extend({ pool: z.string().optional().describe("Its pool, if that has a reservation") }),
+  ),
+  next: z.string().optional(),
+});
+
+export const savingsReply = reply.extend({
+  ...targetSavings.shape,
+  totalledTo: time.optional().describe("What came after this is only in the record"),
+  days: z.array(tallySchema).describe("A day has one entry for each configuration that was in force in it"),
 });

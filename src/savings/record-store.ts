@@ -8,6 +8,7 @@ import { RECORD_SPAN } from "../status/status.ts";
 import type { TargetId } from "../target/target-id.ts";
 import { addSnapshot, type ConfigSnapshot, configSnapshotSchema, recordedSettings } from "./config-snapshots.ts";
 import { byColumn, COLUMNS, type Column, type TargetRecord } from "./record.ts";
+import { putRecorded } from "./recorded-targets.ts";
 
 /** The span of one item. A longer one makes each tick's write dearer, and a shorter one repeats the settings more. */
 export const BLOCK: Seconds = 12 * HOUR;
@@ -45,13 +46,17 @@ const SCALES: Record<Column, Scale> = {
   replicas: WHOLE,
   ready: WHOLE,
   backlog: logarithmic(0.04, 1, Math.round),
+  nodes: { toCode: (nodes) => Math.round(100 * nodes), toValue: (code) => code / 100 },
+  poolGpus: WHOLE,
 };
 
 const blockSchema = z.object({
   version: z.literal(1),
   setups: z.array(configSnapshotSchema),
-  /** The codes of each column, packed. */
-  ...byColumn(() => z.string()),
+  /** The pool under which the target was last listed as recorded, or "" for none. */
+  listedIn: z.string().optional(),
+  /** The codes of each column, packed. A column that came later than the block is a gap. */
+  ...byColumn(() => z.string().default("")),
 });
 
 type Block = z.output<typeof blockSchema>;
@@ -100,8 +105,12 @@ async function addToBlock(table: ItemTable, id: TargetId, start: Instant, entry:
   const { setup } = entry;
   const next = setup && { from: alignDown(entry.at, MINUTE), ...setup, settings: recordedSettings(setup.settings) };
   const hasRoom = (item?.body.length ?? 0) < MAX_BLOCK_LENGTH;
+  const listedIn = next && isCurrent ? (next.reservation?.pool ?? "") : block.listedIn;
+  if (listedIn !== block.listedIn)
+    await putRecorded(table, { target: id, pool: listedIn || undefined, to: start + BLOCK });
   const body = JSON.stringify({
     version: 1,
+    listedIn,
     setups: next && isCurrent ? addSnapshot(block.setups, next, hasRoom) : block.setups,
     ...byColumn((column) => withValues(block[column], start, SCALES[column], pickColumn(entry, column))),
   });
@@ -112,6 +121,12 @@ async function addToBlock(table: ItemTable, id: TargetId, start: Instant, entry:
 export async function addToRecord(table: ItemTable, id: TargetId, entry: Entry): Promise<void> {
   const starts = blocksOver({ from: entry.at - LATE_DEMAND, to: Math.floor(entry.at) + 1 });
   await Promise.all(starts.map((start) => addToBlock(table, id, start, entry)));
+}
+
+/** Where the oldest block that is still kept begins. */
+export async function findRecordStart(table: ItemTable, id: TargetId): Promise<Instant | undefined> {
+  const [first] = await table.query({ partition: blockKey(id, 0).partition, limit: 1 });
+  return first && Number(first.sort);
 }
 
 /** The minutes that begin within `range`. What was never recorded, or cannot be read, is a gap. */

@@ -8,8 +8,21 @@ import type { ConfigSnapshot } from "./config-snapshots.ts";
  * - `floor`: as its tick left it. In observe mode, the floor that would have been set. With `idleReplicas` it is
  *   that count while no replicas are desired, since the workload may then sleep.
  * - `replicas`, `ready` and `backlog`: the pods, the Ready pods and the waiting requests that its tick found.
+ * - `nodes`: those that its pods were on, where a node holds several. One that targets share is split among them.
+ * - `poolGpus`: the GPUs that all members of its pool used, where some are reserved.
  */
-export const COLUMNS = ["demand", "p50", "p90", "leadTime", "floor", "replicas", "ready", "backlog"] as const;
+export const COLUMNS = [
+  "demand",
+  "p50",
+  "p90",
+  "leadTime",
+  "floor",
+  "replicas",
+  "ready",
+  "backlog",
+  "nodes",
+  "poolGpus",
+] as const;
 
 export type Column = (typeof COLUMNS)[number];
 

@@ -1,10 +1,11 @@
 import { readFleet } from "../fleet/fleet.ts";
 import { Simulation, type Timeline, withoutAutoscaler } from "../fleet/simulate.ts";
+import { sum } from "../series/statistics.ts";
 import { MINUTE } from "../series/time.ts";
 import type { Settings } from "../target/settings.ts";
 import { highest, type Segment } from "./segments.ts";
 
-// A record holds neither each request's wait nor the nodes. The simulator gives both, from the pods that really ran.
+// A record holds no request's wait, and not always the nodes. The simulator gives both, from the pods that really ran.
 
 export type Requests = Pick<Timeline, "arrived" | "late">;
 
@@ -24,8 +25,25 @@ export function simulateLateness(segment: Segment): Requests {
   return simulatePods(segment, pods, { ...settings, ...atOnce });
 }
 
-/** The replicas that were paid for in each minute: the empty places on nodes too. */
-export function simulateBill(segment: Segment): ArrayLike<number> {
-  const { replicas, settings } = segment;
-  return readFleet(settings).nodes ? simulatePods(segment, replicas, settings).billed : replicas;
+export interface Bill {
+  /** The replicas that were paid for in each minute: the empty places on nodes too. */
+  billed: Float64Array;
+  /** The share of a simulation's empty places that the target pays for. Other targets' pods filled the rest. */
+  emptyShare: number;
+}
+
+/** From the recorded nodes, each of which lingers as an empty one does. Where none are recorded, from simulated ones. */
+export function findBill(segment: Segment, minutes: readonly number[]): Bill {
+  const { replicas, nodes, settings } = segment;
+  const pool = readFleet(settings).nodes;
+  if (!pool) return { billed: replicas, emptyShare: 1 };
+  const alone = Float64Array.from(simulatePods(segment, replicas, settings).billed);
+  const lingering = Math.round(pool.linger / MINUTE);
+  const billed = alone.map((places, minute) =>
+    Number.isNaN(nodes[minute]) ? places : pool.pods * highest(nodes, minute - lingering, minute + 1),
+  );
+  const countEmpty = (places: Float64Array): number =>
+    sum(minutes.map((minute) => Math.max(0, (places[minute] ?? 0) - (replicas[minute] ?? 0))));
+  const [empty, emptyAlone] = [countEmpty(billed), countEmpty(alone)];
+  return { billed, emptyShare: empty < emptyAlone ? empty / emptyAlone : 1 };
 }

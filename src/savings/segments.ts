@@ -8,9 +8,8 @@ import { byColumn, type Column, minuteAt, type TargetRecord, timeAtMinute } from
 const MAX_BRIDGE = 5;
 
 /** The part of a record under one config snapshot, with its short gaps filled. */
-export interface Segment extends Record<Column, Float64Array> {
+export interface Segment extends Record<Column, Float64Array>, Pick<ConfigSnapshot, "mode" | "price" | "reservation"> {
   start: Instant;
-  mode: ConfigSnapshot["mode"];
   settings: Sized;
   /** The offered load, in replicas. 0 in a gap. */
   need: Float64Array;
@@ -35,7 +34,7 @@ export function splitIntoSegments(record: TargetRecord): Segment[] {
   columns.demand = columns.demand.map((rate, minute) =>
     Number.isNaN(rate) && columns.replicas[minute] === 0 ? 0 : rate,
   );
-  return setups.flatMap(({ from, mode, settings: recorded }, index) => {
+  return setups.flatMap(({ from, mode, price, reservation, settings: recorded }, index) => {
     const throughput = setups.slice(index).find(({ settings }) => settings.throughput)?.settings.throughput;
     const first = Math.max(0, minuteAt(record, from));
     const end = Math.min(record.floor.length, minuteAt(record, setups[index + 1]?.from ?? Number.POSITIVE_INFINITY));
@@ -46,6 +45,8 @@ export function splitIntoSegments(record: TargetRecord): Segment[] {
     return {
       start: timeAtMinute(record, first),
       mode,
+      price,
+      reservation,
       settings,
       need,
       ...byColumn((name) => columns[name].subarray(first, end)),

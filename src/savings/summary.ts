@@ -1,5 +1,8 @@
 import * as z from "zod";
-import { type Instant, isoTime, type TimeRange } from "../series/time.ts";
+import { hoursAgree } from "../backtest/check.ts";
+import { sum } from "../series/statistics.ts";
+import { HOUR, isoTime, rangeLength, type TimeRange } from "../series/time.ts";
+import type { Tally } from "./tally.ts";
 
 /** KEDA alone, or with forewarm's floors. */
 const side = z.object({
@@ -22,11 +25,19 @@ export const summarySchema = z.object({
   to: z.string(),
   /** The time in that range for which both the demand and the replicas are known. Nothing else counts. */
   recordedHours: z.number(),
+  /** That time as a share of the period that was asked for. */
+  coverage: z.number(),
   /** `unclear` when the difference is within the simulator's error, or the basis is not `checked`. */
   outcome: z.enum(["gain", "loss", "unclear"]),
   basis: z.enum(["assumed", "checked", "contradicted"]),
-  /** Below zero for a loss. */
+  /** Below zero for a loss. It leaves out `reservedHours`, which were paid for in advance. */
   savedHours: z.number(),
+  reservedHours: z.number(),
+  /** How far `savedHours` may be off, either way. */
+  errorHours: z.number(),
+  /** At the price of each time, however unclear. Null with no price, or when the basis is not `checked`. */
+  estimatedDollars: z.number().nullable(),
+  errorDollars: z.number().nullable(),
   /** Null with no price, or when the outcome is `unclear`. */
   savedDollars: z.number().nullable(),
   /** The replica-hours of floors above the base that no demand needed, then or within the next lead time. */
@@ -41,32 +52,79 @@ export const summarySchema = z.object({
 
 export type SavingsSummary = z.infer<typeof summarySchema>;
 
-export interface RecordedPeak {
-  at: Instant;
-  /** Its highest demand, in replicas. */
-  needed: number;
-  /** The Ready pods when it began. */
-  ready: number;
-  /** The share of its requests that those pods served late. */
-  lateShare: number;
-}
+/** A shorter record gives no savings, because pods take minutes to start. */
+const MIN_RECORDED_HOURS = 1;
 
-/** A `SavingsSummary` before it is rounded, with the details that only the command shows. */
-export interface Savings extends Omit<SavingsSummary, "from" | "to" | "savedDollars">, TimeRange {
-  savedDollars?: number | undefined;
-  /** The peaks that the real pods missed, oldest first. */
-  missedPeaks: RecordedPeak[];
-  /** The replica-hours of each local date. */
-  days: { date: string; keda: number; forewarm: number }[];
-}
+/** Chance is stated as this many standard deviations. */
+const DEVIATIONS = 2;
 
 /** More decimals than the figures are good for, and few enough to hide floating-point noise. */
 const DECIMALS = 5;
 
-export function summarizeSavings({ from, to, savedDollars, ...rest }: Savings): SavingsSummary {
-  const summary = { ...rest, from: isoTime(from), to: isoTime(to), savedDollars: savedDollars ?? null };
-  const text = JSON.stringify(summary, (_, value) =>
-    typeof value === "number" ? Number(value.toFixed(DECIMALS)) : value,
-  );
-  return summarySchema.parse(JSON.parse(text));
+/** The saving and its error, with each replica-hour weighed by `unit`. Biases add up in full, and chance partly cancels. */
+function estimate(tallies: readonly Tally[], unit: (tally: Tally) => number): { saved: number; error: number } {
+  const total = (of: (tally: Tally) => number): number => sum(tallies.map((tally) => unit(tally) * of(tally)));
+  const chance = DEVIATIONS * Math.sqrt(total((tally) => unit(tally) * tally.error.variance));
+  return {
+    saved: total(({ keda, forewarm, reservedHours }) => keda.replicaHours - forewarm.replicaHours - reservedHours),
+    error: Math.abs(total(({ error }) => error.bill)) + Math.abs(total(({ error }) => error.metricAge)) + chance,
+  };
+}
+
+function summarize(tallies: readonly Tally[], range: TimeRange, given: number | undefined): SavingsSummary[] {
+  const total = (of: (tally: Tally) => number): number => sum(tallies.map(of));
+  const recordedHours = total((tally) => tally.recordedHours);
+  if (recordedHours < MIN_RECORDED_HOURS - 1e-9) return [];
+  const sumSide = (name: "keda" | "forewarm"): SavingsSummary["keda"] => ({
+    replicaHours: total((tally) => tally[name].replicaHours),
+    lateShare: Math.min(1, total((tally) => tally[name].late) / total((tally) => tally[name].arrived) || 0),
+    peaksMet: total((tally) => tally[name].peaksMet),
+    peaksMissed: total((tally) => tally[name].peaksMissed),
+  });
+  const check = {
+    observedHours: total((tally) => tally.check.observedHours),
+    simulatedHours: total((tally) => tally.check.simulatedHours),
+  };
+  const unmodelled = [...new Set(tallies.flatMap((tally) => tally.unmodelled))];
+  const basis = unmodelled.length > 0 ? "assumed" : hoursAgree(check) ? "checked" : "contradicted";
+  const hours = estimate(tallies, () => 1);
+  const fallback = given ?? tallies.find(({ price }) => price !== undefined)?.price;
+  const dollars =
+    basis === "checked" && fallback !== undefined ? estimate(tallies, ({ price }) => price ?? fallback) : undefined;
+  // In observe mode with no floor, the saving can equal the error. The 1e-6 stops rounding from making that a gain.
+  const isClear = basis === "checked" && Math.abs(hours.saved) > hours.error + 1e-6;
+  const summary = {
+    mode: tallies[0]?.mode,
+    from: isoTime(tallies[0]?.from ?? range.from),
+    to: isoTime(tallies.at(-1)?.to ?? range.to),
+    recordedHours,
+    coverage: (recordedHours * HOUR) / rangeLength(range),
+    outcome: isClear ? (hours.saved > 0 ? "gain" : "loss") : "unclear",
+    basis,
+    savedHours: hours.saved,
+    reservedHours: total((tally) => tally.reservedHours),
+    errorHours: hours.error,
+    estimatedDollars: dollars?.saved ?? null,
+    errorDollars: dollars?.error ?? null,
+    savedDollars: isClear && dollars ? dollars.saved : null,
+    idleHours: total((tally) => tally.idleHours),
+    keda: sumSide("keda"),
+    forewarm: sumSide("forewarm"),
+    check,
+    unmodelled,
+  };
+  return [summarySchema.parse(JSON.parse(toRoundedJson(summary)))];
+}
+
+export function toRoundedJson(value: object): string {
+  return JSON.stringify(value, (_, each) => (typeof each === "number" ? Number(each.toFixed(DECIMALS)) : each));
+}
+
+/**
+ * One result for each mode that the target was in, since what was saved and what would have been must not be added.
+ * `tallies` are oldest first. A time with no price takes `price`, or else the first price of the period.
+ */
+export function summarizeSavings(tallies: readonly Tally[], range: TimeRange, price?: number): SavingsSummary[] {
+  const inMode = (mode: Tally["mode"]): Tally[] => tallies.filter((tally) => tally.mode === mode);
+  return [inMode("active"), inMode("observe")].flatMap((each) => summarize(each, range, price));
 }

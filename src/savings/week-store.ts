@@ -2,14 +2,15 @@ import * as z from "zod";
 import { openItem } from "../platform/items.ts";
 import type { ItemTable } from "../platform/ports.ts";
 import { toWeekday } from "../series/calendar.ts";
-import { alignDown, DAY, type Instant, MINUTE, type Seconds, type TimeRange, WEEK } from "../series/time.ts";
+import { DAY, HOUR, type Instant, type TimeRange, WEEK } from "../series/time.ts";
 import type { TargetId } from "../target/target-id.ts";
+import { lastMidnight } from "./day-store.ts";
 import { summarySchema } from "./summary.ts";
 
 const PARTITION = "savings";
 
-const weekSchema = z.object({
-  version: z.literal(1),
+const currentSchema = z.object({
+  version: z.literal(2),
   target: z.string(),
   from: z.number(),
   to: z.number(),
@@ -17,8 +18,32 @@ const weekSchema = z.object({
   savings: z.array(summarySchema),
 });
 
-/** A target's savings in the last whole week. It can be worked out again from the record. */
-export type Week = z.infer<typeof weekSchema>;
+/** A target's savings in the last whole week. It can be worked out again from the daily totals. */
+export type Week = z.infer<typeof currentSchema>;
+
+const ADDED = {
+  coverage: true,
+  reservedHours: true,
+  errorHours: true,
+  estimatedDollars: true,
+  errorDollars: true,
+} as const;
+
+/** Version 1 knew only the simulator's error on what ran. */
+const firstSchema = currentSchema
+  .extend({ version: z.literal(1), savings: z.array(summarySchema.omit(ADDED)) })
+  .transform((week): Week => {
+    const savings = week.savings.map((each) => {
+      const { recordedHours, check, savedHours, savedDollars } = each;
+      const errorHours = Math.abs(check.simulatedHours - check.observedHours);
+      const errorDollars = savedDollars && (errorHours * savedDollars) / savedHours;
+      const coverage = (recordedHours * HOUR) / WEEK;
+      return { ...each, coverage, reservedHours: 0, errorHours, estimatedDollars: savedDollars, errorDollars };
+    });
+    return { ...week, version: 2, savings };
+  });
+
+const weekSchema = z.union([currentSchema, firstSchema]);
 
 export async function getWeek(table: ItemTable, id: TargetId): Promise<Week | undefined> {
   return openItem(weekSchema, await table.get({ partition: PARTITION, sort: id }));
@@ -37,12 +62,9 @@ export function putWeek(table: ItemTable, week: Week): Promise<void> {
   });
 }
 
-/** The demand of a week's last minutes is published after its end. */
-const SETTLING: Seconds = 15 * MINUTE;
-
 /** The last whole week, from Monday to Monday in UTC. */
 export function lastWeek(now: Instant): TimeRange {
-  const today = alignDown(now - SETTLING, DAY);
+  const today = lastMidnight(now);
   const to = today - toWeekday(today / DAY) * DAY;
   return { from: to - WEEK, to };
 }

@@ -80,3 +80,6 @@ export type DecisionRecord = z.infer<typeof decisionRecordSchema>;
 
 /** Long enough to review last month's bill. */
 export const RECORD_SPAN: Seconds = 35 * DAY;
+
+/** How long the daily totals of savings are kept: a year, and the time to close its books. */
+export const SAVINGS_SPAN: Seconds = 400 * DAY;

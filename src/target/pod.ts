@@ -6,6 +6,7 @@ export interface Pod {
   createdAt: Instant;
   /** Undefined while it waits for a node. */
   scheduledAt: Instant | undefined;
+  node?: string | undefined;
   /** When the last of its containers started. Undefined until all of them run. */
   startedAt: Instant | undefined;
   /** Undefined while it is not Ready. */

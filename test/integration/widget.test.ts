@@ -3,11 +3,9 @@ import { renderWidget } from "../../src/api/widget/widget.tsx";
 import { renderRankingPage } from "../../src/backtest/io/all/output.tsx";
 import { renderSavingsPage } from "../../src/savings/io/page.tsx";
 import { readRecord } from "../../src/savings/record-store.ts";
-import { computeSavings } from "../../src/savings/savings.ts";
-import { summarizeSavings } from "../../src/savings/summary.ts";
 import { DAY } from "../../src/series/time.ts";
 import { launchChromium } from "../support/chromium.ts";
-import { addIdleHours } from "../support/record.ts";
+import { addIdleHours, computeSavings } from "../support/record.ts";
 import { ID, TODAY } from "../support/scenario.ts";
 import { busyWorld, MARKUP, widgetEvent } from "../support/widget.ts";
 
@@ -90,7 +88,7 @@ test("the pages of savings and of a ranking fit a narrow screen, fetch nothing, 
   await addIdleHours(world.table, TODAY - DAY);
   const range = { from: TODAY - DAY, to: TODAY };
   const [found] = computeSavings(await readRecord(world.table, ID, range));
-  const savings = [{ ...found, ...summarizeSavings(found), target: MARKUP, timezone: "UTC" }];
+  const savings = [{ ...found, target: MARKUP }];
   const month = { monthlyHours: 24_000, monthlyDollars: 96_000, lateShare: 0.21 };
   const ranked = { target: MARKUP, monthlySaving: 8200, monthlyHoursSaved: 2050, now: month, after: month, notes: [] };
   const targets = [{ ...ranked, action: "activate", verdict: "helps", basis: "checked", headline: "", report: "a" }];

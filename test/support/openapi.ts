@@ -4,7 +4,8 @@ import { IDEMPOTENCY_KEY_FORM, MAX_PAGE_SIZE } from "../../src/api/io/request.ts
 import { ROUTES } from "../../src/api/io/routes.ts";
 import * as shapes from "../../src/api-client/schemas.ts";
 import { HTTP_STATUS } from "../../src/platform/refusal.ts";
-import { recordReply } from "../../src/savings/record-reply.ts";
+import { recordReply, savingsListReply, savingsReply } from "../../src/savings/record-reply.ts";
+import { summarySchema } from "../../src/savings/summary.ts";
 
 const HEADER = "# Made from src/api. After changing that, run: npx vitest run test/unit/api/documents -u\n";
 
@@ -19,6 +20,9 @@ const NAMES = new Map([
   [shapes.planReply, "PlanReply"],
   [shapes.decisionsReply, "DecisionsReply"],
   [recordReply, "RecordReply"],
+  [summarySchema, "Savings"],
+  [savingsListReply, "SavingsListReply"],
+  [savingsReply, "SavingsReply"],
   [shapes.overridesReply, "OverridesReply"],
   [shapes.changeReply, "ChangeReply"],
   [shapes.problemSchema, "Problem"],

@@ -1,4 +1,6 @@
 import { addToRecord } from "../../src/savings/record-store.ts";
+import { detailSavings } from "../../src/savings/report/text.ts";
+import { tallyRecords } from "../../src/savings/tally.ts";
 import { HOUR, MINUTE } from "../../src/series/time.ts";
 import { DEFAULT_SETTINGS } from "../../src/target/settings.ts";
 import { daily, ID, scenario, workerOf } from "./scenario.ts";
@@ -27,4 +29,10 @@ export async function addIdleHours(table, from, rate = 0) {
     const demand = { start: at, step: MINUTE, values: Float64Array.of(rate) };
     await addToRecord(table, ID, { at, demand, floor: 3, replicas: 3, ready: 3, setup });
   }
+}
+
+/** What `savings` makes of one whole record. */
+export function computeSavings(record, price?) {
+  const range = { from: record.start, to: record.start + record.floor.length * MINUTE };
+  return detailSavings(ID, tallyRecords([{ record, range }])[0], range, price);
 }

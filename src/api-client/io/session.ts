@@ -68,10 +68,11 @@ export async function allPages<Page extends { next?: string | undefined }>(
   client: ApiClient,
   path: string,
   schema: z.ZodType<Page>,
+  query?: Record<string, string>,
 ): Promise<[Page, ...Page[]]> {
-  const pages: [Page, ...Page[]] = [await client({ method: "GET", path }, schema)];
+  const pages: [Page, ...Page[]] = [await client({ method: "GET", path, query }, schema)];
   for (let cursor = pages[0].next; cursor !== undefined; cursor = pages.at(-1)?.next) {
-    pages.push(await client({ method: "GET", path, query: { cursor } }, schema));
+    pages.push(await client({ method: "GET", path, query: { ...query, cursor } }, schema));
   }
   return pages;
 }

@@ -6,10 +6,13 @@ import { cancelOverride, createOverride, type Outcome, type OverridePorts } from
 import { listOverrides, type Scope } from "../../overrides/store.ts";
 import type { Paging } from "../../platform/items.ts";
 import { invalid } from "../../platform/refusal.ts";
-import type { recordReply } from "../../savings/record-reply.ts";
+import { findTotalledTo, readDays } from "../../savings/day-store.ts";
+import type { recordReply, savingsListReply, savingsReply } from "../../savings/record-reply.ts";
 import { readRecord } from "../../savings/record-store.ts";
-import { DAY, type Instant, MINUTE } from "../../series/time.ts";
-import { RECORD_SPAN } from "../../status/status.ts";
+import { isRecorded, listRecorded } from "../../savings/recorded-targets.ts";
+import { summarizeSavings } from "../../savings/summary.ts";
+import { alignDown, DAY, type Instant, MINUTE, type Seconds, type TimeRange } from "../../series/time.ts";
+import { RECORD_SPAN, SAVINGS_SPAN } from "../../status/status.ts";
 import { listDecisions, listStatuses } from "../../status/store.ts";
 import { splitId } from "../../target/target-id.ts";
 import { type Call, identify, parseBody, parsePaging, parseTime } from "./request.ts";
@@ -50,16 +53,46 @@ export async function decisions({ table }: OverridePorts, call: Call): Answer<ty
   return { decisions: entries, next: toCursor(next) };
 }
 
-export async function record({ table }: OverridePorts, call: Call): Answer<typeof recordReply> {
-  const id = call.scope;
-  const to = Math.min(call.now, parseTime(call, "to") ?? call.now);
+function parseRange(call: Call, longest: Seconds, end = call.now): TimeRange {
+  const to = Math.min(end, parseTime(call, "to") ?? end);
   const from = parseTime(call, "from") ?? to - DAY;
   if (from >= to) throw invalid("from", "must be in the past, and before to");
-  if (to - from > RECORD_SPAN) throw invalid("from", `must be at most ${RECORD_SPAN / DAY} days before to`);
-  const found = await readRecord(table, id, { from, to });
+  if (to - from > longest) throw invalid("from", `must be at most ${longest / DAY} days before to`);
+  return { from, to };
+}
+
+export async function record({ table }: OverridePorts, call: Call): Answer<typeof recordReply> {
+  const id = call.scope;
+  const found = await readRecord(table, id, parseRange(call, RECORD_SPAN));
   // The record of a target that has left is still worth reading.
-  if (found.setups.length === 0) await requireStatus(table, id);
+  if (found.setups.length === 0 && !(await isRecorded(table, id))) await requireStatus(table, id);
   return { ...found, step: MINUTE };
+}
+
+/** With no times, it is the last whole day. */
+const parseDays = (call: Call): TimeRange =>
+  parseRange(call, SAVINGS_SPAN, (call.query.from ?? call.query.to) ? call.now : alignDown(call.now, DAY));
+
+export async function allSavings({ table }: OverridePorts, call: Call): Answer<typeof savingsListReply> {
+  const range = parseDays(call);
+  const { entries, next } = await listRecorded(table, ...parseListing(call));
+  const targets = entries
+    .filter(({ to }) => to > range.from)
+    .map(async ({ target, pool }) => ({
+      target,
+      pool,
+      savings: summarizeSavings(await readDays(table, target, range), range),
+    }));
+  return { targets: await Promise.all(targets), next: toCursor(next) };
+}
+
+export async function savings({ table }: OverridePorts, call: Call): Answer<typeof savingsReply> {
+  const [target, range] = [call.scope, parseDays(call)];
+  const totalledTo = await findTotalledTo(table, target);
+  if (totalledTo === undefined && !(await isRecorded(table, target))) await requireStatus(table, target);
+  // A day that was totalled since is left out, or a client would count it again from the record.
+  const days = await readDays(table, target, { ...range, to: Math.min(range.to, totalledTo ?? range.from) });
+  return { target, savings: summarizeSavings(days, range), totalledTo, days };
 }
 
 export async function allOverrides({ table }: OverridePorts, call: Call): Answer<typeof shapes.overridesReply> {

@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import * as shapes from "../../api-client/schemas.ts";
 import type { OverridePorts } from "../../overrides/overrides.ts";
-import { recordReply } from "../../savings/record-reply.ts";
+import { recordReply, savingsListReply, savingsReply } from "../../savings/record-reply.ts";
 import * as answers from "./answers.ts";
 import type { Call } from "./request.ts";
 
@@ -31,6 +31,13 @@ const TARGET = `${NAMESPACE}/targets/{name}`;
 const LIST_TARGETS = { method: "GET", paged: true, reply: shapes.targetsReply, answer: answers.targets } as const;
 const LIST_ALL = { method: "GET", paged: true, reply: shapes.overridesReply, answer: answers.allOverrides } as const;
 const LIST_SCOPE = { method: "GET", reply: shapes.overridesReply, answer: answers.overrides } as const;
+const LIST_SAVINGS = {
+  method: "GET",
+  paged: true,
+  times: ["from", "to"],
+  reply: savingsListReply,
+  answer: answers.allSavings,
+} as const;
 const CREATE = { method: "POST", reply: shapes.changeReply, answer: answers.create } as const;
 const CANCEL = { method: "DELETE", reply: shapes.changeReply, answer: answers.cancel } as const;
 
@@ -93,6 +100,27 @@ export const ROUTES: readonly Route[] = [
     times: ["from", "to"],
     reply: recordReply,
     answer: answers.record,
+  },
+  {
+    ...LIST_SAVINGS,
+    path: "/v1/savings",
+    name: "listSavings",
+    summary: "List the savings of every target that ran, also one that has left",
+  },
+  {
+    ...LIST_SAVINGS,
+    path: `${NAMESPACE}/savings`,
+    name: "listNamespaceSavings",
+    summary: "List the savings of a namespace's targets",
+  },
+  {
+    method: "GET",
+    path: `${TARGET}/savings`,
+    name: "getSavings",
+    summary: "Get a target's savings, with the totals of each day",
+    times: ["from", "to"],
+    reply: savingsReply,
+    answer: answers.savings,
   },
   {
     ...LIST_SCOPE,

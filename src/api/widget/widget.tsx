@@ -7,7 +7,14 @@ import { UnreadableOverrides } from "../../overrides/store.ts";
 import type { StorePorts } from "../../platform/ports.ts";
 import { Refusal } from "../../platform/refusal.ts";
 import { readRecord } from "../../savings/record-store.ts";
-import { describeTotal, FLEET_KEY, inOrder, sumSavings, tabulateFleetSavings } from "../../savings/report/words.ts";
+import {
+  describeTotal,
+  FLEET_KEY,
+  inOrder,
+  qualifyTotal,
+  sumSavings,
+  tabulateFleetSavings,
+} from "../../savings/report/words.ts";
 import { lastWeek, listWeeks } from "../../savings/week-store.ts";
 import { localDateTime } from "../../series/calendar.ts";
 import { formatDuration } from "../../series/duration.ts";
@@ -130,7 +137,7 @@ async function savingsPage({ table: store, clock }: StorePorts, look: Look): Pro
   const { header, rows } = tabulateFleetSavings(savings.slice(0, SAVINGS_SHOWN));
   const rest = savings.length - rows.length;
   return [
-    ...sumSavings(savings).map((total) => title(describeTotal(total))),
+    ...sumSavings(savings).flatMap((total) => [title(describeTotal(total)), line(qualifyTotal(total), theme.text)]),
     line(`${formatRange(week, "UTC")}. ${FLEET_KEY}`, theme.faint),
     <div style="overflow-x:auto">{table(header, rows, look)}</div>,
     rest > 0 && line(`And ${rest} more: see forewarm savings.`, theme.faint),

@@ -14,6 +14,7 @@ import type { Workload } from "../../target/workload.ts";
 import { errorMessage } from "../../text/failure.ts";
 import { coldStartLogSchema, estimateColdStarts, NO_COLD_STARTS, observePods } from "./cold-start.ts";
 import { countWarmReplicas, LOOK_BACK } from "./load.ts";
+import { countPodsByNode, placementSchema } from "./placement.ts";
 import {
   dueCompletions,
   estimateServiceTime,
@@ -29,7 +30,7 @@ import {
 export const measurementsSchema = z.object({
   version: z.literal(1),
   /** The workload's state when its pods were last listed, and the latest of their Ready times. */
-  listed: z.object({ workload: z.string(), lastReadyAt: z.number() }).optional(),
+  listed: z.object({ workload: z.string(), lastReadyAt: z.number(), nodes: placementSchema.optional() }).optional(),
   coldStarts: coldStartLogSchema,
   work: workLogSchema,
   /** For a source that weighs tokens. */
@@ -89,7 +90,7 @@ function withPods(input: MeasureInput, pods: Pod[] | undefined): Omit<Measured, 
   if (!pods) return { measurements: { ...previous, work }, coldStarts: [] };
   const { log, sampled } = observePods(previous.coldStarts, pods, target.settings.coldStart, now);
   const lastReadyAt = pods.reduce((last, { readyAt = 0 }) => Math.max(last, readyAt), 0);
-  const listed = { workload: fingerprint(workload), lastReadyAt };
+  const listed = { workload: fingerprint(workload), lastReadyAt, nodes: countPodsByNode(pods, target.settings) };
   return { measurements: { ...previous, listed, coldStarts: log, work }, coldStarts: sampled };
 }
 

@@ -3,12 +3,11 @@
 import { type FitInput, fitModel } from "../../floor/fit/fit.ts";
 import type { Fit } from "../../floor/fit/store.ts";
 import { planAhead } from "../../floor/plan/plan-ahead.ts";
-import { computeSavings } from "../../savings/savings.ts";
-import { type SavingsSummary, summarizeSavings } from "../../savings/summary.ts";
+import { type Tally, tallyRecords } from "../../savings/tally.ts";
 
 export interface Computations {
   fit(input: FitInput): Promise<Pick<Fit, "model" | "plan">>;
-  savings(record: Parameters<typeof computeSavings>[0]): Promise<SavingsSummary[]>;
+  savings(records: Parameters<typeof tallyRecords>[0]): Promise<Tally[][]>;
 }
 
 export const IN_PROCESS: Computations = {
@@ -16,5 +15,5 @@ export const IN_PROCESS: Computations = {
     const model = fitModel(input);
     return { model, plan: planAhead({ model, settings: input.settings, now: input.now }) };
   },
-  savings: async (record) => computeSavings(record).map(summarizeSavings),
+  savings: async (records) => tallyRecords(records),
 };

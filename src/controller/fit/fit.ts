@@ -5,10 +5,7 @@ import { listModelWarnings } from "../../floor/fit/model.ts";
 import { type Fit, getFit, putFit } from "../../floor/fit/store.ts";
 import { listExclusions, type Override } from "../../floor/override.ts";
 import { getOverrides } from "../../overrides/store.ts";
-import { readRecord } from "../../savings/record-store.ts";
-import { getWeek, lastWeek, putWeek } from "../../savings/week-store.ts";
 import { without } from "../../series/series.ts";
-import { isoTime } from "../../series/time.ts";
 import { InvalidTarget } from "../../target/annotations.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import type { DemandSource } from "../../target/metrics/source.ts";
@@ -22,6 +19,7 @@ import type { OperatorConfig, Ports } from "../ports.ts";
 import { getControllerState } from "../state-store.ts";
 import { readWorkload } from "../workload.ts";
 import { type Computations, IN_PROCESS } from "./computations.ts";
+import { keepSavings } from "./savings.ts";
 
 type FitPorts = Omit<Ports, "fits"> & { compute?: Computations };
 
@@ -75,20 +73,6 @@ async function fitObject(
   for (const warning of listModelWarnings(model)) log.warn(warning, { target: target.id });
 }
 
-/** Sends and stores a target's savings of the last week, once a week. After a failure, the next call tries again. */
-export async function reportLastWeek(ports: FitPorts, target: TargetId): Promise<void> {
-  const { table, publisher, clock, compute = IN_PROCESS } = ports;
-  const now = clock.now();
-  const week = lastWeek(now);
-  if ((await getWeek(table, target))?.to === week.to) return;
-  const savings = await compute.savings(await readRecord(table, target, week));
-  const at = isoTime(now);
-  if (savings.length > 0) {
-    await publisher.events(savings.map((each) => ({ type: "WeeklySavings", detail: { target, at, ...each } })));
-  }
-  await putWeek(table, { version: 1, target, ...week, savings });
-}
-
 /** Fits one target's model to its history, and stores it. Throws when another try could succeed. */
 export async function fit(ports: FitPorts, config: OperatorConfig, id: TargetId): Promise<void> {
   const { cluster, publisher, clock, log } = ports;
@@ -97,15 +81,15 @@ export async function fit(ports: FitPorts, config: OperatorConfig, id: TargetId)
     const object = await cluster.object(id);
     if (!object || !isOptedIn(object)) return;
     await fitObject(ports, config, object);
-    await reportLastWeek(ports, id).catch((error) =>
-      log.warn("Last week's savings could not be reported", { target: id, error: errorMessage(error) }),
-    );
   } catch (error) {
     // Reconcile tells the owner of a target that is set aside, and no retry would mend it.
     if (error instanceof InvalidTarget) return;
     errors = 1;
     throw error;
   } finally {
+    await keepSavings(ports, id).catch((error) =>
+      log.warn("Savings could not be totalled", { target: id, error: errorMessage(error) }),
+    );
     await publisher
       .metrics([{ name: "FitErrors", value: errors, at: clock.now() }])
       .catch((error) => log.warn("FitErrors could not be published", { target: id, error: errorMessage(error) }));

@@ -4,12 +4,13 @@ import type { Status } from "../../status/status.ts";
 import { deleteStatus, putStatus, recordDecision } from "../../status/store.ts";
 import { identifyTarget } from "../../target/kinds/registry.ts";
 import { errorMessage } from "../../text/failure.ts";
-import type { Ports } from "../ports.ts";
+import type { OperatorConfig, Ports } from "../ports.ts";
 import { putControllerState } from "../state-store.ts";
 import type { Roster } from "../tick/order.ts";
 import type { Written } from "../tick/write.ts";
 import { summarize, type TargetReport } from "./summary.ts";
 import { fleetMetrics, targetMetrics } from "./tick-metrics.ts";
+import { measureUsage, type Usage } from "./usage.ts";
 
 type ReportPorts = Pick<Ports, "table" | "publisher" | "clock" | "log">;
 
@@ -52,6 +53,7 @@ async function publishThenSave(ports: ReportPorts, summaries: readonly TargetRep
 async function keepRecord(
   { table }: ReportPorts,
   { status, result: { basis, decision } }: TargetReport,
+  { reservation, ...usage }: Usage = {},
 ): Promise<void> {
   if (!basis || !status.mode) return;
   const { target, settings, desired, seen } = basis;
@@ -67,11 +69,14 @@ async function keepRecord(
     replicas: seen.workload?.status.replicas,
     ready: status.readyReplicas,
     backlog: seen.queue?.waiting,
-    setup: { mode: isPaused ? "paused" : status.mode, price: target.annotations.price, settings },
+    ...usage,
+    setup: { mode: isPaused ? "paused" : status.mode, price: target.annotations.price, reservation, settings },
   });
 }
 
-export interface TickOutcome extends Pick<Roster, "previous" | "departed" | "unreached"> {
+export interface TickOutcome
+  extends Pick<Roster, "previous" | "departed" | "unreached">,
+    Pick<OperatorConfig, "reserved"> {
   results: readonly Written[];
   startedAt: Instant;
   /** False for a tick of one target, which says nothing of the fleet. */
@@ -96,7 +101,8 @@ export async function report(ports: ReportPorts, outcome: TickOutcome): Promise<
     ]),
   ]);
   // The record goes last, so that a throttled table first takes the smaller writes that the next tick needs.
-  const entries = summaries.map((summary) => keepRecord(ports, summary));
+  const usage = measureUsage(results, outcome.reserved, whole);
+  const entries = summaries.map((summary) => keepRecord(ports, summary, usage.get(summary.status.target)));
   await attempt(ports, "keep the record", entries);
   return summaries.map(({ status }) => status).sort((a, b) => (a.target < b.target ? -1 : 1));
 }

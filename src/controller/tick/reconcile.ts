@@ -43,7 +43,13 @@ async function tick(ports: TickPorts, config: TickConfig, only: TargetId, deadli
       return Promise.all(group.map((object) => decided(object).then((each) => written(each, isRaise(each)))));
     }),
   );
-  return report(ports, { ...roster, results: results.flat(), startedAt, whole: only === EVERYTHING });
+  return report(ports, {
+    ...roster,
+    results: results.flat(),
+    reserved: config.reserved,
+    startedAt,
+    whole: only === EVERYTHING,
+  });
 }
 
 /**

@@ -52,9 +52,9 @@ export class Gauge {
   }
 
   read(reading: Reading): void {
-    const { reads } = this.trigger;
+    const { reads, isFresh } = this.trigger;
     const present = this.latencies ? this.latency(this.latencies, reading) : this.averaged(this.sample(reading));
-    this.value = reads === "queue" ? present : this.scraped;
+    this.value = reads === "queue" || (isFresh && reading.ready > 0) ? present : this.scraped;
     this.scraped = reads === "pods" && reading.ready === 0 ? 0 : present;
   }
 

@@ -1,21 +1,17 @@
 import type { FC } from "hono/jsx";
 import { formatRange } from "../../text/format.ts";
 import { HtmlTable, ListSection, renderPage, Swatch } from "../../text/io/html.tsx";
-import {
-  type DetailedSavings,
-  describeRecordedPeriod,
-  isOfOneTarget,
-  type SavingsReport,
-  tabulateMissedPeaks,
-} from "../report/text.ts";
+import { type DetailedSavings, isOfOneTarget, type SavingsReport, tabulateMissedPeaks } from "../report/text.ts";
 import {
   describeIdleHours,
   describePeaksMet,
+  describeRecordedPeriod,
   describeSavings,
   describeSavingsBasis,
   describeTotal,
   FLEET_KEY,
   formatHours,
+  qualifyTotal,
   type Rows,
   sumSavings,
   tabulateFleetSavings,
@@ -59,7 +55,7 @@ const TargetSection: FC<{ savings: DetailedSavings; isAlone: boolean }> = ({ sav
       <Figures {...tabulateSides(savings)} />
       <p class={`basis ${savings.basis}`}>{describeSavingsBasis(savings).join(" ")}</p>
       <p class="caption">
-        Replica-hours each day: <Swatch policy="keda" />
+        Replica-hours each day, in UTC: <Swatch policy="keda" />
         KEDA alone &nbsp; <Swatch policy="forewarm" />
         with forewarm
       </p>
@@ -81,9 +77,7 @@ export function renderSavingsPage(report: SavingsReport): string {
   return renderPage({ command: "savings", name, subtitle: formatRange(range, "UTC"), badge: "Part simulation" }, [
     !isAlone && savings.length > 0 && (
       <section id="verdict">
-        {sumSavings(savings).map((total) => (
-          <h2>{describeTotal(total)}</h2>
-        ))}
+        {sumSavings(savings).map((total) => [<h2>{describeTotal(total)}</h2>, <p>{qualifyTotal(total)}</p>])}
         <Figures {...tabulateFleetSavings(savings)} isWide />
         <p>{FLEET_KEY}</p>
       </section>

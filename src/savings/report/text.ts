@@ -1,17 +1,19 @@
 import { localDateTime } from "../../series/calendar.ts";
-import { formatDuration } from "../../series/duration.ts";
-import { HOUR, isoTime, type TimeRange } from "../../series/time.ts";
+import { isoTime, type TimeRange } from "../../series/time.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { formatNumber, formatRange, formatShare } from "../../text/format.ts";
 import { columns } from "../../text/terminal.ts";
-import type { RecordedPeak, Savings } from "../summary.ts";
+import { summarizeSavings } from "../summary.ts";
+import type { Tally } from "../tally.ts";
 import {
   describeIdleHours,
   describePeaksMet,
+  describeRecordedPeriod,
   describeSavings,
   describeSavingsBasis,
   describeTotal,
   FLEET_KEY,
+  qualifyTotal,
   type Rows,
   sumSavings,
   type TargetSavings,
@@ -21,10 +23,27 @@ import {
 
 const MISSED_SHOWN = 5;
 
+type RecordedPeak = Tally["missedPeaks"][number];
+
 export interface DetailedSavings extends TargetSavings {
   timezone: string;
   missedPeaks: RecordedPeak[];
-  days: Savings["days"];
+  /** The replica-hours of each UTC date. */
+  days: { date: string; keda: number; forewarm: number }[];
+}
+
+export function detailSavings(target: TargetId, all: Tally[], range: TimeRange, price?: number): DetailedSavings[] {
+  return summarizeSavings(all, range, price).map((summary) => {
+    const tallies = all.filter(({ mode }) => mode === summary.mode);
+    const days = new Map<string, DetailedSavings["days"][number]>();
+    for (const tally of tallies) {
+      const date = isoTime(tally.from).slice(0, 10);
+      const { keda = 0, forewarm = 0 } = days.get(date) ?? {};
+      days.set(date, { date, keda: keda + tally.keda.replicaHours, forewarm: forewarm + tally.forewarm.replicaHours });
+    }
+    const missedPeaks = tallies.flatMap((tally) => tally.missedPeaks);
+    return { target, ...summary, timezone: tallies.at(-1)?.timezone ?? "UTC", missedPeaks, days: [...days.values()] };
+  });
 }
 
 export interface SavingsReport {
@@ -36,10 +55,6 @@ export interface SavingsReport {
 }
 
 export const isOfOneTarget = ({ scope }: SavingsReport): boolean => scope?.includes("/") ?? false;
-
-export function describeRecordedPeriod({ mode, recordedHours }: TargetSavings): string {
-  return `${formatDuration(recordedHours * HOUR)} recorded in ${mode} mode`;
-}
 
 /** The five worst missed peaks, oldest first, and the `explain` command for the worst. */
 export function tabulateMissedPeaks({
@@ -91,7 +106,7 @@ function fleetLines(savings: readonly DetailedSavings[]): string[] {
     .filter(({ basis }) => basis === "assumed")
     .map((each) => `${each.target}: not modelled: ${each.unmodelled.join(", ")}`);
   return [
-    ...sumSavings(savings).map(describeTotal),
+    ...sumSavings(savings).flatMap((total) => [describeTotal(total), qualifyTotal(total)]),
     "",
     ...columns([header.map((name) => name.toUpperCase()), ...rows]),
     "",

@@ -1,7 +1,8 @@
+import { formatDuration } from "../../series/duration.ts";
 import { sum } from "../../series/statistics.ts";
+import { HOUR } from "../../series/time.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { counted, formatList, formatMoney, formatNumber, formatShare, signed } from "../../text/format.ts";
-import { measureSimulatorError } from "../savings.ts";
 import type { SavingsSummary } from "../summary.ts";
 
 // What the terminal, the page and the dashboard all say of savings.
@@ -17,11 +18,27 @@ function formatAmount(hours: number, dollars: number | null): string {
   );
 }
 
-export function describeSavings({ mode, outcome, basis, savedHours, savedDollars }: SavingsSummary): string {
+const formatCoverage = (coverage: number): string => `${formatShare(coverage)} of the period`;
+
+export function describeRecordedPeriod({ mode, recordedHours, coverage }: SavingsSummary): string {
+  return `${formatDuration(recordedHours * HOUR)} recorded in ${mode} mode, ${formatCoverage(coverage)}`;
+}
+
+const describeError = (hours: number, dollars: number | null): string =>
+  `may be off by ${formatAmount(hours, dollars)} either way.`;
+
+function describeReserved(hours: number): string[] {
+  const amount = `${formatAmount(hours, null)} that forewarm ${hours < 0 ? "added" : "freed"}`;
+  return tenths(hours) === 0 ? [] : [`It leaves out ${amount} within a reservation, which is paid for in any case.`];
+}
+
+export function describeSavings(savings: SavingsSummary): string {
+  const { mode, outcome, basis, savedHours, savedDollars, reservedHours } = savings;
   const amount = formatAmount(savedHours, savedDollars);
   const would = mode === "observe" ? "would have " : "";
   if (outcome === "gain") return `forewarm ${would}saved ${amount}.`;
   if (outcome === "loss") return `forewarm ${would}cost ${amount} more than KEDA alone.`;
+  if (tenths(savedHours) === 0 && tenths(reservedHours) !== 0) return "The bill is the same with and without forewarm.";
   const why = {
     checked: "which is within the simulator's error",
     contradicted: "but the simulator does not match what ran",
@@ -43,8 +60,9 @@ export function describeIdleHours({ mode, idleHours }: SavingsSummary): string {
   return `Floors ${mode === "active" ? "kept" : "would have kept"} ${formatAmount(idleHours, null)} warm for nothing.`;
 }
 
-function formatError({ check }: SavingsSummary): string {
-  const error = Math.round(measureSimulatorError(check) * 1000) / 1000;
+/** The simulator's error as a share of the real replica-hours. Above zero when the simulator gives too many. */
+function formatError({ check: { observedHours, simulatedHours } }: SavingsSummary): string {
+  const error = Math.round((1000 * (simulatedHours - observedHours)) / (observedHours || simulatedHours || 1)) / 1000;
   return (error > 0 ? "+" : "") + signed(error, formatShare);
 }
 
@@ -53,6 +71,8 @@ export function describeSavingsBasis(savings: SavingsSummary): string[] {
   const { mode, basis, check, unmodelled, outcome, savedDollars } = savings;
   const ran = mode === "active" ? "With the floors that were set" : "For KEDA alone";
   return [
+    basis === "checked" && `The difference ${describeError(savings.errorHours, savings.errorDollars)}`,
+    ...describeReserved(savings.reservedHours),
     `${ran}, the simulator gives ${formatHours(check.simulatedHours)} replica-hours where ${formatHours(check.observedHours)} really ran: an error of ${formatError(savings)}.`,
     basis === "contradicted" &&
       "That is too far off to claim dollars. Check the throughput and the cold start, and whether anything else scales this workload.",
@@ -99,71 +119,103 @@ export function tabulateFleetSavings(savings: readonly TargetSavings[]): Rows {
       "Target",
       "Mode",
       "Outcome",
+      "Recorded",
       "KEDA alone",
       "With forewarm",
       "Saved",
+      "Error",
       "Dollars",
       "Peaks met",
       "Idle",
-      "Error",
       "Basis",
     ],
     rows: savings.map((each) => [
       each.target,
       each.mode,
       each.outcome,
+      formatShare(each.coverage),
       ...[each.keda.replicaHours, each.forewarm.replicaHours, each.savedHours].map(formatHours),
-      each.savedDollars === null ? "-" : signed(each.savedDollars, formatMoney),
+      each.basis === "checked" ? `±${formatHours(each.errorHours)}` : "-",
+      each.estimatedDollars === null ? "-" : signed(each.estimatedDollars, formatMoney),
       `${each.forewarm.peaksMet} of ${each.forewarm.peaksMet + each.forewarm.peaksMissed}`,
       formatHours(each.idleHours),
-      formatError(each),
       each.basis,
     ]),
   };
 }
 
 export const FLEET_KEY =
-  "In replica-hours. KEDA alone is simulated for an active target, and forewarm for one in observe mode. Error is the simulator's, on what really ran.";
+  "In replica-hours. KEDA alone is simulated for an active target, and forewarm for one in observe mode. Recorded is the share of the period that counts. An outcome is unclear when the saving is within its error, or the basis is not checked.";
 
 export interface Total {
   mode: SavingsSummary["mode"];
   gains: number;
   losses: number;
   unclear: number;
-  /** Gains less losses. What is unclear is left out. */
+  /** The share of the period that was recorded, on average. This and the sums are of the targets whose basis is checked. */
+  coverage: number;
   savedHours: number;
+  reservedHours: number;
+  /** The sum of the targets' errors: they share one simulator, so all may be off the same way. */
+  errorHours: number;
   /** Of the targets that have a price. */
   savedDollars: number | null;
+  errorDollars: number | null;
   unpriced: number;
+  /** The targets with another basis, and what they would add to `savedHours`. */
+  unchecked: number;
+  uncheckedHours: number;
 }
 
 export function sumSavings(savings: readonly SavingsSummary[]): Total[] {
   return (["active", "observe"] as const).flatMap((mode) => {
     const all = savings.filter((each) => each.mode === mode);
-    const clear = all.filter(({ outcome }) => outcome !== "unclear");
-    const dollars = clear.flatMap(({ savedDollars }) => savedDollars ?? []);
-    const gains = clear.filter(({ outcome }) => outcome === "gain").length;
+    const count = (outcome: SavingsSummary["outcome"]): number => all.filter((each) => each.outcome === outcome).length;
+    const checked = all.filter(({ basis }) => basis === "checked");
+    const priced = checked.filter(({ estimatedDollars }) => estimatedDollars !== null);
+    const add = (of: (each: SavingsSummary) => number | null): number => sum(checked.map((each) => of(each) ?? 0));
     const total = {
       mode,
-      gains,
-      losses: clear.length - gains,
-      unclear: all.length - clear.length,
-      savedHours: sum(clear.map(({ savedHours }) => savedHours)),
-      savedDollars: dollars.length > 0 ? sum(dollars) : null,
-      unpriced: clear.length - dollars.length,
+      gains: count("gain"),
+      losses: count("loss"),
+      unclear: count("unclear"),
+      coverage: add(({ coverage }) => coverage) / checked.length || 0,
+      savedHours: add(({ savedHours }) => savedHours),
+      reservedHours: add(({ reservedHours }) => reservedHours),
+      errorHours: add(({ errorHours }) => errorHours),
+      savedDollars: priced.length > 0 ? add(({ estimatedDollars }) => estimatedDollars) : null,
+      errorDollars: priced.length > 0 ? add(({ errorDollars }) => errorDollars) : null,
+      unpriced: checked.length - priced.length,
+      unchecked: all.length - checked.length,
+      uncheckedHours: sum(all.map(({ basis, savedHours }) => (basis === "checked" ? 0 : savedHours))),
     };
     return all.length > 0 ? [total] : [];
   });
 }
 
-export function describeTotal({ mode, gains, losses, unclear, savedHours, savedDollars, unpriced }: Total): string {
-  const who = `${counted(gains + losses + unclear, mode === "active" ? "active target" : "observed target")}`;
-  if (gains + losses === 0) return `On ${who}, no saving or loss can be shown.`;
+export function describeTotal(total: Total): string {
+  const { mode, gains, losses, unclear, coverage, savedHours, savedDollars, unpriced, unchecked } = total;
+  const name = (count: number): string => counted(count, mode === "active" ? "active target" : "observed target");
+  const checked = gains + losses + unclear - unchecked;
+  if (checked === 0) return `On ${name(unchecked)}, no saving or loss can be shown.`;
   const verb = (value: number): string => (value < 0 ? "cost an extra" : "saved");
   const money =
     savedDollars === null
       ? ""
       : ` and ${savedDollars < 0 === savedHours < 0 ? "" : `${verb(savedDollars)} `}${formatMoney(Math.abs(savedDollars))}${unpriced > 0 ? ` (${unpriced} with no price)` : ""}`;
-  const left = unclear > 0 ? `, and ${unclear} unclear, which the sum leaves out` : "";
-  return `On ${who}, forewarm ${mode === "observe" ? "would have " : ""}${verb(savedHours)} ${formatAmount(savedHours, null)}${money}: ${gains} gained, ${losses} lost${left}.`;
+  return `On ${name(checked)}, forewarm ${mode === "observe" ? "would have " : ""}${verb(savedHours)} ${formatAmount(savedHours, null)}${money}, in the ${formatCoverage(coverage)} that was recorded.`;
+}
+
+/** What a total's reader must know beside it. */
+export function qualifyTotal(total: Total): string {
+  const { gains, losses, unclear, unchecked, uncheckedHours } = total;
+  if (gains + losses + unclear === unchecked)
+    return "The simulator does not match what ran, or cannot model a trigger.";
+  const left = `It leaves out ${counted(unchecked, "target")} whose basis is not checked, with a simulated ${uncheckedHours < 0 ? "loss" : "saving"} of ${formatAmount(uncheckedHours, null)}.`;
+  return [
+    `That ${describeError(total.errorHours, total.errorDollars)}`,
+    `${gains} gained, ${losses} lost, and ${unclear - unchecked} stayed within the error.`,
+    ...describeReserved(total.reservedHours),
+    ...(unchecked > 0 ? [left] : []),
+  ].join(" ");
 }

@@ -7,6 +7,7 @@ const time = z.string().transform(fromIsoTime);
 
 const podSchema = z.object({
   metadata: z.object({ uid: z.string(), creationTimestamp: time, deletionTimestamp: z.string().nullish() }),
+  spec: z.object({ nodeName: z.string().optional() }).optional(),
   status: z.object({
     phase: z.string().optional(),
     conditions: z
@@ -24,7 +25,7 @@ const podSchema = z.object({
 });
 
 export function readPod(object: unknown): Pod {
-  const { metadata, status } = podSchema.parse(object);
+  const { metadata, spec, status } = podSchema.parse(object);
   const since = (type: string): number | undefined =>
     status.conditions.find((each) => each.type === type && each.status === "True")?.lastTransitionTime ?? undefined;
   const starts = status.containerStatuses.flatMap(({ state }) => state?.running?.startedAt ?? []);
@@ -33,6 +34,7 @@ export function readPod(object: unknown): Pod {
     uid: metadata.uid,
     createdAt: metadata.creationTimestamp,
     scheduledAt: since("PodScheduled"),
+    node: spec?.nodeName,
     startedAt: allRun ? Math.max(...starts) : undefined,
     readyAt: since("Ready"),
     restarts: status.containerStatuses.reduce((sum, { restartCount }) => sum + restartCount, 0),

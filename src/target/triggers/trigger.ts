@@ -55,6 +55,8 @@ export interface MetricTrigger extends Named {
   includesService?: boolean | undefined;
   /** A failed or empty read counts as 0, and not as a failure: KEDA's `ignoreNullValues`. */
   ignoresNull?: boolean | undefined;
+  /** Simulate it as scraped just before the HPA reads it, and not one step earlier. */
+  isFresh?: boolean | undefined;
 }
 
 /** Asks for `replicas` from each `start` to the next `end`, which are cron expressions. */

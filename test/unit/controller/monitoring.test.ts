@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { parse } from "yaml";
-import { reportLastWeek } from "../../../src/controller/fit/fit.ts";
+import { keepSavings } from "../../../src/controller/fit/savings.ts";
 import { awsPublisher } from "../../../src/controller/io/aws/publisher.ts";
 import { METRIC_NAMESPACE } from "../../../src/controller/report/metrics.ts";
 import { WEEK } from "../../../src/series/time.ts";
@@ -76,7 +76,7 @@ async function eventfulMorning() {
   await runTo("09:10");
   await addIdleHours(world.table, world.clock.now() - WEEK);
   await world.table.delete({ partition: "savings", sort: ID });
-  await reportLastWeek(world, ID);
+  await keepSavings(world, ID);
   return world.publisher.published;
 }
 

@@ -5,12 +5,12 @@ import { serveApi } from "../../../src/api/io/serve.ts";
 import { UsageError } from "../../../src/cli/io/errors.ts";
 import { findIncident } from "../../../src/savings/incident.ts";
 import { readRecord } from "../../../src/savings/record-store.ts";
-import { computeSavings, explainNoSavings } from "../../../src/savings/savings.ts";
 import { segmentAround } from "../../../src/savings/segments.ts";
+import { explainNoSavings } from "../../../src/savings/tally.ts";
 import { HOUR } from "../../../src/series/time.ts";
 import { NOW, portsWith } from "../../support/api.ts";
 import { forewarm, scratchFolder } from "../../support/cli.ts";
-import { addIdleHours, recordedMorning } from "../../support/record.ts";
+import { addIdleHours, computeSavings, recordedMorning } from "../../support/record.ts";
 import { ID, scenario, timeOf } from "../../support/scenario.ts";
 
 const { world, worker } = await recordedMorning();
@@ -46,7 +46,7 @@ describe("savings", () => {
       /forewarm cost [\d.]+ replica-hours \(\$[\d.]+\) more than KEDA alone.*warm for nothing.*an error of/s,
     );
     expect(await textOf("savings", "media")).toMatch(
-      /On 5 active targets.*\nOn 1 observed target, forewarm would have saved.*\n\nTARGET.*\nmedia\/vain +active +loss .* -\$/,
+      /On 5 active targets.*\n.*\nOn 1 observed target, forewarm would have saved.*\n.*\n\nTARGET.*\nmedia\/vain +active +loss .* -\$/,
     );
     expect(await textOf("savings", "media/watched", "--price", "1")).toMatch(
       /would have saved [\d.]+ replica-hours \(\$/,
@@ -63,15 +63,13 @@ describe("savings", () => {
 
   test("claims no dollars where the simulator does not match what ran, or cannot model a trigger", () => {
     const doubled = { ...record, replicas: record.replicas.map((count) => 3 * count) };
-    expect(computeSavings(doubled)).toMatchObject([
-      { basis: "contradicted", outcome: "unclear", savedDollars: undefined },
-    ]);
+    expect(computeSavings(doubled)).toMatchObject([{ basis: "contradicted", outcome: "unclear", savedDollars: null }]);
     const triggers = [
       ...setup.settings.scaling.triggers,
       { label: "1", type: "datadog", signal: "unknown", why: "no" },
     ];
     expect(computeSavings(withSettings({ scaling: { ...setup.settings.scaling, triggers } }))).toMatchObject([
-      { basis: "assumed", unmodelled: ["1 (datadog)"], savedDollars: undefined },
+      { basis: "assumed", unmodelled: ["1 (datadog)"], savedDollars: null },
     ]);
   });
 

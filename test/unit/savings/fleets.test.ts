@@ -3,9 +3,9 @@ import { Simulation } from "../../../src/fleet/simulate.ts";
 import { addSnapshot } from "../../../src/savings/config-snapshots.ts";
 import { findIncident } from "../../../src/savings/incident.ts";
 import { byColumn } from "../../../src/savings/record.ts";
-import { computeSavings } from "../../../src/savings/savings.ts";
 import { segmentAround } from "../../../src/savings/segments.ts";
 import { HOUR, MINUTE } from "../../../src/series/time.ts";
+import { computeSavings } from "../../support/record.ts";
 import { batchingServer, modelServer, triggerOn } from "../../support/triggers.ts";
 
 /** The record of two hours with a burst from minute 30 to 40, for which `floor` was set five minutes ahead. */

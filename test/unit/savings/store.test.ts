@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { renderWidget } from "../../../src/api/widget/widget.tsx";
-import { reportLastWeek } from "../../../src/controller/fit/fit.ts";
+import { keepSavings } from "../../../src/controller/fit/savings.ts";
 import { addToRecord, readRecord } from "../../../src/savings/record-store.ts";
 import { getWeek, lastWeek } from "../../../src/savings/week-store.ts";
 import { pack, unpack } from "../../../src/series/packing.ts";
@@ -116,7 +116,7 @@ describe("the record", () => {
     ]);
     expect(record.demand[0]).toBeCloseTo(20, 0);
     expect([record.floor[0], record.ready[0], record.backlog[0]]).toEqual([22, 22, 0]);
-    expect(await getWeek(table, ID)).toEqual(JSON.parse(items[1].body));
+    expect(await getWeek(table, ID)).toMatchObject({ ...JSON.parse(items[1].body), version: 2 });
   });
 });
 
@@ -155,12 +155,12 @@ describe("its routes", () => {
 test("a week's savings are sent once after Monday begins, and again only if sending failed", async () => {
   const ports = await portsWith();
   await addIdleHours(ports.table, NOW);
-  await reportLastWeek(ports, ID);
+  await keepSavings(ports, ID);
   ports.clock.time = lastWeek(NOW).to + WEEK + HOUR;
   const down = { ...ports, publisher: { events: () => Promise.reject(new Error("down")) } };
-  await expect(reportLastWeek(down, ID)).rejects.toThrow("down");
-  await reportLastWeek(ports, ID);
-  await reportLastWeek(ports, ID);
+  await expect(keepSavings(down, ID)).rejects.toThrow("down");
+  await keepSavings(ports, ID);
+  await keepSavings(ports, ID);
   expect(isoTime(lastWeek(ports.clock.now()).to)).toBe("2026-03-16T00:00:00Z");
   expect(ports.publisher.published.events).toMatchObject([
     { type: "WeeklySavings", detail: { target: ID, outcome: "loss", savedHours: -6, savedDollars: -12, idleHours: 6 } },

@@ -10,8 +10,8 @@ import { RECORD_SPAN } from "../../../status/status.ts";
 import { printable } from "../../../text/printable.ts";
 import { findIncident, REACH } from "../../incident.ts";
 import { incidentJson, incidentLines } from "../../report/incident.ts";
-import { explainNoSavings } from "../../savings.ts";
 import { segmentAround } from "../../segments.ts";
+import { explainNoSavings } from "../../tally.ts";
 import { fetchRecord } from "../fetch-record.ts";
 
 /** Either side of the time: room for the longest lead time before a peak, and for a long wait after it. */
