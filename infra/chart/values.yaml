@@ -72,6 +72,10 @@ metrics:
 admissionPolicy:
   enabled: true
 
+# Lets forewarm patch pods, which targets with forewarm.dev/scale-in need. The admission policy narrows that to their deletion cost.
+scaleIn:
+  enabled: false
+
 # Restores the base of each floor that forewarm has stopped renewing.
 release:
   enabled: true

@@ -1,9 +1,11 @@
 import PQueue from "p-queue";
+import { removeCosts } from "../capacity/deletion-costs.ts";
+import { findWorkload } from "../demand/find-source.ts";
 import type { Clock } from "../platform/ports.ts";
 import { PREFIX } from "../target/annotations.ts";
 import type { Cluster } from "../target/cluster.ts";
 import type { TargetObject } from "../target/kinds/kind.ts";
-import { identifyTarget } from "../target/kinds/registry.ts";
+import { findKind, identifyTarget } from "../target/kinds/registry.ts";
 import { liveMinimum, readMinimum } from "../target/minimum.ts";
 import { applyPatch, hasExpired, releasePatch } from "../target/patch.ts";
 import { usesMetric } from "../target/read-target.ts";
@@ -18,6 +20,7 @@ export type Released = { target: string } & (
   | { from: number | null; to: number | null }
   | { error: string }
   | { published: true }
+  | { costsRemoved: number }
 );
 
 export interface ReleaseOptions {
@@ -57,18 +60,39 @@ async function releaseOne(
   return object && { target, error: `It changed ${PATCH_ATTEMPTS} times while it was being released. Try again` };
 }
 
+/** Removes the deletion costs that `scale-in` put on the pods. An expiry leaves them, since they keep no GPU running. */
+async function releasePods(
+  { cluster }: ReleasePorts,
+  object: TargetObject,
+  { expiredOnly, dryRun }: ReleaseOptions,
+): Promise<Released | undefined> {
+  const { namespace, annotations = {} } = object.metadata;
+  const { placement } = cluster;
+  if (!placement || expiredOnly || !(`${PREFIX}scale-in` in annotations)) return undefined;
+  const workload = findWorkload(findKind(object).workload(object), await cluster.workloads(namespace));
+  if (!workload) return undefined;
+  const target = identifyTarget(object);
+  let costsRemoved = 0;
+  for (let attempt = 0; attempt < PATCH_ATTEMPTS; attempt++) {
+    const changes = removeCosts(await placement.podsOf(workload));
+    const all = costsRemoved + changes.length;
+    for (const { pod } of changes) if (dryRun || (await placement.setDeletionCost(pod, null))) costsRemoved++;
+    if (costsRemoved === all) return all > 0 ? { target, costsRemoved } : undefined;
+  }
+  return { target, error: "Its pods kept changing while their deletion costs were being removed. Try again" };
+}
+
 /** Restores every base, from what the objects themselves record. One object's failure stops no other. */
 export async function release(ports: ReleasePorts, options: ReleaseOptions = {}): Promise<Released[]> {
   const unlisted: Released[] = [];
   const objects = await ports.cluster.objects(({ plural }, error) =>
     unlisted.push({ target: plural, error: errorMessage(error) }),
   );
-  const tasks = objects.map(
-    (object) => () =>
-      releaseOne(ports, object, options).catch((error) => ({
-        target: identifyTarget(object),
-        error: errorMessage(error),
-      })),
+  const tasks = [releaseOne, releasePods].flatMap((step) =>
+    objects.map(
+      (object) => () =>
+        step(ports, object, options).catch((error) => ({ target: identifyTarget(object), error: errorMessage(error) })),
+    ),
   );
   const results = await new PQueue({ concurrency: CONCURRENCY }).addAll<Released | undefined>(tasks);
   return [...results.filter((result) => result !== undefined), ...unlisted];

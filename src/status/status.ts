@@ -47,6 +47,13 @@ export const statusSchema = z.object({
   /** Its pool and the target that it spills to, for a tick that cannot list its kind. They are not served. */
   pool: z.string().optional(),
   spillsTo: z.string().optional(),
+  /** The Deployment whose pods may have deletion costs of forewarm's, and when they were last all right. It is not served. */
+  ordered: z
+    .object({
+      deployment: z.string(),
+      done: z.object({ at: z.number(), resourceVersion: z.string().optional() }).optional(),
+    })
+    .optional(),
   /** What the floor was resolved from. It is for the plan ahead, and is not served. */
   present: presentSchema.optional(),
   warnings: z.array(z.string()),

@@ -1,6 +1,6 @@
 import type { Kind, TargetObject } from "./kinds/kind.ts";
 import type { Patch } from "./patch.ts";
-import type { Pod } from "./pod.ts";
+import type { PlacedPod, Pod } from "./pod.ts";
 import type { TargetId } from "./target-id.ts";
 import type { Workload } from "./workload.ts";
 
@@ -9,7 +9,17 @@ export type PatchResult = "patched" | "conflict" | "gone";
 /** Is called for each kind whose list failed. */
 export type Unlisted = (kind: Kind, error: unknown) => void;
 
+/** Where pods run, and the order in which they are deleted. */
+export interface Placement {
+  podsOf(workload: Workload): Promise<PlacedPod[]>;
+  podsOn(node: string): Promise<PlacedPod[]>;
+  /** Null removes the cost. False when the pod has changed since it was read. */
+  setDeletionCost(pod: PlacedPod, cost: number | null): Promise<boolean>;
+}
+
 export interface Cluster {
+  /** Absent in a simulated cluster, whose simulator orders a scale-in by itself. */
+  placement?: Placement | undefined;
   /**
    * Every object of every kind in the operator's scope, opted in or not. A list that fails rejects, unless it is not
    * that of the ScaledObjects and there is an `unlisted` to tell.

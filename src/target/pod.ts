@@ -15,3 +15,15 @@ export interface Pod {
   /** It is being deleted, or has ended for good. */
   terminating: boolean;
 }
+
+/** A pod that is not ending: where it runs, and when its ReplicaSet would delete it. */
+export interface PlacedPod {
+  uid: string;
+  namespace: string;
+  name: string;
+  resourceVersion: string;
+  node: string | undefined;
+  gpus: number;
+  /** A lower cost is deleted sooner. It is ours while the API server records forewarm as its last writer. */
+  deletionCost: { value: number; isOurs: boolean } | undefined;
+}

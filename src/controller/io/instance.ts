@@ -65,7 +65,11 @@ export class ControllerInstance {
     const { ports, config } = this.#options;
     for (const { target, ...result } of await release(ports, { writer: config.writer ?? (await getWriter(table)) })) {
       if ("error" in result) ports.log.error('Its floor stays raised: run "forewarm release"', { target, ...result });
-      else ports.log.info("Restored the base", { target, ...result });
+      else
+        ports.log.info("costsRemoved" in result ? "Removed the deletion costs" : "Restored the base", {
+          target,
+          ...result,
+        });
     }
   }
 

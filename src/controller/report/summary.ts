@@ -54,13 +54,14 @@ function shortened(text: string): string {
   return text.length > MAX_SENTENCE ? `${text.slice(0, MAX_SENTENCE / 2)}...${text.slice(-MAX_SENTENCE / 2)}` : text;
 }
 
-function warningsAbout({ basis, putOff }: Written): string[] {
+function warningsAbout({ basis, putOff, orderWarning }: Written): string[] {
   const model = basis?.fit.fit?.model;
   const workload = basis?.target.annotations.pool === undefined ? undefined : basis.seen.workload;
   return [
     workload && uncountedGpus(workload),
     ...(basis ? [...basis.seen.warnings, ...basis.fit.warnings, basis.overflowWarning] : []),
     ...(model ? listModelWarnings(model) : []),
+    orderWarning,
     putOff && `The floor was not written, because ${putOff}`,
   ].filter((warning) => warning !== undefined);
 }
@@ -105,6 +106,7 @@ function buildStatus(result: Written, concerns: readonly Concern[]): Status {
     timezone: settings?.timezone,
     pool: ANNOTATIONS.pool.read(readPoolName(after) ?? ""),
     spillsTo: readSpillTarget(after),
+    ordered: result.ordered,
     present: basis && { ...basis.constraints, wish: toDesired(basis.desired, basis.settings) },
     warnings: [...warningsAbout(result), ...concerns.map((concern) => concern.message)].map(shortened),
   };

@@ -4,6 +4,7 @@ import type { TargetObject } from "../../target/kinds/kind.ts";
 import { identifyTarget } from "../../target/kinds/registry.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { findPool, writePool } from "../capacity/pool.ts";
+import { orderScaleIn } from "../capacity/scale-in.ts";
 import { getWriter, withLease } from "../lease.ts";
 import type { Ports, TickConfig } from "../ports.ts";
 import { report } from "../report/report.ts";
@@ -43,13 +44,8 @@ async function tick(ports: TickPorts, config: TickConfig, only: TargetId, deadli
       return Promise.all(group.map((object) => decided(object).then((each) => written(each, isRaise(each)))));
     }),
   );
-  return report(ports, {
-    ...roster,
-    results: results.flat(),
-    reserved: config.reserved,
-    startedAt,
-    whole: only === EVERYTHING,
-  });
+  const ordered = await orderScaleIn(ports, deadlines, roster, results.flat());
+  return report(ports, { ...roster, ...ordered, reserved: config.reserved, startedAt, whole: only === EVERYTHING });
 }
 
 /**

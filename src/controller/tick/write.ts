@@ -1,5 +1,6 @@
 import { suspensionAt } from "../../floor/override.ts";
 import { PATCH_ATTEMPTS } from "../../release/release.ts";
+import type { Status } from "../../status/status.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { identifyTarget } from "../../target/kinds/registry.ts";
 import { applyPatch, floorPatch, type Patch, releasePatch } from "../../target/patch.ts";
@@ -16,6 +17,9 @@ export interface Written extends Decided {
   putOff?: string | undefined;
   /** The object as a raise would have left it, if the call failed but the patch may have landed. */
   unconfirmed?: TargetObject | undefined;
+  /** The deletion costs of its pods, and why they could not be written. */
+  ordered?: Status["ordered"];
+  orderWarning?: string | undefined;
 }
 
 function patchFor({ object, action, decision }: Decided, writer: string): Patch | undefined {

@@ -19,6 +19,10 @@ export async function releaseFloors(command: Command): Promise<void> {
       process.exitCode = 1;
     } else if ("published" in result) {
       console.log(`${result.target}: its published floor ends at the next tick${dryRun ? " (dry run)" : ""}`);
+    } else if ("costsRemoved" in result) {
+      console.log(
+        `${result.target}: deletion costs removed from pods: ${result.costsRemoved}${dryRun ? " (dry run)" : ""}`,
+      );
     } else {
       const { target, from, to } = result;
       const field = locate(target)?.kind.minimum.path.join(".");

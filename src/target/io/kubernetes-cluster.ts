@@ -9,6 +9,7 @@ import { FIELD_MANAGER } from "../patch.ts";
 import type { Pod } from "../pod.ts";
 import { withoutCopies } from "../read-target.ts";
 import { WORKLOAD_KINDS, type Workload, workloadSchema } from "../workload.ts";
+import { kubernetesPlacement } from "./placement.ts";
 import { podSelector, readPod } from "./pods.ts";
 
 /** kubectl's page size. */
@@ -76,6 +77,12 @@ export function kubernetesCluster(
   }
 
   return {
+    placement: kubernetesPlacement(
+      api,
+      (namespace, query, read) => listAll(api, `/api/v1${inNamespace(namespace)}/pods`, query, read),
+      namespaces,
+    ),
+
     async objects(unlisted): Promise<TargetObject[]> {
       const places = namespaces.length > 0 ? [...new Set(namespaces)].map(inNamespace) : [""];
       const failed = new Set<string>();

@@ -31,3 +31,9 @@ test.each(["infra/chart/files/alerts.yaml", "infra/chart/files/dashboard.yaml", 
     expect(named.filter((name) => !text.includes(`# TYPE ${name} `))).toEqual([]);
   },
 );
+
+test("the chart's policy on pods is that of infra/", async () => {
+  const policy = { ...find("scale-in.yaml", "ValidatingAdmissionPolicy").spec, matchConditions: undefined };
+  const header = "# Made from infra/scale-in.yaml, by: npx vitest run test/unit/controller/io/chart -u\n";
+  await expect(header + stringify(policy)).toMatchFileSnapshot("../../../../infra/chart/files/scale-in-policy.yaml");
+});
