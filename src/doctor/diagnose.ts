@@ -32,8 +32,8 @@ import { SIGNAL_CHECKS } from "./checks/signals.ts";
 import { THRESHOLD_CHECKS } from "./checks/thresholds.ts";
 import { TIMING_CHECKS } from "./checks/timing.ts";
 import { TRIGGER_CHECKS } from "./checks/triggers.ts";
-import { type Finding, toFindings } from "./finding.ts";
-import { MODIFIERS, type Subject, type WrittenTrigger } from "./subject.ts";
+import { type Finding, type Problem, toFindings } from "./finding.ts";
+import { isPlaceholder, MODIFIERS, type Subject, type WrittenTrigger } from "./subject.ts";
 
 const CHECKS = [
   ANNOTATION_CHECKS,
@@ -56,6 +56,9 @@ const CHECKS = [
 /** Longer than any real formula. Only this much of one is examined. */
 const MAX_FORMULA_LENGTH = 2000;
 
+/** The findings that say that the value of their field is wrong. */
+const JUDGES_VALUE = /^(invalid-(?!query)|unknown-trigger|missing-(workload|authentication)|demand-matches-nothing)/;
+
 /** The autoscalers of every kind, except those that KEDA or KServe made for another one. */
 export function autoscalersIn(inventory: Inventory): KubernetesObject[] {
   return withoutCopies(KINDS.flatMap(({ name }) => listObjects(inventory, name)));
@@ -65,7 +68,9 @@ export function autoscalersIn(inventory: Inventory): KubernetesObject[] {
 export function diagnose(object: KubernetesObject, inventory: Inventory, measuredColdStart?: Seconds): Finding[] {
   // A cluster has accepted its own objects, and may know fields that the doctor does not.
   const problems = [...(inventory.listed ? [] : checkFields(object)), ...checkAnnotations(object)];
-  const isUnreadable = problems.some(({ code }) => code === "invalid-spec");
+  // Nothing fills in a placeholder that has reached a cluster.
+  const isPending = ({ code, at = [] }: Problem): boolean =>
+    !inventory.listed && JUDGES_VALUE.test(code) && isPlaceholder(getField(object.source, ...at));
   let gpus = 0;
   try {
     const subject = readSubject(object, inventory, measuredColdStart);
@@ -73,12 +78,17 @@ export function diagnose(object: KubernetesObject, inventory: Inventory, measure
     problems.push(...CHECKS.flatMap((check) => check(subject)));
   } catch (error) {
     if (!(error instanceof InvalidTarget)) throw error;
-    const message = `${error.message}. The workload cannot be scaled with this spec.`;
-    const fix = "Correct the field, and run the doctor again.";
-    // `checkFields` has already reported a bad field, and on its own line.
-    if (!isUnreadable) problems.push({ code: "invalid-spec", message, fix, at: ["spec"] });
+    const unread = problems.filter(({ code }) => code === "invalid-spec");
+    if (unread.some(isPending) || (!inventory.listed && isPlaceholder(error.message))) {
+      const message = "Its spec cannot be read until its placeholders are filled in, so most checks were skipped.";
+      problems.push({ code: "not-checked", message, fix: "Run the doctor on the rendered manifest.", at: ["spec"] });
+    } else if (unread.length === 0) {
+      const message = `${error.message}. The workload cannot be scaled with this spec.`;
+      problems.push({ code: "invalid-spec", message, fix: "Correct the field.", at: ["spec"] });
+    }
   }
-  return toFindings(problems, object).map((finding) => ({ ...finding, gpus }));
+  const judged = problems.filter((problem) => !isPending(problem));
+  return toFindings(judged, object).map((finding) => ({ ...finding, gpus }));
 }
 
 /** Undefined when it is not in the inventory, or the spec is too broken to name one. */

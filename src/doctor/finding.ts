@@ -24,8 +24,12 @@ const USUAL_SEVERITY = {
   "missing-request": "error",
   "unsummed-query": "error",
   "keda-not-ready": "error",
+  "keda-not-running": "error",
+  "probe-kills-loading": "warning",
+  "one-node-volume": "warning",
   paused: "warning",
   // Replicas are fought over, paid for in vain, or removed at their work.
+  "expired-floor": "error",
   "rival-scaler": "warning",
   "shared-hpa-name": "error",
   "unknown-field": "warning",

@@ -2,8 +2,12 @@ import { type ColdStart, startQuantile } from "../calibrate/live/pod-start.ts";
 import { observedSpan } from "../floor/fit/fit.ts";
 import { formatDuration } from "../series/duration.ts";
 import type { Series } from "../series/series.ts";
-import { DAY, MINUTE, type Seconds, WEEK } from "../series/time.ts";
+import { DAY, type Instant, MINUTE, type Seconds, WEEK } from "../series/time.ts";
 import { PREFIX } from "../target/annotations.ts";
+import { getField, type KubernetesObject } from "../target/inventory.ts";
+import { replicasAboveBase } from "../target/minimum.ts";
+import { hasExpired } from "../target/patch.ts";
+import { readableState } from "../target/state.ts";
 import type { Problem, Severity } from "./finding.ts";
 
 /** A pattern must be seen twice to be told from chance: a daily one in two days, and a weekly one in two weeks. */
@@ -77,4 +81,36 @@ export function shortHistory(history: Series, retention?: string): Problem[] {
     `Only ${formatDuration(known)} of demand is recorded, so forewarm cannot yet be sure of a ${pattern} peak.`,
     `Let it collect ${formatDuration(wanted)}. Until then, cover a known peak with forewarm override.`,
   );
+}
+
+export function expiredFloor(object: KubernetesObject, now: Instant): Problem[] {
+  const state = readableState(object);
+  if (!hasExpired(state, now) || !(replicasAboveBase(object) > 0 || state?.forcedActivation)) return [];
+  const message = `The floor of ${state?.floor} that forewarm raised expired at ${state?.expiresAt}, and is still in force. Nothing renews or restores it, so idle replicas are paid for.`;
+  const fix = "Run forewarm release. Then find out why forewarm, and the CronJob that restores floors, have stopped.";
+  return [{ code: "expired-floor", message, fix }];
+}
+
+/** KEDA renews its Lease every 2 seconds. The rest allows for a restart, and for this machine's clock. */
+const STALE_LEASE: Seconds = 2 * MINUTE;
+
+/** Takes the Deployments and the Leases of KEDA's operator, each undefined if it cannot be listed. */
+export function missingOperator(
+  checked: readonly KubernetesObject[],
+  deployments: readonly object[] | undefined,
+  leases: readonly object[] | undefined,
+  now: Instant,
+): Problem[] {
+  const scaled = checked.filter(({ apiVersion }) => apiVersion.startsWith("keda.sh/"));
+  const signs = [
+    ...(deployments ?? []).map((each) => Number(getField(each, "status", "readyReplicas")) > 0),
+    ...(leases ?? []).map((each) => Date.parse(String(getField(each, "spec", "renewTime"))) / 1000 > now - STALE_LEASE),
+  ];
+  // An operator may run where it cannot be seen, and a status shows that one has run.
+  const isUnsure = signs.length === 0 && scaled.some(({ status }) => getField(status, "conditions"));
+  if (scaled.length === 0 || signs.includes(true) || (isUnsure && !(deployments && leases))) return [];
+  const cause = signs.length > 0 ? "has no ready pod and holds no Lease" : "was not found";
+  const message = `KEDA's operator ${cause}${isUnsure || signs.length > 0 ? "" : ", and has written no status"}. While it is not running, nothing scales and a raised floor starts no pod.`;
+  const fix = "Install KEDA, or find out why it is down: kubectl get pods --all-namespaces -l app=keda-operator.";
+  return [{ code: "keda-not-running", severity: isUnsure ? "warning" : "error", message, fix }];
 }

@@ -86,10 +86,11 @@ export function severityBySize({ annotations, gpus }: Subject): Severity {
 export const severityByMode = ({ annotations }: Subject): Severity =>
   annotations.mode === "active" ? "error" : "warning";
 
-/** Flux, Kustomize or envsubst fills these in later, so the text says nothing yet. */
-export function isPlaceholder(text: string): boolean {
-  return /\$[{(][a-z]\w*/i.test(text);
-}
+/** ${NAME}, $(NAME), $NAME, {{ name }}, <name>, #{name} and __NAME__. Grafana's variables begin with two underscores. */
+const PLACEHOLDER = /\$[{(](?!__)[a-zA-Z_]|\$[A-Z][A-Z\d_]+\b|\{\{|<[a-zA-Z][\w:/#. -]{0,200}>|#\{\w|__[A-Z]\w{0,99}__/;
+
+/** Flux, envsubst or a template fills these in later, so the text says nothing yet. */
+export const isPlaceholder = (text: unknown): boolean => typeof text === "string" && PLACEHOLDER.test(text);
 
 /** The message of the `InvalidTarget` that `read` throws, if it throws one. */
 export function whyInvalid(read: () => unknown): string | undefined {

@@ -30,6 +30,17 @@ async function define(group, version, kind) {
   await eventually(kind, async () => (await cluster.send("GET", `/apis/${group}/${version}/${plural}`)).status === 200);
 }
 
+const lease = {
+  apiVersion: "coordination.k8s.io/v1",
+  kind: "Lease",
+  metadata: { namespace: "keda", name: "operator.keda.sh" },
+};
+/** Stands in for KEDA's operator, which the rig does not run. */
+const renewLease = (time) =>
+  cluster.apply({ ...lease, spec: { renewTime: new Date(time * 1000).toISOString().replace("Z", "000Z") } });
+const markReady = (id) =>
+  cluster.patch(`${scaledObjectPath(id)}/status`, { status: { conditions: [{ type: "Ready", status: "True" }] } });
+
 beforeAll(async () => {
   [cluster, moto] = [await startCluster(), await startMoto()];
   cli = buildCli(cluster.directory, moto.env);
@@ -37,6 +48,8 @@ beforeAll(async () => {
   await define("argoproj.io", "v1alpha1", "Application");
   await define("monitoring.coreos.com", "v1", "PodMonitor");
   await define("keda.sh", "v1alpha1", "ScaledJob");
+  await cluster.createNamespace("keda");
+  await renewLease(Date.now() / 1000 + DAY);
 });
 
 afterAll(() => Promise.all([cluster?.stop(), moto?.stop()]));
@@ -173,9 +186,47 @@ test("an annotation that kubectl wrote under Flux is found from the API server's
 
 test("with the service's own credentials, what it may not list is not called missing", async () => {
   await install("modest");
+  await markReady("modest/render");
   expect(await doctor("forewarm", "-n", "modest", "--no-history")).toMatchObject({
     exitCode: 0,
     codes: ["info missing-authentication", "info not-checked"],
+  });
+});
+
+test("an operator that was never installed, or has stopped, is an error", async () => {
+  await install("stopped");
+  const run = async () => (await doctor("admin", "-n", "stopped", "--no-history")).codes;
+  const operator = {
+    ...example("sqs-worker.yaml")[3],
+    metadata: { namespace: "keda", name: "keda-operator", labels: { app: "keda-operator" } },
+  };
+  try {
+    await cluster.send("DELETE", pathOf(lease));
+    expect(await run()).toEqual(["error keda-not-running"]);
+    await markReady("stopped/render");
+    await renewLease(Date.now() / 1000 - 10 * MINUTE);
+    await cluster.apply(operator);
+    expect(await run()).toEqual(["error keda-not-running"]);
+    await cluster.patch(`${pathOf(operator)}/status`, { status: { replicas: 1, readyReplicas: 1 } });
+    expect(await run()).toEqual([]);
+  } finally {
+    await renewLease(Date.now() / 1000 + DAY);
+  }
+});
+
+test("a raised floor that has expired is found, and so is a claim that only one node can attach", async () => {
+  await install("expired", (objects) => {
+    const [{ metadata, spec }, , , workload] = objects;
+    const expiresAt = new Date(Date.now() - 60_000).toISOString();
+    metadata.annotations["forewarm.dev/state"] = JSON.stringify({ version: 1, base: null, floor: 6, expiresAt });
+    spec.minReplicaCount = 6;
+    workload.spec.template.spec.volumes = [{ name: "weights", persistentVolumeClaim: { claimName: "weights" } }];
+    const claim = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
+    objects.push({ apiVersion: "v1", kind: "PersistentVolumeClaim", metadata: { name: "weights" }, spec: claim });
+  });
+  expect(await doctor("admin", "-n", "expired", "--no-history")).toMatchObject({
+    exitCode: 1,
+    codes: ["error expired-floor", "warning one-node-volume"],
   });
 });
 
@@ -187,6 +238,7 @@ test("a role that lacks the patch is found, by an administrator and by the servi
   await install("denied", ([object]) => {
     object.metadata.annotations["forewarm.dev/mode"] = "active";
   });
+  await markReady("denied/render");
   const rbac = readFileSync("infra/rbac.yaml", "utf8");
   await cluster.apply(rbac.replace("[get, list, patch]", "[get, list]"));
   try {

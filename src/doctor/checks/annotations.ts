@@ -8,7 +8,12 @@ import { meant, nearest } from "../spelling.ts";
 import { type Check, type Found, whyInvalid } from "../subject.ts";
 
 const DEMAND = `${PREFIX}demand`;
-const OURS = [...Object.keys(ANNOTATIONS).map((name) => PREFIX + name), DEMAND, STATE_ANNOTATION];
+const OURS = [...Object.keys(ANNOTATIONS).map((name) => PREFIX + name), DEMAND];
+/** Other names for the two limits on latency. */
+const SYNONYMS: readonly [RegExp, string][] = [
+  [/tpot|itl|(inter|per).?(output.)?token/i, `${PREFIX}max-token-time`],
+  [/ttft|to.?first.?token|latency|^sl[oa]$/i, `${PREFIX}max-wait`],
+];
 const KEDAS = ["paused", "paused-replicas", "paused-scale-in", "paused-scale-out", "force-activation"].map(
   (name) => KEDA_PREFIX + name,
 );
@@ -40,11 +45,12 @@ function invalidAnnotation(object: KubernetesObject, name: string): Found {
 }
 
 function unknownAnnotation(name: string): Found {
-  if (OURS.includes(name) || KEDAS.includes(name)) return [];
+  if ([...OURS, ...KEDAS, STATE_ANNOTATION].includes(name)) return [];
   const [prefix = "", rest = prefix] = name.split("/");
   const isOurs = name.startsWith("forewarm") || meant(`${prefix}/`, [PREFIX]) !== undefined;
   // A newer KEDA may have more annotations, so only a near miss of its own is reported.
-  const intended = isOurs ? nearest(PREFIX + rest, OURS) : meant(name, KEDAS);
+  const synonym = SYNONYMS.find(([pattern]) => pattern.test(rest))?.[1];
+  const intended = isOurs ? (synonym ?? nearest(PREFIX + rest, OURS)) : meant(name, KEDAS);
   if (intended === undefined) return [];
   return {
     code: "unknown-annotation",
@@ -56,7 +62,7 @@ function unknownAnnotation(name: string): Found {
 }
 
 function notOptedIn(names: readonly string[]): Found {
-  const setting = names.find((name) => OURS.includes(name) && name !== STATE_ANNOTATION);
+  const setting = names.find((name) => OURS.includes(name));
   if (setting === undefined || names.includes(`${PREFIX}mode`)) return [];
   return {
     code: "not-opted-in",

@@ -159,20 +159,27 @@ const kubectlScale: Check = (subject) =>
     fight(`The CronJob ${object.metadata.name}`, subject, `Delete it. ${USE_CRON}`, object),
   );
 
+const KSERVE_CLASS = "serving.kserve.io/autoscalerClass";
+
 /** KServe makes an HPA for each predictor, unless told not to. In a cluster, that HPA is itself seen. */
 const kserveHpa: Check = (subject) =>
-  neighbours(subject, "InferenceService", BY_NAME, subject.scales.name.replace(/-predictor$/, ""))
-    .filter(({ metadata }) => `${metadata.name}-predictor` === subject.scales.name && !subject.inventory.listed)
-    .filter(({ metadata }) => (metadata.annotations["serving.kserve.io/autoscalerClass"] ?? "hpa") === "hpa")
-    .map((object) =>
-      fight(
-        `The HPA that KServe makes for ${object.metadata.name}`,
-        subject,
-        "Annotate the InferenceService with serving.kserve.io/autoscalerClass: external.",
-        object,
-        ["metadata", "annotations"],
-      ),
-    );
+  neighbours(subject, "InferenceService", BY_NAME, /^(.+)-predictor$/.exec(subject.scales.name)?.[1] ?? "")
+    .filter(({ metadata }) => (metadata.annotations[KSERVE_CLASS] ?? "hpa") === "hpa" && !subject.inventory.listed)
+    .map((object) => {
+      const fix = `Annotate the InferenceService with ${KSERVE_CLASS}: external.`;
+      return fight(`The HPA that KServe makes for ${object.metadata.name}`, subject, fix, object, ["metadata"]);
+    });
+
+/** An operator that made the autoscaler too, or that was told of an external one, leaves the replicas alone. */
+const workloadOwner: Check = (subject) => {
+  const { scaled, object } = subject;
+  const owner = scaled?.metadata.ownerReferences.find(({ controller }) => controller);
+  if (!scaled || !owner || object.metadata.ownerReferences.some(({ kind }) => kind === owner.kind)) return [];
+  const holders = [scaled, objectNamed(subject.inventory, owner, subject.namespace)];
+  if (holders.some((each) => each?.metadata.annotations[KSERVE_CLASS])) return [];
+  const fix = `Unless the ${owner.kind} leaves the replicas alone, name it in scaleTargetRef, or use its own autoscaling.`;
+  return fight(`Its owner, the ${owner.kind} ${owner.name},`, subject, fix, scaled, ["metadata", "ownerReferences"]);
+};
 
 const verticalAutoscaler: Check = (subject) =>
   neighbours(subject, "VerticalPodAutoscaler", BY_WORKLOAD, subject.scales.name)
@@ -198,6 +205,6 @@ const verticalAutoscaler: Check = (subject) =>
     }));
 
 export const CONFLICT_CHECKS: readonly Check[] = [
-  onlyFor(["ScaledObject", HPA], otherAutoscalers, kubectlScale, verticalAutoscaler),
+  onlyFor(["ScaledObject", HPA], otherAutoscalers, workloadOwner, kubectlScale, verticalAutoscaler),
   onlyFor(["ScaledObject"], hpaName, downscaler, sleepInfo, kserveHpa),
 ];

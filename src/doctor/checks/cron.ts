@@ -1,6 +1,6 @@
 import type { CronTrigger } from "../../target/triggers/trigger.ts";
 import type { Problem } from "../finding.ts";
-import { type Check, forEachTrigger, isPlaceholder, restingMinimum, type Subject } from "../subject.ts";
+import { type Check, forEachTrigger, restingMinimum, type Subject } from "../subject.ts";
 
 const HOW_IT_WORKS = "Set the minimum to what the quiet hours need, and let a cron trigger cover the busy hours.";
 /** Quartz has these, and the cron of KEDA does not. It also counts Sunday only as 0. */
@@ -58,7 +58,7 @@ function checkReplicas(title: string, { replicas }: CronTrigger, subject: Subjec
 }
 
 const checkCron = forEachTrigger(({ type, title, metadata, metricType, read }, subject) => {
-  if (type !== "cron" || Object.values(metadata).some(isPlaceholder)) return [];
+  if (type !== "cron") return [];
   if (read.signal === "unknown") {
     const { field = "start" } = read;
     const fix =

@@ -1,8 +1,8 @@
 import { formatDuration } from "../../series/duration.ts";
 import type { Seconds } from "../../series/time.ts";
-import { getField, getList, listObjects } from "../../target/inventory.ts";
+import { getField, getList, type KubernetesObject, listObjects, objectNamed } from "../../target/inventory.ts";
 import { startsInOrder } from "../../target/workload.ts";
-import type { Problem } from "../finding.ts";
+import type { Path } from "../finding.ts";
 import {
   type Check,
   forEachTrigger,
@@ -16,8 +16,23 @@ import {
 /** What Kubernetes gives a pod that does not say. */
 const DEFAULT_GRACE_PERIOD: Seconds = 30;
 
-function inPod({ scaled, object }: Subject, ...path: (string | number)[]): Pick<Problem, "object" | "at"> {
-  return { object: scaled ?? object, at: ["spec", "template", "spec", ...path] };
+const TEMPLATES = [
+  ["spec", "template", "spec"],
+  ["spec", "jobTargetRef", "template", "spec"],
+  ["spec", "leaderWorkerTemplate", "leaderTemplate", "spec"],
+  ["spec", "leaderWorkerTemplate", "workerTemplate", "spec"],
+  ["spec", "predictor"],
+];
+
+/** Where a field of the pods' spec is written. */
+function inPod({ scaled, object: own }: Subject, ...path: Path): { object: KubernetesObject; at: Path } {
+  const object = scaled ?? own;
+  return { object, at: [...(TEMPLATES.find((at) => getField(object, ...at)) ?? ["spec"]), ...path] };
+}
+
+function readPod(subject: Subject, ...path: Path): unknown {
+  const { object, at } = inPod(subject, ...path);
+  return getField(object, ...at);
 }
 
 const orderedStart: Check = (subject) => {
@@ -101,11 +116,61 @@ const noReadinessProbe: Check = (subject) => {
   };
 };
 
-const endlessJob: Check = ({ object }) => {
-  const at = ["spec", "jobTargetRef", "template", "spec", "restartPolicy"];
-  if (getField(object, ...at) !== "Always") return [];
+/** Kubernetes holds the liveness probe back until the startup probe has passed, so only the first of them can kill. */
+const probeKillsLoading: Check = (subject) => {
+  const { settings, annotations, measuredColdStart } = subject;
+  const { modelLoad, coldStart } = settings;
+  const containers = getList(readPod(subject, "containers"));
+  const hasGpu = (each: unknown): boolean => /gpu|mig-|neuron|tpu/.test(JSON.stringify(getField(each, "resources")));
+  const index = Math.max(0, containers.findIndex(hasGpu));
+  const name = ["startupProbe", "livenessProbe"].find((each) => getField(containers[index], each));
+  const isAssumed = !modelLoad && !annotations["cold-start"];
+  // Pods that were seen to become Ready have outlived their probes.
+  if (!name || measuredColdStart !== undefined || (isAssumed && subject.gpus === 0)) return [];
+  const {
+    initialDelaySeconds = 0,
+    periodSeconds = 10,
+    failureThreshold = 3,
+  } = Object(getField(containers[index], name));
+  const allowed = Number(initialDelaySeconds) + periodSeconds * failureThreshold;
+  const needed = modelLoad || coldStart;
+  if (!(allowed < needed)) return [];
+  return {
+    code: "probe-kills-loading",
+    // Up to half of a cold start may go on the node and the image, before any probe runs.
+    severity: modelLoad || (!isAssumed && allowed < needed / 2) ? "warning" : "info",
+    message:
+      `The ${name} restarts a container that has not answered within ${formatDuration(allowed)}, and a start ` +
+      `${isAssumed ? "is assumed to take" : "takes"} ${formatDuration(needed)}. A pod that is killed while it loads never becomes Ready.`,
+    fix: `Give it a startupProbe with periodSeconds: 10 and failureThreshold: ${Math.ceil((2 * needed) / 10)}.`,
+    ...inPod(subject, "containers", index, name),
+  };
+};
+
+/** A StatefulSet's volumeClaimTemplates give each replica a claim of its own, and replace the volume of that name. */
+const oneNodeVolume: Check = (subject) => {
+  const { scaled, inventory, namespace, settings } = subject;
+  const own = getList(scaled?.spec, "volumeClaimTemplates").map((each) => getField(each, "metadata", "name"));
+  const isOnOneNode = readPod(subject, "nodeName") ?? readPod(subject, "nodeSelector", "kubernetes.io/hostname");
+  const names = getList(readPod(subject, "volumes"))
+    .filter((volume) => !own.includes(getField(volume, "name")))
+    .map((volume) => getField(volume, "persistentVolumeClaim", "claimName"));
+  const model = /^pvc:\/\/([^/]+)/.exec(String(readPod(subject, "model", "storageUri")))?.[1];
+  return [...new Set([...names, model])].flatMap((name) => {
+    const object = objectNamed(inventory, { kind: "PersistentVolumeClaim", name: String(name) }, namespace);
+    const modes = getList(object?.spec, "accessModes").join();
+    const isShared = modes.includes("Many") || (isOnOneNode && modes === "ReadWriteOnce");
+    if (!object || !modes.includes("Once") || isShared || settings.scaling.maxReplicas <= 1) return [];
+    const message = `Every replica mounts the claim ${name}, which is ${modes}. Only one node can attach it, so a replica on another node never starts.`;
+    const fix = "Use a ReadOnlyMany or ReadWriteMany claim, or give each pod a volume of its own.";
+    return { code: "one-node-volume", message, fix, object, at: ["spec", "accessModes"] };
+  });
+};
+
+const endlessJob: Check = (subject) => {
+  if (readPod(subject, "restartPolicy") !== "Always") return [];
   const message = "A Job may not have restartPolicy: Always, so KEDA can create none.";
-  return { code: "invalid-spec", message, fix: "Make it Never or OnFailure.", at };
+  return { code: "invalid-spec", message, fix: "Make it Never or OnFailure.", ...inPod(subject, "restartPolicy") };
 };
 
 /** A Job is never scaled down, and takes no traffic. */
@@ -117,5 +182,7 @@ export const POD_CHECKS: readonly Check[] = [
     shortGracePeriod,
     noReadinessProbe,
   ),
-  endlessJob,
+  onlyFor(["ScaledJob"], endlessJob),
+  probeKillsLoading,
+  oneNodeVolume,
 ];

@@ -5,14 +5,14 @@ import { type Expr, listChildren, listNodes, parseQuery } from "../../target/pro
 import { classifyIntensive, countSeries, fillsEmpty, metricsIn, selectorsIn } from "../../target/promql/shape.ts";
 import type { Problem } from "../finding.ts";
 import { type Check, forEachTrigger, isKeda, isPlaceholder } from "../subject.ts";
-import { findCloudWatchTypos, findQueryTypos } from "../typos.ts";
+import { findCloudWatchTypos, findQueryTypos, findRetiredMetrics } from "../typos.ts";
 
 const QUERY = ["metadata", "query"];
 /** A rate needs two samples, and Prometheus Operator scrapes every 30 seconds unless told otherwise. */
 const SCRAPE_INTERVAL: Seconds = 30;
 /** VictoriaMetrics takes more than PromQL. */
 const OTHER_DIALECT = /victoria|vm(select|single|auth)|:(8428|8481)\b/i;
-const GRAFANA_VARIABLE = /\$\{?__\w+|\$[a-z]\w+|\{\{.{0,60}?\}\}/i;
+const GRAFANA_VARIABLE = /\$\{?__\w+|\$[a-z]\w+/i;
 
 /** `owner` is what the query belongs to, as in `trigger 1 (prometheus)`. */
 export function syntaxProblems(query: string, owner: string, isPromql = true): Problem[] {
@@ -24,7 +24,7 @@ export function syntaxProblems(query: string, owner: string, isPromql = true): P
     : [query];
   const variable = GRAFANA_VARIABLE.exec(values.join(" "))?.[0];
   if (variable) {
-    const message = `The query of ${owner} holds ${variable}, which only a dashboard or a template fills in.`;
+    const message = `The query of ${owner} holds ${variable}, which only a dashboard fills in.`;
     return [{ code, severity: parsed.expr ? "warning" : "error", message, fix: "Write the value itself." }];
   }
   if (parsed.expr && parsed.expr.kind !== "range") return [];
@@ -98,14 +98,12 @@ function rangeProblems(expr: Expr, title: string): Problem[] {
   return [{ code: "empty-result-hidden", severity: "info", message, fix: "Make the range four scrape intervals." }];
 }
 
-const matchesNothing = forEachTrigger((trigger) => {
-  const { type, title, metadata } = trigger;
+const matchesNothing = forEachTrigger(({ type, title, metadata, expr, metrics }, { scaled }) => {
   const { namespace = "", metricName: name = "", dimensionName = "", expression } = metadata;
   const dimensions = Object.fromEntries(dimensionName.split(";").map((each) => [each.trim(), ""]));
-  const { expr } = trigger;
   const isCloudWatch = type === "aws-cloudwatch" && dimensionName && !expression;
   const typos = expr ? findQueryTypos(expr) : isCloudWatch ? findCloudWatchTypos({ namespace, name, dimensions }) : [];
-  return typos.map(({ what, fix }) => ({
+  return [...typos, ...findRetiredMetrics(metrics, scaled)].map(({ what, fix }) => ({
     code: "invalid-query",
     severity: "warning",
     message: `The query of ${title} matches nothing, as ${what}.`,

@@ -2,8 +2,8 @@
 
 import { formatDuration } from "../../series/duration.ts";
 import { type Intensive, kindByName } from "../../target/metrics/names.ts";
-import { listNodes } from "../../target/promql/parse.ts";
-import { classifyIntensive } from "../../target/promql/shape.ts";
+import { type Expr, listChildren, listNodes } from "../../target/promql/parse.ts";
+import { classifyIntensive, countSeries, metricsIn } from "../../target/promql/shape.ts";
 import { isMetric } from "../../target/triggers/trigger.ts";
 import type { Problem } from "../finding.ts";
 import {
@@ -16,14 +16,22 @@ import {
   type WrittenTrigger,
 } from "../subject.ts";
 
+/** The sum of the pods' own shares or latencies is right to divide, since that gives their mean. */
+function isSumOfSeries(expr: Expr): boolean {
+  const inner = listChildren(expr).filter((child) => metricsIn(child).length > 0);
+  if (expr.kind === "aggregate") return expr.name === "sum" && inner.some((child) => countSeries(child) !== "one");
+  if (expr.kind === "call" && expr.name === "histogram_quantile") return false;
+  return inner.length === 1 && inner.every(isSumOfSeries);
+}
+
 function intensiveKind(trigger: WrittenTrigger): Intensive | undefined {
   const { type, metadata, adapted, read, expr } = trigger;
   const declared = read.signal === "latency" ? "latency" : undefined;
   if (expr) {
-    const outer = listNodes(expr).find((node) => node.kind === "aggregate");
-    // The sum of the pods' shares is a count of busy replicas, which is right to divide.
-    const byName = outer?.name === "sum" ? undefined : trigger.metrics.map(kindByName).find(Boolean);
-    return classifyIntensive(expr) ?? byName ?? declared;
+    const kind = classifyIntensive(expr);
+    if (kind !== "age" && isSumOfSeries(expr)) return undefined;
+    const isSum = listNodes(expr).find((node) => node.kind === "aggregate")?.name === "sum";
+    return kind ?? (isSum ? undefined : trigger.metrics.map(kindByName).find(Boolean)) ?? declared;
   }
   if (type === "prometheus" || metadata.metricStat === "Sum" || /^sum:/.test(metadata.query ?? "")) return declared;
   const query = type === "datadog" ? metadata.query?.split("{")[0] : undefined;

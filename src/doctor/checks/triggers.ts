@@ -5,31 +5,17 @@ import { getField } from "../../target/inventory.ts";
 import { parseQuantity } from "../../target/quantity.ts";
 import { DEFAULT_SCALING } from "../../target/scaling.ts";
 import { readRabbitProtocol, THRESHOLD_FIELDS } from "../../target/triggers/scalers.ts";
-import { SQS_TRIGGER } from "../../target/triggers/sqs.ts";
 import type { Path, Problem } from "../finding.ts";
-import { BOOLEANS, REMOVALS, SCALERS, type ScalerFields, TRIGGER_TYPES } from "../keda/scalers.ts";
+import { BOOLEANS, CHOICES, REMOVALS, SCALERS, type ScalerFields, TRIGGER_TYPES, words } from "../keda/scalers.ts";
 import { nearest, recalled } from "../spelling.ts";
-import {
-  type Check,
-  forEachTrigger,
-  isPlaceholder,
-  isResource,
-  onlyFor,
-  type Subject,
-  type WrittenTrigger,
-} from "../subject.ts";
+import { type Check, forEachTrigger, isResource, onlyFor, type Subject, type WrittenTrigger } from "../subject.ts";
 
 const OF_SPEC = ["minReplicaCount", "maxReplicaCount", "idleReplicaCount", "pollingInterval", "cooldownPeriod"];
 const OF_TRIGGER = ["metricType", "authenticationRef", "useCachedMetrics"];
 /** No scaler has more, and each unknown one takes a search for the name that was meant. */
 const MAX_FIELDS = 50;
-const RABBIT_MODES = [
-  "QueueLength",
-  "MessageRate",
-  "DeliverGetRate",
-  "PublishedToDeliveredRatio",
-  "ExpectedQueueConsumptionTime",
-];
+/** CloudWatch's percentiles and trimmed statistics, as in p95 or TM(10%:90%). */
+const EXTENDED_STATISTIC = /^(p|tm|wm|tc|ts|pr)[\d(]/i;
 
 const findScaler = ({ type }: WrittenTrigger): ScalerFields | undefined => SCALERS.find((each) => each.type.test(type));
 const findRemovals = ({ type, metadata }: WrittenTrigger): typeof REMOVALS =>
@@ -41,7 +27,7 @@ function invalid({ title }: WrittenTrigger, at: Path, what: string, fix: string)
 
 const unknownType = forEachTrigger((trigger) => {
   const { type } = trigger;
-  if (TRIGGER_TYPES.includes(type) || isPlaceholder(type) || findRemovals(trigger).length > 0) return [];
+  if (TRIGGER_TYPES.includes(type) || findRemovals(trigger).length > 0) return [];
   const parts = type.toLowerCase().split(/[^a-z]+/);
   const intended =
     recalled(type, TRIGGER_TYPES) ??
@@ -118,19 +104,18 @@ function describeExpected(field: string, text: string, trigger: WrittenTrigger, 
   const { type, metricType, metadata } = trigger;
   const unless = (isValid: unknown, expected: string): string | undefined => (isValid ? undefined : expected);
   if (BOOLEANS.includes(field)) return unless(parseGoBoolean(text) !== undefined, '"true" or "false"');
-  if (/^activation(?!.*FromEnv$)/.test(field)) return unless(Number.isFinite(Number(text)), "a number");
-  if (field === "serverAddress")
+  if (/^activation(?!.*FromEnv$)/.test(field) && !isResource(trigger))
+    return unless(Number.isFinite(Number(text)), "a number");
+  if (field === "serverAddress" && type === "prometheus")
     return unless(
       /^https?:\/\/(?!.*\/api\/v1(\/|$))/.test(text),
       "a URL that begins with http:// or https://, and ends before /api/v1",
     );
-  if (type === "rabbitmq" && field === "mode") {
-    if (!RABBIT_MODES.includes(text)) return `one of ${RABBIT_MODES.join(", ")}`;
-    return unless(
-      text === "QueueLength" || !readRabbitProtocol(metadata).startsWith("amqp"),
-      "QueueLength, unless the protocol is http",
-    );
-  }
+  const choices = words(CHOICES.find(([pattern]) => pattern.test(`${type}.${field}`))?.[1] ?? "");
+  const isChoice = (each: string): boolean => choices.includes(each.trim()) || EXTENDED_STATISTIC.test(each);
+  if (choices.length > 0 && !text.split(",").every(isChoice)) return `one of ${choices.join(", ")}`;
+  if (type === "rabbitmq" && field === "mode" && readRabbitProtocol(metadata).startsWith("amqp"))
+    return unless(text === "QueueLength", "QueueLength, unless the protocol is http");
   if (!findScaler(trigger)?.thresholds.includes(field)) return undefined;
   if (!isResource(trigger)) return unless(Number(text) > 0 || subject.formula, "a plain number above 0");
   if ((metricType ?? metadata.type) === "AverageValue")
@@ -138,11 +123,11 @@ function describeExpected(field: string, text: string, trigger: WrittenTrigger, 
   return unless(/^[1-9]\d*$/.test(text), 'a whole percent with no sign, such as "70"');
 }
 
-/** The service's own reading refuses bad values of an SQS trigger, and those of cron have their own checks. */
+/** An external scaler may take any value, and cron has its own checks. */
 const badValues = forEachTrigger((trigger, subject) =>
   listFields(trigger).flatMap((field) => {
     const text = trigger.metadata[field]?.trim();
-    if (!text || isPlaceholder(text) || !findScaler(trigger) || [SQS_TRIGGER, "cron"].includes(trigger.type)) return [];
+    if (!text || /^(external|cron)/.test(trigger.type)) return [];
     const expected = describeExpected(field, text, trigger, subject);
     // An address can hold a password.
     const what =

@@ -16,6 +16,7 @@ import type { DemandSource } from "../../target/metrics/source.ts";
 import { errorMessage } from "../../text/failure.ts";
 import { findScaledWorkload } from "../diagnose.ts";
 import { atAnnotation, type Finding, type Problem, toFindings } from "../finding.ts";
+import { isPlaceholder } from "../subject.ts";
 
 /** Each of these already says why the service would find the object invalid. */
 const SAYS_WHY = /^(invalid-(spec|annotation|trigger)|min-above-max|zero-maximum|set-aside)$/;
@@ -84,6 +85,9 @@ export async function dryRun(
   const fault = error instanceof InvalidTarget ? error.fault : {};
   // The workload may be in a file that was not given.
   const lacksWorkload = known.some(({ code }) => code === "missing-workload") && fault.lacks === "workload";
-  const isSaid = lacksWorkload || known.some(({ code, severity }) => severity === "error" && SAYS_WHY.test(code));
-  return { findings: isSaid ? [] : toFindings([describeObstacle(found, fault)], object), source: undefined };
+  const isPending =
+    !inventory.listed && (isPlaceholder(found.message) || known.some(({ code }) => code === "not-checked"));
+  const isSaid = known.some(({ code, severity }) => severity === "error" && SAYS_WHY.test(code));
+  const problems = lacksWorkload || isPending || isSaid ? [] : [describeObstacle(found, fault)];
+  return { findings: toFindings(problems, object), source: undefined };
 }

@@ -13,6 +13,8 @@ const API_OF = {
   Namespace: "/api/v1",
   ResourceQuota: "/api/v1",
   LimitRange: "/api/v1",
+  PersistentVolumeClaim: "/api/v1",
+  Lease: "/apis/coordination.k8s.io/v1",
   CronJob: "/apis/batch/v1",
   HorizontalPodAutoscaler: "/apis/autoscaling/v2",
   VerticalPodAutoscaler: "/apis/autoscaling.k8s.io/v1",
@@ -34,12 +36,17 @@ export interface Listing {
 }
 
 /** Of the whole cluster when no namespace is given. */
-export async function listKind(api: KubernetesApi, kind: InspectedKind, namespace?: string): Promise<Listing> {
+export async function listKind(
+  api: KubernetesApi,
+  kind: InspectedKind,
+  namespace?: string,
+  query = {},
+): Promise<Listing> {
   const path = `${API_OF[kind]}${inNamespace(namespace)}/${kind.toLowerCase()}s`;
   try {
     // The items of a built-in list do not carry their kind.
     const apiVersion = API_OF[kind].replace(/^\/apis?\//, "");
-    return { kind, objects: await listAll(api, path, {}, (item) => ({ ...item, apiVersion, kind })) };
+    return { kind, objects: await listAll(api, path, query, (item) => ({ ...item, apiVersion, kind })) };
   } catch (error) {
     if (error instanceof KubernetesError && error.status !== 401) return { kind, objects: undefined };
     throw error;

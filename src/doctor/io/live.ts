@@ -20,7 +20,7 @@ import { errorMessage } from "../../text/failure.ts";
 import { missingPermissions, permissionsFor } from "../access.ts";
 import { diagnose, findScaledWorkload } from "../diagnose.ts";
 import { type Examination, type Finding, type Problem, toFindings } from "../finding.ts";
-import { EXAMINED_HISTORY, shortHistory, slowestPhase } from "../observed.ts";
+import { EXAMINED_HISTORY, expiredFloor, missingOperator, shortHistory, slowestPhase } from "../observed.ts";
 import { dryRun } from "./dry-run.ts";
 import { type InspectedKind, type Listing, listKind, reviewAccess } from "./inspection.ts";
 
@@ -34,6 +34,7 @@ const OTHER_KINDS: readonly InspectedKind[] = [
   "ScaledObject",
   "HorizontalPodAutoscaler",
   "VerticalPodAutoscaler",
+  "PersistentVolumeClaim",
   "CronJob",
   "SleepInfo",
 ];
@@ -74,10 +75,11 @@ export async function examineCluster(command: Command): Promise<Examination> {
   const namespaces = new Set(objects.map(({ metadata }) => metadata.namespace));
   const parts = await Promise.all(Array.from(namespaces, (namespace) => examineNamespace(live, namespace, objects)));
   const unlisted = unread.size > 0 ? [notChecked(`${[...unread].sort().join(", ")} cannot be listed`)] : [];
-  return {
-    checked: parts.flatMap(({ checked }) => checked),
-    findings: [...toFindings(unlisted), ...parts.flatMap(({ findings }) => findings)],
-  };
+  const checked = parts.flatMap((part) => part.checked);
+  const deployments = await listKind(api, "Deployment", undefined, { labelSelector: "app=keda-operator" });
+  const leases = await listKind(api, "Lease", undefined, { fieldSelector: "metadata.name=operator.keda.sh" });
+  const operator = missingOperator(checked, deployments.objects, leases.objects, systemClock.now());
+  return { checked, findings: [...toFindings([...unlisted, ...operator]), ...parts.flatMap((part) => part.findings)] };
 }
 
 async function examineNamespace(live: Live, namespace: string, all: readonly TargetObject[]): Promise<Examination> {
@@ -126,7 +128,7 @@ async function examineObject(
     }));
   const starts = measureStarts(pods ?? []);
   const findings = diagnose(object, inventory, startQuantile(starts, 0.5));
-  problems.push(...slowestPhase(starts));
+  problems.push(...slowestPhase(starts), ...expiredFloor(object, systemClock.now()));
   if (isOptedIn(object)) {
     const tried = await dryRun(object, inventory, findings, (name) => {
       configMaps.add(name);

@@ -1,6 +1,6 @@
 // KEDA 2.20's trigger types, and the metadata of those that GPU fleets use most.
 
-export const words = (text: string): string[] => text.trim().split(/\s+/);
+export const words = (text: string): string[] => text.match(/\S+/g) ?? [];
 
 export const TRIGGER_TYPES = words(`
   activemq apache-iggy apache-kafka arangodb artemis-queue aws-cloudwatch aws-dynamodb aws-dynamodb-streams
@@ -26,7 +26,7 @@ export interface ScalerFields {
 const scaler = (type: RegExp, thresholds: string, required: string, optional: string): ScalerFields => ({
   type,
   thresholds: words(thresholds),
-  required: words(required).filter(Boolean),
+  required: words(required),
   optional: words(optional),
 });
 
@@ -88,6 +88,25 @@ export const BOOLEANS = words(`
   ignoreNullValues scaleOnInFlight scaleOnDelayed excludeUnacknowledged useRegex unsafeSsl enableTLS allowIdleConsumers
   scaleToZeroOnInvalidOffset excludePersistentLag limitToPartitionsWithLag
 `);
+
+const MODES = "QueueLength MessageRate DeliverGetRate PublishedToDeliveredRatio ExpectedQueueConsumptionTime";
+
+/** The fields that take one of a few values, in exactly this case, as TYPE.FIELD. */
+export const CHOICES: readonly [RegExp, string][] = [
+  [/^rabbitmq\.protocol$/, "auto http amqp"],
+  [/^rabbitmq\.mode$/, MODES],
+  [/^(rabbitmq|ibmmq|azure-servicebus)\.operation$/, "sum max avg"],
+  [/^(rabbitmq|.*kafka)\.tls$/, "enable disable"],
+  [/kafka\.offsetResetPolicy$/, "latest earliest"],
+  [/kafka\.sasl$/, "none plaintext scram_sha256 scram_sha512 gssapi oauthbearer aws_msk_iam"],
+  [/kafka\.saslTokenProvider$/, "bearer aws_msk_iam"],
+  [/^azure-queue\.queueLengthStrategy$/, "all visibleonly"],
+  [/^aws-.*\.identityOwner$/, "pod operator"],
+  [/^aws-cloudwatch\.metricStat$/, "Average Sum Minimum Maximum SampleCount IQM"],
+  [/^(prometheus|loki|pulsar|metrics-api)\.authModes?$/, "bearer basic tls custom oauth apiKey"],
+  [/^metrics-api\.format$/, "json xml yaml prometheus"],
+  [/^temporal\.queueTypes$/, "workflow activity nexus"],
+];
 
 export interface Removal {
   type: RegExp;
