@@ -40,6 +40,7 @@ const USUAL_SEVERITY = {
   // The fleet grows late, or by too little.
   "unreachable-threshold": "warning",
   "stranded-work": "warning",
+  "job-strategy": "warning",
   "latency-averaged": "warning",
   "value-averaged": "warning",
   "ordered-start": "warning",

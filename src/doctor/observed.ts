@@ -2,7 +2,7 @@ import { type ColdStart, startQuantile } from "../calibrate/live/pod-start.ts";
 import { observedSpan } from "../floor/fit/fit.ts";
 import { formatDuration } from "../series/duration.ts";
 import type { Series } from "../series/series.ts";
-import { DAY, type Instant, MINUTE, type Seconds, WEEK } from "../series/time.ts";
+import { DAY, type Instant, isoTime, MINUTE, type Seconds, WEEK } from "../series/time.ts";
 import { PREFIX } from "../target/annotations.ts";
 import { getField, type KubernetesObject } from "../target/inventory.ts";
 import { replicasAboveBase } from "../target/minimum.ts";
@@ -104,7 +104,7 @@ export function missingOperator(
   const scaled = checked.filter(({ apiVersion }) => apiVersion.startsWith("keda.sh/"));
   const signs = [
     ...(deployments ?? []).map((each) => Number(getField(each, "status", "readyReplicas")) > 0),
-    ...(leases ?? []).map((each) => Date.parse(String(getField(each, "spec", "renewTime"))) / 1000 > now - STALE_LEASE),
+    ...(leases ?? []).map((each) => String(getField(each, "spec", "renewTime") ?? "") > isoTime(now - STALE_LEASE)),
   ];
   // An operator may run where it cannot be seen, and a status shows that one has run.
   const isUnsure = signs.length === 0 && scaled.some(({ status }) => getField(status, "conditions"));

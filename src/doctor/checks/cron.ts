@@ -57,7 +57,7 @@ function checkReplicas(title: string, { replicas }: CronTrigger, subject: Subjec
   return [ineffective(field, message, HOW_IT_WORKS)];
 }
 
-const checkCron = forEachTrigger(({ type, title, metadata, metricType, read }, subject) => {
+const checkCron = forEachTrigger(({ type, title, metricType, read }, subject) => {
   if (type !== "cron") return [];
   if (read.signal === "unknown") {
     const { field = "start" } = read;

@@ -1,11 +1,9 @@
 // Whether the triggers, taken together, can tell when the fleet must grow and when it may shrink.
 
-import { parseGoBoolean } from "../../target/go-boolean.ts";
 import { getField } from "../../target/inventory.ts";
 import { endsWithPods, HARDWARE_USAGE, outlivesPods, ROUTER } from "../../target/metrics/names.ts";
 import { selectorsIn } from "../../target/promql/shape.ts";
-import { readRabbitProtocol } from "../../target/triggers/scalers.ts";
-import { SQS_TRIGGER } from "../../target/triggers/sqs.ts";
+import { isMetric } from "../../target/triggers/trigger.ts";
 import {
   type Check,
   forEachTrigger,
@@ -42,11 +40,16 @@ const utilisationOnly: Check = (subject) => {
   };
 };
 
+/** A queue has no message in flight or delivered while it has no consumer. */
+const countsTaken = ({ read }: WrittenTrigger): boolean =>
+  (read.signal === "running" || read.signal === "completions") && read.reads === "queue";
+
 const cannotWake: Check = (subject) => {
   const { triggers, scales, settings } = subject;
   const isRouted = (trigger: WrittenTrigger): boolean =>
     listOrigins(trigger).some((value) => value !== scales.name && ROUTER.test(value));
-  const surely = (trigger: WrittenTrigger): boolean => readsOnly(trigger, endsWithPods) && !isRouted(trigger);
+  const surely = (trigger: WrittenTrigger): boolean =>
+    countsTaken(trigger) || (readsOnly(trigger, endsWithPods) && !isRouted(trigger));
   // A gateway may carry the same labels as the pods, so a label is only a hint.
   const probably = (trigger: WrittenTrigger): boolean =>
     listOrigins(trigger).includes(scales.name) && readsOnly(trigger, (name) => !outlivesPods(name));
@@ -54,55 +57,55 @@ const cannotWake: Check = (subject) => {
     return [];
   const isSure = triggers.every(surely);
   const { min } = subject.limits;
+  const taken = triggers.find(countsTaken);
+  const what = taken ? "only work that a replica has already taken" : "its own pods' metrics";
+  const other = taken?.type.endsWith("streams")
+    ? "lagCount"
+    : "something outside the pods, such as a gateway or the messages that wait";
   return {
     code: "cannot-wake",
     severity: isSure ? "error" : "warning",
     message:
-      `The workload scales to 0, and every trigger ${isSure ? "reads" : "seems to read"} its own pods' metrics. ` +
+      `The workload scales to 0, and every trigger ${isSure ? "reads" : "seems to read"} ${what}. ` +
       "At zero replicas there are none, so no request can ever wake it.",
     fix:
       `${settings.scaling.idleReplicas === 0 ? "Remove idleReplicaCount" : `Set ${min.name}: 1`}, ` +
-      "or add a trigger on something outside the pods, such as a gateway or a queue.",
+      `or add a trigger on ${other}.`,
     at: min.at,
   };
 };
 
-/** The ways in which a trigger on a queue leaves out the messages in flight. The first that applies is reported. */
-const IN_FLIGHT_OMISSIONS: { applies(trigger: WrittenTrigger): unknown; field: string; cause: string; fix: string }[] =
-  [
-    {
-      applies: ({ type }) => type === SQS_TRIGGER,
-      field: "scaleOnInFlight",
-      cause: "scaleOnInFlight is false",
-      fix: 'Set scaleOnInFlight: "true", which is the default.',
-    },
-    {
-      applies: ({ metrics }) => metrics.some((name) => /^rabbitmq.*_ready$/.test(name)),
-      field: "query",
-      cause: "The query leaves out unacknowledged messages",
-      fix: "Read rabbitmq_queue_messages, which has both.",
-    },
-    {
-      applies: ({ type, metadata }) => type === "rabbitmq" && readRabbitProtocol(metadata).startsWith("amqp"),
-      field: "protocol",
-      cause: "AMQP leaves out unacknowledged messages",
-      fix: "Use protocol: http, with the management API as the host.",
-    },
-    {
-      // A host that is kept in a Secret may use either protocol, so only this field tells.
-      applies: ({ type, metadata }) => type === "rabbitmq" && parseGoBoolean(metadata.excludeUnacknowledged ?? ""),
-      field: "excludeUnacknowledged",
-      cause: "excludeUnacknowledged is true",
-      fix: "Remove it.",
-    },
-  ];
+const READY_ONLY = {
+  field: "query",
+  cause: "The query reads only the messages that wait",
+  fix: "Add those in flight.",
+};
 
-const inFlightIgnored = forEachTrigger((trigger, { triggers }) => {
-  const found = trigger.read.signal === "waiting" && IN_FLIGHT_OMISSIONS.find(({ applies }) => applies(trigger));
-  if (!found || triggers.some(({ read }) => read.signal === "running")) return [];
-  const message = `${found.cause} on ${trigger.title}. Once every message is taken the queue looks empty, so busy replicas are removed in the middle of their work.`;
-  return { code: "in-flight-ignored", message, fix: found.fix, at: ["metadata", found.field] };
+const inFlightIgnored = forEachTrigger(({ read, title, metrics }, subject) => {
+  if (read.signal !== "waiting" || subject.triggers.some((other) => other.read.signal === "running")) return [];
+  const found = read.omission ?? (metrics.some((name) => /_messages_(ready|visible)/.test(name)) && READY_ONLY);
+  if (!found) return [];
+  const message = `${found.cause} on ${title}. Once every message is taken the queue looks empty, so busy replicas are removed in the middle of their work.`;
+  const at = ["metadata", found.field];
+  return { code: "in-flight-ignored", severity: severityBySize(subject), message, fix: found.fix, at };
 });
+
+/** The default strategy subtracts the running Jobs from what a trigger asks for, and `accurate` only the pending ones. */
+const wrongStrategy: Check = (subject) => {
+  const at = ["spec", "scalingStrategy", "strategy"];
+  const strategy = getField(subject.object, ...at) ?? "default";
+  const signals = subject.triggers.map(({ read }) => isMetric(read) && read.reads === "queue" && read.signal);
+  const problem = { code: "job-strategy", severity: severityBySize(subject), at } as const;
+  if (strategy === "default" && signals.includes("waiting") && !signals.includes("running")) {
+    const message =
+      "A trigger leaves out the messages in flight, and the default strategy subtracts the running Jobs again. So a new message waits until a Job ends.";
+    return { ...problem, message, fix: "Set scalingStrategy.strategy: accurate." };
+  }
+  if (strategy !== "accurate" || !signals.includes("inside")) return [];
+  const message =
+    "A trigger counts the messages in flight, and the accurate strategy does not subtract the running Jobs. So each poll starts Jobs for messages that are already taken.";
+  return { ...problem, message, fix: "Remove scalingStrategy.strategy, or count only the messages that wait." };
+};
 
 /** Most fleets do without one and come to no harm, so it is a warning only once a trigger has failed. */
 const noFallback: Check = ({ object, triggers }) => {
@@ -135,6 +138,7 @@ const ineffectiveFallback: Check = ({ triggers, settings: { scaling } }) => {
 
 export const SIGNAL_CHECKS: readonly Check[] = [
   utilisationOnly,
-  onlyFor(["ScaledObject", "InferenceService"], cannotWake),
+  onlyFor(["ScaledObject", "ScaledJob", "InferenceService"], cannotWake),
+  onlyFor(["ScaledJob"], wrongStrategy),
   onlyFor(["ScaledObject"], inFlightIgnored, noFallback, ineffectiveFallback),
 ];

@@ -4,7 +4,7 @@ import { formatDuration } from "../../series/duration.ts";
 import { type Intensive, kindByName } from "../../target/metrics/names.ts";
 import { type Expr, listChildren, listNodes } from "../../target/promql/parse.ts";
 import { classifyIntensive, countSeries, metricsIn } from "../../target/promql/shape.ts";
-import { isMetric } from "../../target/triggers/trigger.ts";
+import { isMetric, type MetricTrigger, type Trigger } from "../../target/triggers/trigger.ts";
 import type { Problem } from "../finding.ts";
 import {
   type Check,
@@ -13,6 +13,7 @@ import {
   isResource,
   restingMinimum,
   scalesToZero,
+  severityBySize,
   type WrittenTrigger,
 } from "../subject.ts";
 
@@ -67,7 +68,7 @@ const multiplied = forEachTrigger(({ title, read }, subject) => {
     const message = `${what}. More replicas do not lower it, so under Value the fleet grows to its maximum and stays.`;
     return { code: "runaway-trigger", message, fix, at: [field] };
   };
-  if (read.aggregation === "sum" && read.signal !== "waiting" && read.signal !== "latency") {
+  if (read.aggregation === "sum" && read.signal !== "waiting" && (read.signal !== "latency" || read.reads === "pods")) {
     return runaway(
       `The value of ${title} is a total for the whole fleet`,
       "Use AverageValue, with the threshold for one replica.",
@@ -110,16 +111,21 @@ const deadActivation = forEachTrigger(({ title, metadata, read }, subject) =>
     })),
 );
 
+/** KEDA wakes a workload only above the activation threshold. A trigger on a schedule or a rate may wake it sooner. */
 const strandedWork = forEachTrigger(({ title, read }, subject) => {
-  const isQueued = isMetric(read) && read.reads === "queue" && ["waiting", "inside"].includes(read.signal);
-  const isSoleTrigger = subject.triggers.length === 1 && !subject.formula;
-  if (!isQueued || read.activation <= read.threshold || !scalesToZero(subject) || !isSoleTrigger) return [];
-  const message = `At 0 replicas, ${title} starts none until over ${read.activation} messages wait. That is more than one replica's share of ${read.threshold}, and they can wait for ever.`;
+  const isBacklog = (each: Trigger): each is MetricTrigger =>
+    isMetric(each) && each.reads !== "pods" && ["waiting", "inside"].includes(each.signal);
+  const isSole = subject.triggers.every(
+    (each) => isResource(each) || isBacklog(each.read) || each.read.signal === "running",
+  );
+  if (!isBacklog(read) || read.activation < 1 || !scalesToZero(subject) || !isSole || subject.formula) return [];
+  const field = read.activationField ?? read.field;
   return {
     code: "stranded-work",
-    message,
-    fix: "Lower the activation threshold, or add a cron trigger that drains the queue.",
-    at: ["metadata"],
+    severity: read.activation > read.threshold ? "warning" : severityBySize(subject),
+    message: `At 0 replicas, ${title} starts none until over ${read.activation} messages wait, which is its activation threshold. A lone message can wait for ever.`,
+    fix: `Set ${field}: "${read.activationField ? 0 : 1}", or add a cron trigger that drains the queue.`,
+    at: ["metadata", field],
   };
 });
 

@@ -4,10 +4,11 @@ import { parseGoBoolean } from "../../target/go-boolean.ts";
 import { getField } from "../../target/inventory.ts";
 import { parseQuantity } from "../../target/quantity.ts";
 import { DEFAULT_SCALING } from "../../target/scaling.ts";
-import { readRabbitProtocol, THRESHOLD_FIELDS } from "../../target/triggers/scalers.ts";
+import { BACKLOG_SCALERS, readRabbitProtocol, THRESHOLD_FIELDS } from "../../target/triggers/scalers.ts";
+import { isMetric } from "../../target/triggers/trigger.ts";
 import type { Path, Problem } from "../finding.ts";
 import { BOOLEANS, CHOICES, REMOVALS, SCALERS, type ScalerFields, TRIGGER_TYPES, words } from "../keda/scalers.ts";
-import { nearest, recalled } from "../spelling.ts";
+import { meant, nearest, recalled } from "../spelling.ts";
 import { type Check, forEachTrigger, isResource, onlyFor, type Subject, type WrittenTrigger } from "../subject.ts";
 
 const OF_SPEC = ["minReplicaCount", "maxReplicaCount", "idleReplicaCount", "pollingInterval", "cooldownPeriod"];
@@ -17,7 +18,14 @@ const MAX_FIELDS = 50;
 /** CloudWatch's percentiles and trimmed statistics, as in p95 or TM(10%:90%). */
 const EXTENDED_STATISTIC = /^(p|tm|wm|tc|ts|pr)[\d(]/i;
 
-const findScaler = ({ type }: WrittenTrigger): ScalerFields | undefined => SCALERS.find((each) => each.type.test(type));
+/** The thresholds of a scaler on a backlog are in the table that the simulator reads. */
+function findScaler({ type }: WrittenTrigger): ScalerFields {
+  const own = SCALERS.find((each) => each.type.test(type));
+  const rows = BACKLOG_SCALERS.filter((each) => each.type.test(type) && each.field).toReversed();
+  const thresholds = [...(own?.thresholds ?? []), ...rows.map(({ field }) => field)];
+  return { required: [], optional: [], ...own, thresholds };
+}
+
 const findRemovals = ({ type, metadata }: WrittenTrigger): typeof REMOVALS =>
   REMOVALS.filter((each) => each.type.test(type) && (each.field === undefined || each.field in metadata));
 
@@ -63,13 +71,13 @@ function misplaced(field: string, { object }: Subject): { effect: string; fix: s
   return { effect, fix: `Move it to spec.${ofSpec}, as a number.` };
 }
 
-function intendedField(field: string, scaler: ScalerFields | undefined): string | undefined {
-  if (!scaler) return undefined;
+function intendedField(field: string, scaler: ScalerFields): string | undefined {
   const known = [...scaler.thresholds, ...scaler.required, ...scaler.optional];
   const all = [...known, ...known.map((name) => `${name}FromEnv`)];
   if (all.includes(field)) return undefined;
   // People carry a threshold's name over from another scaler.
   if ([...THRESHOLD_FIELDS, "listLength", "target"].includes(field)) return scaler.thresholds[0];
+  if (scaler.optional.length === 0) return field.startsWith("activation") ? undefined : meant(field, known);
   return field.startsWith("activation") ? known.find((name) => name.startsWith("activation")) : recalled(field, all);
 }
 
@@ -91,10 +99,10 @@ const missingFields = forEachTrigger((trigger, subject) => {
   const scaler = findScaler(trigger);
   const hasAuthentication = trigger.authenticationRef !== undefined;
   const isNeeded = (field: string): boolean =>
-    scaler?.thresholds.includes(field)
+    scaler.thresholds.includes(field)
       ? !subject.formula || isResource(trigger)
       : field === "query" || !hasAuthentication;
-  return (scaler?.required ?? [])
+  return scaler.required
     .filter((field) => isNeeded(field) && !trigger.metadata[field]?.trim() && !trigger.metadata[`${field}FromEnv`])
     .map((field) => invalid(trigger, ["metadata"], `its ${field} is missing`, `Set metadata.${field}.`));
 });
@@ -116,8 +124,12 @@ function describeExpected(field: string, text: string, trigger: WrittenTrigger, 
   if (choices.length > 0 && !text.split(",").every(isChoice)) return `one of ${choices.join(", ")}`;
   if (type === "rabbitmq" && field === "mode" && readRabbitProtocol(metadata).startsWith("amqp"))
     return unless(text === "QueueLength", "QueueLength, unless the protocol is http");
-  if (!findScaler(trigger)?.thresholds.includes(field)) return undefined;
-  if (!isResource(trigger)) return unless(Number(text) > 0 || subject.formula, "a plain number above 0");
+  if (!findScaler(trigger).thresholds.includes(field)) return undefined;
+  if (!isResource(trigger))
+    return unless(
+      Number(text) > 0 || subject.formula || (isMetric(trigger.read) && trigger.read.field !== field),
+      "a plain number above 0",
+    );
   if ((metricType ?? metadata.type) === "AverageValue")
     return unless(parseQuantity(text), 'a quantity, such as "500m"');
   return unless(/^[1-9]\d*$/.test(text), 'a whole percent with no sign, such as "70"');

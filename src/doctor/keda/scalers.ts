@@ -15,7 +15,6 @@ export const TRIGGER_TYPES = words(`
 `);
 
 export interface ScalerFields {
-  type: RegExp;
   /** Each is a number above 0. The first is the usual one. */
   thresholds: string[];
   /** Each may also end in `FromEnv`, or come from a TriggerAuthentication unless it is a threshold or a query. */
@@ -23,7 +22,9 @@ export interface ScalerFields {
   optional: string[];
 }
 
-const scaler = (type: RegExp, thresholds: string, required: string, optional: string): ScalerFields => ({
+type Row = ScalerFields & { type: RegExp };
+
+const scaler = (type: RegExp, required: string, optional: string, thresholds = ""): Row => ({
   type,
   thresholds: words(thresholds),
   required: words(required),
@@ -34,53 +35,29 @@ const AWS = "awsRegion awsEndpoint awsAccessKeyID awsSecretAccessKey awsSessionT
 const REDIS = `address addresses host hosts port ports username password sentinelUsername sentinelPassword
   sentinelMaster enableTLS unsafeSsl databaseIndex`;
 
-export const SCALERS: readonly ScalerFields[] = [
-  scaler(
-    /^prometheus$/,
-    "threshold",
-    "serverAddress query threshold",
-    `activationThreshold ignoreNullValues namespace queryParameters customHeaders unsafeSsl timeout authModes authMode
-    metricName cloud azureManagedPrometheusResourceURL credentials ${AWS}`,
-  ),
-  scaler(/^aws-sqs-queue$/, "queueLength", "", `queueURL activationQueueLength scaleOnInFlight scaleOnDelayed ${AWS}`),
-  scaler(
-    /^aws-cloudwatch$/,
-    "targetMetricValue",
-    "targetMetricValue",
-    `namespace metricName dimensionName dimensionValue expression activationTargetMetricValue minMetricValue
-    ignoreNullValues metricCollectionTime metricStat metricStatPeriod metricUnit metricEndTimeOffset awsAccountId ${AWS}`,
-  ),
-  scaler(
-    /^rabbitmq$/,
-    "value queueLength",
-    "queueName host",
-    `mode protocol activationValue vhostName useRegex pageSize operation timeout excludeUnacknowledged unsafeSsl
-    username password connectionName metricName tls`,
-  ),
-  scaler(
-    /^(apache-)?kafka$/,
-    "lagThreshold",
-    "bootstrapServers consumerGroup",
-    `topic activationLagThreshold offsetResetPolicy allowIdleConsumers scaleToZeroOnInvalidOffset excludePersistentLag
-    limitToPartitionsWithLag ensureEvenDistributionOfPartitions partitionLimitation version sasl tls unsafeSsl
-    saslTokenProvider ${AWS}`,
-  ),
-  scaler(/^redis(-cluster|-sentinel)?$/, "listLength", "listName", `activationListLength ${REDIS}`),
-  scaler(
-    /^redis(-cluster|-sentinel)?-streams$/,
-    "pendingEntriesCount streamLength lagCount",
-    "stream",
-    `consumerGroup activationLagCount ${REDIS}`,
-  ),
-  scaler(
-    /^metrics-api$/,
-    "targetValue",
-    "url valueLocation targetValue",
-    `activationTargetValue format timeout unsafeSsl authMode authModes method keyParamName metricName
-    aggregateFromKubeServiceEndpoints aggregationType`,
-  ),
-  scaler(/^(cpu|memory)$/, "value", "value", "containerName"),
-  scaler(/^cron$/, "desiredReplicas", "", "start end timezone"),
+const PROMETHEUS = `activationThreshold ignoreNullValues namespace queryParameters customHeaders unsafeSsl timeout authModes
+  authMode metricName cloud azureManagedPrometheusResourceURL credentials ${AWS}`;
+const CLOUDWATCH = `namespace metricName dimensionName dimensionValue expression activationTargetMetricValue minMetricValue
+  ignoreNullValues metricCollectionTime metricStat metricStatPeriod metricUnit metricEndTimeOffset awsAccountId ${AWS}`;
+const RABBIT = `mode protocol activationValue vhostName useRegex pageSize operation timeout excludeUnacknowledged unsafeSsl
+  username password connectionName metricName tls`;
+const KAFKA = `topic activationLagThreshold offsetResetPolicy allowIdleConsumers scaleToZeroOnInvalidOffset sasl tls version
+  excludePersistentLag limitToPartitionsWithLag ensureEvenDistributionOfPartitions partitionLimitation unsafeSsl
+  saslTokenProvider ${AWS}`;
+const METRICS_API = `activationTargetValue format timeout unsafeSsl authMode authModes method keyParamName metricName
+  aggregateFromKubeServiceEndpoints aggregationType`;
+
+export const SCALERS: readonly Row[] = [
+  scaler(/^prometheus$/, "serverAddress query threshold", PROMETHEUS, "threshold"),
+  scaler(/^aws-sqs-queue$/, "", `queueURL activationQueueLength scaleOnInFlight scaleOnDelayed ${AWS}`),
+  scaler(/^aws-cloudwatch$/, "targetMetricValue", CLOUDWATCH, "targetMetricValue"),
+  scaler(/^rabbitmq$/, "queueName host", RABBIT),
+  scaler(/^(apache-)?kafka$/, "bootstrapServers consumerGroup", KAFKA),
+  scaler(/^redis(-cluster|-sentinel)?$/, "listName", `activationListLength ${REDIS}`),
+  scaler(/^redis(-cluster|-sentinel)?-streams$/, "stream", `consumerGroup activationLagCount ${REDIS}`),
+  scaler(/^metrics-api$/, "url valueLocation targetValue", METRICS_API, "targetValue"),
+  scaler(/^(cpu|memory)$/, "value", "containerName", "value"),
+  scaler(/^cron$/, "", "start end timezone", "desiredReplicas"),
 ];
 
 /** The fields that KEDA reads as true or false. */

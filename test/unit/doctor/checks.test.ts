@@ -149,6 +149,8 @@ describe("one fault draws one finding, which says what to do", () => {
   test.each([
     ["forewarm.dev/througput", "error", "forewarm.dev/throughput"],
     ["forewarm.dev/coldStart", "error", "forewarm.dev/cold-start"],
+    ["forewarm.dev/ttft", "error", "forewarm.dev/max-wait"],
+    ["forewarm.dev/tpot", "error", "forewarm.dev/max-token-time"],
     ["forewarm.io/buffer", "error", "forewarm.dev/buffer"],
     ["forwarm.dev/buffer", "error", "forewarm.dev/buffer"],
     ["autoscaling.keda.sh/pause", "warning", "autoscaling.keda.sh/paused"],
@@ -201,6 +203,10 @@ describe("what only resembles a fault draws nothing", () => {
       "an activation threshold under forewarm's own floor": [
         sqs,
         ({ spec, annotations, trigger }) => {
+          spec.triggers.push({
+            type: "cron",
+            metadata: { timezone: "UTC", start: "0 3 * * *", end: "0 4 * * *", desiredReplicas: "1" },
+          });
           spec.minReplicaCount = 4;
           annotations["forewarm.dev/state"] = '{"version":1,"base":null,"floor":4}';
           trigger.metadata.activationQueueLength = "3";

@@ -51,6 +51,10 @@ family("a query", (query) => beside(prometheus(query)), [
   ["time() - min(last_done_timestamp_seconds)", "warning value-averaged", "age"],
   ["avg(worker_busy_percent)", "warning value-averaged"],
   ["sum(worker_busy_ratio)", SOUND],
+  ["sum(rate(nv_inference_queue_duration_us[1m]) / rate(nv_inference_request_success[1m])) / 1000", SOUND],
+  [`sum(histogram_quantile(0.9, sum by (pod, le) (${RATE}))) or vector(0)`, SOUND],
+  ["sum(rate(wait_time_seconds_sum[1m])) / sum(rate(wait_time_seconds_count[1m]))", "warning latency-averaged"],
+  ['sum(jobs{namespace="$NAMESPACE", team="{{ .Values.team }}"})', SOUND],
   ["sum(rate(page_views_total[2m])) / 60", SOUND],
 ]);
 
@@ -104,6 +108,15 @@ family("a trigger", beside, [
   [{ ...kafka(), name: "waiting" }, "error invalid-trigger", "an earlier trigger has its name"],
   [{ ...kafka(), metricType: "Utilization" }, "error invalid-trigger", "AverageValue or Value"],
   [rabbit(), SOUND],
+  [rabbit({ protocol: "HTTP" }), "error invalid-trigger", "one of auto, http, amqp"],
+  [rabbit({ mode: "queueLength" }), "error invalid-trigger", "one of QueueLength"],
+  [kafka({ offsetResetPolicy: "Earliest" }), "error invalid-trigger", "offsetResetPolicy"],
+  [kafka({ tls: "true" }), "error invalid-trigger", "enable, disable"],
+  [prometheus("sum(x)", {}, { authModes: "tls, basic" }), SOUND],
+  [{ type: "azure-servicebus", metadata: { operation: "Sum" } }, "error invalid-trigger", "sum, max, avg"],
+  [{ type: "azure-servicebus", metadata: { messageCount: "five" } }, "error invalid-trigger", "above 0"],
+  [{ type: "azure-servicebus", metadata: { queueLength: "5" } }, "warning unknown-field", "mean messageCount?"],
+  [{ type: "azure-queue", metadata: { queueLengthStrategy: "visibleonly" } }, "warning in-flight-ignored", "all"],
   [rabbit({ host: "amqps://mq" }), "warning in-flight-ignored", "AMQP"],
   [rabbit({ excludeUnacknowledged: "true" }), "warning in-flight-ignored"],
   [rabbit({ host: "amqp://mq", mode: "MessageRate" }), "error invalid-trigger", "unless the protocol is http"],
@@ -250,7 +263,8 @@ family(
   "an activation threshold",
   (activationQueueLength) => sqs(({ trigger }) => set(trigger.metadata, { activationQueueLength })),
   [
-    ["5", SOUND],
+    ["0", SOUND],
+    ["1", "warning stranded-work", 'activationQueueLength: "0"'],
     ["50", "warning stranded-work", "over 50 messages"],
   ],
 );
@@ -329,6 +343,74 @@ family(
   ],
 );
 
+const stream = (more) => ({ type: "redis-streams", metadata: { stream: "s", consumerGroup: "g", ...more } });
+
+family("waking by a broker", (triggers) => vllm(({ spec }) => set(spec, { minReplicaCount: 0, triggers })), [
+  [[stream()], "error cannot-wake", "lagCount"],
+  [[prometheus("sum(rabbitmq_queue_messages_unacked)")], "error cannot-wake", "already taken"],
+  [[rabbit({ mode: "DeliverGetRate" })], "error cannot-wake"],
+  [[stream(), stream({ lagCount: "4" })], SOUND],
+  [[{ type: "artemis-queue", metadata: {} }], "warning stranded-work", "over 10"],
+  [[kafka({ activationLagThreshold: "1" })], "warning stranded-work", "activationLagThreshold"],
+  [[kafka({ activationLagThreshold: "1" }), cron()], SOUND],
+]);
+
+const probed = ([probes, more]) =>
+  vllm(({ pod, annotations }) => {
+    set(pod.containers[0], { startupProbe: undefined, livenessProbe: undefined }, probes);
+    set(annotations, { "forewarm.dev/cold-start": "8m" }, more);
+  });
+
+family("a probe", probed, [
+  [
+    [{ livenessProbe: {} }],
+    "warning probe-kills-loading",
+    "livenessProbe restarts a container that has not answered within 30s",
+  ],
+  [[{ startupProbe: { failureThreshold: 12 } }], "warning probe-kills-loading", "within 2m"],
+  [[{ startupProbe: { failureThreshold: 30 } }], "info probe-kills-loading"],
+  [[{ startupProbe: { failureThreshold: 12 } }, { "forewarm.dev/model-load": "90s" }], SOUND],
+  [[{ livenessProbe: {}, startupProbe: { failureThreshold: 90 } }], SOUND],
+  [[{ livenessProbe: { initialDelaySeconds: 600 } }], SOUND],
+]);
+
+const claimed = ([mode, spec, pinned]) =>
+  vllm(({ all, pod, workload }) => {
+    set(pod, { volumes: [{ name: "data", persistentVolumeClaim: { claimName: "other" } }] }, pinned);
+    set(workload.spec, spec);
+    all.push(thing("PersistentVolumeClaim", { accessModes: [mode] }));
+  });
+
+family("a claim", claimed, [
+  [["ReadWriteOnce"], "warning one-node-volume", "claim other"],
+  [["ReadWriteOncePod", {}, { nodeName: "a" }], "warning one-node-volume"],
+  [["ReadWriteOnce", {}, { nodeName: "a" }], SOUND],
+  [["ReadOnlyMany"], SOUND],
+  [["ReadWriteOnce", { volumeClaimTemplates: [{ metadata: { name: "data" } }] }], SOUND],
+]);
+
+const owned = ([kind, controller, annotations]) =>
+  vllm(({ workload }) => set(workload.metadata, { annotations, ownerReferences: [{ kind, name: "x", controller }] }));
+
+family("the workload's owner", owned, [
+  [["VLLMRuntime", true], "warning rival-scaler", "VLLMRuntime x"],
+  [["Application", false], SOUND],
+  [["InferenceService", true, { "serving.kserve.io/autoscalerClass": "external" }], SOUND],
+]);
+
+const released = ([tag, query]) =>
+  vllm(
+    ({ pod, spec }) =>
+      set(pod.containers[0], { image: `vllm/vllm-openai:${tag}` }) && spec.triggers.push(prometheus(query)),
+  );
+
+family("a retired metric", released, [
+  [["v0.19.1", "sum(vllm:gpu_cache_usage_perc) * 10"], "warning invalid-query", "vllm:kv_cache_usage_perc"],
+  [["latest", "sum(vllm:num_requests_swapped)"], "warning invalid-query", "since 0.9"],
+  [["v0.8.5", "sum(vllm:gpu_cache_usage_perc) * 10"], SOUND],
+  [["v0.19.1", "sum(vllm:kv_cache_usage_perc or vllm:gpu_cache_usage_perc) * 10"], SOUND],
+]);
+
 const FLUX = { "kustomize.toolkit.fluxcd.io/name": "ml" };
 const wrote = (manager) => [
   { manager, fieldsV1: { "f:metadata": { "f:annotations": { "f:forewarm.dev/mode": {} } } } },
@@ -388,11 +470,20 @@ const scaledJob = (spec) => {
   return diagnoseAll([{ apiVersion: "keda.sh/v1alpha1", kind: "ScaledJob", metadata, spec: whole }, authentication]);
 };
 
+function sqsTrigger(more) {
+  const [trigger] = example("sqs-worker")[0].spec.triggers;
+  return { ...trigger, metadata: { ...trigger.metadata, ...more } };
+}
+
 family("a ScaledJob", scaledJob, [
   [{}, SOUND],
   [{ rollout: undefined }, "warning set-aside", "gradual"],
   [{ cooldownPeriod: 60 }, "warning unknown-field"],
   [{ minReplicaCount: 10 }, "error min-above-max"],
+  [{ scalingStrategy: { strategy: "accurate" } }, "warning job-strategy", "already taken"],
+  [{ triggers: [sqsTrigger({ scaleOnInFlight: "false" })] }, "warning job-strategy", "until a Job ends"],
+  [{ triggers: [sqsTrigger({ scaleOnInFlight: "false" })], scalingStrategy: { strategy: "accurate" } }, SOUND],
+  [{ triggers: [sqsTrigger({ activationQueueLength: "2" })] }, "warning stranded-work"],
 ]);
 
 const plainHpa = (spec) =>
