@@ -1,10 +1,10 @@
 // A misspelt metric, label or dimension gives an empty result and no error, so the doctor looks for near misses.
 
-import { getField, getList, type KubernetesObject } from "../target/inventory.ts";
 import { listMetrics, listNames, normalizeName, PRESETS, type Preset } from "../target/metrics/presets.ts";
 import type { CloudWatchMetric } from "../target/metrics/source.ts";
 import type { Expr } from "../target/promql/parse.ts";
 import { selectorsIn } from "../target/promql/shape.ts";
+import type { Workload } from "../target/workload.ts";
 import { words } from "./keda/scalers.ts";
 import { meant } from "./spelling.ts";
 
@@ -70,8 +70,8 @@ const RETIRED: readonly [RegExp, number, string][] = [
 ];
 
 /** A query that reads the new name too works on both releases. With no release in an image's tag, a new one is assumed. */
-export function findRetiredMetrics(names: readonly string[], workload: KubernetesObject | undefined): Typo[] {
-  const images = getList(workload?.spec, "template", "spec", "containers").map((each) => getField(each, "image"));
+export function findRetiredMetrics(names: readonly string[], workload: Workload | undefined): Typo[] {
+  const images = workload?.spec.template.spec.containers.map(({ image }) => image) ?? [];
   const running = Number(/vllm[^\s:]*:v?0\.(\d+)/.exec(images.join(" "))?.[1]);
   return names.flatMap((name) => {
     const [, release = 0, successor] = RETIRED.find(([pattern]) => pattern.test(name)) ?? [];
@@ -121,15 +121,12 @@ export function findCloudWatchTypos(metric: Pick<CloudWatchMetric, "namespace" |
 }
 
 /** The `model_name` of a vLLM's metrics: its first served name, or else its model. Undefined when that is not plain to see. */
-export function servedName(workload: KubernetesObject | undefined): string | undefined {
-  const names = getList(workload?.spec, "template", "spec", "containers").flatMap((container) => {
-    const line = [...getList(container, "command"), ...getList(container, "args")].join(" ").replace(/["'\\]/g, " ");
+export function servedName(workload: Workload | undefined): string | undefined {
+  const names = (workload?.spec.template.spec.containers ?? []).flatMap(({ image, command, args }) => {
+    const line = [...(command ?? []), ...(args ?? [])].join(" ").replace(/["'\\]/g, " ");
     const after = (before: RegExp): string | undefined =>
       new RegExp(`${before.source}[\\s=]+([^-\\s]\\S*)`).exec(line)?.[1];
-    const first =
-      /vllm/.test(String(getField(container, "image"))) && !getField(container, "command")
-        ? /^[^-\s]\S*\/\S+/.exec(line)?.[0]
-        : undefined;
+    const first = image?.includes("vllm") && !command ? /^[^-\s]\S*\/\S+/.exec(line)?.[0] : undefined;
     const model = /--config\b|\$[@*]|\s\$/.test(line) ? undefined : (after(/--model/) ?? after(/vllm serve/) ?? first);
     return after(/--served[-_]model[-_]name/) ?? model ?? [];
   });

@@ -6,53 +6,38 @@ import { countsCompletions, type DemandSource, isInferred } from "../../target/m
 import { parseQueue } from "../../target/metrics/sqs-queue.ts";
 import { parseQuery } from "../../target/promql/parse.ts";
 import { SQS_TRIGGER } from "../../target/triggers/sqs.ts";
+import { isMetric } from "../../target/triggers/trigger.ts";
 import { WORKLOAD_KINDS } from "../../target/workload.ts";
 import { atAnnotation, type Problem } from "../finding.ts";
 import { meant } from "../spelling.ts";
-import type { Check, Subject, WrittenTrigger } from "../subject.ts";
+import type { Check, Subject } from "../subject.ts";
 import { findCloudWatchTypos, findLabelTypos, findQueryTypos, servedName, type Typo } from "../typos.ts";
 import { rawCounterIn, seriesProblems, syntaxProblems } from "./queries.ts";
 
 const DEMAND = `${PREFIX}demand`;
 const AT = atAnnotation(DEMAND);
-const BROKER = /queue|kafka|rabbit|redis|stream|pubsub|servicebus|eventhub|pulsar|mq$|nsq|beanstalk|tasks|temporal/;
 
-/** The `demand` annotation for a broker that has a preset. */
-function suggestDemand(triggerType: string): string | undefined {
-  const [kind, preset] =
-    Object.entries(PRESETS).find(([name]) => name.split("-").every((word) => triggerType.includes(word))) ?? [];
-  return preset?.needs && `${kind}:main{${preset.needs.map((label) => `${label}=NAME`)}}`;
-}
-
-const isSqs = ({ type }: WrittenTrigger): boolean => type === SQS_TRIGGER;
-const isOtherBroker = (trigger: WrittenTrigger): boolean => BROKER.test(trigger.type) && !isSqs(trigger);
-
-const unreadWork: Check = ({ object, annotations, triggers, demand }) => {
+const unreadWork: Check = ({ object, annotations, triggers, demand, sqsTriggers }) => {
   // An annotation that is not valid has its own finding.
   if (demand || DEMAND in object.metadata.annotations) return [];
-  const other = triggers.find(isOtherBroker);
-  const isOptedIn = annotations.mode !== undefined;
-  const preset = triggers.some(isSqs) ? undefined : suggestDemand(other?.type ?? "");
-  const fix = `Name the source of all arrivals in ${DEMAND}${preset ? `, as in ${preset}` : ""}.`;
-  if (triggers.some(isSqs)) {
-    if (!other || !isOptedIn) return [];
+  const other = triggers.find(
+    ({ type, read }) => ![SQS_TRIGGER, "prometheus"].includes(type) && isMetric(read) && read.reads === "queue",
+  );
+  const fix = `Name the source of all arrivals in ${DEMAND}.`;
+  if (sqsTriggers.length > 0) {
+    if (!other || !annotations.mode) return [];
     const message = `Only the SQS queue is forecast. The work of ${other.title} is left out, so the floor is too low for it.`;
     return { code: "partial-demand", message, fix, at: other.at };
   }
-  const at = ["metadata", "annotations"];
-  if (isOptedIn) {
-    const message =
-      "No trigger or pod shows a single model server, queue or topic to count arrivals on, so forewarm has nothing to forecast. Only holds move the floor.";
-    return { code: "no-demand", message, fix, at };
-  }
-  if (!other) return [];
-  const message = `To pre-warm this workload, forewarm would need ${DEMAND}: it cannot count the arrivals of ${other.title} by itself.`;
-  return { code: "no-demand", severity: "info", message, fix, at: other.at };
+  if (!other && !annotations.mode) return [];
+  const message =
+    "No trigger or pod shows a single model server, queue or topic to count arrivals on, so forewarm has nothing to forecast. Only holds move the floor.";
+  return { code: "no-demand", severity: annotations.mode ? "warning" : "info", message, fix, at: other?.at ?? AT };
 };
 
-const throughputUnknown: Check = ({ annotations, demand, triggers, settings, scales, kind }) => {
-  if (annotations.mode === undefined || settings.throughput !== undefined || !(demand || triggers.some(isSqs)))
-    return [];
+const throughputUnknown: Check = ({ object, annotations, demand, sqsTriggers, scales, kind }) => {
+  const isAnnotated = `${PREFIX}throughput` in object.metadata.annotations;
+  if (!annotations.mode || isAnnotated || !(demand || sqsTriggers.length > 0)) return [];
   const isWatched = kind.ownWorkload || meant(scales.kind, WORKLOAD_KINDS);
   if (isWatched && (!demand || countsCompletions(demand))) return [];
   const cause = isWatched ? "this source of demand, which does not count finished work" : `a ${scales.kind}`;
@@ -64,21 +49,21 @@ const throughputUnknown: Check = ({ annotations, demand, triggers, settings, sca
   };
 };
 
-function findTypos(demand: DemandSource, { scaled, triggers }: Subject): Typo[] {
+function findTypos(demand: DemandSource, { workload, sqsTriggers }: Subject): Typo[] {
   if (demand.kind === "cloudwatch") return findCloudWatchTypos(demand.metric);
   if (demand.kind === "prometheus") {
     const { expr } = parseQuery(demand.query);
     return expr ? findQueryTypos(expr) : [];
   }
   if (demand.kind === "sqs") {
-    const watched = triggers.filter(isSqs).flatMap(({ metadata }) => parseQueue(metadata.queueURL ?? "")?.name ?? []);
+    const watched = sqsTriggers.flatMap(({ queueURL = "" }) => parseQueue(queueURL)?.name ?? []);
     const named = demand.queues.map(({ name }) => name);
     const intended = named.some((name) => watched.includes(name)) ? undefined : meant(named[0] ?? "", watched);
     return intended
       ? [{ what: `the trigger's queue is ${intended}, and not ${named[0]}`, fix: `Did you mean ${intended}?` }]
       : [];
   }
-  const [served, named] = [demand.kind === "vllm" && servedName(scaled), demand.labels.model_name];
+  const [served, named] = [demand.kind === "vllm" && servedName(workload), demand.labels.model_name];
   if (served && named && served !== named)
     return [{ what: `the container serves ${served}, and not ${named}`, fix: `Write model_name=${served}.` }];
   return findLabelTypos(PRESETS[demand.kind], Object.keys(demand.labels));

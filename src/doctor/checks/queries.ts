@@ -98,12 +98,12 @@ function rangeProblems(expr: Expr, title: string): Problem[] {
   return [{ code: "empty-result-hidden", severity: "info", message, fix: "Make the range four scrape intervals." }];
 }
 
-const matchesNothing = forEachTrigger(({ type, title, metadata, expr, metrics }, { scaled }) => {
+const matchesNothing = forEachTrigger(({ type, title, metadata, expr, metrics }, { workload }) => {
   const { namespace = "", metricName: name = "", dimensionName = "", expression } = metadata;
   const dimensions = Object.fromEntries(dimensionName.split(";").map((each) => [each.trim(), ""]));
   const isCloudWatch = type === "aws-cloudwatch" && dimensionName && !expression;
   const typos = expr ? findQueryTypos(expr) : isCloudWatch ? findCloudWatchTypos({ namespace, name, dimensions }) : [];
-  return [...typos, ...findRetiredMetrics(metrics, scaled)].map(({ what, fix }) => ({
+  return [...typos, ...findRetiredMetrics(metrics, workload)].map(({ what, fix }) => ({
     code: "invalid-query",
     severity: "warning",
     message: `The query of ${title} matches nothing, as ${what}.`,

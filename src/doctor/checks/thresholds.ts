@@ -2,9 +2,9 @@
 
 import { formatDuration } from "../../series/duration.ts";
 import { type Intensive, kindByName } from "../../target/metrics/names.ts";
-import { type Expr, listChildren, listNodes } from "../../target/promql/parse.ts";
+import { type Expr, listChildren } from "../../target/promql/parse.ts";
 import { classifyIntensive, countSeries, metricsIn } from "../../target/promql/shape.ts";
-import { isMetric, type MetricTrigger, type Trigger } from "../../target/triggers/trigger.ts";
+import { isMetric } from "../../target/triggers/trigger.ts";
 import type { Problem } from "../finding.ts";
 import {
   type Check,
@@ -31,8 +31,7 @@ function intensiveKind(trigger: WrittenTrigger): Intensive | undefined {
   if (expr) {
     const kind = classifyIntensive(expr);
     if (kind !== "age" && isSumOfSeries(expr)) return undefined;
-    const isSum = listNodes(expr).find((node) => node.kind === "aggregate")?.name === "sum";
-    return kind ?? (isSum ? undefined : trigger.metrics.map(kindByName).find(Boolean)) ?? declared;
+    return kind ?? trigger.metrics.map(kindByName).find(Boolean) ?? declared;
   }
   if (type === "prometheus" || metadata.metricStat === "Sum" || /^sum:/.test(metadata.query ?? "")) return declared;
   const query = type === "datadog" ? metadata.query?.split("{")[0] : undefined;
@@ -97,28 +96,25 @@ const wrongScale = forEachTrigger(({ title, read, metadata }, subject) => {
 });
 
 /** It is a warning only when the activation threshold is above the threshold, since the owner then expects it to delay scaling. */
-const deadActivation = forEachTrigger(({ title, metadata, read }, subject) =>
-  Object.entries(scalesToZero(subject) || subject.kind.name !== "ScaledObject" ? {} : metadata)
-    .filter(([field, text]) => field.startsWith("activation") && Number(text) > 0)
-    .map(([field]) => ({
-      code: "dead-activation-threshold",
-      severity: isMetric(read) && read.activation > read.threshold ? "warning" : "info",
-      message:
-        `${field} of ${title} has no effect: it only decides between 0 and 1 replicas, ` +
-        `and the minimum is ${restingMinimum(subject)}. The HPA acts on smaller values too.`,
-      fix: `Remove ${field}. To scale out later, raise the trigger's threshold.`,
-      at: ["metadata", field],
-    })),
-);
+const deadActivation = forEachTrigger(({ title, metadata, read }, subject) => {
+  const field = Object.keys(metadata).find((each) => each.startsWith("activation") && Number(metadata[each]) > 0);
+  if (!field || scalesToZero(subject) || subject.kind.name !== "ScaledObject") return [];
+  return {
+    code: "dead-activation-threshold",
+    severity: isMetric(read) && read.activation > read.threshold ? "warning" : "info",
+    message: `${field} of ${title} has no effect: it only decides between 0 and 1 replicas, and the minimum is ${restingMinimum(subject)}. The HPA acts on smaller values too.`,
+    fix: `Remove ${field}. To scale out later, raise the trigger's threshold.`,
+    at: ["metadata", field],
+  };
+});
 
 /** KEDA wakes a workload only above the activation threshold. A trigger on a schedule or a rate may wake it sooner. */
 const strandedWork = forEachTrigger(({ title, read }, subject) => {
-  const isBacklog = (each: Trigger): each is MetricTrigger =>
-    isMetric(each) && each.reads !== "pods" && ["waiting", "inside"].includes(each.signal);
-  const isSole = subject.triggers.every(
-    (each) => isResource(each) || isBacklog(each.read) || each.read.signal === "running",
+  const isBacklog = (read.signal === "waiting" || read.signal === "inside") && read.reads !== "pods";
+  const mayWake = subject.triggers.some(
+    (each) => /cron|arrivals/.test(each.read.signal) || (each.read.signal === "unknown" && !isResource(each)),
   );
-  if (!isBacklog(read) || read.activation < 1 || !scalesToZero(subject) || !isSole || subject.formula) return [];
+  if (!isBacklog || read.activation < 1 || !scalesToZero(subject) || mayWake || subject.formula) return [];
   const field = read.activationField ?? read.field;
   return {
     code: "stranded-work",
