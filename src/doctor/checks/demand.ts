@@ -21,7 +21,8 @@ const unreadWork: Check = ({ object, annotations, triggers, demand, sqsTriggers 
   // An annotation that is not valid has its own finding.
   if (demand || DEMAND in object.metadata.annotations) return [];
   const other = triggers.find(
-    ({ type, read }) => ![SQS_TRIGGER, "prometheus"].includes(type) && isMetric(read) && read.reads === "queue",
+    ({ type, metrics, read }) =>
+      type !== SQS_TRIGGER && metrics.length === 0 && isMetric(read) && read.reads === "queue",
   );
   const fix = `Name the source of all arrivals in ${DEMAND}.`;
   if (sqsTriggers.length > 0) {

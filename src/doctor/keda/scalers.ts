@@ -78,7 +78,6 @@ export const CHOICES: readonly [RegExp, string][] = [
   [/kafka\.sasl$/, "none plaintext scram_sha256 scram_sha512 gssapi oauthbearer aws_msk_iam"],
   [/kafka\.saslTokenProvider$/, "bearer aws_msk_iam"],
   [/^azure-queue\.queueLengthStrategy$/, "all visibleonly"],
-  [/^aws-.*\.identityOwner$/, "pod operator"],
   [/^aws-cloudwatch\.metricStat$/, "Average Sum Minimum Maximum SampleCount IQM"],
   [/^(prometheus|loki|pulsar|metrics-api)\.authModes?$/, "bearer basic tls custom oauth apiKey"],
   [/^metrics-api\.format$/, "json xml yaml prometheus"],
