@@ -6,11 +6,11 @@ kind: ClusterRole
 metadata:
   name: forewarm
 rules:
-  # admission-policy.yaml narrows each patch to the floor.
+  # admission-policy.yaml narrows each patch to the floor. You may take out any kind but ScaledObjects.
+  # generated: rules
   - apiGroups: [keda.sh]
     resources: [scaledobjects]
     verbs: [get, list, patch]
-  # The other kinds. Take out any that you do not use.
   - apiGroups: [keda.sh]
     resources: [scaledjobs]
     verbs: [list, patch]
@@ -20,9 +20,16 @@ rules:
   - apiGroups: [serving.kserve.io]
     resources: [inferenceservices]
     verbs: [list, patch]
+  - apiGroups: [serving.kserve.io]
+    resources: [llminferenceservices]
+    verbs: [list, patch]
+  # end
   # Ready replicas, GPUs a pod, and the variable that queueURLFromEnv names.
   - apiGroups: [apps]
     resources: [deployments, statefulsets]
+    verbs: [list]
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    resources: [leaderworkersets]
     verbs: [list]
   # Cold starts.
   - apiGroups: [""]

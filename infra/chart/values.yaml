@@ -18,7 +18,9 @@ namespaces: []
 # Only objects with these labels, as in team=media.
 selector: ""
 # The kinds that forewarm may list and patch, besides ScaledObjects.
-kinds: [scaledjobs, horizontalpodautoscalers, inferenceservices]
+# generated: kinds
+kinds: [scaledjobs, horizontalpodautoscalers, inferenceservices, llminferenceservices]
+# end
 # The ConfigMaps that a queueURLFromEnv comes from, by namespace, as in {media: [render-settings]}.
 configMaps: {}
 
@@ -41,7 +43,7 @@ prometheus: {}
 
 store:
   size: 2Gi
-  # The cluster's default, when empty.
+  # When empty, the cluster's default, or else its only one.
   storageClass: ""
   accessMode: ReadWriteOnce
   # A PersistentVolumeClaim of your own.

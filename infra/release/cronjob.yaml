@@ -16,15 +16,23 @@ kind: ClusterRole
 metadata:
   name: forewarm-release
 rules:
+  # generated: rules
   - apiGroups: [keda.sh]
-    resources: [scaledobjects, scaledjobs]
+    resources: [scaledobjects]
     verbs: [get, list, patch]
+  - apiGroups: [keda.sh]
+    resources: [scaledjobs]
+    verbs: [list, patch]
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
-    verbs: [get, list, patch]
+    verbs: [list, patch]
   - apiGroups: [serving.kserve.io]
     resources: [inferenceservices]
-    verbs: [get, list, patch]
+    verbs: [list, patch]
+  - apiGroups: [serving.kserve.io]
+    resources: [llminferenceservices]
+    verbs: [list, patch]
+  # end
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

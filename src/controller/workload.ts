@@ -3,7 +3,7 @@ import type { Cluster } from "../target/cluster.ts";
 import type { TargetObject } from "../target/kinds/kind.ts";
 import { findKind } from "../target/kinds/registry.ts";
 import type { Pod } from "../target/pod.ts";
-import type { Workload } from "../target/workload.ts";
+import { countPodsPerReplica, type Workload } from "../target/workload.ts";
 
 /** Undefined when it does not exist, or is not of a kind that forewarm reads. */
 export async function readWorkload(
@@ -14,7 +14,7 @@ export async function readWorkload(
   const own = kind.ownWorkload?.(object);
   if (!own) return findWorkload(kind.workload(object), await cluster.workloads(object.metadata.namespace));
   const pods = (await cluster.pods(own)).filter(({ terminating }) => !terminating);
-  const inReplicas = ({ length }: Pod[]): number => Math.floor(length / (own.spec.parallelism ?? 1));
+  const inReplicas = ({ length }: Pod[]): number => Math.floor(length / countPodsPerReplica(own));
   const ready = pods.filter(({ readyAt }) => readyAt !== undefined);
   return { ...own, status: { replicas: inReplicas(pods), readyReplicas: inReplicas(ready) } };
 }

@@ -107,7 +107,7 @@ export function findScaledWorkload(object: KubernetesObject, inventory: Inventor
 function readWrittenTriggers(object: KubernetesObject, kind: Kind, { signals }: Annotations): WrittenTrigger[] {
   const list = (kind.metricsField ?? "spec.triggers").split(".");
   // What KServe scales on when no metric is written depends on a mode that the cluster may set.
-  if (kind.name === "InferenceService" && getList(object, ...list).length === 0) return [];
+  if (kind.name.endsWith("InferenceService") && getList(object, ...list).length === 0) return [];
   const specs = kind.triggers(object);
   const unread = readTriggers(specs, { signals }).triggers;
   const noun = kind.metricsField ? "metric" : "trigger";

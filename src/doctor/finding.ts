@@ -33,6 +33,7 @@ const USUAL_SEVERITY = {
   "rival-scaler": "warning",
   "shared-hpa-name": "error",
   "unknown-field": "warning",
+  "ignored-setting": "warning",
   "runaway-trigger": "warning",
   "fixed-replicas": "warning",
   "in-flight-ignored": "warning",

@@ -29,8 +29,9 @@ export interface Cluster {
   covers(id: TargetId): boolean;
   object(id: TargetId): Promise<TargetObject | undefined>;
   patch(id: TargetId, patch: Patch): Promise<PatchResult>;
-  /** The Deployments and StatefulSets of a namespace. */
+  /** Those of a namespace, of every kind that forewarm reads. */
   workloads(namespace: string): Promise<Workload[]>;
+  /** Each group of a LeaderWorkerSet is given as one pod. */
   pods(workload: Workload): Promise<Pod[]>;
   configMap(namespace: string, name: string): Promise<Record<string, string> | undefined>;
 }

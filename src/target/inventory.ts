@@ -1,4 +1,6 @@
 import * as z from "zod";
+import { splitParts } from "./kinds/parts.ts";
+import { KINDS } from "./kinds/registry.ts";
 
 const texts = z
   .record(z.string(), z.coerce.string())
@@ -24,6 +26,7 @@ const metadataSchema = z.object({
 const objectSchema = z.object({
   apiVersion: z.string().catch(""),
   kind: z.string(),
+  part: z.string().optional().catch(undefined),
   metadata: metadataSchema.catch(() => metadataSchema.parse({})),
   spec: z.unknown().optional(),
   status: z.unknown().optional(),
@@ -55,8 +58,14 @@ export function buildInventory(sources: readonly unknown[], listed?: readonly st
     const object = objectSchema.safeParse(source).data;
     if (!object) continue;
     const others = byKind.get(object.kind) ?? [];
-    others.push({ ...object, source });
+    others.push(...splitParts({ ...object, source }));
     byKind.set(object.kind, others);
+  }
+  for (const { name, defaults } of KINDS) {
+    const config = byKind.get("ConfigMap")?.find(({ metadata }) => metadata.name === defaults?.configMap);
+    const annotations = config && defaults?.annotations(Object(getField(config.source, "data")));
+    for (const { metadata } of byKind.get(name) ?? [])
+      metadata.annotations = { ...annotations, ...metadata.annotations };
   }
   return { byKind, listed, indexes: new Map() };
 }

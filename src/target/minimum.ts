@@ -25,13 +25,14 @@ export function readMinimum(object: TargetObject): Minimum {
   const state = readState(object);
   // Any value but the one forewarm wrote is another writer's, and so is the user's own.
   const own = state?.floor === live ? state.base : live;
-  const { absent, least = 0 } = findKind(object).minimum;
+  const field = findKind(object).minimum;
+  const least = field.least?.(object) ?? 0;
   const written = ANNOTATIONS["base-replicas"].read(
     object.metadata.annotations?.[`${PREFIX}base-replicas`]?.trim() ?? "",
   );
   // The API server would refuse to restore a lower one.
   const declared = written !== undefined && written >= least ? written : undefined;
-  return { live, own, declared, base: declared ?? own ?? absent, state };
+  return { live, own, declared, least, base: declared ?? own ?? field.absent, state };
 }
 
 /** True when another writer, most often GitOps, has put the old base back under a floor that forewarm wrote. */

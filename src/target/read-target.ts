@@ -26,17 +26,21 @@ export function isOurs(object: TargetObject): boolean {
 }
 
 /**
- * Leaves out the autoscalers that KEDA or KServe made for another object. They get a copy of its annotations, and
- * would otherwise count as targets too.
+ * Leaves out the autoscalers that KEDA or KServe made for another object, which may have a copy of its annotations.
+ * One that is annotated while its owner is not stays, so that the doctor and its status can say where they belong.
  */
 export function withoutCopies<T extends TargetObject>(objects: readonly T[]): T[] {
   const makeKey = (kind: string | undefined, namespace: string, name: string): string => `${kind}/${namespace}/${name}`;
-  const ours = new Set(
-    objects.filter(isOurs).map(({ kind, metadata }) => makeKey(kind, metadata.namespace, metadata.name)),
-  );
-  return objects.filter(({ metadata: { namespace, ownerReferences = [] } }) =>
-    ownerReferences.every(({ kind, name }) => kind !== "ScaledObject" && !ours.has(makeKey(kind, namespace, name))),
-  );
+  const collectKeys = (some: readonly T[]): Set<string> =>
+    new Set(some.map(({ kind, metadata }) => makeKey(kind, metadata.namespace, metadata.name)));
+  const [all, ours] = [collectKeys(objects), collectKeys(objects.filter(isOurs))];
+  return objects.filter((object) => {
+    const { namespace, ownerReferences = [] } = object.metadata;
+    const owners = isOurs(object) ? ours : all;
+    return ownerReferences.every(
+      ({ kind, name }) => kind !== "ScaledObject" && !owners.has(makeKey(kind, namespace, name)),
+    );
+  });
 }
 
 /** Throws `InvalidTarget` if the target is to be patched, and its kind says that this would do harm. */
@@ -58,7 +62,7 @@ export function readUnchecked(object: TargetObject, workload?: Workload): Target
   const { namespace, annotations: texts = {} } = object.metadata;
   const annotations = readAnnotations(texts);
   const kind = findKind(object);
-  const { scaling, sqsTriggers } = kind.read(object, annotations, workload);
+  const { scaling, sqsTriggers, behaviorField } = kind.read(object, annotations, workload);
   const minimum = readMinimum(object);
   const scaled = kind.workload(object);
   if (annotations["scale-in"] && scaled.kind !== "Deployment") {
@@ -77,6 +81,7 @@ export function readUnchecked(object: TargetObject, workload?: Workload): Target
     annotations,
     demand,
     sqsTriggers,
+    behaviorField,
     workload: scaled,
     minimum,
     pause: readObjectPause(object),
@@ -94,8 +99,7 @@ export function readTarget(object: TargetObject, workload?: Workload): Target {
     throw new InvalidTarget(`${field} is ${base}, but must be at most ${maximum}, such as "${scaling.maxReplicas}"`);
   }
   if (base !== target.minimum.base) {
-    const { name, minimum } = findKind(object);
-    const message = `${PREFIX}base-replicas is ${base}, but a ${name} needs at least ${minimum.least}`;
+    const message = `${PREFIX}base-replicas is ${base}, but this ${findKind(object).name} needs at least ${target.minimum.least}`;
     throw new InvalidTarget(message, { annotation: "base-replicas" });
   }
   return target;

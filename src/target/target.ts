@@ -28,6 +28,8 @@ export interface Minimum {
   own: number | null;
   /** The `base-replicas` annotation. */
   declared: number | undefined;
+  /** The lowest that the API server accepts. */
+  least: number;
   base: number;
   state: State | undefined;
 }
@@ -54,6 +56,8 @@ export interface Target {
   demand: DemandSource | undefined;
   /** The metadata of each trigger on an SQS queue. A queue's name may still have to be looked up in the workload. */
   sqsTriggers: readonly Readonly<Record<string, string>>[];
+  /** Where the HPA's `behavior` is set. Absent when there is no HPA, or its behavior cannot be set. */
+  behaviorField?: string | undefined;
   workload: WorkloadRef;
   minimum: Minimum;
   pause: Pause;

@@ -42,11 +42,21 @@ export const templateSchema = z.object({
   }),
 });
 
-export const WORKLOAD_KINDS = ["Deployment", "StatefulSet"] as const;
+type Template = z.infer<typeof templateSchema>;
 
-/** The parts of a Deployment or StatefulSet that forewarm reads. */
-export const workloadSchema = z.object({
-  kind: z.enum(WORKLOAD_KINDS),
+/** The kinds of workload that forewarm reads, and the API of each. */
+export const WORKLOAD_APIS = {
+  Deployment: "apps/v1",
+  StatefulSet: "apps/v1",
+  LeaderWorkerSet: "leaderworkerset.x-k8s.io/v1",
+};
+export const WORKLOAD_KINDS = Object.keys(WORKLOAD_APIS);
+
+/** The prefix of the labels that a LeaderWorkerSet puts on its pods. */
+export const LWS_PREFIX = "leaderworkerset.sigs.k8s.io/";
+
+const appsSchema = z.object({
+  kind: z.enum(["Deployment", "StatefulSet"]),
   metadata: z.object({
     namespace: z.string().default("default"),
     name: z.string(),
@@ -62,17 +72,42 @@ export const workloadSchema = z.object({
     podManagementPolicy: z.string().optional(),
     template: templateSchema,
   }),
-  status: z
-    .object({
-      replicas: z.number().default(0),
-      readyReplicas: z.number().default(0),
-      updatedReplicas: z.number().optional(),
-    })
-    .prefault({}),
+  status: z.object({ replicas: z.number().default(0), readyReplicas: z.number().default(0) }).prefault({}),
 });
 
-/** Of a ScaledJob, a replica is a Job of `parallelism` pods. */
-export type Workload = Omit<z.infer<typeof workloadSchema>, "kind"> & { kind: string; spec: { parallelism?: number } };
+/**
+ * A replica is one pod of `template`, and any `workers`: the rest of a LeaderWorkerSet's group, or of a Job's
+ * parallel pods. The status counts replicas.
+ */
+export type Workload = Omit<z.infer<typeof appsSchema>, "kind"> & {
+  kind: string;
+  spec: { workers?: { count: number; template: Template } };
+};
+
+const groupSchema = z.object({
+  size: z.int().positive().default(1),
+  leaderTemplate: templateSchema.optional(),
+  workerTemplate: templateSchema,
+});
+
+const leaderWorkerSetSchema = appsSchema
+  .extend({ kind: z.literal("LeaderWorkerSet"), spec: z.object({ leaderWorkerTemplate: groupSchema }) })
+  .transform(({ spec, ...rest }): Workload => {
+    const { size, workerTemplate, leaderTemplate = workerTemplate } = spec.leaderWorkerTemplate;
+    // Its own selector, in its status, matches only the leaders.
+    const selector = { matchLabels: { [`${LWS_PREFIX}name`]: rest.metadata.name } };
+    const workers = { count: size - 1, template: workerTemplate };
+    return { ...rest, spec: { selector, template: leaderTemplate, workers } };
+  });
+
+/** The parts of a workload that forewarm reads. */
+export const workloadSchema: z.ZodType<Workload> = z.discriminatedUnion("kind", [appsSchema, leaderWorkerSetSchema]);
+
+export const countPodsPerReplica = ({ spec }: Workload): number => 1 + (spec.workers?.count ?? 0);
+
+function sumOverPods({ spec: { template, workers } }: Workload, amount: (pod: Template) => number): number {
+  return amount(template) + (workers ? workers.count * amount(workers.template) : 0);
+}
 
 /** Kubernetes uses the limit where the request is left out. */
 function readResources({ resources }: Container): Record<string, string> {
@@ -84,9 +119,8 @@ function parseAmount(text: string): number | undefined {
   return amount !== undefined && amount >= 0 && amount <= Number.MAX_SAFE_INTEGER ? amount : undefined;
 }
 
-/** What one pod takes of a resource: that of the containers that keep running, unless an init container needs more. */
-export function sumRequests(workload: Workload, resource: string): number {
-  const { containers, initContainers = [] } = workload.spec.template.spec;
+/** That of the containers that keep running, unless an init container needs more. */
+function sumPodRequests({ spec: { containers, initContainers = [] } }: Template, resource: string): number {
   const amount = (container: Container): number => parseAmount(readResources(container)[resource] ?? "0") ?? 0;
   const running = [...containers, ...initContainers.filter(({ restartPolicy }) => restartPolicy === "Always")];
   return Math.max(
@@ -95,30 +129,35 @@ export function sumRequests(workload: Workload, resource: string): number {
   );
 }
 
-function requestsIn(workload: Workload): [resource: string, text: string][] {
-  const { containers, initContainers = [] } = workload.spec.template.spec;
+/** What one replica takes of a resource. */
+export function sumRequests(workload: Workload, resource: string): number {
+  return sumOverPods(workload, (pod) => sumPodRequests(pod, resource));
+}
+
+function requestsIn({ spec: { containers, initContainers = [] } }: Template): [resource: string, text: string][] {
   return [...containers, ...initContainers].flatMap((container) => Object.entries(readResources(container)));
 }
 
+const countClaims = ({ spec }: Template): number => spec.resourceClaims?.length ?? 0;
+
 /** The accelerators that one replica takes. A slice or a core counts as one, as in a ResourceQuota, and so does a claim. */
 export function countGpus(workload: Workload): number {
-  const resources = new Set(
-    requestsIn(workload)
-      .map(([name]) => name)
-      .filter((name) => ACCELERATOR.test(name)),
-  );
-  const devices = [...resources].reduce((sum, resource) => sum + Math.ceil(sumRequests(workload, resource)), 0);
-  return (devices || (workload.spec.template.spec.resourceClaims?.length ?? 0)) * (workload.spec.parallelism ?? 1);
+  return sumOverPods(workload, (pod) => {
+    const resources = new Set(requestsIn(pod).flatMap(([name]) => (ACCELERATOR.test(name) ? [name] : [])));
+    const devices = [...resources].reduce((sum, resource) => sum + Math.ceil(sumPodRequests(pod, resource)), 0);
+    return devices || countClaims(pod);
+  });
 }
 
 /** Why `countGpus` may be too low, as a sentence for the owner of a pool's member. */
 export function uncountedGpus(workload: Workload): string | undefined {
-  const requests = requestsIn(workload);
+  const { template, workers } = workload.spec;
+  const requests = [template, workers?.template ?? template].flatMap(requestsIn);
   const [name, text] =
     requests.find(([each, amount]) => ACCELERATOR.test(each) && parseAmount(amount) === undefined) ?? [];
   if (name) return `Its pods ask for ${JSON.stringify(text?.slice(0, 40))} of ${name}, which its pool cannot count`;
-  if (workload.spec.template.spec.resourceClaims?.length) {
-    return `Its pods have resourceClaims, whose devices are not known, so its pool counts ${countGpus(workload)} a pod`;
+  if (sumOverPods(workload, countClaims) > 0) {
+    return `Its pods have resourceClaims, whose devices are not known, so its pool counts ${countGpus(workload)} a replica`;
   }
   if (countGpus(workload) > 0) return undefined;
   const other = requests.find(([each]) => each.includes("/") && !ACCELERATOR.test(each))?.[0].slice(0, 80);

@@ -13,14 +13,16 @@ import { release } from "../../src/release/release.ts";
 import { isoTime } from "../../src/series/time.ts";
 import { kubernetesCluster } from "../../src/target/io/kubernetes-cluster.ts";
 import { FORCE_ACTIVATION } from "../../src/target/kinds/keda-annotations.ts";
+import { splitParts } from "../../src/target/kinds/parts.ts";
 import { identifyTarget } from "../../src/target/kinds/registry.ts";
 import { liveMinimum } from "../../src/target/minimum.ts";
 import { STATE_ANNOTATION } from "../../src/target/state.ts";
+import { countGpus } from "../../src/target/workload.ts";
 import { gatewayTo } from "../support/api.ts";
 import { apiClient, type Manifest, pathOf, scaledObjectPath } from "../support/rig/api-client.ts";
 import { podOf } from "../support/rig/chart.ts";
 import { type RigCluster, startCluster } from "../support/rig/cluster.ts";
-import { looseCrd, otherKinds, scaledObjectManifest } from "../support/rig/manifests.ts";
+import { leaderWorkerSetManifest, looseCrd, otherKinds, scaledObjectManifest } from "../support/rig/manifests.ts";
 import { eventually } from "../support/rig/server.ts";
 import { TODAY } from "../support/scenario.ts";
 
@@ -171,9 +173,17 @@ describe("the other kinds", () => {
     scaledObjectManifest("kinds/model", { annotations: ACTIVE, spec: { minReplicaCount: 2 } }),
     ...Object.values(others),
   ];
-  const IDS = ["kinds/model", "kinds/sj_model", "kinds/hpa_model", "kinds/isvc_model"];
+  const groups = leaderWorkerSetManifest("kinds/large");
+  const IDS = [
+    "kinds/model",
+    "kinds/sj_model",
+    "kinds/hpa_model",
+    "kinds/isvc_model",
+    "kinds/llmisvc_model",
+    "kinds/prefill_model",
+  ];
   const read = (manifest: Manifest) => rig.get(pathOf(manifest));
-  const minimums = async () => (await Promise.all(all.map(read))).map(liveMinimum);
+  const minimums = async () => (await Promise.all(all.map(read))).flatMap(splitParts).map(liveMinimum);
 
   async function clusterAs(user: "forewarm" | "stranger", forbidden?: Parameters<typeof kubernetesCluster>[2]) {
     const api = kubernetesApi(loadKubeConfig(await rig.kubeconfig(user), undefined));
@@ -193,24 +203,28 @@ describe("the other kinds", () => {
       ).toBe(201);
     }
     await tick();
-    expect(await minimums()).toEqual([7, 7, 7, 7]);
+    expect(await minimums()).toEqual([7, 7, 7, 7, 7, 7]);
     return { ports, tick, clock: world.clock };
   }
 
   async function expectRestored() {
-    expect(await minimums()).toEqual([2, 2, 2, 2]);
+    expect(await minimums()).toEqual([2, 2, 2, 2, 2, 2]);
     for (const object of all) expect((await read(object)).metadata.annotations).toEqual(ACTIVE);
   }
 
   beforeAll(async () => {
-    const { KEDA_JOB_CRD } = process.env;
+    const { KEDA_JOB_CRD, LLM_SERVICE_CRD, LWS_CRD } = process.env;
+    const readCrd = (file: string | undefined, { kind, apiVersion }: Manifest) =>
+      file ? readFile(file, "utf8") : looseCrd(kind, apiVersion);
     await rig.createNamespace("kinds");
     await rig.apply(
-      KEDA_JOB_CRD ? await readFile(KEDA_JOB_CRD, "utf8") : looseCrd("ScaledJob", others.sj.apiVersion),
+      await readCrd(KEDA_JOB_CRD, others.sj),
+      await readCrd(LLM_SERVICE_CRD, others.llmisvc),
+      await readCrd(LWS_CRD, groups),
       looseCrd("InferenceService", others.isvc.apiVersion),
     );
     await eventually("the CRDs to be served", () =>
-      rig.apply(...all).then(
+      rig.apply(...all, groups).then(
         () => true,
         () => false,
       ),
@@ -266,10 +280,74 @@ describe("the other kinds", () => {
     ["isvc", { predictor: { maxReplicas: 99 } }],
     ["isvc", { predictor: { model: { storageUri: "s3://other" } } }],
     ["isvc", { predictor: null }],
+    ["llmisvc", { model: { uri: "hf://org/other" } }],
+    ["llmisvc", { scaling: { maxReplicas: 99 } }],
+    ["llmisvc", { scaling: null }],
+    ["llmisvc", { prefill: { scaling: { maxReplicas: 99 } } }],
+    ["llmisvc", { prefill: { labels: { a: "b" } } }],
+    ["llmisvc", { prefill: null }],
   ] as const)("are guarded by the admission policy: %s, %j", async (tag, spec) => {
     const path = `${pathOf(others[tag])}?dryRun=All`;
     const { status, body } = await rig.as("forewarm").send("PATCH", path, { spec }, "application/merge-patch+json");
     expect([status, body.message]).toEqual([403, expect.stringContaining("may change only")]);
+  });
+
+  test.each([
+    ["isvc", null, "Standard", 200],
+    ["isvc", "RawDeployment", "Standard", 200],
+    ["isvc", "Standard", "Knative", 403],
+    ["isvc", "Standard", null, 403],
+    ["hpa", null, "Standard", 403],
+  ] as const)("may have a mode changed only as KServe's webhook does: %s, %s to %s", async (tag, from, to, status) => {
+    const setMode = (mode: string | null) => ({
+      metadata: { annotations: { "serving.kserve.io/deploymentMode": mode } },
+    });
+    const path = pathOf(others[tag]);
+    await rig.patch(path, setMode(from));
+    const reply = await rig
+      .as("forewarm")
+      .send("PATCH", `${path}?dryRun=All`, setMode(to), "application/merge-patch+json");
+    await rig.patch(path, setMode(null));
+    expect(reply.status).toBe(status);
+  });
+
+  test("an HPA falls to 1 where the cluster refuses its base of 0, and the release says why", async () => {
+    const state = JSON.stringify({ version: 1, base: 1, floor: 2 });
+    const { hpa } = otherKinds("kinds/zero", { "forewarm.dev/base-replicas": "0", [STATE_ANNOTATION]: state });
+    const external = { metric: { name: "queue" }, target: { type: "Value", value: "1" } };
+    await rig.apply({ ...hpa, spec: { ...hpa.spec, metrics: [{ type: "External", external }] } });
+    const results = await release({ cluster: await clusterAs("forewarm"), clock: systemClock });
+    expect(results).toContainEqual({ target: "kinds/hpa_zero", error: expect.stringContaining("minReplicas") });
+    expect(liveMinimum(await read(hpa))).toBe(1);
+  });
+
+  test("a LeaderWorkerSet's replica is a group, which is Ready when the last of its pods is", async () => {
+    // Each pod's group and index, and the seconds until it is Ready. Group 1 has a pod that is not, and group 2 lacks one.
+    const pods = [
+      [0, 0, 100],
+      [0, 1, 400],
+      [0, 2, 300],
+      [1, 0, 100],
+      [1, 1, 100],
+      [1, 2],
+      [2, 0, 100],
+      [2, 1, 100],
+    ];
+    await rig.apply({ apiVersion: "v1", kind: "ServiceAccount", metadata: { namespace: "kinds", name: "default" } });
+    const start = Math.floor(Date.now() / 1000);
+    for (const [group, index, after] of pods) {
+      const name = `large-${group}-${index}`;
+      const own = Object.entries({ name: "large", "group-index": `${group}`, "worker-index": `${index}` });
+      const labels = Object.fromEntries(own.map(([key, value]) => [`leaderworkerset.sigs.k8s.io/${key}`, value]));
+      const { spec } = groups.spec.leaderWorkerTemplate.workerTemplate;
+      await rig.apply({ apiVersion: "v1", kind: "Pod", metadata: { namespace: "kinds", name, labels }, spec });
+      await rig.stagePod("kinds", name, { scheduledAt: start, startedAt: start, readyAt: after && start + after });
+    }
+    const cluster = await clusterAs("forewarm");
+    const [workload] = await cluster.workloads("kinds");
+    expect(countGpus(workload)).toBe(17);
+    const readyTimes = async () => (await cluster.pods(workload)).map(({ readyAt }) => readyAt);
+    await expect.poll(readyTimes).toEqual([start + 400, undefined, undefined]);
   });
 
   test("are passed over by a role that knows only ScaledObjects", async () => {
@@ -287,7 +365,7 @@ describe("the other kinds", () => {
     const forbidden = new Set();
     const cluster = await clusterAs("stranger", ({ tag }) => forbidden.add(tag));
     await expect.poll(async () => (await cluster.objects()).map(identifyTarget)).toEqual(["kinds/model"]);
-    expect(forbidden).toEqual(new Set(["sj", "hpa", "isvc"]));
+    expect(forbidden).toEqual(new Set(["sj", "hpa", "isvc", "llmisvc"]));
     await expect(cluster.configMap("kinds", "settings")).rejects.toThrow("may not get the ConfigMap settings");
   });
 });

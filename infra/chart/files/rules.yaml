@@ -1,4 +1,9 @@
 # Made from the manifests in infra/, by: npx vitest run test/unit/controller/io/chart -u
+kinds:
+  - scaledjobs
+  - horizontalpodautoscalers
+  - inferenceservices
+  - llminferenceservices
 service:
   - apiGroups:
       - keda.sh
@@ -30,10 +35,23 @@ service:
       - list
       - patch
   - apiGroups:
+      - serving.kserve.io
+    resources:
+      - llminferenceservices
+    verbs:
+      - list
+      - patch
+  - apiGroups:
       - apps
     resources:
       - deployments
       - statefulsets
+    verbs:
+      - list
+  - apiGroups:
+      - leaderworkerset.x-k8s.io
+    resources:
+      - leaderworkersets
     verbs:
       - list
   - apiGroups:
@@ -53,9 +71,15 @@ release:
       - keda.sh
     resources:
       - scaledobjects
-      - scaledjobs
     verbs:
       - get
+      - list
+      - patch
+  - apiGroups:
+      - keda.sh
+    resources:
+      - scaledjobs
+    verbs:
       - list
       - patch
   - apiGroups:
@@ -63,7 +87,6 @@ release:
     resources:
       - horizontalpodautoscalers
     verbs:
-      - get
       - list
       - patch
   - apiGroups:
@@ -71,7 +94,13 @@ release:
     resources:
       - inferenceservices
     verbs:
-      - get
+      - list
+      - patch
+  - apiGroups:
+      - serving.kserve.io
+    resources:
+      - llminferenceservices
+    verbs:
       - list
       - patch
 policy:
@@ -89,6 +118,7 @@ policy:
           - scaledjobs
           - horizontalpodautoscalers
           - inferenceservices
+          - llminferenceservices
         operations:
           - UPDATE
   variables:
@@ -98,7 +128,7 @@ policy:
           {
             'before': dyn(oldObject.?spec.orValue({})),
             'after': dyn(object.?spec.orValue({})),
-            'free': dyn(['minReplicaCount', 'minReplicas', 'predictor'])
+            'free': dyn(['minReplicaCount', 'minReplicas', 'predictor', 'scaling', 'prefill'])
           },
           {
             'before': dyn(oldObject.?spec.?predictor.orValue({})),
@@ -106,15 +136,30 @@ policy:
             'free': dyn(['minReplicas'])
           },
           {
-            'before': dyn(oldObject.metadata),
-            'after': dyn(object.metadata),
+            'before': dyn(oldObject.?spec.?scaling.orValue({})),
+            'after': dyn(object.?spec.?scaling.orValue({})),
+            'free': dyn(['minReplicas'])
+          },
+          {
+            'before': dyn(oldObject.?spec.?prefill.orValue({})),
+            'after': dyn(object.?spec.?prefill.orValue({})),
+            'free': dyn(['scaling'])
+          },
+          {
+            'before': dyn(oldObject.?spec.?prefill.?scaling.orValue({})),
+            'after': dyn(object.?spec.?prefill.?scaling.orValue({})),
+            'free': dyn(['minReplicas'])
+          },
+          {
+            'before': dyn(oldObject.?metadata.orValue({})),
+            'after': dyn(object.?metadata.orValue({})),
             'free': dyn(['annotations', 'generation', 'managedFields'])
           },
           {
             'before': dyn(oldObject.metadata.?annotations.orValue({})),
             'after': dyn(object.metadata.?annotations.orValue({})),
-            'free': dyn(['forewarm.dev/state', 'autoscaling.keda.sh/force-activation'])
-          }
+            'free': dyn(['forewarm.dev/state', 'autoscaling.keda.sh/force-activation', 'serving.kserve.io/deploymentMode', 'prefill.forewarm.dev/state'])
+          },
         ]
   validations:
     - expression: >-
@@ -124,3 +169,14 @@ policy:
       reason: Forbidden
       message: forewarm may change only minReplicaCount or minReplicas, its state
         annotation and force-activation
+    - expression: oldObject.metadata.?annotations[?'serving.kserve.io/deploymentMode'].orValue('')
+        ==
+        object.metadata.?annotations[?'serving.kserve.io/deploymentMode'].orValue('')
+        || request.kind.kind == 'InferenceService' &&
+        [oldObject.metadata.?annotations[?'serving.kserve.io/deploymentMode'].orValue(''),
+        object.metadata.?annotations[?'serving.kserve.io/deploymentMode'].orValue('')]
+        in [['', 'Standard'], ['RawDeployment', 'Standard'], ['Serverless',
+        'Knative']]
+      reason: Forbidden
+      message: forewarm may change only the floor, and not
+        serving.kserve.io/deploymentMode

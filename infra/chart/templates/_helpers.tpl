@@ -55,15 +55,17 @@ securityContext: {{ toJson .Values.podSecurityContext }}
 {{- define "forewarm.grant" -}}
 {{- $root := .root }}
 {{- $name := printf "%s%s" (include "forewarm.global" $root) .suffix }}
-{{- $unwanted := list }}
-{{- range list "scaledjobs" "horizontalpodautoscalers" "inferenceservices" }}
-{{- if not (has . $root.Values.kinds) }}{{ $unwanted = append $unwanted . }}{{ end }}
+{{- $file := $root.Files.Get "files/rules.yaml" | fromYaml }}
+{{- $unwanted := $file.kinds }}
+{{- range $root.Values.kinds }}
+{{- if not (has . $file.kinds) }}{{ fail (printf "kinds has %q, which is not one of %s" . (join ", " $file.kinds)) }}{{ end }}
+{{- $unwanted = without $unwanted . }}
 {{- end -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {{- include "forewarm.metadata" (dict "root" $root "name" $name "namespace" "") | nindent 2 }}
 rules:
-  {{- range $rule := get ($root.Files.Get "files/rules.yaml" | fromYaml) .rules }}
+  {{- range $rule := get $file .rules }}
   {{- $resources := $rule.resources }}
   {{- range $unwanted }}{{ $resources = without $resources . }}{{ end }}
   {{- if $resources }}
@@ -93,4 +95,26 @@ kind: RoleBinding
 metadata: {{- include "forewarm.metadata" . | nindent 2 }}
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .name | quote }} }
 subjects: {{ toJson .subjects }}
+{{- end }}
+
+{{/* The store's StorageClass, or nothing for the cluster's default. A new EKS cluster has one class, and no default. */}}
+{{- define "forewarm.storageClass" -}}
+{{- if .Values.store.storageClass }}
+{{- .Values.store.storageClass }}
+{{- else if lookup "v1" "PersistentVolumeClaim" .Release.Namespace .Release.Name }}
+{{- /* A claim's class cannot change. */}}
+{{- lookup "v1" "PersistentVolumeClaim" .Release.Namespace .Release.Name | dig "spec" "storageClassName" "" }}
+{{- else }}
+{{- $names := list }}
+{{- $hasDefault := false }}
+{{- range (lookup "storage.k8s.io/v1" "StorageClass" "" "").items }}
+{{- $names = append $names .metadata.name }}
+{{- range $key, $value := .metadata.annotations }}
+{{- if and (hasSuffix "/is-default-class" $key) (eq $value "true") }}{{ $hasDefault = true }}{{ end }}
+{{- end }}
+{{- end }}
+{{- if and (not $hasDefault) (gt (len $names) 1) }}
+{{- fail (printf "This cluster has no default StorageClass, so the pod would stay Pending. Set store.storageClass to one of: %s" (join ", " $names)) }}
+{{- else if not $hasDefault }}{{ join "" $names }}{{ end }}
+{{- end }}
 {{- end }}

@@ -111,7 +111,7 @@ metadata:
   annotations: { helm.sh/resource-policy: keep }
 spec:
   accessModes: [{{ $store.accessMode }}]
-  {{- with $store.storageClass }}
+  {{- with include "forewarm.storageClass" . }}
   storageClassName: {{ quote . }}
   {{- end }}
   resources: { requests: { storage: {{ quote $store.size }} } }

@@ -66,8 +66,8 @@ export function readFacts(target: (Target & { refusal?: string | undefined }) | 
     kind: {
       name: kind.name,
       minimumField: ["spec", ...kind.minimum.path].join("."),
-      leastMinimum: kind.minimum.least ?? 0,
-      behaviorField: kind.behaviorField,
+      leastMinimum: target.minimum.least,
+      behaviorField: target.behaviorField,
       hasTriggers: kind.apiVersion.startsWith("keda.sh/"),
       ignoresDeletionCost: target.workload.kind !== "Deployment",
       caveat: kind.caveat,

@@ -3,7 +3,7 @@ import { buildInventory, listObjects } from "../../target/inventory.ts";
 import { readManifests } from "../../target/io/manifests.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { describeRefusal } from "../../target/kinds/kind.ts";
-import { findKind, identifyTarget, KINDS, locate } from "../../target/kinds/registry.ts";
+import { findKind, identifyTarget, KINDS, locate, REGISTRY } from "../../target/kinds/registry.ts";
 import { weighsTokens } from "../../target/metrics/source.ts";
 import { readTarget, withoutCopies } from "../../target/read-target.ts";
 import type { Target } from "../../target/target.ts";
@@ -54,7 +54,7 @@ async function fromCluster(command: Command, id: string): Promise<LoadedTarget> 
   const { cluster } = await connectCluster(command);
   const object = await cluster.object(id);
   if (!object) {
-    const forms = KINDS.flatMap(({ tag }) => (tag ? [`${tag}_NAME`] : [])).join(", ");
+    const forms = REGISTRY.flatMap(({ tag }) => (tag ? [`${tag}_NAME`] : [])).join(", ");
     throw new InvalidInput(
       `the cluster has no such ${locate(id)?.kind.name ?? "kind"}. Other kinds are named ${forms}`,
     );

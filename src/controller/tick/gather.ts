@@ -86,10 +86,13 @@ async function readFacts(
     getFit(ports.table, target.id),
   ]);
   if (target.annotations.pool !== undefined && !workload) {
-    throw new InvalidTarget(`${PREFIX}pool needs a Deployment or StatefulSet that exists, to count its pods' GPUs`, {
-      annotation: "pool",
-      lacks: "workload",
-    });
+    throw new InvalidTarget(
+      `${PREFIX}pool needs a Deployment, StatefulSet or LeaderWorkerSet that exists, to count its GPUs`,
+      {
+        annotation: "pool",
+        lacks: "workload",
+      },
+    );
   }
   const settings = { ...withMeasurements(target, seen.measurements, now), metricDelay };
   const identity = seen.source && fitIdentity(target, seen.source, settings, overrides);

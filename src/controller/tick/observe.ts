@@ -65,7 +65,9 @@ export async function observe(
 
   if (!workload) {
     const { kind, name } = target.workload;
-    warnings.push(`${kind} ${name} is not a Deployment or StatefulSet that exists, so nothing is measured or checked`);
+    warnings.push(
+      `${kind} ${name} is no Deployment, StatefulSet or LeaderWorkerSet that forewarm can list, so nothing is measured or checked`,
+    );
   }
   const confined = await findConfinedSource(ports, tenant);
   if (confined?.withheld) warnings.push(confined.withheld);

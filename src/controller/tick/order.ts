@@ -3,7 +3,7 @@ import { EVERYTHING } from "../../floor/override.ts";
 import { DAY, type Instant, type Seconds } from "../../series/time.ts";
 import { dueRaise, type Status } from "../../status/status.ts";
 import { listStatuses } from "../../status/store.ts";
-import type { Kind, TargetObject } from "../../target/kinds/kind.ts";
+import type { TargetObject } from "../../target/kinds/kind.ts";
 import { identifyTarget, locate } from "../../target/kinds/registry.ts";
 import { FLOOR_LIFETIME } from "../../target/patch.ts";
 import { isOurs } from "../../target/read-target.ts";
@@ -82,9 +82,9 @@ export async function listTargets(
   only: TargetId,
   now: Instant,
 ): Promise<Roster> {
-  const unlisted = new Map<Kind | undefined, string>();
+  const unlisted = new Map<string | undefined, string>();
   const [listed, stored] = await Promise.all([
-    actuator.list((kind, error) => unlisted.set(kind, `${kind.plural}: ${errorMessage(error)}`)),
+    actuator.list((kind, error) => unlisted.set(kind.name, `${kind.plural}: ${errorMessage(error)}`)),
     listStatuses(table),
   ]);
   const previous = new Map(stored.entries.map((status) => [status.target, status]));
@@ -100,7 +100,7 @@ export async function listTargets(
   const groups = grouped(ours.toSorted((a, b) => own(a) - own(b)));
   const present = new Set(ours.map(identifyTarget));
   const absent = stored.entries.filter(({ target }) => !present.has(target));
-  const isMissing = ({ target }: Status): boolean => unknown.has(target) || unlisted.has(locate(target)?.kind);
+  const isMissing = ({ target }: Status): boolean => unknown.has(target) || unlisted.has(locate(target)?.kind.name);
   const missing = absent.filter(isMissing);
   const waiting = new Set(missing.length > 0 ? waitingFor(missing, groups, now) : []);
   const unreached = missing.length + [...waiting].flat().length;

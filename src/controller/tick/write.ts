@@ -29,9 +29,9 @@ function patchFor({ object, action, decision }: Decided, writer: string): Patch 
 
 /** True when only the status differs, which KEDA writes all the time and no decision depends on. */
 function isSameIntent(a: TargetObject, b: TargetObject): boolean {
-  // An HPA has no generation, so the spec itself is compared.
-  const serializeIntent = ({ metadata: { uid, generation, annotations }, spec }: TargetObject): string =>
-    JSON.stringify([uid, generation, annotations, spec]);
+  // The generation is no guide: an HPA has none, and a patch to one part of an object raises it for the other too.
+  const serializeIntent = ({ metadata: { uid, annotations }, spec }: TargetObject): string =>
+    JSON.stringify([uid, annotations, spec]);
   return serializeIntent(a) === serializeIntent(b);
 }
 

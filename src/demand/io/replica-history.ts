@@ -9,6 +9,8 @@ import { selector } from "./prometheus/prometheus.ts";
 const KUBE_STATE: Readonly<Record<string, { metric: string; label: string }>> = {
   Deployment: { metric: "kube_deployment_spec_replicas", label: "deployment" },
   StatefulSet: { metric: "kube_statefulset_replicas", label: "statefulset" },
+  // Its leaders, one a group, are a StatefulSet of the same name.
+  LeaderWorkerSet: { metric: "kube_statefulset_replicas", label: "statefulset" },
 };
 
 /** How the AWS CLI and eksctl name an EKS cluster in a kubeconfig. */

@@ -22,6 +22,14 @@ const unwritable: Check = (subject) => {
   return { code: "set-aside", severity: severityByMode(subject), message, fix: `${refusal.fix}.`, at: ["spec"] };
 };
 
+const ignoredSettings: Check = ({ object, kind }) =>
+  (kind.ignored?.(object) ?? []).map(({ why, fix, at }) => ({
+    code: "ignored-setting",
+    message: `${why}.`,
+    fix: `${fix}.`,
+    at,
+  }));
+
 /** A manifest has no ownerReferences unless it was exported, so KServe's label and its names count too. */
 function findOwner({ object, kind, inventory }: Subject): { kind: string; name: string } | undefined {
   const { ownerReferences, labels, name, namespace } = object.metadata;
@@ -42,10 +50,9 @@ const ownedByController: Check = (subject) => {
     code: "owned-by-controller",
     severity: isKServe && mode === "active" ? "error" : "warning",
     message: `The ${owner.kind} ${owner.name} owns this ${subject.kind.name}, and ${isKServe ? "will" : "is likely to"} put ${name} back after each raise.`,
-    fix:
-      owner.kind === KSERVE
-        ? "Move forewarm's annotations to the InferenceService, whose predictor.minReplicas it then raises."
-        : `Check that the owner leaves ${name} and forewarm's annotations alone.`,
+    fix: isKServe
+      ? `Move forewarm's annotations to the ${owner.kind}, whose minReplicas it then raises.`
+      : `Check that the owner leaves ${name} and forewarm's annotations alone.`,
     at: ["metadata", "ownerReferences"],
   };
 };
@@ -94,6 +101,7 @@ const floorByMetric: Check = (subject) => {
 
 export const ACTUATOR_CHECKS: readonly Check[] = [
   unwritable,
+  ignoredSettings,
   ownedByController,
   onlyFor(["ScaledObject"], floorByMetric),
 ];

@@ -37,7 +37,7 @@ const shortCooldown: Check = (subject) => {
 
 const shortWindow: Check = (subject) => {
   const { coldStart, scaling } = subject.settings;
-  const { behaviorField } = subject.kind;
+  const { behaviorField } = subject;
   const { stabilizationWindow, selectPolicy } = (scaling.behavior ?? DEFAULT_BEHAVIOR).scaleDown;
   const wanted = Math.min(MAX_WINDOW, Math.ceil(coldStart));
   if (!behaviorField || stabilizationWindow >= wanted || selectPolicy === "Disabled" || scaling.maxReplicas <= 1)

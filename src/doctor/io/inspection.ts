@@ -10,6 +10,7 @@ const REVIEWS = "/apis/authorization.k8s.io/v1";
 const API_OF = {
   Deployment: "/apis/apps/v1",
   StatefulSet: "/apis/apps/v1",
+  LeaderWorkerSet: "/apis/leaderworkerset.x-k8s.io/v1",
   Namespace: "/api/v1",
   ResourceQuota: "/api/v1",
   LimitRange: "/api/v1",

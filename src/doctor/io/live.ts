@@ -10,7 +10,7 @@ import { hasStatus, type KubernetesApi } from "../../platform/io/kubernetes/api.
 import { systemClock } from "../../platform/io/system-clock.ts";
 import { PREFIX } from "../../target/annotations.ts";
 import type { Cluster } from "../../target/cluster.ts";
-import { buildInventory, type Inventory, type KubernetesObject, objectNamed } from "../../target/inventory.ts";
+import { BY_NAME, buildInventory, type Inventory, type KubernetesObject, lookUp } from "../../target/inventory.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { findKind } from "../../target/kinds/registry.ts";
 import type { DemandSource } from "../../target/metrics/source.ts";
@@ -30,6 +30,7 @@ const AT_ONCE = 10;
 const NEEDED_KINDS: readonly InspectedKind[] = ["Deployment", "StatefulSet", "ResourceQuota", "LimitRange"];
 /** Most clusters lack some of the rest, so one that cannot be listed is not reported here. A rival need not match `--selector`. */
 const OTHER_KINDS: readonly InspectedKind[] = [
+  "LeaderWorkerSet",
   "TriggerAuthentication",
   "ScaledObject",
   "HorizontalPodAutoscaler",
@@ -95,7 +96,10 @@ async function examineNamespace(live: Live, namespace: string, all: readonly Tar
     listings.map(({ kind }) => kind),
   );
   const checked = own.flatMap(
-    (object) => objectNamed(inventory, { kind: findKind(object).name, name: object.metadata.name }) ?? [],
+    (object) =>
+      lookUp(inventory, BY_NAME, { kind: findKind(object).name, key: object.metadata.name }).find(
+        ({ part }) => part === object.part,
+      ) ?? [],
   );
 
   const configMaps = new Set<string>();

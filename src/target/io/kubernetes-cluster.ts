@@ -3,14 +3,15 @@ import { hasStatus, type KubernetesApi, type Query } from "../../platform/io/kub
 import { PREFIX } from "../annotations.ts";
 import type { Cluster, PatchResult } from "../cluster.ts";
 import type { Kind, TargetObject } from "../kinds/kind.ts";
+import { addressPart, splitParts } from "../kinds/parts.ts";
 import { KINDS, locate } from "../kinds/registry.ts";
 import { SCALED_OBJECT } from "../kinds/scaled-object.ts";
-import { FIELD_MANAGER } from "../patch.ts";
+import { FIELD_MANAGER, type Patch } from "../patch.ts";
 import type { Pod } from "../pod.ts";
 import { withoutCopies } from "../read-target.ts";
-import { WORKLOAD_KINDS, type Workload, workloadSchema } from "../workload.ts";
+import { WORKLOAD_APIS, type Workload, workloadSchema } from "../workload.ts";
 import { kubernetesPlacement } from "./placement.ts";
-import { podSelector, readPod } from "./pods.ts";
+import { joinGroups, podSelector, readGroupMember, readPod } from "./pods.ts";
 
 /** kubectl's page size. */
 const PAGE_SIZE = 500;
@@ -67,13 +68,16 @@ export function kubernetesCluster(
 ): Cluster {
   /** Undefined where the cluster lacks the kind, or its RBAC dates from when there were only ScaledObjects. */
   function list(kind: Kind, place: string, fieldSelector?: string): Promise<TargetObject[] | undefined> {
-    const read = (item: object): TargetObject => ({ ...objectSchema.parse(item), kind: kind.name });
+    const read = (item: object): TargetObject[] => splitParts({ ...objectSchema.parse(item), kind: kind.name });
     const labels = [labelSelector, kind.labelSelector].filter(Boolean).join(",") || undefined;
-    return listAll(api, buildPath(kind, place), { labelSelector: labels, fieldSelector }, read).catch((error) => {
-      if (hasStatus(error, 403) && kind !== SCALED_OBJECT && !fieldSelector) forbidden?.(kind);
-      else if (!hasStatus(error, 404)) throw error;
-      return undefined;
-    });
+    return listAll(api, buildPath(kind, place), { labelSelector: labels, fieldSelector }, read).then(
+      (lists) => lists.flat(),
+      (error) => {
+        if (hasStatus(error, 403) && kind !== SCALED_OBJECT && !fieldSelector) forbidden?.(kind);
+        else if (!hasStatus(error, 404)) throw error;
+        return undefined;
+      },
+    );
   }
 
   return {
@@ -107,37 +111,47 @@ export function kubernetesCluster(
       const found = locate(id);
       if (!found || (namespaces.length > 0 && !namespaces.includes(found.namespace))) return undefined;
       // A list of one, so that the server applies the scope's labels.
-      return withoutCopies(
-        (await list(found.kind, inNamespace(found.namespace), `metadata.name=${found.name}`)) ?? [],
-      )[0];
+      const listed = await list(found.kind, inNamespace(found.namespace), `metadata.name=${found.name}`);
+      return withoutCopies(listed ?? []).find(({ part }) => part === found.kind.part);
     },
 
     async patch(id, patch): Promise<PatchResult> {
       const found = locate(id);
       if (!found) return "gone";
       const path = `${buildPath(found.kind, inNamespace(found.namespace))}/${found.name}`;
+      const send = (body: Patch): Promise<unknown> =>
+        api({ method: "PATCH", path, query: { fieldManager: FIELD_MANAGER }, body: addressPart(found.kind, body) });
       try {
-        await api({ method: "PATCH", path, query: { fieldManager: FIELD_MANAGER }, body: patch });
+        await send(patch);
         return "patched";
       } catch (error) {
         if (hasStatus(error, 409)) return "conflict";
         if (hasStatus(error, 404)) return "gone";
+        // A cluster without HPAScaleToZero refuses an HPA's base of 0. The raised floor must not stay for that.
+        if (hasStatus(error, 422) && patch.spec?.minReplicas === 0) await send({ ...patch, spec: { minReplicas: 1 } });
         throw error;
       }
     },
 
     async workloads(namespace): Promise<Workload[]> {
-      const lists = WORKLOAD_KINDS.map((kind) => {
-        const read = (item: object): Workload => workloadSchema.parse({ ...item, kind });
-        return listAll(api, `/apis/apps/v1${inNamespace(namespace)}/${kind.toLowerCase()}s`, {}, read);
+      const lists = Object.entries(WORKLOAD_APIS).map(([kind, apiVersion]) => {
+        const read = (item: object): Workload[] | Workload => workloadSchema.safeParse({ ...item, kind }).data ?? [];
+        const path = `/apis/${apiVersion}${inNamespace(namespace)}/${kind.toLowerCase()}s`;
+        return listAll(api, path, {}, read).catch((error) => {
+          // A cluster may lack a CRD, and a role may leave it out.
+          if (apiVersion !== "apps/v1" && (hasStatus(error, 404) || hasStatus(error, 403))) return [];
+          throw error;
+        });
       });
-      return (await Promise.all(lists)).flat();
+      return (await Promise.all(lists)).flat(2);
     },
 
-    pods(workload): Promise<Pod[]> {
+    async pods(workload): Promise<Pod[]> {
       // Version "0" is served from the API server's cache. Otherwise each call may read the whole namespace from etcd.
       const query = { labelSelector: podSelector(workload), resourceVersion: "0" };
-      return listAll(api, `/api/v1${inNamespace(workload.metadata.namespace)}/pods`, query, readPod);
+      const path = `/api/v1${inNamespace(workload.metadata.namespace)}/pods`;
+      if (workload.kind !== "LeaderWorkerSet") return listAll(api, path, query, readPod);
+      return joinGroups(await listAll(api, path, query, readGroupMember), workload);
     },
 
     async configMap(namespace, name): Promise<Record<string, string> | undefined> {

@@ -3,7 +3,15 @@ import type { WorkloadRef } from "../target.ts";
 import { cpuMetric, metricSchema, metricToTrigger } from "../triggers/hpa-metric.ts";
 import type { TriggerSpec } from "../triggers/triggers.ts";
 import { behaviorSchema, readScaler } from "./autoscaling.ts";
-import { complaintBy, count, type Kind, parseSpec, type Scaler, type TargetObject } from "./kind.ts";
+import {
+  complaintBy,
+  count,
+  type IgnoredSetting,
+  type Kind,
+  parseSpec,
+  type Scaler,
+  type TargetObject,
+} from "./kind.ts";
 
 const specSchema = z.object({
   scaleTargetRef: z.object({ kind: z.string(), name: z.string() }),
@@ -20,6 +28,11 @@ function triggers(object: TargetObject): TriggerSpec[] {
   return (metrics.length > 0 ? metrics : [cpuMetric(targetCPUUtilizationPercentage)]).map(metricToTrigger);
 }
 
+/** An HPA may rest at 0 only with a metric that can be read while there is no pod. */
+function findLeast({ spec }: TargetObject): number {
+  return specSchema.safeParse(spec).data?.metrics.some((metric) => metric.object ?? metric.external) ? 0 : 1;
+}
+
 export const HPA: Kind = {
   name: "HorizontalPodAutoscaler",
   apiVersion: "autoscaling/v2",
@@ -27,15 +40,20 @@ export const HPA: Kind = {
   tag: "hpa",
   // KEDA makes one for each ScaledObject. Leaving them out of the list halves what a tick reads.
   labelSelector: "!scaledobject.keda.sh/name",
-  minimum: { path: ["minReplicas"], absent: 1, least: 1 },
+  minimum: { path: ["minReplicas"], absent: 1, least: findLeast },
   metricsField: "spec.metrics",
-  behaviorField: "spec.behavior",
   workload: (object): WorkloadRef => parseSpec(specSchema, object).scaleTargetRef,
   triggers,
   read(object, annotations, workload): Scaler {
     const { maxReplicas, behavior } = parseSpec(specSchema, object);
     const advanced = { horizontalPodAutoscalerConfig: { behavior } };
-    return readScaler({ maxReplicaCount: maxReplicas, triggers: triggers(object), advanced }, annotations, workload);
+    const spec = { maxReplicaCount: maxReplicas, triggers: triggers(object), advanced };
+    return { ...readScaler(spec, annotations, workload), behaviorField: "spec.behavior" };
+  },
+  ignored(object): IgnoredSetting[] {
+    if (Object(object.spec).minReplicas !== 0 || findLeast(object) === 0) return [];
+    const why = "Kubernetes refuses minReplicas 0 without an Object or External metric, so this HPA never reaches zero";
+    return [{ why, fix: "Add such a metric, or set minReplicas: 1", at: ["spec", "minReplicas"] }];
   },
   complaint: complaintBy("The HPA", ["AbleToScale", "ScalingActive"]),
 };

@@ -1,14 +1,27 @@
 import * as z from "zod";
+import { parseStored } from "../../platform/stored.ts";
 import { PREFIX } from "../annotations.ts";
 import { DEFAULT_SCALING } from "../scaling.ts";
 import { STATE_ANNOTATION } from "../state.ts";
-import type { Pause, WorkloadRef } from "../target.ts";
+import type { WorkloadRef } from "../target.ts";
 import { cpuMetric, metricSchema, metricToTrigger, plainNumber, targetSchema } from "../triggers/hpa-metric.ts";
 import type { TriggerSpec } from "../triggers/triggers.ts";
+import type { Workload } from "../workload.ts";
 import { behaviorSchema, readScaler } from "./autoscaling.ts";
-import { complaintBy, count, type Kind, parseSpec, type Scaler, type TargetObject, type WriteRefusal } from "./kind.ts";
+import {
+  complaintBy,
+  count,
+  type IgnoredSetting,
+  type Kind,
+  parseSpec,
+  type Scaler,
+  type TargetObject,
+  type WriteRefusal,
+} from "./kind.ts";
+import { KSERVE, readStop } from "./kserve.ts";
 
-const KSERVE = "serving.kserve.io/";
+const CLASS = `${KSERVE}autoscalerClass`;
+const MODE = `${KSERVE}deploymentMode`;
 
 const querySchema = z
   .object({ metric: z.object({ backend: z.string().default("prometheus"), query: z.string() }), target: targetSchema })
@@ -20,6 +33,7 @@ const kserveMetricSchema = metricSchema
 
 const specSchema = z.object({
   predictor: z.object({
+    name: z.string().optional(),
     minReplicas: count.optional(),
     maxReplicas: count.optional(),
     scaleMetric: z.string().default("cpu"),
@@ -46,40 +60,108 @@ function triggers(object: TargetObject): TriggerSpec[] {
   return [scaleMetric === "cpu" ? metricToTrigger(cpuMetric(scaleTarget)) : { type: scaleMetric, metadata: {} }];
 }
 
-const readKServeAnnotation = ({ metadata }: TargetObject, name: string): string | undefined =>
-  metadata.annotations?.[KSERVE + name];
+const readClass = ({ metadata }: TargetObject): string => metadata.annotations?.[CLASS] ?? "hpa";
+
+/** Undefined when only KServe's ConfigMap could tell. */
+function readMode({ metadata, spec, status }: TargetObject, workload?: Workload): string | undefined {
+  const mode = Object(status).deploymentMode || metadata.annotations?.[MODE];
+  if (mode || workload) return mode;
+  // KServe's webhook writes any default but Knative on the object. And only Knative scales on these metrics.
+  const hasRun = Object(status).conditions?.length > 0;
+  return hasRun || ["concurrency", "rps"].includes(Object(spec).predictor?.scaleMetric) ? "Knative" : undefined;
+}
+
+/** KServe passes only the two windows on to KEDA, and nothing to an HPA of its own. */
+function readBehavior(object: TargetObject): z.infer<typeof behaviorSchema> | undefined {
+  if (readClass(object) !== "keda") return {};
+  const { behavior } = parseSpec(specSchema, object).predictor.autoScaling;
+  return (
+    behavior && {
+      scaleUp: { stabilizationWindowSeconds: behavior.scaleUp?.stabilizationWindowSeconds },
+      scaleDown: { stabilizationWindowSeconds: behavior.scaleDown?.stabilizationWindowSeconds },
+    }
+  );
+}
+
+function findIgnored(object: TargetObject, component: string): IgnoredSetting[] {
+  const { minReplicas, autoScaling } = Object(Object(object.spec)[component]);
+  const scaler = readClass(object);
+  const found: IgnoredSetting[] = [];
+  const { annotations = {} } = object.metadata;
+  const wantsZero = minReplicas === 0 || (component === "predictor" && annotations[`${PREFIX}base-replicas`] === "0");
+  // Only the Standard mode has a class.
+  const mode = readMode(object) ?? (annotations[CLASS] && "Standard");
+  if (wantsZero && scaler === "hpa" && (mode === "Standard" || mode === "RawDeployment")) {
+    found.push({
+      why: `In the Standard mode, KServe's HPA takes ${component}.minReplicas 0 for 1, so one replica is paid for even when idle`,
+      fix: "To reach zero, use autoscalerClass keda with an External metric. Otherwise set minReplicas: 1",
+      at: ["spec", component, "minReplicas"],
+    });
+  }
+  const fields = Object.values(Object(autoScaling?.behavior)).flatMap((rules) => Object.keys(Object(rules)));
+  const dropped = new Set(fields.filter((field) => scaler !== "keda" || field !== "stabilizationWindowSeconds"));
+  if (dropped.size > 0) {
+    found.push({
+      why: `With autoscalerClass ${scaler}, KServe drops ${[...dropped].join(" and ")} from the ${component}'s behavior`,
+      fix: "Keep only stabilizationWindowSeconds, with class keda. For the rest, use class external and your own autoscaler",
+      at: ["spec", component, "autoScaling", "behavior"],
+    });
+  }
+  return found;
+}
 
 export const INFERENCE_SERVICE: Kind = {
   name: "InferenceService",
   apiVersion: `${KSERVE}v1beta1`,
   plural: "inferenceservices",
   tag: "isvc",
+  defaults: {
+    configMap: "inferenceservice-config",
+    annotations({ deploy }): Record<string, string> {
+      const mode = parseStored(z.object({ defaultDeploymentMode: z.string() }), String(deploy))?.defaultDeploymentMode;
+      return mode ? { [MODE]: mode } : {};
+    },
+  },
   minimum: { path: ["predictor", "minReplicas"], absent: 1 },
+  rewrites: [
+    { annotation: MODE, from: "", to: "Standard" },
+    { annotation: MODE, from: "RawDeployment", to: "Standard" },
+    // No floor is raised in this mode, but a base may have to be restored.
+    { annotation: MODE, from: "Serverless", to: "Knative" },
+  ],
   metricsField: "spec.predictor.autoScaling.metrics",
-  behaviorField: "spec.predictor.autoScaling.behavior",
-  workload: ({ metadata }): WorkloadRef => ({ kind: "Deployment", name: `${metadata.name}-predictor` }),
+  workload(object): WorkloadRef {
+    const { name } = parseSpec(specSchema, object).predictor;
+    return { kind: "Deployment", name: [object.metadata.name, name, "predictor"].filter(Boolean).join("-") };
+  },
   triggers,
   read(object, annotations, workload): Scaler {
-    const { maxReplicas, autoScaling } = parseSpec(specSchema, object).predictor;
+    const { maxReplicas } = parseSpec(specSchema, object).predictor;
     // Without a maximum, KServe takes the minimum for it: any floor is allowed, and nothing else scales.
-    const isFixed = !maxReplicas || readKServeAnnotation(object, "autoscalerClass") === "none";
+    const isFixed = !maxReplicas || readClass(object) === "none";
     const scaling = {
       maxReplicaCount: maxReplicas || DEFAULT_SCALING.maxReplicas,
       triggers: isFixed ? [] : triggers(object),
-      advanced: { horizontalPodAutoscalerConfig: { behavior: autoScaling.behavior } },
+      advanced: { horizontalPodAutoscalerConfig: { behavior: readBehavior(object) } },
     };
-    return readScaler(scaling, annotations, workload);
+    const behaviorField = readClass(object) === "keda" ? "spec.predictor.autoScaling.behavior" : undefined;
+    return { ...readScaler(scaling, annotations, workload), behaviorField };
   },
-  pause(object): Pause {
-    const stop = readKServeAnnotation(object, "stop")?.toLowerCase() === "true" ? `${KSERVE}stop` : undefined;
-    return { raising: stop };
-  },
+  pause: readStop,
+  ignored: (object) => ["predictor", "transformer", "explainer"].flatMap((component) => findIgnored(object, component)),
   refusal(object, workload): WriteRefusal | undefined {
-    const mode = Object(object.status).deploymentMode ?? readKServeAnnotation(object, "deploymentMode");
+    const mode = readMode(object, workload) ?? "";
     if (["Serverless", "Knative", "ModelMesh"].includes(mode)) {
-      return { why: `In KServe's ${mode} mode a new minReplicas redeploys the model`, fix: "Use the Standard mode" };
+      const fix = `Use the Standard mode, with the annotation ${MODE}: Standard`;
+      return { why: `In KServe's ${mode} mode a new minReplicas redeploys the model`, fix };
     }
-    if (readKServeAnnotation(object, "autoscalerClass") === "external") {
+    if (Object(object.spec).predictor?.workerSpec) {
+      return {
+        why: "With workerSpec, a new minReplicas redeploys the model on every node, and adds no workers",
+        fix: "Serve a multi-node model with an LLMInferenceService or a LeaderWorkerSet",
+      };
+    }
+    if (readClass(object) === "external") {
       return {
         why: "With autoscalerClass external, minReplicas does nothing",
         fix: "Annotate your own autoscaler instead",

@@ -9,6 +9,8 @@ import type { Workload } from "../workload.ts";
 export interface TargetObject {
   /** A ScaledObject, when absent. */
   kind?: string | undefined;
+  /** The field of the spec that this stands for, where one object has several floors. See `parts.ts`. */
+  part?: string | undefined;
   metadata: {
     namespace: string;
     name: string;
@@ -24,7 +26,7 @@ export interface TargetObject {
 }
 
 /** What scales an object by itself. */
-export interface Scaler extends Pick<Target, "sqsTriggers"> {
+export interface Scaler extends Pick<Target, "sqsTriggers" | "behaviorField"> {
   scaling: Scaling;
 }
 
@@ -34,6 +36,13 @@ export interface WriteRefusal {
   fix: string;
   /** A write would destroy work, so not even the base may be restored. */
   barsRelease?: true;
+}
+
+/** A setting that does not do what it says. `why` and `fix` are sentences with no full stop. */
+export interface IgnoredSetting {
+  why: string;
+  fix: string;
+  at: readonly string[];
 }
 
 export const describeRefusal = ({ why, fix }: WriteRefusal): string => `${why}. ${fix}`;
@@ -48,14 +57,25 @@ export interface Kind {
   plural: string;
   /** The prefix of its names in a target id, as `hpa` in `media/hpa_render`. */
   tag: string | undefined;
+  /** Set when this is a second floor of another kind's objects: the field of their spec that holds it. */
+  part?: string;
+  /** For a kind whose objects may leave a floor out. It must not throw. */
+  hasFloor?(object: TargetObject): boolean;
+  /** Fills in what its controller takes from this ConfigMap, which only manifests show. It must not throw. */
+  defaults?: { configMap: string; annotations(data: Readonly<Record<string, unknown>>): Record<string, string> };
   /** Leaves out of a list those that can never be targets. */
   labelSelector?: string;
   /** Where in the spec the floor is written, and what the kind takes it to be when the field is absent. */
-  minimum: { path: readonly string[]; absent: number; least?: number };
+  minimum: {
+    path: readonly string[];
+    absent: number;
+    /** The lowest that the API server accepts. It must not throw. */
+    least?(object: TargetObject): number;
+  };
+  /** What its webhook does to annotations on any update, which the admission policy must allow. "" is an absent one. */
+  rewrites?: readonly { annotation: string; from: string; to: string }[];
   /** The list of its metrics, where it has those in place of KEDA's `spec.triggers`. */
   metricsField?: string;
-  /** Where the HPA's `behavior` is set, if there is an HPA. */
-  behaviorField?: string;
   /** How the simulator differs from this kind, for whoever reads its figures. */
   caveat?: string;
   /** The annotation without which an idle object ignores its minimum. */
@@ -71,6 +91,8 @@ export interface Kind {
   pause?(object: TargetObject): Pause;
   /** It must not throw. It bears only on writing, so a refused object can still be observed and backtested. */
   refusal?(object: TargetObject, workload?: Workload): WriteRefusal | undefined;
+  /** It must not throw. */
+  ignored?(object: TargetObject): IgnoredSetting[];
   /** What the object's controller says is wrong with it, as a sentence. */
   complaint?(object: TargetObject): string | undefined;
 }

@@ -35,7 +35,8 @@ export const SCALED_JOB: Kind = {
   ownWorkload(object): Workload {
     const { namespace, name } = object.metadata;
     const { template, parallelism } = parseSpec(specSchema, object).jobTargetRef;
-    const spec = { selector: { matchLabels: { "scaledjob.keda.sh/name": name } }, template, parallelism };
+    const selector = { matchLabels: { "scaledjob.keda.sh/name": name } };
+    const spec = { selector, template, workers: { count: parallelism - 1, template } };
     return { kind: NAME, metadata: { namespace, name }, spec, status: { replicas: 0, readyReplicas: 0 } };
   },
   triggers: (object): TriggerSpec[] => parseSpec(specSchema, object).triggers,

@@ -23,14 +23,16 @@ export const SCALED_OBJECT: Kind = {
   plural: "scaledobjects",
   tag: undefined,
   minimum: { path: ["minReplicaCount"], absent: 0 },
-  behaviorField: "spec.advanced.horizontalPodAutoscalerConfig.behavior",
   activation: FORCE_ACTIVATION,
   workload(object): WorkloadRef {
     const { kind, name, envSourceContainerName: container } = readSpec(object).scaleTargetRef;
     return { kind, name, container };
   },
   triggers: (object): TriggerSpec[] => readSpec(object).triggers,
-  read: (object, annotations, workload): Scaler => readScaler(readSpec(object), annotations, workload),
+  read: (object, annotations, workload): Scaler => ({
+    ...readScaler(readSpec(object), annotations, workload),
+    behaviorField: "spec.advanced.horizontalPodAutoscalerConfig.behavior",
+  }),
   pause: readPause,
   complaint: complaintBy("KEDA", ["Ready"]),
 };

@@ -30,6 +30,20 @@ export function workloadManifest(id: string, kind = "Deployment", replicas = 0) 
   };
 }
 
+/** Groups of `size` pods. A leader has 1 GPU, and a worker 8. */
+export function leaderWorkerSetManifest(id: string, size = 3) {
+  const [namespace, name] = id.split("/") as [string, string];
+  const withGpus = (gpus: string) => ({
+    spec: { containers: [{ name: "worker", image: "worker", resources: { limits: { "nvidia.com/gpu": gpus } } }] },
+  });
+  return {
+    apiVersion: "leaderworkerset.x-k8s.io/v1",
+    kind: "LeaderWorkerSet",
+    metadata: { namespace, name },
+    spec: { leaderWorkerTemplate: { size, leaderTemplate: withGpus("1"), workerTemplate: withGpus("8") } },
+  };
+}
+
 /** A CRD that takes any spec. */
 export function looseCrd(kind: string, apiVersion: string) {
   const [group, name] = apiVersion.split("/");
@@ -52,6 +66,7 @@ export function otherKinds(id: string, annotations: Record<string, string> = {})
   const template = { spec: { containers: [{ name: "worker", image: "worker" }] } };
   const triggers = [{ type: "redis", metadata: { listLength: "3" } }];
   const limits = { minReplicas: 2, maxReplicas: 20 };
+  const scaling = { ...limits, keda: { triggers } };
   return {
     sj: {
       apiVersion: "keda.sh/v1alpha1",
@@ -76,6 +91,12 @@ export function otherKinds(id: string, annotations: Record<string, string> = {})
       kind: "InferenceService",
       metadata,
       spec: { predictor: { ...limits, model: { modelFormat: { name: "huggingface" } } } },
+    },
+    llmisvc: {
+      apiVersion: "serving.kserve.io/v1alpha2",
+      kind: "LLMInferenceService",
+      metadata,
+      spec: { model: { uri: "hf://org/model" }, scaling, prefill: { scaling } },
     },
   };
 }

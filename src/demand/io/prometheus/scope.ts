@@ -15,6 +15,7 @@ export const quote = (name: string): string => name.replace(/[^\w-]/g, "\\$&");
 
 /** By name, since history holds pods that are long gone. The pods of `chat` are not those of `chat-canary`. */
 export function namePods(kind: string, name: string): string {
+  if (kind === "LeaderWorkerSet") return `${quote(name)}-[0-9]+(-[0-9]+)?`;
   if (kind !== "Deployment" && kind !== "StatefulSet") return `${quote(name)}-.+`;
   const generated = `${quote(name)}-[^-]+(-[^-]{5})?`;
   return name.length < MAX_POD_PREFIX ? generated : `${generated}|${quote(name.slice(0, MAX_POD_PREFIX))}[^-]{5}`;

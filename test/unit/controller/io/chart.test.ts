@@ -1,16 +1,27 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse, parseAllDocuments, stringify } from "yaml";
+import { fillSections, OPTIONAL_KINDS } from "../../../../infra/kinds.ts";
 import { PrometheusMetrics } from "../../../../src/controller/io/metrics.ts";
 
 const read = (path) => readFileSync(path, "utf8");
 const find = (file, kind) =>
-  parseAllDocuments(read(`infra/${file}`))
+  parseAllDocuments(fillSections(read(`infra/${file}`)))
     .map((document) => document.toJS())
     .find((object) => object.kind === kind);
 
+test.each(["rbac.yaml", "admission-policy.yaml", "release/cronjob.yaml", "chart/values.yaml"])(
+  "infra/%s has the kinds of the registry",
+  async (file) => {
+    const text = read(`infra/${file}`);
+    expect(text).toContain("# generated: ");
+    await expect(fillSections(text)).toMatchFileSnapshot(`../../../../infra/${file}`);
+  },
+);
+
 test("the chart's rules are those of infra/", async () => {
   const rules = {
+    kinds: OPTIONAL_KINDS,
     service: find("rbac.yaml", "ClusterRole").rules,
     release: find("release/cronjob.yaml", "ClusterRole").rules,
     policy: { ...find("admission-policy.yaml", "ValidatingAdmissionPolicy").spec, matchConditions: undefined },
