@@ -41,6 +41,10 @@ export interface Scaling {
   startsInOrder?: boolean | undefined;
   /** A ScaledJob. It runs its minimum on top of what its triggers ask for, and a Job stays until it has no work. */
   runsJobs?: boolean | undefined;
+  /** A ScaledJob's `accurate` strategy: Jobs of the minimum that are at work count towards what its triggers ask for. */
+  countsMinimum?: boolean | undefined;
+  /** An HPA that takes a minimum of 0 for 1, as KServe's does. */
+  neverSleeps?: boolean | undefined;
 }
 
 /** What Kubernetes fills in when a `behavior` block leaves something out. */

@@ -389,6 +389,28 @@ describe("its pods", () => {
   });
 });
 
+test("the chart names the cause where an install could not work", async () => {
+  await expect(renderChart(cluster, {}, "forewarm", "--kube-version=1.29.0")).rejects.toThrow(
+    "Kubernetes 1.30 or later",
+  );
+  await expect(renderChart(cluster, { kinds: ["pods"] })).rejects.toThrow("llminferenceservices");
+  const addClass = (name, annotations = {}) =>
+    cluster.apply({
+      apiVersion: "storage.k8s.io/v1",
+      kind: "StorageClass",
+      metadata: { name, annotations },
+      provisioner: "example.com/disk",
+    });
+  const chooseClass = async () =>
+    (await renderChart(cluster, {}, "new", "--dry-run=server")).find("PersistentVolumeClaim").spec.storageClassName;
+  await addClass("gp2");
+  expect(await chooseClass()).toBe("gp2");
+  await addClass("gp3");
+  await expect(chooseClass()).rejects.toThrow("Set store.storageClass to one of: gp2, gp3");
+  await addClass("gp3", { "storageclass.kubernetes.io/is-default-class": "true" });
+  expect(await chooseClass()).toBeUndefined();
+});
+
 test("helm uninstall restores the bases of its own floors, in its selector or out of it", async () => {
   const helm = (...args) => tool(cluster, "helm", [...args, "--namespace=forewarm"]);
   await helm("install", "gone", "infra/chart", "--set=image.repository=forewarm,selector=team=a,namespaces={media}");

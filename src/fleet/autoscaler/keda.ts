@@ -68,7 +68,7 @@ export class Keda {
     }
     if (replicas === 0) return 0;
 
-    const asked = scalers.usage + (this.scaling.runsJobs ? this.minimum : 0);
+    const asked = scalers.usage + (this.scaling.runsJobs && !this.scaling.countsMinimum ? this.minimum : 0);
     const usage = Math.max(asked, published.replicas, scalers.isFailing ? replicas : 0);
     let next = this.hpa.sync(now, replicas, Math.max(1, this.minimum), usage);
     if (pause === "scale-out") next = Math.min(next, Math.max(replicas, this.minimum));
@@ -80,7 +80,7 @@ export class Keda {
   private poll(now: Instant, replicas: number, { isActive, isFailing }: Scalers): number {
     const { minimum } = this;
     const { idleReplicas, cooldownPeriod } = this.scaling;
-    if (this.forced || isActive || this.published.replicas > 0) {
+    if (this.forced || isActive || this.scaling.neverSleeps || this.published.replicas > 0) {
       this.lastActive = now;
       const asleep = replicas === 0 || (idleReplicas !== undefined && replicas < minimum);
       return asleep && this.pause !== "scale-out" ? Math.max(1, minimum) : replicas;

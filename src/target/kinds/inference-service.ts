@@ -145,7 +145,8 @@ export const INFERENCE_SERVICE: Kind = {
       advanced: { horizontalPodAutoscalerConfig: { behavior: readBehavior(object) } },
     };
     const behaviorField = readClass(object) === "keda" ? "spec.predictor.autoScaling.behavior" : undefined;
-    return { ...readScaler(scaling, annotations, workload), behaviorField };
+    const read = readScaler(scaling, annotations, workload);
+    return { ...read, scaling: { ...read.scaling, neverSleeps: readClass(object) === "hpa" }, behaviorField };
   },
   pause: readStop,
   ignored: (object) => ["predictor", "transformer", "explainer"].flatMap((component) => findIgnored(object, component)),

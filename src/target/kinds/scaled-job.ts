@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { DEFAULT_SCALING } from "../scaling.ts";
 import type { Pause, WorkloadRef } from "../target.ts";
+import type { Trigger } from "../triggers/trigger.ts";
 import type { TriggerSpec } from "../triggers/triggers.ts";
 import { templateSchema, type Workload } from "../workload.ts";
 import { readScaler, triggerSchema } from "./autoscaling.ts";
@@ -12,15 +13,35 @@ const NAME = "ScaledJob";
 /** How many seconds a Job is assumed to wait for another message before it exits. No manifest tells. */
 const JOB_IDLE_TIME = 60;
 
+const strategySchema = z.object({
+  strategy: z.string().optional(),
+  customScalingRunningJobPercentage: z.coerce.string().optional(),
+  multipleScalersCalculation: z.string().optional(),
+});
+
 const specSchema = z.object({
   jobTargetRef: z.object({ parallelism: z.int().positive().catch(1), template: templateSchema }),
   envSourceContainerName: z.string().optional(),
   minReplicaCount: count.optional(),
   maxReplicaCount: count.default(DEFAULT_SCALING.maxReplicas),
   pollingInterval: count.optional(),
-  scalingStrategy: z.object({ multipleScalersCalculation: z.string().optional() }).optional(),
+  scalingStrategy: strategySchema.prefault({}),
   triggers: z.array(triggerSchema).min(1),
 });
+
+/** The trigger that would give the same Jobs under the default strategy, which is the one that is simulated. */
+function applyStrategy(trigger: Trigger, spec: z.infer<typeof strategySchema>, triggerCount: number): Trigger {
+  const unknown = (why: string): Trigger => ({ label: trigger.label, type: trigger.type, signal: "unknown", why });
+  const { strategy, multipleScalersCalculation: calculation } = spec;
+  if (triggerCount > 1 && (calculation || "max") !== "max") return unknown("its multipleScalersCalculation is not max");
+  // Without a percentage, KEDA takes custom for the default.
+  const isCustom = strategy === "custom" && spec.customScalingRunningJobPercentage;
+  if (isCustom || strategy === "eager") return unknown(`its scalingStrategy is ${strategy}`);
+  if (strategy !== "accurate" || trigger.signal === "unknown") return trigger;
+  // Each poll adds Jobs for the waiting messages to those that are at work.
+  if (trigger.signal === "waiting") return { ...trigger, signal: "inside" };
+  return unknown("the accurate strategy adds Jobs for it at every poll, and it counts more than waiting messages");
+}
 
 export const SCALED_JOB: Kind = {
   name: NAME,
@@ -48,17 +69,11 @@ export const SCALED_JOB: Kind = {
     const scaleDown = { ...atOnce, stabilizationWindowSeconds: JOB_IDLE_TIME };
     const advanced = { horizontalPodAutoscalerConfig: { behavior: { scaleUp: atOnce, scaleDown } } };
     const polled = readScaler({ ...spec, cooldownPeriod: JOB_IDLE_TIME, advanced }, annotations, workload);
-    const scaler = { ...polled, scaling: { ...polled.scaling, runsJobs: true } };
-    const calculation = scalingStrategy?.multipleScalersCalculation || "max";
-    if (calculation === "max" || spec.triggers.length === 1) return scaler;
-    const why = "its multipleScalersCalculation is not max";
-    const triggers = scaler.scaling.triggers.map(({ label, type }) => ({
-      label,
-      type,
-      signal: "unknown" as const,
-      why,
-    }));
-    return { ...scaler, scaling: { ...scaler.scaling, triggers } };
+    const triggers = polled.scaling.triggers.map((trigger) =>
+      applyStrategy(trigger, scalingStrategy, spec.triggers.length),
+    );
+    const countsMinimum = scalingStrategy.strategy === "accurate";
+    return { ...polled, scaling: { ...polled.scaling, triggers, runsJobs: true, countsMinimum } };
   },
   pause(object): Pause {
     const paused = isSwitchedOn(object, `${KEDA_PREFIX}paused`) ? `${KEDA_PREFIX}paused` : undefined;

@@ -255,7 +255,7 @@ const predictor = (autoscalerClass) =>
 
 family("a ScaledObject on KServe's predictor, with the autoscalerClass", predictor, [
   ["keda", "warning owned-by-controller", "InferenceService llm"],
-  ["hpa", "warning rival-scaler", "external"],
+  ["hpa", ["warning rival-scaler", "warning ignored-setting"], "external"],
   ["external", SOUND],
 ]);
 

@@ -1,14 +1,23 @@
 import { describe, expect, test } from "vitest";
 import { readWorkload } from "../../../src/controller/workload.ts";
 import { World } from "../../../src/demo/world.ts";
+import { Keda } from "../../../src/fleet/autoscaler/keda.ts";
 import { release } from "../../../src/release/release.ts";
 import { isoTime } from "../../../src/series/time.ts";
+import { splitParts } from "../../../src/target/kinds/parts.ts";
 import { identifyTarget } from "../../../src/target/kinds/registry.ts";
 import { liveMinimum } from "../../../src/target/minimum.ts";
 import { readTarget, withoutCopies } from "../../../src/target/read-target.ts";
+import { DEFAULT_BEHAVIOR } from "../../../src/target/scaling.ts";
 import { countGpus, workloadSchema } from "../../../src/target/workload.ts";
 import { gatewayTo } from "../../support/api.ts";
-import { otherKinds, scaledObjectManifest, workloadManifest } from "../../support/rig/manifests.ts";
+import { diagnoseAll } from "../../support/doctor.ts";
+import {
+  leaderWorkerSetManifest,
+  otherKinds,
+  scaledObjectManifest,
+  workloadManifest,
+} from "../../support/rig/manifests.ts";
 import { TODAY } from "../../support/scenario.ts";
 
 const MODE = "forewarm.dev/mode";
@@ -18,6 +27,8 @@ const RAISED = { [MODE]: "active", "forewarm.dev/base-replicas": "5" };
 
 const withSpec = (object, spec) => ({ ...object, spec: { ...object.spec, ...spec } });
 const scalingOf = (object) => readTarget(object).settings.scaling;
+
+const codesFor = (...objects) => diagnoseAll(objects).map(({ code }) => code);
 
 async function ticked(object, ...workloads) {
   const world = new World(TODAY);
@@ -75,6 +86,16 @@ describe("an HPA", () => {
   test("refuses a base of 0, which could never be restored", () => {
     expect(() => readTarget(otherKinds("ai/llm", { "forewarm.dev/base-replicas": "0" }).hpa)).toThrow("at least 1");
   });
+
+  test.each([
+    [{ type: "External", external: named("queue", { value: "3" }) }, true],
+    [{ type: "Object", object: named("queue", { value: "3" }) }, true],
+    [{ type: "Pods", pods: named("queue", { averageValue: "3" }) }, false],
+  ])("with the metric %j may rest at 0: %s", (metric, mayRest) => {
+    const object = withSpec(hpa, { metrics: [metric], minReplicas: 0 });
+    expect(readTarget(object).minimum.least).toBe(mayRest ? 0 : 1);
+    expect(codesFor(object).includes("ignored-setting")).toBe(!mayRest);
+  });
 });
 
 describe("an InferenceService", () => {
@@ -109,6 +130,123 @@ describe("an InferenceService", () => {
     const { minimum, status } = await ticked(isvcWith(annotations), predictor);
     expect([minimum, status.message]).toEqual([expected, expect.stringContaining(words)]);
   });
+
+  const DEPLOYMENT_MODE = "serving.kserve.io/deploymentMode";
+  const CLASS = "serving.kserve.io/autoscalerClass";
+  const config = (defaultDeploymentMode) => ({
+    kind: "ConfigMap",
+    metadata: { namespace: "kserve", name: "inferenceservice-config" },
+    data: { deploy: JSON.stringify({ defaultDeploymentMode }, null, 2) },
+  });
+
+  test.each([
+    ["workerSpec", isvcWith({}, { workerSpec: {} })],
+    ["a Knative metric", isvcWith({}, { scaleMetric: "concurrency" })],
+    ["a status that names no mode", { ...isvcWith(), status: { conditions: [{ type: "Ready", status: "True" }] } }],
+  ])("with %s is not redeployed", async (_, object) => {
+    const { minimum, status } = await ticked(object);
+    expect([minimum, status.message]).toEqual([2, expect.stringContaining("redeploys the model")]);
+  });
+
+  test("finds the pods of a named predictor, and so sees that they would restart", async () => {
+    const predictor = workloadManifest("ai/llm-v1-predictor");
+    predictor.spec.template.metadata.annotations = { [MODE]: "active" };
+    const { minimum, status } = await ticked(isvcWith({}, { name: "v1" }), predictor);
+    expect([minimum, status.message]).toEqual([2, expect.stringContaining("restart them all")]);
+  });
+
+  test.each([
+    ["Serverless", {}, true],
+    ["Knative", {}, true],
+    ["ModelMesh", {}, true],
+    ["RawDeployment", {}, false],
+    ["Serverless", { [DEPLOYMENT_MODE]: "Standard" }, false],
+  ])("under a default mode of %s, with %j, is refused: %s", (mode, annotations, isRefused) => {
+    expect(codesFor(isvcWith(annotations), config(mode)).includes("set-aside")).toBe(isRefused);
+  });
+
+  test.each([
+    ["Knative", { [DEPLOYMENT_MODE]: "RawDeployment" }, true],
+    ["Standard", {}, true],
+    ["Knative", {}, false],
+    ["Standard", { [CLASS]: "keda" }, false],
+  ])("under a default mode of %s, with %j, is told that it never reaches 0: %s", (mode, annotations, isTold) => {
+    expect(codesFor(isvcWith(annotations, { minReplicas: 0 }), config(mode)).includes("ignored-setting")).toBe(isTold);
+  });
+
+  test.each([
+    ["keda", 900, "spec.predictor.autoScaling.behavior"],
+    ["hpa", 300, undefined],
+  ])("of class %s has a window of %i, and none of its policies", (scaler, window, field) => {
+    const scaleDown = { stabilizationWindowSeconds: 900, policies: [{ type: "Pods", value: 1, periodSeconds: 60 }] };
+    const object = isvcWith({ [CLASS]: scaler }, { autoScaling: { behavior: { scaleDown } } });
+    expect(scalingOf(object).behavior.scaleDown).toEqual({
+      ...DEFAULT_BEHAVIOR.scaleDown,
+      stabilizationWindow: window,
+    });
+    expect(readTarget(object).behaviorField).toBe(field);
+    expect(codesFor(object)).toContain("ignored-setting");
+  });
+
+  test.each([
+    ["hpa", 1],
+    ["keda", 0],
+  ])("of class %s is simulated to rest at %i", (scaler, expected) => {
+    const keda = new Keda({ scaling: scalingOf(isvcWith({ [CLASS]: scaler })), base: 0 }, TODAY, 1);
+    let replicas = 1;
+    for (let now = TODAY; now < TODAY + 3600; now += 15)
+      replicas = keda.scale(now, replicas, { usage: 0, isActive: false });
+    expect(replicas).toBe(expected);
+  });
+});
+
+describe("an LLMInferenceService", () => {
+  const { llmisvc } = otherKinds("ai/llm", { ...RAISED, "prefill.forewarm.dev/throughput": "9" });
+  const targetsIn = (object) => splitParts(object).map((each) => readTarget(each));
+
+  test("is two targets, and prefill takes the mode but not the base", () => {
+    expect(targetsIn(llmisvc).map(({ id, annotations, minimum }) => [id, annotations, minimum.base])).toEqual([
+      ["ai/llmisvc_llm", { mode: "active", "base-replicas": 5 }, 5],
+      ["ai/prefill_llm", { mode: "active", throughput: 9 }, 2],
+    ]);
+    expect(new Set(diagnoseAll([llmisvc]).map(({ target }) => target))).toEqual(
+      new Set(["ai/llmisvc_llm", "ai/prefill_llm"]),
+    );
+  });
+
+  test("finds its workloads by its spec, or by its status where that has them", () => {
+    const workloadsOf = (object) => targetsIn(object).map(({ workload }) => `${workload.kind}/${workload.name}`);
+    expect(workloadsOf(llmisvc)).toEqual(["Deployment/llm-kserve", "Deployment/llm-kserve-prefill"]);
+    const spread = withSpec(llmisvc, { worker: {}, prefill: { ...llmisvc.spec.prefill, worker: {} } });
+    expect(workloadsOf(spread)).toEqual(["LeaderWorkerSet/llm-kserve-mn", "LeaderWorkerSet/llm-kserve-mn-prefill"]);
+    const status = { workloads: { primary: { kind: "LeaderWorkerSet", name: "short" } } };
+    expect(workloadsOf({ ...llmisvc, status })[0]).toBe("LeaderWorkerSet/short");
+  });
+
+  test("without scaling is no target, and is told why only if it is opted in", () => {
+    const fixed = { spec: { replicas: 2, prefill: { replicas: 1 } } };
+    expect(splitParts({ ...otherKinds("ai/llm").llmisvc, ...fixed })).toEqual([]);
+    expect(() => targetsIn({ ...llmisvc, ...fixed })).toThrow("spec.scaling is absent");
+  });
+
+  test("hides the ScaledObjects that KServe makes for it, whether or not it is opted in", () => {
+    const made = scaledObjectManifest("ai/llm-kserve-keda");
+    made.metadata.ownerReferences = [{ kind: "LLMInferenceService", name: "llm" }];
+    for (const parent of [llmisvc, otherKinds("ai/llm").llmisvc])
+      expect(withoutCopies([parent, made])).toEqual([parent]);
+  });
+});
+
+test("a LeaderWorkerSet joins a pool with all the GPUs of its groups", async () => {
+  const world = new World(TODAY, { pools: new Map([["h100", 50]]) });
+  world.cluster.putWorkload(workloadSchema.parse(leaderWorkerSetManifest("ai/large")));
+  const spec = { scaleTargetRef: { kind: "LeaderWorkerSet", name: "large" } };
+  world.cluster.put(withSpec(otherKinds("ai/large", { [MODE]: "active", "forewarm.dev/pool": "h100" }).hpa, spec));
+  await world.tick();
+  const hold = { kind: "hold", replicas: 5, to: isoTime(TODAY + 600), reason: "launch" };
+  await gatewayTo(world)("POST", "/v1/namespaces/ai/targets/hpa_large/overrides", hold);
+  // A group has 17 GPUs, so the pool has room for two above the base.
+  expect(await world.tick()).toMatchObject([{ floor: 4, reason: "pool-budget" }]);
 });
 
 describe("a ScaledJob", () => {
@@ -122,6 +260,16 @@ describe("a ScaledJob", () => {
   ])("with %j has a minimum of %i", async (spec, expected) => {
     const { minimum, status } = await ticked(withSpec(sj, spec));
     expect([minimum, status.reason === "set-aside"]).toEqual([expected, expected === 2]);
+  });
+
+  test.each([
+    [{}, "waiting", false],
+    [{ strategy: "accurate" }, "inside", true],
+    [{ strategy: "eager" }, "unknown", false],
+    [{ strategy: "custom" }, "waiting", false],
+    [{ strategy: "custom", customScalingRunningJobPercentage: "0.5" }, "unknown", false],
+  ])("under the strategy %j has its list simulated as %s", (scalingStrategy, signal, countsMinimum) => {
+    expect(scalingOf(withSpec(sj, { scalingStrategy }))).toMatchObject({ triggers: [{ signal }], countsMinimum });
   });
 
   test("is not released once that would delete its Jobs, and says so", async () => {
