@@ -2,10 +2,11 @@
 
 import { PREFIX } from "../../target/annotations.ts";
 import { parseGoBoolean } from "../../target/go-boolean.ts";
-import { getField, objectNamed } from "../../target/inventory.ts";
+import { getField, lookUp, objectNamed } from "../../target/inventory.ts";
 import { FLOOR_TRIGGER_NAME, floorTrigger, isFloorTrigger } from "../../target/triggers/floor-trigger.ts";
 import type { Path, Problem } from "../finding.ts";
 import { type Check, onlyFor, type Subject, severityByMode } from "../subject.ts";
+import { BY_PREDICTOR } from "./conflicts.ts";
 import { namesIn } from "./formula.ts";
 
 const KSERVE = "InferenceService";
@@ -35,7 +36,8 @@ function findOwner({ object, kind, inventory }: Subject): { kind: string; name: 
   const { ownerReferences, labels, name, namespace } = object.metadata;
   const owner = ownerReferences.find((each) => each.controller || each.kind.endsWith(KSERVE));
   if (owner || kind.name === KSERVE) return owner;
-  const service = { kind: KSERVE, name: labels[KSERVE_LABEL] ?? /^(.+)-predictor$/.exec(name)?.[1] ?? "" };
+  const [parent] = lookUp(inventory, BY_PREDICTOR, { kind: KSERVE, key: name }, namespace);
+  const service = { kind: KSERVE, name: labels[KSERVE_LABEL] ?? parent?.metadata.name ?? "" };
   const scaler = objectNamed(inventory, service, namespace)?.metadata.annotations[KSERVE_CLASS];
   return scaler === "keda" || (KSERVE_LABEL in labels && scaler !== "external") ? service : undefined;
 }

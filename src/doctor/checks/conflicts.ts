@@ -10,6 +10,7 @@ import {
   lookUp,
   objectNamed,
 } from "../../target/inventory.ts";
+import { namePredictor } from "../../target/kinds/inference-service.ts";
 import { atAnnotation, type Path, type Problem } from "../finding.ts";
 import { type Check, isResource, onlyFor, type Subject } from "../subject.ts";
 
@@ -24,6 +25,7 @@ const readHpaName = (object: KubernetesObject): string =>
   String(getField(object, ...HPA_NAME) || `keda-hpa-${object.metadata.name}`);
 
 const BY_HPA_NAME: Index = (object) => [readHpaName(object)];
+export const BY_PREDICTOR: Index = (object) => [namePredictor(object)];
 const BY_WORKLOAD: Index = ({ spec }) => ["scaleTargetRef", "targetRef"].map((field) => getField(spec, field, "name"));
 
 /** Each word of a CronJob that runs `kubectl scale`. */
@@ -163,7 +165,7 @@ const KSERVE_CLASS = "serving.kserve.io/autoscalerClass";
 
 /** KServe makes an HPA for each predictor, unless told not to. In a cluster, that HPA is itself seen. */
 const kserveHpa: Check = (subject) =>
-  neighbours(subject, "InferenceService", BY_NAME, /^(.+)-predictor$/.exec(subject.scales.name)?.[1] ?? "")
+  neighbours(subject, "InferenceService", BY_PREDICTOR, subject.scales.name)
     .filter(({ metadata }) => (metadata.annotations[KSERVE_CLASS] ?? "hpa") === "hpa" && !subject.inventory.listed)
     .map((object) => {
       const fix = `Annotate the InferenceService with ${KSERVE_CLASS}: external.`;

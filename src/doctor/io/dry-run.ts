@@ -83,8 +83,10 @@ export async function dryRun(
   if ("target" in found) return { findings: [], source: found.seen.source };
 
   const fault = error instanceof InvalidTarget ? error.fault : {};
-  // The workload may be in a file that was not given.
-  const lacksWorkload = known.some(({ code }) => code === "missing-workload") && fault.lacks === "workload";
+  // The workload may be in a file that was not given, or be one that KServe has yet to make.
+  const isExplained = known.some(({ code }) => code === "missing-workload");
+  const isMadeLater = !inventory.listed && object.kind.endsWith("InferenceService");
+  const lacksWorkload = (isExplained || isMadeLater) && fault.lacks === "workload";
   const isPending =
     !inventory.listed && (isPlaceholder(found.message) || known.some(({ code }) => code === "not-checked"));
   const isSaid = known.some(({ code, severity }) => severity === "error" && SAYS_WHY.test(code));

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { fromIsoTime, type Instant, MINUTE, type Seconds } from "../../series/time.ts";
-import type { Pod } from "../pod.ts";
+import { fromIsoTime } from "../../series/time.ts";
+import { joinGroup, type Pod } from "../pod.ts";
 import { countPodsPerReplica, LWS_PREFIX, type Workload } from "../workload.ts";
 
 const time = z.string().transform(fromIsoTime);
@@ -44,9 +44,6 @@ export function readPod(object: unknown): Pod {
 
 const labelsSchema = z.object({ metadata: z.object({ labels: z.record(z.string(), z.string()).default({}) }) });
 
-/** A group's workers are made by the time its leader is Ready. One that is made this much later replaces another. */
-const WORKERS_MADE_WITHIN: Seconds = MINUTE;
-
 interface Member {
   pod: Pod;
   group: string | undefined;
@@ -59,24 +56,12 @@ export function readGroupMember(object: unknown): Member {
   return { pod: readPod(object), group: labels[`${LWS_PREFIX}group-index`], isLeader };
 }
 
-/** Each group as one pod, which is created with its leader and takes each later step when the last of its pods does. */
 export function joinGroups(members: readonly Member[], workload: Workload): Pod[] {
   return members
     .filter(({ isLeader }) => isLeader)
     .map(({ pod: leader, group }) => {
       const pods = members.filter((each) => each.group === group && !each.pod.terminating).map(({ pod }) => pod);
-      const latest = (step: "scheduledAt" | "startedAt" | "readyAt"): Instant | undefined => {
-        const times = pods.flatMap((pod) => pod[step] ?? []);
-        return times.length < countPodsPerReplica(workload) ? undefined : Math.max(...times);
-      };
-      const replaced = pods.filter(({ createdAt }) => createdAt > (leader.readyAt ?? createdAt) + WORKERS_MADE_WITHIN);
-      return {
-        ...leader,
-        scheduledAt: latest("scheduledAt"),
-        startedAt: latest("startedAt"),
-        readyAt: latest("readyAt"),
-        restarts: pods.reduce((sum, { restarts }) => sum + restarts, replaced.length),
-      };
+      return joinGroup(leader, pods, countPodsPerReplica(workload));
     });
 }
 

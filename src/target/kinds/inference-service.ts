@@ -33,7 +33,6 @@ const kserveMetricSchema = metricSchema
 
 const specSchema = z.object({
   predictor: z.object({
-    name: z.string().optional(),
     minReplicas: count.optional(),
     maxReplicas: count.optional(),
     scaleMetric: z.string().default("cpu"),
@@ -59,6 +58,10 @@ function triggers(object: TargetObject): TriggerSpec[] {
   if (autoScaling.metrics.length > 0) return autoScaling.metrics.map(toTrigger);
   return [scaleMetric === "cpu" ? metricToTrigger(cpuMetric(scaleTarget)) : { type: scaleMetric, metadata: {} }];
 }
+
+/** The name of its Deployment, and of the autoscaler that KServe makes for that. */
+export const namePredictor = ({ metadata, spec }: TargetObject): string =>
+  [metadata.name, Object(spec).predictor?.name, "predictor"].filter(Boolean).join("-");
 
 const readClass = ({ metadata }: TargetObject): string => metadata.annotations?.[CLASS] ?? "hpa";
 
@@ -130,10 +133,7 @@ export const INFERENCE_SERVICE: Kind = {
     { annotation: MODE, from: "Serverless", to: "Knative" },
   ],
   metricsField: "spec.predictor.autoScaling.metrics",
-  workload(object): WorkloadRef {
-    const { name } = parseSpec(specSchema, object).predictor;
-    return { kind: "Deployment", name: [object.metadata.name, name, "predictor"].filter(Boolean).join("-") };
-  },
+  workload: (object): WorkloadRef => ({ kind: "Deployment", name: namePredictor(object) }),
   triggers,
   read(object, annotations, workload): Scaler {
     const { maxReplicas } = parseSpec(specSchema, object).predictor;

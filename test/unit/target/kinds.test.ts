@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { readWorkload } from "../../../src/controller/workload.ts";
+import { joinPastGroups } from "../../../src/demand/io/prometheus/start-history.ts";
 import { World } from "../../../src/demo/world.ts";
 import { Keda } from "../../../src/fleet/autoscaler/keda.ts";
 import { release } from "../../../src/release/release.ts";
@@ -155,6 +156,12 @@ describe("an InferenceService", () => {
     expect([minimum, status.message]).toEqual([2, expect.stringContaining("restart them all")]);
   });
 
+  test("with a named predictor is the rival of a ScaledObject on that Deployment", () => {
+    expect(codesFor(isvcWith({}, { name: "v1" }), scaledObjectManifest("ai/llm-v1-predictor"))).toContain(
+      "rival-scaler",
+    );
+  });
+
   test.each([
     ["Serverless", {}, true],
     ["Knative", {}, true],
@@ -247,6 +254,18 @@ test("a LeaderWorkerSet joins a pool with all the GPUs of its groups", async () 
   await gatewayTo(world)("POST", "/v1/namespaces/ai/targets/hpa_large/overrides", hold);
   // A group has 17 GPUs, so the pool has room for two above the base.
   expect(await world.tick()).toMatchObject([{ floor: 4, reason: "pool-budget" }]);
+});
+
+test("a group's past starts each end with its last pod, though the names come again", () => {
+  const pods = [
+    ["big-0/a", 0, 100],
+    ["big-0-1/b", 5, 400],
+    ["big-0/c", 9000, 9300],
+    ["big-0-1/d", 9005, 9100],
+    ["big-1/e", 0, 100],
+    ["big-1-1/f", 5],
+  ].map(([uid, createdAt, readyAt]) => ({ uid, createdAt, readyAt, restarts: 0 }));
+  expect(joinPastGroups(pods, "big").map(({ readyAt }) => readyAt)).toEqual([400, 9300, undefined]);
 });
 
 describe("a ScaledJob", () => {

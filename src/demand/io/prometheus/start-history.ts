@@ -1,7 +1,7 @@
 // Reads a workload's past pods and their nodes from kube-state-metrics, in at most 8 queries.
 import { DAY, MINUTE, rangeLength, type TimeRange } from "../../../series/time.ts";
 import type { PresetSource } from "../../../target/metrics/source.ts";
-import type { Pod } from "../../../target/pod.ts";
+import { joinGroup, type Pod, WORKERS_MADE_WITHIN } from "../../../target/pod.ts";
 import type { StartHistory } from "../../pod-history.ts";
 import { type Prometheus, type Row, selector } from "./prometheus.ts";
 import { matchPattern, namePods, quote } from "./scope.ts";
@@ -12,6 +12,19 @@ const MAX_NODES = 20;
 const GPU = 'resource=~".+_gpu|aws_amazon_com_neuron|google_com_tpu"';
 
 const lastValue = (row: Row | undefined): number | undefined => row?.values.at(-1)?.[1];
+
+/** Each start of a LeaderWorkerSet's group, as one pod. A uid starts with the pod's name: SET-GROUP, or SET-GROUP-WORKER. */
+export function joinPastGroups(pods: readonly Pod[], set: string): Pod[] {
+  const leaders = pods.filter(({ uid }) => /^-\d+\//.test(uid.slice(set.length)));
+  return leaders.map((leader) => {
+    const prefix = leader.uid.replace(/\/.*/, "-");
+    const until = (leader.readyAt ?? leader.createdAt) + WORKERS_MADE_WITHIN;
+    const workers = pods.filter(
+      ({ uid, createdAt }) => uid.startsWith(prefix) && createdAt >= leader.createdAt && createdAt <= until,
+    );
+    return joinGroup(leader, [leader, ...workers]);
+  });
+}
 
 export async function readStarts(server: Prometheus, source: PresetSource, range: TimeRange): Promise<StartHistory> {
   const { tenant = "", workload, namespaces } = source;
@@ -56,6 +69,8 @@ export async function readStarts(server: Prometheus, source: PresetSource, range
       return { uid, createdAt, scheduledAt, startedAt: undefined, readyAt, restarts: 0, terminating: false };
     })
     .sort((a, b) => b.createdAt - a.createdAt);
+  // A group spans nodes, so how its pods fill them says nothing of a replica.
+  if (workload.kind === "LeaderWorkerSet") return { ...none, pods: joinPastGroups(pods, workload.name) };
   const mostOnNode = Math.max(0, ...(crowds[0]?.values ?? []).map(([, count]) => count));
 
   const latest = pods.flatMap(({ uid }) => gpus.get(uid) ?? []);
