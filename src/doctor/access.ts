@@ -1,5 +1,6 @@
 import type { Kind } from "../target/kinds/kind.ts";
 import { SCALED_OBJECT } from "../target/kinds/scaled-object.ts";
+import { WORKLOAD_APIS } from "../target/workload.ts";
 import type { Problem } from "./finding.ts";
 
 export interface Permission {
@@ -12,9 +13,13 @@ export interface Permission {
   purpose: string;
 }
 
-/** What the service needs of infra/rbac.yaml, for targets of these kinds that read these ConfigMaps. */
-export function permissionsFor(kinds: readonly Kind[], configMaps: readonly string[]): Permission[] {
-  const on = ({ apiVersion, plural }: Kind): Pick<Permission, "group" | "resource"> => ({
+/** What the service needs of infra/rbac.yaml, for targets of these kinds, with these ConfigMaps and workloads. */
+export function permissionsFor(
+  kinds: readonly Kind[],
+  configMaps: readonly string[],
+  workloadKinds: readonly unknown[],
+): Permission[] {
+  const on = ({ apiVersion, plural }: Pick<Kind, "apiVersion" | "plural">): Pick<Permission, "group" | "resource"> => ({
     group: apiVersion.replace(/\/.*/, ""),
     resource: plural,
   });
@@ -25,8 +30,13 @@ export function permissionsFor(kinds: readonly Kind[], configMaps: readonly stri
       purpose: "find its targets",
     })),
     ...[...new Set(kinds)].map((kind) => ({ verb: "patch", ...on(kind), purpose: "raise a floor in active mode" })),
-    { verb: "list", group: "apps", resource: "deployments", purpose: "count ready replicas" },
-    { verb: "list", group: "apps", resource: "statefulsets", purpose: "count ready replicas" },
+    ...Object.entries(WORKLOAD_APIS)
+      .filter(([kind, apiVersion]) => apiVersion === "apps/v1" || workloadKinds.includes(kind))
+      .map(([kind, apiVersion]) => ({
+        verb: "list",
+        ...on({ apiVersion, plural: `${kind.toLowerCase()}s` }),
+        purpose: "count ready replicas",
+      })),
     { verb: "list", group: "", resource: "pods", purpose: "measure cold starts" },
     { verb: "create", group: "events.k8s.io", resource: "events", purpose: "say on an object why its floor moved" },
     ...configMaps.map((name) => ({

@@ -111,7 +111,8 @@ async function examineNamespace(live: Live, namespace: string, all: readonly Tar
   const optedIn = checked.filter(isOptedIn);
   if (optedIn.length > 0) {
     const isActive = optedIn.some(({ metadata }) => metadata.annotations[`${PREFIX}mode`]?.trim() === "active");
-    const needed = permissionsFor(optedIn.map(findKind), [...configMaps]);
+    const workloads = optedIn.map((object) => findScaledWorkload(object, inventory)?.kind);
+    const needed = permissionsFor(optedIn.map(findKind), [...configMaps], workloads);
     problems.push(...missingPermissions(await queue.add(() => reviewAccess(api, namespace, needed)), isActive));
   }
   return { checked, findings: [...toFindings(problems), ...findings.flat()] };

@@ -6,7 +6,7 @@ import { HOUR } from "../../../src/series/time.ts";
 import { parseManifests } from "../../../src/target/io/manifests.ts";
 import { KINDS } from "../../../src/target/kinds/registry.ts";
 
-const PERMISSIONS = permissionsFor(KINDS, ["queues"]);
+const PERMISSIONS = permissionsFor(KINDS, ["queues"], ["LeaderWorkerSet"]);
 
 const start = (waitingForNode, starting, loading) => ({
   waitingForNode,
