@@ -8,6 +8,8 @@ export const PLATEAU = 0.85;
 const UNQUEUED = 0.7;
 /** A slope is fitted only if the loads deviate by this share of their mean. Over less, it would be noise. */
 const LEAST_SPREAD = 0.15;
+/** An autoscaler holds loads closer than that. Token times then give a slope if a line explains this much of so many. */
+const CLEAR_LINE = { points: 10, explained: 0.8 };
 /** A request alone takes at least this share of the points' mean time, however steep their line is. */
 const LEAST_SOLO_SHARE = 0.1;
 
@@ -20,6 +22,8 @@ const FULL_CACHE = 0.95;
 export interface Point extends Weighted {
   /** Requests that were running. Where `waiting` is absent, this and `workTime` include the waiting. */
   running: number;
+  /** The requests that ran beside a mean one, where that was measured. */
+  others?: number | undefined;
   waiting?: number | undefined;
   /** Requests that succeeded, a second. */
   completions: number;
@@ -41,6 +45,8 @@ export interface Curve {
   throughput: number;
   /** What shows where the curve ends. */
   limit: "backlog" | "kv-cache" | "busiest";
+  /** The share of its own time that each further request adds to a request. */
+  slowdown: number;
   /** The factor by which the times of a request alone may be off. */
   margin: number;
   lowerBound: boolean;
@@ -59,7 +65,8 @@ export function hasBacklog({ running, waiting = 0, closedLoop, overloaded }: Poi
 }
 
 /** The requests that run beside one. A request that arrives at random finds the mean number already there. */
-const countOthers = ({ running, closedLoop }: Point): number => (closedLoop ? Math.max(0, running - 1) : running);
+const countOthers = ({ running, others, closedLoop }: Point): number =>
+  others ?? (closedLoop ? Math.max(0, running - 1) : running);
 
 /** Least squares on relative errors. Times that fall with the load, or loads that hardly differ, give a flat line. */
 function fitLine(points: readonly Point[], time: "tokenTime" | "workTime"): { solo: Seconds; slowdown: number } {
@@ -70,8 +77,10 @@ function fitLine(points: readonly Point[], time: "tokenTime" | "workTime"): { so
   const meanX = weightedMean(samples, ({ x }) => x);
   const meanY = weightedMean(samples, ({ y }) => y);
   const variance = weightedMean(samples, ({ x }) => (x - meanX) ** 2);
-  if (!(Math.sqrt(variance) > LEAST_SPREAD * meanX)) return { solo: meanY, slowdown: 0 };
   const fitted = weightedMean(samples, ({ x, y }) => (x - meanX) * (y - meanY)) / variance;
+  const explained = (fitted ** 2 * variance) / weightedMean(samples, ({ y }) => (y - meanY) ** 2);
+  const isClear = time === "tokenTime" && samples.length >= CLEAR_LINE.points && explained > CLEAR_LINE.explained;
+  if (!isClear && !(Math.sqrt(variance) > LEAST_SPREAD * meanX)) return { solo: meanY, slowdown: 0 };
   const slope = Math.min(Math.max(0, fitted), ((1 - LEAST_SOLO_SHARE) * meanY) / meanX);
   const solo = meanY - slope * meanX;
   return { solo, slowdown: slope / solo };
@@ -135,6 +144,7 @@ export function fitCurve(all: readonly Point[]): Curve | undefined {
   const curve: Curve = {
     throughput,
     limit: lowerBound ? "busiest" : "backlog",
+    slowdown,
     margin,
     lowerBound,
     range: {
@@ -149,6 +159,6 @@ export function fitCurve(all: readonly Point[]): Curve | undefined {
   if (!maxBatch) return curve;
   const reached = Math.max(throughput, maxBatch / (soloTime * (1 + slowdown * (maxBatch - 1))));
   // The server's own limit on the batch may come first, so the range begins at what was seen.
-  const range = { low: throughput, high: reached * margin };
+  const range = { low: throughput, high: reached };
   return { ...curve, throughput: reached, limit: "kv-cache", lowerBound: false, range, batch: { soloTime, maxBatch } };
 }

@@ -1,4 +1,5 @@
 import { formatDuration } from "../series/duration.ts";
+import type { Settings } from "../target/settings.ts";
 import { brief, columns } from "../text/terminal.ts";
 import type { Calibration, Threshold } from "./load-test/calibration.ts";
 import type { LoadStep } from "./load-test/step.ts";
@@ -44,10 +45,14 @@ function drawSteps({ steps, full, settings: { maxTokenTime = Number.POSITIVE_INF
   return columns([["load", "served/s", "", tail === "p95" ? tail : "mean", "", ...tokenHeader, "lost", ""], ...rows]);
 }
 
-function stateFindings({ curve: { lowerBound, range }, settings, safeRate, warmUp }: Calibration): string[] {
-  const { throughput, serviceTime, maxBatch, tokenTime, maxWait, maxTokenTime } = settings;
-  const [low, high] = [brief(range.low), brief(range.high)];
+export function stateSafeRate({ tokenTime, maxWait, maxTokenTime }: Settings, safeRate: number): string {
   const wait = `${tokenTime ? "a first token" : "a wait"} within ${formatDuration(maxWait)}`;
+  return `Up to ${brief(safeRate)} requests a second, arriving at random, 95% have ${wait}${maxTokenTime ? ` and at most ${milliseconds(maxTokenTime)} between tokens` : ""}.`;
+}
+
+function stateFindings({ curve: { lowerBound, range }, settings, safeRate, warmUp }: Calibration): string[] {
+  const { throughput, serviceTime, maxBatch, tokenTime } = settings;
+  const [low, high] = [brief(range.low), brief(range.high)];
   const findings = [
     lowerBound
       ? `One replica serves at least ${brief(throughput)} requests a second. That is a lower bound.`
@@ -57,7 +62,7 @@ function stateFindings({ curve: { lowerBound, range }, settings, safeRate, warmU
     maxBatch &&
       serviceTime &&
       `With ${brief(maxBatch)} running at once, a request takes ${brief(maxBatch / throughput / serviceTime)} times as long.`,
-    `Up to ${brief(safeRate)} requests a second, arriving at random, 95% have ${wait}${maxTokenTime ? ` and at most ${milliseconds(maxTokenTime)} between tokens` : ""}.`,
+    stateSafeRate(settings, safeRate),
     warmUp === undefined
       ? "These results have no timeline, so they do not show a warm-up."
       : warmUp > 0
@@ -67,8 +72,7 @@ function stateFindings({ curve: { lowerBound, range }, settings, safeRate, warmU
   return findings.filter((finding) => typeof finding === "string");
 }
 
-export function calibrationText(calibration: Calibration): string {
-  const { annotations, triggers } = calibration;
+export function listAdvice(annotations: Record<string, string>, triggers: readonly Threshold[]): string[][] {
   const thresholds = triggers.map(({ signal, threshold, metricType }) => [
     `  ${signal}`,
     String(threshold),
@@ -76,16 +80,20 @@ export function calibrationText(calibration: Calibration): string {
     MEANINGS[signal] ?? "",
   ]);
   return [
-    drawSteps(calibration),
-    stateFindings(calibration),
     ["Annotations:", ...Object.entries(annotations).map(([name, value]) => `  ${name}: "${value}"`)],
     ...(triggers.length > 0 ? [["Trigger thresholds for those limits:", ...columns(thresholds)]] : []),
-  ]
-    .map((lines) => lines.join("\n"))
-    .join("\n\n");
+  ];
 }
 
-const precise = (value: number | undefined): number | null =>
+export const joinSections = (sections: readonly string[][]): string =>
+  sections.map((lines) => lines.join("\n")).join("\n\n");
+
+export function calibrationText(calibration: Calibration): string {
+  const { annotations, triggers } = calibration;
+  return joinSections([drawSteps(calibration), stateFindings(calibration), ...listAdvice(annotations, triggers)]);
+}
+
+export const precise = (value: number | undefined): number | null =>
   value !== undefined && Number.isFinite(value) ? Number(value.toPrecision(4)) : null;
 
 export function calibrationJson(calibration: Calibration): object {

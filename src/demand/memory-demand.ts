@@ -46,7 +46,7 @@ export class MemoryDemand implements Demand {
 
   async serving(source: DemandSource, { from, to }: TimeRange): Promise<ServingHistory | undefined> {
     const windows = this.#find(source)[0]?.windows?.filter(({ endedAt }) => endedAt >= from && endedAt <= to);
-    return windows && { windows, balance: [], copies: 1 };
+    return windows && { windows, copies: 1 };
   }
 
   async starts(): Promise<undefined> {}

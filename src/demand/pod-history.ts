@@ -13,8 +13,12 @@ export interface PodWindow {
   model: string;
   endedAt: Instant;
   running: number;
-  /** Requests a second. */
+  runningVariance?: number;
+  runningAtEnd?: number;
+  /** Requests a second, and their tokens. */
   completions?: number;
+  promptRate?: number;
+  outputRate?: number;
   waiting?: number;
   /** The fewest that waited at any scrape. */
   leastWaiting?: number;
@@ -27,12 +31,8 @@ export interface PodWindow {
 export interface ServingHistory {
   /** An even sample of the range, which begins with the windows that end at its start. */
   windows: PodWindow[];
-  /** At each sampled moment: the pods, and the mean and variance of the requests that each holds. */
-  balance: { pods: number; mean: number; variance: number }[];
   /** How many times each series is stored, as when two jobs scrape the same pods. */
   copies: number;
-  /** The tokens in a mean request. */
-  request?: { prompt: number; output: number } | undefined;
 }
 
 /** From kube-state-metrics. Each list is empty where its series are missing. */

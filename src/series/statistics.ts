@@ -11,6 +11,16 @@ export function sum(values: readonly number[]): number {
   return values.reduce((total, value) => total + value, 0);
 }
 
+/** As `Map.groupBy`, which Node 20 lacks. */
+export function groupBy<T, Key>(items: readonly T[], findKey: (item: T) => Key): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
+  for (const item of items) {
+    const key = findKey(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}
+
 export function dot(a: readonly number[], b: readonly number[]): number {
   let total = 0;
   for (let index = 0; index < a.length; index++) total += (a[index] ?? 0) * (b[index] ?? 0);

@@ -1,7 +1,7 @@
 // Learns what surrounds a replica: the router, its starts and its nodes.
-import type { ServingHistory, StartHistory } from "../../demand/pod-history.ts";
+import type { PodWindow, StartHistory } from "../../demand/pod-history.ts";
 import { formatDuration } from "../../series/duration.ts";
-import { quantile } from "../../series/statistics.ts";
+import { groupBy, quantile, sum } from "../../series/statistics.ts";
 import { DAY, type Seconds } from "../../series/time.ts";
 import type { Pod } from "../../target/pod.ts";
 import { counted, formatNumber } from "../../text/format.ts";
@@ -13,16 +13,21 @@ const [ENOUGH, ENOUGH_MOMENTS] = [3, 10];
 /** Below this many requests a pod, all routers load pods about as evenly. */
 const LEAST_LOAD = 3;
 /**
- * The variance of the pods' requests over their mean is at least 1 under random routing, about 0.5 under round robin,
- * and far less where a router looks at the load.
+ * The variance of the pods' requests over their mean is at least 1 under random routing, and about 0.2 where a router
+ * looks at the load. Round robin lies between, and counts as whichever it is nearer.
  */
-const EVEN = 0.4;
+const EVEN = 0.75;
 
-export function learnRouter({ balance }: ServingHistory): Estimates {
-  const telling = balance.filter(({ pods, mean }) => pods > 1 && mean >= LEAST_LOAD);
-  if (telling.length < ENOUGH_MOMENTS) return {};
-  // The median of a variance among few pods lies below its mean, by about this much.
-  const ratios = telling.map(({ pods, mean, variance }) => (variance * pods) / (pods - 1.55) / mean);
+/** Moments at which requests wait are left out, since a line stays with the pod that it formed at. */
+export function learnRouter(windows: readonly PodWindow[]): Estimates {
+  const ratios = [...groupBy(windows, ({ endedAt }) => endedAt).values()].flatMap((pods) => {
+    const counts = pods.map(({ runningAtEnd = 0 }) => runningAtEnd);
+    const mean = sum(counts) / counts.length;
+    if (pods.length < 2 || mean < LEAST_LOAD || pods.some(({ waiting }) => waiting)) return [];
+    // Among few pods, the median of a variance lies below its mean. The divisor, in place of n - 1, allows for that.
+    return sum(counts.map((count) => (count - mean) ** 2)) / (counts.length - 1.55) / mean;
+  });
+  if (ratios.length < ENOUGH_MOMENTS) return {};
   const ratio = quantile(ratios, 0.5);
   const from = `how evenly the pods were loaded: their variance was ${formatNumber(ratio)} times their mean`;
   return { routing: { value: ratio < EVEN ? "least-request" : "random", from } };

@@ -1,5 +1,6 @@
 import type { Demand } from "../../demand/demand.ts";
 import { type Instant, type TimeRange, WEEK } from "../../series/time.ts";
+import { NAMES_POD } from "../../target/metrics/infer-demand.ts";
 import { PRESETS } from "../../target/metrics/presets.ts";
 import type { DemandSource, PresetSource } from "../../target/metrics/source.ts";
 import type { Pod } from "../../target/pod.ts";
@@ -24,7 +25,7 @@ export type Learning = { learned: Learned } & Pick<LearnedReplica, "curve" | "po
 
 const BEHIND_PICKER = { routing: { value: "least-request", from: "llm-d's endpoint picker, which is in front" } };
 
-/** Learns a target's replica, router, starts and nodes in at most 19 queries. Throws if Prometheus cannot be read. */
+/** Learns a target's replica, router, starts and nodes in at most 21 queries. Throws if Prometheus cannot be read. */
 export async function learnTarget(
   demand: Pick<Demand, "serving" | "starts">,
   { target, source, range: asked, since, pods = [] }: LearnRequest,
@@ -32,7 +33,14 @@ export async function learnTarget(
   const range = { from: Math.max(asked.from, asked.to - WEEK, since ?? 0), to: asked.to };
   const isReadable = "server" in source && range.from < range.to;
   const own: PresetSource | undefined = isReadable
-    ? { ...source, kind: "vllm", labels: {}, tenant: target.namespace, workload: target.workload }
+    ? {
+        ...source,
+        kind: "vllm",
+        labels: {},
+        matchers: [NAMES_POD],
+        tenant: target.namespace,
+        workload: target.workload,
+      }
     : undefined;
   // An endpoint picker counts the demand, and the servers behind it know the rest.
   const servers =
@@ -41,7 +49,7 @@ export async function learnTarget(
     servers && demand.serving(servers, range),
     own && demand.starts(own, range),
   ]);
-  const { curve, points, ...replica } =
+  const { curve, points, windows, ...replica } =
     serving && servers
       ? learnReplica(serving, servers, since)
       : learnNothing("its demand does not come from a model server's own metrics");
@@ -49,7 +57,7 @@ export async function learnTarget(
     learnStarts(some.filter(({ createdAt }) => createdAt >= (since ?? 0)));
   const settings = {
     ...replica.settings,
-    ...(source.kind === "llm-d" ? BEHIND_PICKER : serving && curve && learnRouter(serving)),
+    ...(source.kind === "llm-d" ? BEHIND_PICKER : learnRouter(windows)),
     ...learnNewStarts(pods),
     ...learnNewStarts(starts?.pods),
     ...(starts && learnNodes(starts)),

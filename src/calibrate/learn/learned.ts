@@ -8,12 +8,13 @@ import type { Target } from "../../target/target.ts";
 import { isMetric } from "../../target/triggers/trigger.ts";
 import { formatTokenTime } from "../../text/format.ts";
 
-/** These describe one curve, so they are used together or not at all. */
 const REPLICA = ["throughput", "service-time", "max-batch", "token-time", "first-token-time"] as const;
 const FLEET = ["routing", "cold-start", "model-load", "pods-per-node", "node-linger"] as const;
 const NAMES = [...REPLICA, ...FLEET, "max-wait", "max-token-time"] as const;
 /** An annotation that is this many times off the measured range describes another replica. */
 const CONTRADICTION = 1.3;
+
+export const THE_DEFAULT = "the default";
 
 export type LearnedName = (typeof NAMES)[number];
 
@@ -92,7 +93,7 @@ function contradicts(annotated: unknown, { range, lowerBound }: Partial<Estimate
 function explainDefault(name: LearnedName, { firstTokenTime, tokenTime }: Learned["achieved"] = {}): string {
   const achieved = name === "max-wait" ? firstTokenTime : name === "max-token-time" ? tokenTime : undefined;
   const time = achieved && (achieved < 1 ? formatTokenTime(achieved) : formatDuration(achieved));
-  return `the default${time ? `; the service achieves ${time} in 95% of its traffic` : ""}`;
+  return `${THE_DEFAULT}${time ? `. Today, 95% of the traffic has ${time} or less` : ""}`;
 }
 
 /** The target's settings with `learned` laid under its annotations, and where each setting came from. */
@@ -104,7 +105,10 @@ export function applyLearned(
   const isAnnotated = (name: string): boolean => annotations[name as keyof Annotations] !== undefined;
   const contradicted: string[] = REPLICA.slice(0, 2).filter((name) => contradicts(annotations[name], measured[name]));
   // A measured batch beside another replica's throughput would give a curve that is true of neither.
-  const fits = (name: string): boolean => name !== "max-batch" || contradicted.length === 0;
+  const differs = REPLICA.slice(0, 2).some((name) =>
+    contradicts(annotations[name], { ...measured[name], lowerBound: false }),
+  );
+  const fits = (name: string): boolean => name !== "max-batch" || !differs;
   const offered = Object.entries({ ...readTriggerLimits(given), ...measured });
   const used: Estimates = Object.fromEntries(offered.filter(([name]) => !isAnnotated(name) && fits(name)));
   const settings = withAnnotations(readAnnotations(writeEstimates(used)), given);

@@ -1,11 +1,16 @@
 // Turns pods' windows into the points of a curve, as a load test's steps are.
 import type { PodWindow } from "../../demand/pod-history.ts";
 import { POD_WINDOW } from "../../demand/pod-history.ts";
-import { sum, totalWeight, weightedMean } from "../../series/statistics.ts";
-import type { Point } from "../curve.ts";
+import { ASSUMED_PROMPT_WEIGHT, type Tokens, tokenWeights, weighTokens } from "../../demand/tokens.ts";
+import { sum, totalWeight, weightedMean, weightedMedian } from "../../series/statistics.ts";
+import { hasBacklog, type Point } from "../curve.ts";
 
 /** Windows are pooled until they hold this many requests, so that chance moves a point by about 7%. */
 const POOLED_REQUESTS = 200;
+/** Backlogs are rare and tell the most, so this many requests in all make a point of them. */
+const BACKLOG_REQUESTS = 50;
+/** Above this share, it is the KV cache that limits the batch. */
+const CACHE_BOUND = 0.9;
 /** With more requests than that needs, there are this many points below the limit, and this many at it. */
 const [OPEN_POINTS, FULL_POINTS] = [30, 10];
 
@@ -14,10 +19,25 @@ export type Window = PodWindow & { weight: number };
 /** Each window's weight is the requests that ended in it. */
 export const weigh = (window: PodWindow): Window => ({ ...window, weight: (window.completions ?? 0) * POD_WINDOW });
 
-const isFull = ({ leastWaiting = 0 }: Window): boolean => leastWaiting >= 1;
+const isFull = (window: Window): boolean =>
+  (window.leastWaiting ?? 0) >= 1 && hasBacklog({ completions: 0, ...window });
 
-function pool(windows: readonly Window[], count: number): Window[][] {
-  const size = Math.max(POOLED_REQUESTS, totalWeight(windows) / (count + 1));
+/** The tokens in a mean request. They are NaN where the server does not count them. */
+export function findMeanRequest(windows: readonly Window[]): Tokens {
+  const counted = windows.filter(({ promptRate, outputRate }) => promptRate && outputRate);
+  const add = (field: "completions" | "promptRate" | "outputRate"): number =>
+    sum(counted.map((each) => each[field] ?? 0));
+  return { prompt: add("promptRate") / add("completions"), output: add("outputRate") / add("completions") };
+}
+
+/** Where demand is counted in requests of a given size, completions must be too. */
+export function countAs(unit: Tokens | undefined, windows: Window[]): Window[] {
+  const size = unit && weighTokens(findMeanRequest(windows), tokenWeights(unit, ASSUMED_PROMPT_WEIGHT));
+  return size ? windows.map((window) => ({ ...window, completions: size * (window.completions ?? 0) })) : windows;
+}
+
+function pool(windows: readonly Window[], count: number, least: number): Window[][] {
+  const size = Math.max(least, totalWeight(windows) / (count + 1));
   const pools: Window[][] = [];
   let [start, weight] = [0, 0];
   windows.forEach((window, index) => {
@@ -33,9 +53,12 @@ function toPoint(windows: readonly Window[]): Point {
   const overTime = (field: "running" | "completions" | "kvUsage"): number =>
     sum(windows.map((window) => window[field] ?? Number.NaN)) / windows.length;
   const [running, completions] = [overTime("running"), overTime("completions")];
-  const unqueued = windows.filter(({ waiting }) => waiting === 0);
+  // More requests see the busy moments of a window than its quiet ones.
+  const squares = sum(windows.map(({ running, runningVariance = running }) => running ** 2 + runningVariance));
+  const unqueued = windows.filter(({ waiting, firstTokenTime }) => waiting === 0 && firstTokenTime);
   return {
     running,
+    others: Math.max(0, squares / windows.length / running - 1) || 0,
     completions,
     // Whether a pod was full is told by `overloaded`, since a burst leaves a high mean in a window that was mostly free.
     waiting: 0,
@@ -43,9 +66,23 @@ function toPoint(windows: readonly Window[]): Point {
     workTime: running / completions,
     kvUsage: overTime("kvUsage") || undefined,
     tokenTime: weightedMean(windows, ({ tokenTime = Number.NaN }) => tokenTime) || undefined,
-    firstTokenTime: weightedMean(unqueued, ({ firstTokenTime = Number.NaN }) => firstTokenTime) || undefined,
+    firstTokenTime: weightedMedian(unqueued, ({ firstTokenTime = Number.NaN }) => firstTokenTime) || undefined,
     weight: totalWeight(windows),
   };
+}
+
+/**
+ * A backlog's requests may be larger or smaller than usual, so its point is restated in those of `all` the windows.
+ * Its token time tells its speed more precisely than its count of requests does.
+ */
+function toFullPoint(windows: readonly Window[], all: readonly Window[]): Point {
+  const [point, usual] = [toPoint(windows), toPoint(all)];
+  const cached = ({ prompt, output }: Tokens): number => prompt + output / 2;
+  const size = cached(findMeanRequest(windows)) / cached(findMeanRequest(all)) || 1;
+  const running = point.running * ((point.kvUsage ?? 0) > CACHE_BOUND ? size : 1);
+  const slowness = (point.tokenTime ?? Number.NaN) / (usual.tokenTime ?? Number.NaN);
+  const workTime = (slowness * usual.running) / usual.completions || point.running / point.completions;
+  return { ...point, running, others: Math.max(0, running - 1), completions: running / workTime, workTime };
 }
 
 export function toPoints(windows: readonly Window[]): Point[] {
@@ -54,5 +91,9 @@ export function toPoints(windows: readonly Window[]): Point[] {
   const open = windows.filter((window) => !isFull(window) && window.weight > 0).sort((a, b) => load(b) - load(a));
   // A pod that finishes nothing while requests wait has hung, and shows no limit.
   const full = windows.filter((window) => isFull(window) && window.weight > 0).sort((a, b) => b.endedAt - a.endedAt);
-  return [...pool(open, OPEN_POINTS), ...pool(full, FULL_POINTS)].map(toPoint).sort((a, b) => a.running - b.running);
+  const least = Math.max(BACKLOG_REQUESTS, Math.min(POOLED_REQUESTS, Math.floor(totalWeight(full))));
+  return [
+    ...pool(open, OPEN_POINTS, POOLED_REQUESTS).map(toPoint),
+    ...pool(full, FULL_POINTS, least).map((some) => toFullPoint(some, [...open, ...full])),
+  ].sort((a, b) => a.running - b.running);
 }

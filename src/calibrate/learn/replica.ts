@@ -1,7 +1,7 @@
 // Learns a model server's curve from its pods' windows, or says why they cannot be trusted.
 import { POD_WINDOW, type PodWindow, type ServingHistory } from "../../demand/pod-history.ts";
 import { formatDuration } from "../../series/duration.ts";
-import { indexAtShare, totalWeight } from "../../series/statistics.ts";
+import { groupBy, indexAtShare, sum, totalWeight } from "../../series/statistics.ts";
 import { HOUR, type Instant } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
 import { PRESETS } from "../../target/metrics/presets.ts";
@@ -11,14 +11,18 @@ import { counted, formatList, formatNumber } from "../../text/format.ts";
 import { type Curve, fitCurve, type Point } from "../curve.ts";
 import { describeReplica, writeAnnotations } from "../load-test/calibration.ts";
 import type { Estimates, Learned } from "./learned.ts";
-import { toPoints, type Window, weigh } from "./points.ts";
+import { countAs, findMeanRequest, toPoints, type Window, weigh } from "./points.ts";
 
 /** With fewer points there is no line to check one of them against. */
 const LEAST_POINTS = 3;
+/** Pods whose request times are within this factor of each other count as the same replica. */
+const SAME_SPEED = 1.15;
 
 export interface LearnedReplica extends Omit<Learned, "version"> {
   curve?: Curve;
   points: Point[];
+  /** Those that the points were made of. */
+  windows: Window[];
 }
 
 export const learnNothing = (why: string): LearnedReplica => ({
@@ -26,6 +30,7 @@ export const learnNothing = (why: string): LearnedReplica => ({
   achieved: {},
   warnings: [`The replica was not learned: ${why}.`],
   points: [],
+  windows: [],
 });
 
 /** Leaves out the pods that were there at `since`, and a second scrape of a pod at another address. */
@@ -43,26 +48,51 @@ function listModels(windows: readonly Window[]): string[] {
   return [...new Set(served.filter(({ endedAt }) => endedAt > last - HOUR).map(({ model }) => model))].sort();
 }
 
+function fit(windows: readonly Window[]): { points: Point[]; curve: Curve | undefined } {
+  const points = toPoints(windows);
+  return { points, curve: points.length >= LEAST_POINTS ? fitCurve(points) : undefined };
+}
+
+/** The latest of a Deployment's templates that can be measured, and those before it for as long as they were as fast. */
+function selectRevisions(windows: Window[]): { windows: Window[]; isOutdated: boolean } {
+  const byAge = windows.toSorted((a, b) => b.endedAt - a.endedAt);
+  // A pod is named after its ReplicaSet, with five more characters.
+  const revisions = [...groupBy(byAge, ({ pod }) => /^(.+)-[^-]{5}$/.exec(pod)?.[1]).values()];
+  const first = revisions.findIndex((revision) => fit(revision).curve);
+  const { batch, slowdown = 0 } = fit(revisions[first] ?? []).curve ?? {};
+  if (!batch) return { windows, isOutdated: false };
+  const differs = (revision: readonly Window[]): boolean => {
+    const expected = revision.map(
+      ({ running, completions = 0 }) => completions * batch.soloTime * (1 + slowdown * running),
+    );
+    return Math.abs(Math.log(sum(revision.map(({ running }) => running)) / sum(expected))) > Math.log(SAME_SPEED);
+  };
+  const end = revisions.findIndex((revision, index) => index > first && differs(revision));
+  return { windows: revisions.slice(first, end < 0 ? undefined : end).flat(), isOutdated: first > 0 };
+}
+
 function findAchieved(windows: readonly Window[], time: "tokenTime" | "firstTokenTime"): number | undefined {
   const sorted = windows.filter((window) => window[time]).sort((a, b) => (a[time] ?? 0) - (b[time] ?? 0));
   const value = sorted[indexAtShare(sorted, 0.95)]?.[time];
   return value && Number(value.toPrecision(3));
 }
 
-function toEstimates(curve: Curve, windows: readonly Window[], { request }: ServingHistory): Estimates {
-  const sizes = request && ` of about ${formatNumber(request.prompt)} + ${formatNumber(request.output)} tokens`;
+function toEstimates(curve: Curve, windows: readonly Window[]): Estimates {
+  const { prompt, output } = findMeanRequest(windows);
+  const sizes = output ? ` of ${formatNumber(prompt)} prompt and ${formatNumber(output)} output tokens` : "";
   const pods = counted(new Set(windows.map(({ pod }) => pod)).size, "pod");
-  const line = `${counted(Math.round(totalWeight(windows)), "request")}${sizes ?? ""} on ${pods}`;
+  const line = `${counted(Math.round(totalWeight(windows)), "request")}${sizes} on ${pods}`;
   const limit = {
     backlog: "the times when requests waited for a full pod",
     "kv-cache": "the curve, followed to a full KV cache",
     busiest: "the busiest pods, which were never full",
   }[curve.limit];
   const texts = writeAnnotations(describeReplica(curve, DEFAULT_SETTINGS), undefined);
-  const { lowerBound, range, batch, margin } = curve;
+  const { throughput, lowerBound, range, batch, margin } = curve;
   const around = (value = 0): { low: number; high: number } => ({ low: value / margin, high: value * margin });
+  const widened = { low: Math.min(range.low, throughput / margin), high: Math.max(range.high, throughput * margin) };
   const details = {
-    throughput: { from: limit, lowerBound, range: Number.isFinite(range.high) ? range : { low: range.low } },
+    throughput: { from: limit, lowerBound, range: lowerBound ? { low: throughput } : widened },
     "service-time": { from: line, range: around(batch?.soloTime) },
     "max-batch": { from: limit, lowerBound },
     "token-time": { from: line, range: around(curve.tokenTime) },
@@ -76,9 +106,13 @@ function toEstimates(curve: Curve, windows: readonly Window[], { request }: Serv
   );
 }
 
-export function learnReplica(history: ServingHistory, { kind }: PresetSource, since?: Instant): LearnedReplica {
+export function learnReplica(
+  history: ServingHistory,
+  { kind, meanRequest }: PresetSource,
+  since?: Instant,
+): LearnedReplica {
   const { anchor, completed, pod } = PRESETS[kind];
-  const all = selectPods(history.windows, since).map(weigh);
+  const all = countAs(meanRequest, selectPods(history.windows, since).map(weigh));
   if (all.length === 0) {
     const which = since === undefined ? "pod of the workload" : "new pod";
     return learnNothing(`no ${which} has ${anchor.name} for ${formatDuration(POD_WINDOW)} on end in Prometheus`);
@@ -93,13 +127,14 @@ export function learnReplica(history: ServingHistory, { kind }: PresetSource, si
     const names = formatList(models.slice(0, 5).map((model) => JSON.stringify(model)));
     return learnNothing(`its metrics mix the models ${names}. Name one by ${pod?.modelLabel} in ${PREFIX}demand`);
   }
-  const windows = all.filter(({ model }) => model === models[0]);
-  const points = toPoints(windows);
-  const curve = points.length >= LEAST_POINTS ? fitCurve(points) : undefined;
+  const { windows, isOutdated } = selectRevisions(all.filter(({ model }) => model === models[0]));
+  const { points, curve } = fit(windows);
   if (!curve) return learnNothing(`only ${counted(Math.round(totalWeight(windows)), "request")} were seen to end`);
   if (!curve.batch) return learnNothing(`${anchor.name} was 0 while requests ended`);
 
   const warnings = [
+    isOutdated &&
+      "The newest pods have served too little to be measured, so these figures are of the pods before them.",
     curve.lowerBound &&
       "No pod was ever near its limit, so the throughput is a lower bound. A load test finds the limit.",
     pod?.tokenTime && !curve.tokenTime && `${pod.tokenTime.name} is missing, so slow tokens cannot count as late.`,
@@ -107,7 +142,7 @@ export function learnReplica(history: ServingHistory, { kind }: PresetSource, si
       `Prometheus holds each pod's metrics ${history.copies} times, as when two jobs scrape them. A trigger that sums them reads ${history.copies} times too high.`,
   ];
   return {
-    settings: toEstimates(curve, windows, history),
+    settings: toEstimates(curve, windows),
     achieved: {
       firstTokenTime: findAchieved(windows, "firstTokenTime"),
       tokenTime: findAchieved(windows, "tokenTime"),
@@ -115,5 +150,6 @@ export function learnReplica(history: ServingHistory, { kind }: PresetSource, si
     warnings: warnings.filter((warning) => typeof warning === "string"),
     curve,
     points,
+    windows,
   };
 }

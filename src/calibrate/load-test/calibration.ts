@@ -69,13 +69,13 @@ export function writeAnnotations(settings: Sized, warmUp: Seconds | undefined): 
 }
 
 /** Zero if even a request alone misses a limit. */
-function findSafeRate(settings: Sized): number {
+export function findSafeRate(settings: Sized): number {
   const { replica, requestRate, slowBatch } = readFleet(settings);
   if (slowBatch < 1 || replica.firstTokenTime > settings.maxWait) return 0;
   return requestRate * safeUtilization(settings, TOLERATED_LATENESS);
 }
 
-function suggestThresholds(settings: Sized, safeRate: number, steps: readonly LoadStep[]): Threshold[] {
+export function suggestThresholds(settings: Sized, safeRate: number, steps: readonly LoadStep[]): Threshold[] {
   const { replica, requestRate, slowBatch } = readFleet(settings);
   const rate = Math.min(safeRate / HPA_TOLERANCE, MOST_UTILIZATION * requestRate);
   if (rate === 0) return [];

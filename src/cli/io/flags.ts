@@ -101,19 +101,23 @@ export function addSettingsFlags(command: Command): Command {
     .addOption(metricDelayFlag());
 }
 
-/** `settings`, with the flags that were given laid over it. */
-export function settingsFromFlags(command: Command, settings: Settings = defaults): Settings {
+/** The flags that were given in place of annotations. */
+export function annotationsFromFlags(command: Command): Annotations {
   const given = command.options
     .filter((option) => option.name() in ANNOTATION_FLAGS)
     .map((option) => [option.name(), command.getOptionValue(option.attributeName())]);
-  const annotations: Annotations = Object.fromEntries(given);
+  return Object.fromEntries(given.filter(([, value]) => value !== undefined));
+}
+
+/** `settings`, with the flags that were given laid over it. */
+export function settingsFromFlags(command: Command, settings: Settings = defaults): Settings {
   const {
     maxReplicas = settings.scaling.maxReplicas,
     queueLength,
     metricDelay = settings.metricDelay,
   } = command.opts<{ maxReplicas?: number; queueLength?: number; metricDelay?: number }>();
   const scaling = queueLength === undefined ? settings.scaling : withQueueLength(settings.scaling, queueLength);
-  const result = withAnnotations(annotations, {
+  const result = withAnnotations(annotationsFromFlags(command), {
     ...settings,
     metricDelay,
     scaling: { ...scaling, maxReplicas },

@@ -75,7 +75,7 @@ function listSelections({ metric, scaler }: Clues, triggers: readonly TriggerSpe
 type Selection = Pick<PresetSource, "kind" | "labels" | "matchers">;
 
 /** With no label to go by, only series that name their pod can be told from those of other workloads. */
-const NAMES_POD: Matcher = { label: "pod", operator: "!=", value: "" };
+export const NAMES_POD: Matcher = { label: "pod", operator: "!=", value: "" };
 
 /** What all of the selections agree on. Undefined if that could match the work of another queue or pool. */
 function joinSelections(kind: PresetKind, selections: readonly Matcher[][]): Selection | undefined {

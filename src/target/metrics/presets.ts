@@ -34,8 +34,6 @@ export interface PodMetrics {
   /** Histograms, in seconds. */
   tokenTime?: PresetMetric;
   firstTokenTime?: PresetMetric;
-  /** Labels by which one pod's series for one model differ, and add up. */
-  parts?: readonly string[];
 }
 
 export interface Preset {
@@ -84,7 +82,6 @@ const vllm = {
   kvUsage: gauge("vllm:kv_cache_usage_perc", { otherwise: "vllm:gpu_cache_usage_perc", signal: "utilization" }),
   tokenTime: counter("vllm:inter_token_latency_seconds", { otherwise: "vllm:time_per_output_token_seconds" }),
   firstTokenTime: counter("vllm:time_to_first_token_seconds"),
-  parts: ["engine", "finished_reason"],
 };
 /** With priority scheduling, each priority's share is exported beside the total. */
 const allPriorities = { where: 'priority=""' };
@@ -95,7 +92,6 @@ const sglang = {
   kvUsage: gauge("sglang:token_usage", { signal: "utilization" }),
   tokenTime: counter("sglang:inter_token_latency_seconds", { otherwise: "sglang:time_per_output_token_seconds" }),
   firstTokenTime: counter("sglang:time_to_first_token_seconds"),
-  parts: ["dp_rank", "is_streaming"],
 };
 const tgi = {
   waiting: gauge("tgi_queue_size", waiting),
@@ -105,7 +101,6 @@ const tgi = {
 const triton = {
   modelLabel: "model",
   waiting: gauge("nv_inference_pending_request_count", waiting),
-  parts: ["version"],
 };
 
 const vllmSuccess = counter("vllm:request_success_total", completions);

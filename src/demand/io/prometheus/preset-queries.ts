@@ -6,8 +6,12 @@ import { matchNamespaces, matchOwnPods } from "./scope.ts";
 
 /** Whichever of these a scrape sets tell one pod's series from another's. */
 const POD_LABELS = "job, instance, namespace, pod";
-/** All that differs when one pod is scraped twice: by two monitors, or by two replicas of Prometheus. */
-const SCRAPER_LABELS = "job, service, prometheus, prometheus_replica";
+/** These tell the copies apart when one pod is scraped twice: by two monitors, or by two replicas of Prometheus. */
+export const SCRAPER_LABELS = "job, service, prometheus, prometheus_replica";
+
+/** Adds up the series that share the labels `by` within one scrape, and counts its copies once. */
+export const sumOnce = (by: string, series: string): string =>
+  `max by (${by}) (sum by (${by}, ${SCRAPER_LABELS}) (${series}))`;
 
 type Form = (series: string) => string;
 
@@ -60,7 +64,8 @@ export function buildQueries(server: Prometheus, source: PresetSource): Queries 
       .join(" or ");
   const scraped = `(${selectAnchor(scope)})`;
   const scrapeLabels = Object.fromEntries(Object.entries(labels).filter(([label]) => !ownLabels.includes(label)));
-  const once = identity ? `max by (${identity.join(", ")})` : `max without (${SCRAPER_LABELS})`;
+  const once: Form = (series) =>
+    identity ? `max by (${identity.join(", ")}) (${series})` : sumOnce("pod, instance", series);
 
   /** Has no value where the metric is absent. */
   function read(metric: PresetMetric, form = metric.isCounter ? asRate : asLevel): string {
@@ -71,7 +76,7 @@ export function buildQueries(server: Prometheus, source: PresetSource): Queries 
           form(selector(spelling, unlabelled ? scrapeLabels : labels, ...scope, ...(where ? [where] : []))),
         )
         .join(" or ");
-      return `sum(${once} (${unlabelled ? `(${series}) and on(${POD_LABELS}) ${scraped}` : series}))`;
+      return `sum(${once(unlabelled ? `(${series}) and on(${POD_LABELS}) ${scraped}` : series)})`;
     });
     return `(${sums.join(" or ")})${times ? ` * ${times}` : ""}`;
   }

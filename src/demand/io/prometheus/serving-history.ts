@@ -1,18 +1,20 @@
-// Reads how each pod of a model server served, in at most 11 queries, whose answers do not grow with the fleet.
+// Reads how each pod of a model server served, in at most 13 queries, whose answers do not grow with the fleet.
 import { sum } from "../../../series/statistics.ts";
 import { MINUTE, rangeLength, type TimeRange } from "../../../series/time.ts";
 import { listNames, PRESETS, type PresetMetric } from "../../../target/metrics/presets.ts";
 import type { PresetSource } from "../../../target/metrics/source.ts";
 import { POD_WINDOW, type PodWindow, type ServingHistory } from "../../pod-history.ts";
-import { listSpellings } from "./preset-queries.ts";
-import { type Prometheus, type Row, selector } from "./prometheus.ts";
+import { listSpellings, SCRAPER_LABELS, sumOnce } from "./preset-queries.ts";
+import { type Prometheus, selector } from "./prometheus.ts";
 import { matchNamespaces, matchOwnPods } from "./scope.ts";
 
 /** About this many windows are read. A larger fleet, or a longer range, has them further apart. */
 const WINDOWS = 3000;
-/** The moments at which the fleet's size and balance are read. */
+/** The moments at which the fleet's size is read. */
 const MOMENTS = 100;
 const WINDOW = `[${POD_WINDOW}s]`;
+/** A pod must have a scrape this near both ends of a window. A bare selector may see it for 5 minutes after its end. */
+const EDGE = "[1m]";
 
 type Form = (series: string) => string;
 const rate: Form = (counter) => `rate(${counter}${WINDOW})`;
@@ -23,8 +25,6 @@ const plain: Form = (gauge) => gauge;
 const spread = (range: TimeRange, samples: number): number =>
   Math.max(POD_WINDOW, (Math.ceil(rangeLength(range) / samples / MINUTE) | 1) * MINUTE);
 
-const listValues = (rows: readonly Row[]): number[] => rows.flatMap(({ values }) => values.map(([, value]) => value));
-
 /** Undefined for a source that has no metrics of single pods. */
 export async function readServing(
   server: Prometheus,
@@ -33,52 +33,50 @@ export async function readServing(
 ): Promise<ServingHistory | undefined> {
   const { pod: metrics, anchor, completed, inFlight, tokens } = PRESETS[source.kind];
   if (!metrics || !completed) return undefined;
-  const { modelLabel = "model", parts = [], waiting, running, kvUsage, tokenTime, firstTokenTime } = metrics;
+  const { modelLabel = "model", waiting, running, kvUsage, tokenTime, firstTokenTime } = metrics;
   const scope = [...matchOwnPods(server, source), ...matchNamespaces(server, source)];
   const pod = `pod, instance, ${modelLabel}`;
-  const part = [pod, ...parts].join(", ");
 
   const select = (metric: PresetMetric, form: Form, suffix = ""): string =>
     listNames(metric)
-      .flatMap((name) => (suffix ? [name + suffix] : listSpellings(name, metric.isCounter)))
-      .flatMap((name) => [...new Set([name, name.replace(":", "_")])])
+      .flatMap((name) => listSpellings(name + suffix, metric.isCounter && !suffix))
       .map((name) => form(selector(name, source.labels, ...scope, ...(metric.where ? [metric.where] : []))))
       .join(" or ");
-  // A pod's own parts add up. Series that differ in any other label are copies of each other.
   const total = (metric: PresetMetric, form: Form, suffix?: string): string =>
-    `sum by (${pod}) (max by (${part}) (${select(metric, form, suffix)}))${metric.times ? ` * ${metric.times}` : ""}`;
+    sumOnce(pod, select(metric, form, suffix)) + (metric.times ? ` * ${metric.times}` : "");
   const average = (histogram: PresetMetric): string =>
     `${total(histogram, rate, "_sum")} / ${total(histogram, rate, "_count")}`;
   const busy = inFlight.map((metric) => total(metric, metric.isCounter ? rate : mean)).join(" + ");
-  const throughout = total(anchor, (gauge) => `(${gauge} and ${gauge} offset ${POD_WINDOW}s)`);
+  const throughout = total(
+    anchor,
+    (gauge) => `(count_over_time(${gauge}${EDGE}) and count_over_time(${gauge}${EDGE} offset ${POD_WINDOW}s))`,
+  );
 
-  const held = [waiting, ...(running ? [running] : [])].map((gauge) => total(gauge, plain)).join(" + ");
-  const copies = `min(count by (${part}) (${select(anchor, plain)}))`;
-  const figures = { pods: `count(${held})`, mean: `avg(${held})`, variance: `stdvar(${held})`, copies };
-  const named = Object.entries(figures).map(([name, query]) => `label_replace(${query}, "figure", "${name}", "", "")`);
+  const scrapes = `count by (${pod}) (count by (${pod}, ${SCRAPER_LABELS}) (${select(anchor, plain)}))`;
   const momentStep = spread(range, MOMENTS);
-  const fleet = await server.rows(named.join(" or "), range, momentStep);
-  const figure = (name: string): number[] => listValues(fleet.filter(({ labels }) => labels.figure === name));
-  const [counts, means, variances] = [figure("pods"), figure("mean"), figure("variance")];
-  const meanPods = Math.max(1, (sum(counts) * momentStep) / rangeLength(range));
-  const step = spread(range, WINDOWS / meanPods);
+  const [sizes, [copies]] = await Promise.all([
+    server.rows(`count(${scrapes})`, range, momentStep),
+    server.rows(`min(${scrapes})`, range, momentStep),
+  ]);
+  const podTime = momentStep * sum(sizes[0]?.values.map(([, pods]) => pods) ?? []);
+  const step = spread(range, WINDOWS / Math.max(1, podTime / rangeLength(range)));
 
   const queries = {
     running: `(${busy}) and ${throughout}`,
     completions: total(completed, rate),
+    runningVariance: running && total(running, (gauge) => `stdvar_over_time(${gauge}${WINDOW})`),
+    runningAtEnd: running && total(running, plain),
+    promptRate: tokens && total(tokens.prompt, rate),
+    outputRate: tokens && total(tokens.output, rate),
     waiting: total(waiting, mean),
     leastWaiting: total(waiting, (gauge) => `min_over_time(${gauge}${WINDOW})`),
     kvUsage: kvUsage && `avg by (${pod}) (${select(kvUsage, mean)})`,
     tokenTime: tokenTime && average(tokenTime),
     firstTokenTime: firstTokenTime && average(firstTokenTime),
   };
-  const lastDay = { from: Math.max(range.from, range.to - 24 * 60 * MINUTE), to: range.to };
-  const count = async (metric: PresetMetric): Promise<number> =>
-    sum(listValues(await server.rows(`sum(${total(metric, rate)})`, lastDay, spread(lastDay, MOMENTS))));
-  const [answers, [requests = 0, prompt = 0, output = 0]] = await Promise.all([
-    Promise.all(Object.values(queries).map((query) => (query ? server.rows(query, range, step) : []))),
-    Promise.all((tokens ? [completed, tokens.prompt, tokens.output] : []).map(count)),
-  ]);
+  const answers = await Promise.all(
+    Object.values(queries).map((query) => (query ? server.rows(query, range, step) : [])),
+  );
 
   const windows = new Map<string, PodWindow>();
   Object.keys(queries).forEach((field, index) => {
@@ -91,10 +89,5 @@ export async function readServing(
       }
     }
   });
-  return {
-    windows: [...windows.values()],
-    balance: running ? counts.map((pods, at) => ({ pods, mean: means[at] ?? 0, variance: variances[at] ?? 0 })) : [],
-    copies: figure("copies").at(-1) ?? 1,
-    request: requests && output ? { prompt: prompt / requests, output: output / requests } : undefined,
-  };
+  return { windows: [...windows.values()], copies: copies?.values.at(-1)?.[1] ?? 1 };
 }
