@@ -65,7 +65,12 @@ const missingRequest = forEachTrigger((trigger, subject) => {
   const names = containers.map(({ name }) => name);
   if (named && !names.includes(named)) {
     const message = `The pods have no container ${named}, so ${title} never has a value.`;
-    return { code: "invalid-trigger", message, fix: `Name one of ${names.join(", ")}.` };
+    return {
+      code: "invalid-trigger",
+      message,
+      fix: `Name one of ${names.join(", ")}.`,
+      at: ["metadata", "containerName"],
+    };
   }
   const index = containers.findIndex(
     ({ name, resources }) => (!named || name === named) && !resources?.requests?.[type] && !resources?.limits?.[type],

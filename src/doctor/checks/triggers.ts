@@ -124,7 +124,8 @@ function describeExpected(field: string, text: string, trigger: WrittenTrigger, 
   if (choices.length > 0 && !text.split(",").every(isChoice)) return `one of ${choices.join(", ")}`;
   if (type === "rabbitmq" && field === "mode" && readRabbitProtocol(metadata).startsWith("amqp"))
     return unless(text === "QueueLength", "QueueLength, unless the protocol is http");
-  if (!findScaler(trigger).thresholds.includes(field)) return undefined;
+  // Solace takes 0 for a target that is not in use.
+  if (!findScaler(trigger).thresholds.includes(field) || type === "solace-event-queue") return undefined;
   if (!isResource(trigger))
     return unless(
       Number(text) > 0 || subject.formula || (isMetric(trigger.read) && trigger.read.field !== field),

@@ -8,7 +8,7 @@ import { UsageError } from "../../../src/cli/io/errors.ts";
 import { parseManifests } from "../../../src/target/io/manifests.ts";
 import { floorTrigger } from "../../../src/target/triggers/floor-trigger.ts";
 import { forewarm } from "../../support/cli.ts";
-import { example, prometheus } from "../../support/doctor.ts";
+import { codes, diagnoseAll, example, prometheus, vllm } from "../../support/doctor.ts";
 
 const WORKER = "infra/examples/sqs-worker.yaml";
 const [scaledObject] = readFileSync(WORKER, "utf8").split("---");
@@ -180,3 +180,38 @@ test.each([`\${NAME}`, `\${NAME:=5}`, "$(NAME)", "$NAME", "{{ .Values.name }}", 
     }
   },
 );
+
+test("no field of an example draws an error for being a placeholder", () => {
+  const pathsOf = (value, path) =>
+    typeof value === "object" ? Object.keys(value).flatMap((key) => pathsOf(value[key], [...path, key])) : [path];
+  const errors = ["vllm", "sqs-worker"].flatMap((name) =>
+    ["metadata", "spec"]
+      .flatMap((top) => pathsOf(example(name)[0][top], [top]))
+      .flatMap((path) => {
+        const all = example(name);
+        path.slice(0, -1).reduce((parent, key) => parent[key], all[0])[path.at(-1)] = `\${NAME}`;
+        return diagnoseAll(all).flatMap(({ severity, code }) =>
+          severity === "error" ? `${path.join(".")} ${code}` : [],
+        );
+      }),
+  );
+  expect(errors).toEqual([]);
+});
+
+test("a placeholder that has reached a cluster is an error", () => {
+  const found = vllm(({ trigger }) => Object.assign(trigger.metadata, { threshold: `\${LIMIT}` }), ["Deployment"]);
+  expect(codes(found)).toEqual(["error invalid-trigger"]);
+});
+
+test("demand and throughput are not asked for where a trigger names a model server or a queue", async () => {
+  const metadata = { host: "http://mq:15672", queueName: "q", mode: "QueueLength", value: "2" };
+  for (const triggers of [
+    [prometheus('sum(vllm:num_requests_waiting{model_name="chat"})')],
+    [{ type: "rabbitmq", metadata }],
+  ]) {
+    const items = example("vllm");
+    items[0].metadata.annotations = { "forewarm.dev/mode": "active" };
+    items[0].spec.triggers = triggers;
+    expect((await doctor(["-", "--json"], JSON.stringify({ kind: "List", items }))).output).toBe("[]");
+  }
+});
