@@ -7,28 +7,33 @@ import { type AccessReview, CHART_USER, type Permission, SERVICE_GROUP } from ".
 
 const REVIEWS = "/apis/authorization.k8s.io/v1";
 
-const API_OF = {
+/** Listed in each namespace, whatever `--selector` says, since a rival need not match it. */
+const LOCAL = {
   Deployment: "/apis/apps/v1",
   StatefulSet: "/apis/apps/v1",
   LeaderWorkerSet: "/apis/leaderworkerset.x-k8s.io/v1",
-  Namespace: "/api/v1",
   ResourceQuota: "/api/v1",
   LimitRange: "/api/v1",
   PersistentVolumeClaim: "/api/v1",
-  Lease: "/apis/coordination.k8s.io/v1",
   CronJob: "/apis/batch/v1",
   HorizontalPodAutoscaler: "/apis/autoscaling/v2",
   VerticalPodAutoscaler: "/apis/autoscaling.k8s.io/v1",
   SleepInfo: "/apis/kube-green.com/v1alpha1",
   ScaledObject: KEDA,
   TriggerAuthentication: KEDA,
+};
+const SHARED = {
+  Namespace: "/api/v1",
   ClusterTriggerAuthentication: KEDA,
   Application: "/apis/argoproj.io/v1alpha1",
   Kustomization: "/apis/kustomize.toolkit.fluxcd.io/v1",
   HelmRelease: "/apis/helm.toolkit.fluxcd.io/v2",
 };
+const API_OF = { ...LOCAL, ...SHARED, Lease: "/apis/coordination.k8s.io/v1" };
 
 export type InspectedKind = keyof typeof API_OF;
+export const LOCAL_KINDS = Object.keys(LOCAL) as InspectedKind[];
+export const SHARED_KINDS = Object.keys(SHARED) as InspectedKind[];
 
 export interface Listing {
   kind: InspectedKind;

@@ -22,30 +22,13 @@ import { diagnose, findScaledWorkload } from "../diagnose.ts";
 import { type Examination, type Finding, type Problem, toFindings } from "../finding.ts";
 import { EXAMINED_HISTORY, expiredFloor, missingOperator, shortHistory, slowestPhase } from "../observed.ts";
 import { dryRun } from "./dry-run.ts";
-import { type InspectedKind, type Listing, listKind, reviewAccess } from "./inspection.ts";
+import { type InspectedKind, type Listing, LOCAL_KINDS, listKind, reviewAccess, SHARED_KINDS } from "./inspection.ts";
 
 /** Quick for a large cluster, and gentle on its API server. */
 const AT_ONCE = 10;
 
+/** Most clusters lack some of the other kinds, so only these are reported if they cannot be listed. */
 const NEEDED_KINDS: readonly InspectedKind[] = ["Deployment", "StatefulSet", "ResourceQuota", "LimitRange"];
-/** Most clusters lack some of the rest, so one that cannot be listed is not reported here. A rival need not match `--selector`. */
-const OTHER_KINDS: readonly InspectedKind[] = [
-  "LeaderWorkerSet",
-  "TriggerAuthentication",
-  "ScaledObject",
-  "HorizontalPodAutoscaler",
-  "VerticalPodAutoscaler",
-  "PersistentVolumeClaim",
-  "CronJob",
-  "SleepInfo",
-];
-const SHARED_KINDS: readonly InspectedKind[] = [
-  "Namespace",
-  "ClusterTriggerAuthentication",
-  "Application",
-  "Kustomization",
-  "HelmRelease",
-];
 
 interface Live {
   api: KubernetesApi;
@@ -86,9 +69,7 @@ export async function examineCluster(command: Command): Promise<Examination> {
 async function examineNamespace(live: Live, namespace: string, all: readonly TargetObject[]): Promise<Examination> {
   const { api, queue } = live;
   const objects = all.filter(({ metadata }) => metadata.namespace === namespace);
-  const local = await queue.addAll(
-    [...NEEDED_KINDS, ...OTHER_KINDS].map((kind) => () => listKind(api, kind, namespace)),
-  );
+  const local = await queue.addAll(LOCAL_KINDS.map((kind) => () => listKind(api, kind, namespace)));
   const listings = [...local, ...live.shared].filter((listing) => listing.objects);
   const own = objects.map((object) => ({ ...object, apiVersion: findKind(object).apiVersion }));
   const inventory = buildInventory(
