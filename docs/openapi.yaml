@@ -427,6 +427,24 @@ components:
         throughput:
           description: Messages a second for each replica
           type: number
+        settings:
+          description: The settings that floors rest on, by the name of their annotation
+          type: object
+          propertyNames:
+            type: string
+          additionalProperties:
+            type: object
+            properties:
+              value:
+                type: string
+              origin:
+                type: string
+                description: "One of: annotated, measured, assumed"
+              note:
+                type: string
+            required:
+              - value
+              - origin
         timezone:
           type: string
         nextChange:

@@ -164,6 +164,24 @@ Resources:
       AlarmActions: [{ Ref: AlarmTopic }]
       OKActions: [{ Ref: AlarmTopic }]
 
+  # Half an hour, so that a passing slowdown pages nobody.
+  AnnotationContradictedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: { "Fn::Sub": "${AWS::StackName}-annotation-contradicted" }
+      AlarmDescription: The measurements contradict an annotation. See docs/runbook.md#annotation-contradicted
+      Namespace: Forewarm
+      MetricName: ContradictedAnnotations
+      Dimensions: [{ Name: Stack, Value: { Ref: "AWS::StackName" } }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 6
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [{ Ref: AlarmTopic }]
+      OKActions: [{ Ref: AlarmTopic }]
+
   # The default is three ordinary cold starts, which KEDA alone would have outlasted.
   OldMessageAlarm:
     Type: AWS::CloudWatch::Alarm

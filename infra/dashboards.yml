@@ -26,6 +26,7 @@ Resources:
                     "${FloorWithoutPodsAlarm.Arn}",
                     "${FloorContestedAlarm.Arn}",
                     "${IdleBudgetAlarm.Arn}",
+                    "${AnnotationContradictedAlarm.Arn}",
                     "${OldMessageAlarm.Arn}"
                   ]
                 }

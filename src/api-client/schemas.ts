@@ -3,6 +3,7 @@ import { REASONS } from "../floor/decision.ts";
 import { MAX_LENGTH, MAX_REACH } from "../floor/override.ts";
 import { formatDuration } from "../series/duration.ts";
 import { fromIsoTime, isoTime, MINUTE, type Seconds } from "../series/time.ts";
+import { ORIGINS } from "../status/origins.ts";
 import { TARGET_STATES } from "../status/status.ts";
 import { ANNOTATIONS } from "../target/annotations.ts";
 
@@ -114,6 +115,10 @@ export const targetViewSchema = z.object({
   readyReplicas: count.optional(),
   leadTime: z.number().optional().describe("Seconds"),
   throughput: z.number().optional().describe("Messages a second for each replica"),
+  settings: z
+    .record(z.string(), z.object({ value: z.string(), origin: oneOf(ORIGINS), note: z.string().optional() }))
+    .optional()
+    .describe("The settings that floors rest on, by the name of their annotation"),
   timezone: z.string().optional(),
   nextChange: z.object({ at: time, floor: count }).optional(),
   warnings: z.array(z.string()),

@@ -79,11 +79,17 @@ export function factLines(view: TargetView, overrides: readonly OverrideView[], 
     ["Throughput", throughput && `${rate(throughput)} a replica`],
     ["Last tick", `${localDateTime(view.at, timezone)} ${timezone} (${relative(view.at, now)})`],
   ];
+  const settings = Object.entries(view.settings ?? {}).map(([name, { value, origin, note }]) => [
+    `  ${name}`,
+    value,
+    note ? `${origin} (${note})` : origin,
+  ]);
   return [
     `${target}: floor ${mode === "observe" ? "would be " : ""}${floor} (${view.reason})`,
     view.message,
     "",
     ...columns(facts.filter(([, value]) => value !== undefined).map(([name, value]) => [`  ${name}`, String(value)])),
+    ...(settings.length > 0 ? ["", "Settings", ...columns(settings)] : []),
   ];
 }
 

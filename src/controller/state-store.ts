@@ -31,6 +31,8 @@ const controllerStateSchema = z.object({
   own: z.object({ generation: z.number(), minimum: z.number().nullable() }).optional(),
   /** Set when the idle budget first lowers a floor, and cleared once the budget has room again. */
   overBudget: z.literal(true).optional(),
+  /** When the measurements last contradicted an annotation. */
+  contradictedAt: z.number().optional(),
   /** A floor whose pods are not all Ready yet. They are due after one lead time, and reported after `readyBy`. */
   awaited: z
     .object({

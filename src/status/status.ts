@@ -3,6 +3,7 @@ import { REASONS } from "../floor/decision.ts";
 import { presentSchema } from "../floor/plan/planned-floors.ts";
 import { DAY, type Instant, type Seconds } from "../series/time.ts";
 import { TICK } from "../target/settings.ts";
+import { originsSchema } from "./origins.ts";
 
 /** What a target is doing, in one word. `Targets` is published once for each. */
 export const TARGET_STATES = [
@@ -42,6 +43,7 @@ export const statusSchema = z.object({
   throughput: z.number().optional(),
   /** What a replica serves within its limits, which may be less. It is for the plan ahead, and is not served. */
   throughputInTime: z.number().optional(),
+  settings: originsSchema.optional(),
   timezone: z.string().optional(),
   nextChange: z.object({ at: z.number(), floor: count }).optional(),
   /** Its pool and the target that it spills to, for a tick that cannot list its kind. They are not served. */

@@ -3,8 +3,7 @@ import { describeRefusal, type TargetObject } from "./kinds/kind.ts";
 import { findKind, identifyTarget } from "./kinds/registry.ts";
 import { SCALED_OBJECT } from "./kinds/scaled-object.ts";
 import { inferDemand } from "./metrics/infer-demand.ts";
-import { PRESETS } from "./metrics/presets.ts";
-import { type DemandSource, readDemand } from "./metrics/source.ts";
+import { isQueue, readDemand } from "./metrics/source.ts";
 import { minimumField, readMinimum } from "./minimum.ts";
 import { DEFAULT_SETTINGS } from "./settings.ts";
 import { STATE_ANNOTATION } from "./state.ts";
@@ -51,10 +50,6 @@ export function checkWritable(object: TargetObject, { annotations }: Target, wor
 
 export function readObjectPause(object: TargetObject): Pause {
   return findKind(object).pause?.(object) ?? {};
-}
-
-function isQueue({ kind }: DemandSource): boolean {
-  return kind === "sqs" || (kind !== "cloudwatch" && kind !== "prometheus" && PRESETS[kind].reads === "queue");
 }
 
 /** As `readTarget`, but the base may be outside the object's limits. */

@@ -72,7 +72,13 @@ const appsSchema = z.object({
     podManagementPolicy: z.string().optional(),
     template: templateSchema,
   }),
-  status: z.object({ replicas: z.number().default(0), readyReplicas: z.number().default(0) }).prefault({}),
+  status: z
+    .object({
+      replicas: z.number().default(0),
+      readyReplicas: z.number().default(0),
+      updatedReplicas: z.number().optional(),
+    })
+    .prefault({}),
 });
 
 /**

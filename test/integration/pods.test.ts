@@ -1,7 +1,7 @@
 // A workload's pods, under the real Deployment, ReplicaSet and StatefulSet controllers.
 import { readFile } from "node:fs/promises";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { measure, NO_MEASUREMENTS, withMeasurements } from "../../src/calibrate/live/measure.ts";
+import { applyMeasurements, measure, NO_MEASUREMENTS } from "../../src/calibrate/live/measure.ts";
 import { measureStarts } from "../../src/calibrate/live/pod-start.ts";
 import { reconcile } from "../../src/controller/tick/reconcile.ts";
 import { MemoryDemand } from "../../src/demand/memory-demand.ts";
@@ -59,7 +59,11 @@ test.each(["Deployment", "StatefulSet"])("the cold start of a %s is measured fro
     const ports = { cluster, demand: new MemoryDemand() };
     const { measurements, coldStarts, warnings } = await measure(ports, { ...input, previous, metricDelay: 120, now });
     previous = measurements;
-    return { sampled: coldStarts.sort(), coldStart: withMeasurements(target, measurements, now).coldStart, warnings };
+    return {
+      sampled: coldStarts.sort(),
+      coldStart: applyMeasurements(target, measurements, undefined, now).settings.coldStart,
+      warnings,
+    };
   }
 
   expect(await tick(10, 0)).toEqual({ sampled: [], coldStart: 300, warnings: [] });

@@ -1,4 +1,4 @@
-import { measure, measurementsSchema, NO_MEASUREMENTS, withMeasurements } from "../../src/calibrate/live/measure.ts";
+import { applyMeasurements, measure, measurementsSchema, NO_MEASUREMENTS } from "../../src/calibrate/live/measure.ts";
 import type { Ports } from "../../src/controller/ports.ts";
 import type { QueueDepth } from "../../src/demand/demand.ts";
 import { gaps } from "../../src/series/series.ts";
@@ -59,7 +59,7 @@ export function measuring(
     reads,
     failing,
     measurements: () => measurementsSchema.parse(JSON.parse(stored)),
-    settings: (now = latest) => withMeasurements(target, JSON.parse(stored), now),
+    settings: (now = latest) => applyMeasurements(target, JSON.parse(stored), undefined, now).settings,
     largestStored: () => largest,
     complete(at: number, count: number) {
       const minute = alignDown(at, MINUTE);

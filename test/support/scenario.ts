@@ -56,6 +56,7 @@ export function workerOf({
   coldStart = 5 * MINUTE,
   gpus = 1,
   days,
+  truth,
   ...object
 } = {}) {
   return {
@@ -65,6 +66,7 @@ export function workerOf({
     serviceTime: 10,
     coldStart,
     gpus,
+    ...truth,
   };
 }
 

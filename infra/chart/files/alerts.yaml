@@ -64,6 +64,13 @@ groups:
         annotations:
           summary: Floors kept too many replicas idle, and have come down
           runbook: docs/runbook.md#idle-budget
+      - alert: ForewarmAnnotationContradicted
+        expr: max(forewarm_contradicted_annotations{namespace="forewarm"}) > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: The measurements contradict an annotation
+          runbook: docs/runbook.md#annotation-contradicted
       - alert: ForewarmOldMessage
         expr: max by (target) (forewarm_oldest_message_age_seconds{namespace="forewarm"}) >= 900
         for: 3m

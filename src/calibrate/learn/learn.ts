@@ -52,7 +52,11 @@ export async function learnTarget(
   const { curve, points, windows, ...replica } =
     serving && servers
       ? learnReplica(serving, servers, since)
-      : learnNothing("its demand does not come from a model server's own metrics");
+      : learnNothing(
+          range.from < range.to
+            ? "its demand does not come from a model server's own metrics"
+            : "its pods have just changed",
+        );
   const learnNewStarts = (some: readonly Pod[] = []): Learned["settings"] =>
     learnStarts(some.filter(({ createdAt }) => createdAt >= (since ?? 0)));
   const settings = {

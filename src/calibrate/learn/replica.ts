@@ -18,6 +18,9 @@ const LEAST_POINTS = 3;
 /** Pods whose request times are within this factor of each other count as the same replica. */
 const SAME_SPEED = 1.15;
 
+export const NEVER_FULL =
+  "No pod was ever near its limit, so the throughput is a lower bound. A load test finds the limit.";
+
 export interface LearnedReplica extends Omit<Learned, "version"> {
   curve?: Curve;
   points: Point[];
@@ -135,8 +138,7 @@ export function learnReplica(
   const warnings = [
     isOutdated &&
       "The newest pods have served too little to be measured, so these figures are of the pods before them.",
-    curve.lowerBound &&
-      "No pod was ever near its limit, so the throughput is a lower bound. A load test finds the limit.",
+    curve.lowerBound && NEVER_FULL,
     pod?.tokenTime && !curve.tokenTime && `${pod.tokenTime.name} is missing, so slow tokens cannot count as late.`,
     history.copies > 1 &&
       `Prometheus holds each pod's metrics ${history.copies} times, as when two jobs scrape them. A trigger that sums them reads ${history.copies} times too high.`,

@@ -93,28 +93,34 @@ function leadingColdStart(log: ColdStartLog, assumed: Seconds, now: Instant): Se
 type ColdStarts = Pick<Settings, "coldStart" | "coldStartRange">;
 
 /** The range begins at the quick starts of either kind. Its end is set so that `coldStart` is its `LEAD_QUANTILE`. */
-function estimateRange(log: ColdStartLog, assumed: ColdStarts, now: Instant): ColdStarts {
+function estimateRange(log: ColdStartLog, assumed: ColdStarts, now: Instant): Partial<ColdStarts> {
   const coldStart = leadingColdStart(log, assumed.coldStart, now);
   const durations = [...log.warm, ...log.new].map(([, duration]) => duration);
   const isMeasured = durations.length >= ENOUGH_STARTS;
-  if (!isMeasured && coldStart === assumed.coldStart) return { coldStart, coldStartRange: assumed.coldStartRange };
+  if (!isMeasured && coldStart === assumed.coldStart) return {};
   const fastest = isMeasured ? quantile(durations, QUICK_QUANTILE) : (assumed.coldStartRange?.fastest ?? coldStart);
   const slowest = Math.round(fastest + (coldStart - fastest) / LEAD_QUANTILE);
   return { coldStart, coldStartRange: fastest < slowest ? { fastest, slowest } : undefined };
 }
 
-/** Where pods share nodes, a start on a warm node tells the model's load time, and not how long a new node takes. */
+/**
+ * Leaves out what is not measured yet. Where pods share nodes, a start on a warm node tells the model's load time, and
+ * not how long a new node takes.
+ */
 export function estimateColdStarts(
   log: ColdStartLog,
   assumed: FleetSettings,
   now: Instant,
-): ColdStarts & Pick<Settings, "modelLoad"> {
+): Partial<ColdStarts & Pick<Settings, "modelLoad">> {
   const all = estimateRange(log, assumed, now);
   if (!readNodes(assumed)) return all;
   const onNewNodes = estimateRange({ ...log, warm: [] }, assumed, now);
   const loads = log.warm.map(([, duration]) => duration);
-  const modelLoad = loads.length >= ENOUGH_STARTS ? quantile(loads, 0.5) : assumed.modelLoad;
-  return { ...(all.coldStart > onNewNodes.coldStart ? all : onNewNodes), modelLoad };
+  const isSlower = (all.coldStart ?? assumed.coldStart) > (onNewNodes.coldStart ?? assumed.coldStart);
+  return {
+    ...(isSlower ? all : onNewNodes),
+    ...(loads.length >= ENOUGH_STARTS && { modelLoad: quantile(loads, 0.5) }),
+  };
 }
 
 /** Spread evenly, since the first pods of a scale-up get the warm nodes. */

@@ -1,20 +1,22 @@
 import * as z from "zod";
-import { asWork } from "../../demand/arrivals.ts";
 import type { Demand, QueueDepth } from "../../demand/demand.ts";
 import { dueTokens, NO_TOKENS, observeTokens, tokenLogSchema } from "../../demand/token-log.ts";
+import { formatDuration } from "../../series/duration.ts";
 import { gaps } from "../../series/series.ts";
 import { type Instant, MINUTE, type Seconds } from "../../series/time.ts";
-import { PREFIX } from "../../target/annotations.ts";
+import { ANNOTATIONS, PREFIX } from "../../target/annotations.ts";
 import type { Cluster } from "../../target/cluster.ts";
-import { countsCompletions, type DemandSource, weighsTokens } from "../../target/metrics/source.ts";
+import { countsCompletions, type DemandSource, isQueue, weighsTokens } from "../../target/metrics/source.ts";
 import type { Pod } from "../../target/pod.ts";
-import type { Settings } from "../../target/settings.ts";
+import { formatColdStart } from "../../target/settings.ts";
 import type { Target } from "../../target/target.ts";
 import type { Workload } from "../../target/workload.ts";
 import { errorMessage } from "../../text/failure.ts";
+import { applyLearned, type Estimates, type Learned } from "../learn/learned.ts";
 import { coldStartLogSchema, estimateColdStarts, NO_COLD_STARTS, observePods } from "./cold-start.ts";
 import { countWarmReplicas, LOOK_BACK } from "./load.ts";
 import { countPodsByNode, placementSchema } from "./placement.ts";
+import { observeRevision, revisionSchema } from "./revision.ts";
 import {
   dueCompletions,
   estimateServiceTime,
@@ -22,6 +24,7 @@ import {
   NO_WORK,
   observeCompletions,
   observeQueue,
+  restartWork,
   type WorkLog,
   workLogSchema,
 } from "./throughput.ts";
@@ -31,6 +34,7 @@ export const measurementsSchema = z.object({
   version: z.literal(1),
   /** The workload's state when its pods were last listed, and the latest of their Ready times. */
   listed: z.object({ workload: z.string(), lastReadyAt: z.number(), nodes: placementSchema.optional() }).optional(),
+  revision: revisionSchema.optional(),
   coldStarts: coldStartLogSchema,
   work: workLogSchema,
   /** For a source that weighs tokens. */
@@ -42,6 +46,11 @@ export const measurementsSchema = z.object({
 export type Measurements = z.infer<typeof measurementsSchema>;
 
 export const NO_MEASUREMENTS: Measurements = { version: 1, coldStarts: NO_COLD_STARTS, work: NO_WORK };
+
+export const NOTHING_LEARNED: Learned = { version: 1, settings: {}, achieved: {}, warnings: [] };
+
+/** A worker's measured throughput is this near to the truth in simulations. */
+const PRECISION = 1.15;
 
 export interface MeasureInput {
   target: Target;
@@ -64,8 +73,15 @@ function fingerprint({ metadata, status }: Workload): string {
   return `${metadata.resourceVersion ?? ""}/${status.replicas}/${status.readyReplicas}`;
 }
 
-function learnsSpeed({ target: { settings }, source }: MeasureInput): boolean {
-  return countsCompletions(source) && (settings.throughput === undefined || settings.serviceTime === undefined);
+/** Queue workers are measured beside an annotation too, to notice when that becomes wrong. */
+function learnsSpeed({ source }: MeasureInput): boolean {
+  return isQueue(source) && countsCompletions(source);
+}
+
+function withRevision({ previous, workload }: MeasureInput, now: Instant): Measurements {
+  const revision = observeRevision(previous.revision, workload, now);
+  const isNew = revision.since !== previous.revision?.since;
+  return { ...previous, revision, work: isNew ? restartWork(previous.work) : previous.work };
 }
 
 function needsPods(input: MeasureInput): boolean {
@@ -97,8 +113,9 @@ function withPods(input: MeasureInput, pods: Pod[] | undefined): Omit<Measured, 
 /** One tick's measuring of one target. A read that fails is a warning, and what was known is kept. */
 export async function measure(ports: { cluster: Cluster; demand: Demand }, tick: MeasureInput): Promise<Measured> {
   // Kubernetes' times are whole seconds too, and they are shorter to store.
-  const input = { ...tick, now: Math.floor(tick.now) };
-  const { workload, source, depth, previous, metricDelay, now } = input;
+  const now = Math.floor(tick.now);
+  const input = { ...tick, now, previous: withRevision(tick, now) };
+  const { workload, source, depth, previous, metricDelay } = input;
   const warnings: string[] = [];
   const warn = (what: string, error: unknown): undefined => {
     warnings.push(`${what}: ${errorMessage(error)}`);
@@ -126,21 +143,50 @@ export async function measure(ports: { cluster: Cluster; demand: Demand }, tick:
   if (range) {
     const completions = await demand
       .completions(source, range)
-      .then((ended) => (ended && weighsTokens(source) ? asWork(demand, source, ended, measurements.tokens) : ended))
       .catch((error) => warn("Completions could not be read", error));
     measurements.work = observeCompletions(measurements.work, completions ?? gaps(range, MINUTE), now);
   }
   return { measurements, coldStarts: seen.coldStarts, warnings };
 }
 
-/** A measured cold start replaces the annotated one. For throughput and service time, an annotation wins. */
-export function withMeasurements({ settings }: Target, { coldStarts, work }: Measurements, now: Instant): Settings {
+function estimateWorkers(work: WorkLog): Estimates {
+  const [rate, time] = [estimateThroughput(work), estimateServiceTime(work)];
+  const from = "completions and work in flight";
   return {
-    ...settings,
-    ...estimateColdStarts(coldStarts, settings, now),
-    throughput: settings.throughput ?? estimateThroughput(work),
-    serviceTime: settings.serviceTime ?? estimateServiceTime(work),
+    ...(rate && {
+      throughput: { value: String(rate), range: { low: rate / PRECISION, high: rate * PRECISION }, from },
+    }),
+    ...(time && { "service-time": { value: `${time}s`, from } }),
   };
+}
+
+/**
+ * A target's settings, with what its ticks measured and its fit learned, and where each came from. An annotation wins,
+ * except that the starts which the ticks saw replace `cold-start`.
+ */
+export function applyMeasurements(
+  target: Target,
+  { coldStarts, work }: Measurements,
+  learned: Learned = NOTHING_LEARNED,
+  now: Instant,
+): ReturnType<typeof applyLearned> {
+  // A measurement that no annotation could hold is absurd, and must not set the target aside.
+  const estimates = Object.entries({ ...estimateWorkers(work), ...learned.settings }).filter(
+    ([name, { value }]) => ANNOTATIONS[name as keyof Estimates].read(value) !== undefined,
+  );
+  const applied = applyLearned(target, { ...learned, settings: Object.fromEntries(estimates) });
+  const { modelLoad, ...starts } = estimateColdStarts(coldStarts, applied.settings, now);
+  const load = target.annotations["model-load"] === undefined && modelLoad !== undefined && { modelLoad };
+  const settings = { ...applied.settings, ...starts, ...load };
+  const seen: Record<string, string | false> = {
+    "cold-start": starts.coldStart !== undefined && formatColdStart(settings),
+    "model-load": load && formatDuration(load.modelLoad),
+  };
+  const origins = applied.origins.map((each) => {
+    const value = seen[each.name];
+    return value ? { name: each.name, value, origin: "measured" as const, from: "the latest starts" } : each;
+  });
+  return { settings, origins };
 }
 
 /** What an unknown throughput is waiting for. */
@@ -149,6 +195,8 @@ export function awaitedMeasurement(target: Target, source: DemandSource, { work 
   if (!countsCompletions(source)) {
     return `Throughput cannot be measured, as this source of demand does not count finished work: ${annotate}`;
   }
+  if (!isQueue(source))
+    return `Throughput is not learned yet. Each hourly fit tries again. To start sooner, ${annotate}`;
   const awaited =
     work.concurrencies.length === 0
       ? "a backlog, which shows how fast a busy replica works"

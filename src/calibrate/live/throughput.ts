@@ -1,6 +1,7 @@
+// The speed of a queue's workers, from completions and work in flight. A model server's is learned in its fit.
 import * as z from "zod";
 import { type Series, seriesEnd, valueAt } from "../../series/series.ts";
-import { alignDown, HOUR, type Instant, MINUTE, type Seconds, type TimeRange, WEEK } from "../../series/time.ts";
+import { alignDown, HOUR, type Instant, MINUTE, type Seconds, type TimeRange } from "../../series/time.ts";
 import { TICK } from "../../target/settings.ts";
 import { endedMinutes, type Load, loadSchema, type Snapshot, snapshotSchema, type WarmReplicas } from "./load.ts";
 import { rounded, samplesSchema, typical, typicalTime, withSample } from "./samples.ts";
@@ -25,11 +26,8 @@ const KEPT_SNAPSHOTS = 4;
 const COUNT_LAG: Seconds = 15;
 /** How far the two estimates of throughput may differ by chance. */
 const TOLERANCE = 1.1;
-/** A replica that batches may answer this many times faster at a third of its load than when it is full. */
-const BATCHING_GAIN = 2;
+/** Below this share of the messages that it can hold, a replica may answer faster than when it is full. */
 const MIN_LOAD = 1 / 3;
-/** That allowance keeps floors high, so it ends once no backlog has borne it out for this long. */
-const GAIN_LIFETIME: Seconds = WEEK;
 /** Replicas that finish this share of their estimate are not lightly loaded, unless the estimate is too low. */
 const MIN_SHARE = 0.5;
 /** The rate is noted this often, while there are backlogs. A slowdown that outlasts two notes is no mishap. */
@@ -59,6 +57,8 @@ export const workLogSchema = z.object({
   /** Messages in flight over completions a second, which is Little's law. */
   serviceTimes: samplesSchema,
   serviceTimePool: poolSchema,
+  /** The estimates of the workload's last revision, which stand in until this one has its own. */
+  inherited: z.object({ throughput: z.number().optional(), serviceTime: z.number().optional() }).optional(),
 });
 
 export type WorkLog = z.infer<typeof workLogSchema>;
@@ -82,15 +82,13 @@ export interface QueueObservation {
   now: Instant;
 }
 
-const takesOneAtATime = (concurrency: number): boolean => concurrency < 1.5;
-
 function tellsServiceTime(log: WorkLog, { at, warm, inFlight, backlog }: Snapshot): boolean | "light" {
   // A backlog's completions are read anyway.
   if (backlog) return true;
   const resting = typical(log.serviceTimes) !== undefined && at < log.readAt + REST;
   if (resting || at > log.busyAt + IDLE_AFTER) return false;
-  const concurrency = typical(log.concurrencies) ?? 1;
-  return takesOneAtATime(concurrency) || inFlight >= MIN_LOAD * concurrency * warm || "light";
+  const concurrency = estimateSlots(log) ?? 1;
+  return concurrency < 1.5 || inFlight >= MIN_LOAD * concurrency * warm || "light";
 }
 
 /** Notes one tick's view of the queue. A repeated tick changes nothing. */
@@ -167,8 +165,19 @@ export function observeCompletions(previous: WorkLog, completions: Series, now: 
   return { ...withServiceTime(log, published.at(-1)?.start ?? now, POOLED_MESSAGES), unread, readAt: now };
 }
 
+/** Drops every sample, for pods that run something new. */
+export function restartWork(log: WorkLog): WorkLog {
+  const inherited = { throughput: estimateThroughput(log), serviceTime: estimateServiceTime(log) };
+  return { ...NO_WORK, busyAt: log.busyAt, inherited };
+}
+
 export function estimateServiceTime(log: WorkLog): Seconds | undefined {
-  return typical(log.serviceTimes);
+  return typical(log.serviceTimes) ?? log.inherited?.serviceTime;
+}
+
+/** The messages that a busy replica holds at once. Until it has a backlog, a new revision is taken to hold as many as the last. */
+function estimateSlots({ concurrencies, inherited = {} }: WorkLog): number | undefined {
+  return typical(concurrencies) ?? ((inherited.throughput ?? 0) * (inherited.serviceTime ?? 0) || undefined);
 }
 
 /**
@@ -177,13 +186,9 @@ export function estimateServiceTime(log: WorkLog): Seconds | undefined {
  */
 function latestThroughput(log: WorkLog, implied: number | undefined): number | undefined {
   const rate = typical(log.rates);
-  if (implied === undefined || rate === undefined) return implied ?? rate;
-  const age = typicalTime(log.serviceTimes) - typicalTime(log.rates);
-  if (age <= 0) return rate;
-  if (rate > implied * TOLERANCE) return implied;
-  const batches = !takesOneAtATime(typical(log.concurrencies) ?? 1);
-  const gain = batches ? BATCHING_GAIN ** Math.max(0, 1 - age / GAIN_LIFETIME) : 1;
-  return rate * TOLERANCE >= implied ? rate : Math.max(rate, implied / gain);
+  if (implied === undefined || rate === undefined) return rate ?? implied ?? log.inherited?.throughput;
+  const isNewer = typicalTime(log.serviceTimes) > typicalTime(log.rates);
+  return isNewer && Math.max(rate / implied, implied / rate) > TOLERANCE ? implied : rate;
 }
 
 /**
@@ -191,7 +196,7 @@ function latestThroughput(log: WorkLog, implied: number | undefined): number | u
  * bounded while it is new, and is taken back once the service time allows the earlier rate again.
  */
 export function estimateThroughput(log: WorkLog): number | undefined {
-  const implied = (typical(log.concurrencies) ?? Number.NaN) / (typical(log.serviceTimes) ?? Number.NaN) || undefined;
+  const implied = (estimateSlots(log) ?? Number.NaN) / (estimateServiceTime(log) ?? Number.NaN) || undefined;
   const latest = latestThroughput(log, implied);
   if (latest === undefined) return undefined;
   const { earlierRates = [] } = log;

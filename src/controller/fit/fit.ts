@@ -1,6 +1,9 @@
-import { withMeasurements } from "../../calibrate/live/measure.ts";
+import { type Learned, learnedSchema } from "../../calibrate/learn/learned.ts";
+import { applyMeasurements } from "../../calibrate/live/measure.ts";
+import { relearn } from "../../calibrate/live/relearn.ts";
 import { explainNoDemand, explainShortRetention, readArrivals, visibleRange } from "../../demand/arrivals.ts";
 import { HISTORY_SPAN } from "../../floor/fit/fit.ts";
+import { describeFleet, isSameFleet } from "../../floor/fit/fleet-change.ts";
 import { listModelWarnings } from "../../floor/fit/model.ts";
 import { type Fit, getFit, putFit } from "../../floor/fit/store.ts";
 import { listExclusions, type Override } from "../../floor/override.ts";
@@ -36,6 +39,13 @@ export function fitIdentity(
   };
 }
 
+/** What was learned from other demand is of other pods. */
+export function openLearned(stored: Fit | undefined, source: DemandSource | undefined): Learned | undefined {
+  return stored?.learned && stored.source === JSON.stringify(source)
+    ? learnedSchema.safeParse(stored.learned).data
+    : undefined;
+}
+
 async function fitObject(
   ports: FitPorts,
   { metricDelay, grants }: OperatorConfig,
@@ -52,11 +62,19 @@ async function fitObject(
     getOverrides(table, target.id),
     getFit(table, target.id),
   ]);
-  const arrivals = await readArrivals(demand, source, visibleRange(HISTORY_SPAN, metricDelay, now), saved.measurements);
+  const { measurements } = saved;
+  const range = visibleRange(HISTORY_SPAN, metricDelay, now);
+  const arrivals = await readArrivals(demand, source, range, measurements);
+  const known = openLearned(stored, source);
+  const learned =
+    "server" in source ? await relearn(demand, { target, source, range }, measurements, known) : undefined;
 
-  const settings = { ...withMeasurements(target, saved.measurements, now), metricDelay };
+  const settings = { ...applyMeasurements(target, measurements, learned, now).settings, metricDelay };
   const identity = fitIdentity(target, source, settings, overrides);
-  const previous = stored?.source === identity.source && stored.inputs === identity.inputs ? stored.model : undefined;
+  const fleet = describeFleet(settings);
+  const isAlike =
+    stored?.source === identity.source && stored.inputs === identity.inputs && isSameFleet(stored.fleet, fleet);
+  const previous = isAlike ? stored.model : undefined;
   const { model, plan } = await compute.fit({
     history: without(arrivals, listExclusions(overrides)),
     now,
@@ -66,6 +84,8 @@ async function fitObject(
   await putFit(table, target.id, {
     version: 1,
     ...identity,
+    learned,
+    fleet: isAlike ? (stored.fleet ?? fleet) : fleet,
     model,
     plan,
     warning: explainNoDemand(source, arrivals) ?? explainShortRetention(source, arrivals),

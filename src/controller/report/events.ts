@@ -27,6 +27,7 @@ interface Details {
   FloorContested: { resets: number; owner?: string; message: string };
   /** In replica-hours. */
   IdleBudgetSpent: { spent: number; budget: number; message: string };
+  AnnotationContradicted: { annotation: string; annotated: string; measured: string; message: string };
   ManualRaise: { floor: number; until: string; message: string };
   TargetSetAside: { message: string };
   /** One for each mode that the target was in during the last week. */

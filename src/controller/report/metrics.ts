@@ -38,6 +38,8 @@ export const FLEET_METRICS = {
   ContestedFloors: "Count",
   /** Active targets whose floors are held down by their idle budget. */
   IdleBudgetsSpent: "Count",
+  /** Targets with an annotation that the measurements contradict. */
+  ContradictedAnnotations: "Count",
   CapacityShortfalls: "Count",
   MaxOldestMessageAge: "Seconds",
 } as const;

@@ -7,15 +7,18 @@ import { toDesired } from "../../floor/resolve.ts";
 import { startsADay } from "../../series/recurrence.ts";
 import { DAY, HOUR, isoTime } from "../../series/time.ts";
 import { floorsAhead } from "../../status/floors-ahead.ts";
+import { summarizeOrigins } from "../../status/origins.ts";
 import type { Status, TargetState } from "../../status/status.ts";
 import { ANNOTATIONS, PREFIX } from "../../target/annotations.ts";
 import { identifyTarget } from "../../target/kinds/registry.ts";
+import { countsCompletions, isQueue } from "../../target/metrics/source.ts";
 import { liveFloor } from "../../target/minimum.ts";
 import { computeCeiling, computeLeadTime } from "../../target/settings.ts";
 import { uncountedGpus } from "../../target/workload.ts";
 import { readPoolName } from "../capacity/pool.ts";
 import type { ControllerState } from "../state-store.ts";
 import { backUpBase } from "../tick/base.ts";
+import type { Basis } from "../tick/decide.ts";
 import type { Written } from "../tick/write.ts";
 import type { ServiceEvent } from "./events.ts";
 import { type Concern, watch } from "./watch.ts";
@@ -54,12 +57,19 @@ function shortened(text: string): string {
   return text.length > MAX_SENTENCE ? `${text.slice(0, MAX_SENTENCE / 2)}...${text.slice(-MAX_SENTENCE / 2)}` : text;
 }
 
+/** Why a model server's replica is not learned, or may be wrong. Its owner needs that only without a `throughput` of their own. */
+function listLearningWarnings({ target, seen: { source }, learned }: Basis): string[] {
+  const isNeeded = source && countsCompletions(source) && !isQueue(source) && !target.annotations.throughput;
+  return (isNeeded && learned?.warnings) || [];
+}
+
 function warningsAbout({ basis, putOff, orderWarning }: Written): string[] {
   const model = basis?.fit.fit?.model;
   const workload = basis?.target.annotations.pool === undefined ? undefined : basis.seen.workload;
   return [
     workload && uncountedGpus(workload),
     ...(basis ? [...basis.seen.warnings, ...basis.fit.warnings, basis.overflowWarning] : []),
+    ...(basis ? listLearningWarnings(basis) : []),
     ...(model ? listModelWarnings(model) : []),
     orderWarning,
     putOff && `The floor was not written, because ${putOff}`,
@@ -103,6 +113,7 @@ function buildStatus(result: Written, concerns: readonly Concern[]): Status {
     leadTime: settings && computeLeadTime(settings),
     throughput: settings?.throughput,
     throughputInTime: settings && findThroughput(settings),
+    settings: basis && summarizeOrigins(basis.origins),
     timezone: settings?.timezone,
     pool: ANNOTATIONS.pool.read(readPoolName(after) ?? ""),
     spillsTo: readSpillTarget(after),

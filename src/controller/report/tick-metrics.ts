@@ -52,6 +52,7 @@ export function fleetMetrics(
     ["FloorsWithoutPods", concerned("no-pods")],
     ["ContestedFloors", concerned("contested")],
     ["IdleBudgetsSpent", concerned("over-budget")],
+    ["ContradictedAnnotations", concerned("contradicted")],
     ["CapacityShortfalls", concerned("shortfall")],
     ["MaxOldestMessageAge", Math.max(0, ...ages)],
   ];

@@ -25,10 +25,12 @@ const READY_WITHIN: Seconds = 10 * MINUTE;
 const FIGHT = { resets: 2, within: HOUR } as const;
 /** A shortfall is announced again when it has grown by this factor. */
 const WORSE = 1.5;
+/** A measurement near the limit comes and goes, so a contradiction is new only after this long without one. */
+const ANNOUNCE_AGAIN_AFTER: Seconds = 6 * HOUR;
 
 /** Something to tell the operator: a warning for as long as it lasts, and an event when it begins. */
 export interface Concern {
-  kind: "no-pods" | "contested" | "shortfall" | "over-budget" | "advice";
+  kind: "no-pods" | "contested" | "shortfall" | "over-budget" | "contradicted" | "advice";
   message: string;
   event?: ServiceEvent | undefined;
 }
@@ -114,6 +116,17 @@ const watchIdleBudget: Watch = ({ decision: { at, steps } }, { target, constrain
   return { overBudget: true, concern: { kind: "over-budget", message, event } };
 };
 
+const watchAnnotations: Watch = ({ decision: { at } }, { target, origins }, { contradictedAt }) => {
+  const { name, value: annotated, contradictedBy: measured } = origins.find((each) => each.contradictedBy) ?? {};
+  if (!annotated || !measured) return {};
+  const annotation = PREFIX + name;
+  const message = `${annotation} is ${annotated}, but was measured at ${measured}. Floors still follow the annotation: correct it, or remove it to use the measurement`;
+  const detail = { target: target.id, at: isoTime(at), annotation, annotated, measured, message };
+  const isNew = Math.abs(at - (contradictedAt ?? 0)) > ANNOUNCE_AGAIN_AFTER;
+  const event = isNew ? { type: "AnnotationContradicted" as const, detail } : undefined;
+  return { contradictedAt: at, concern: { kind: "contradicted", message, event } };
+};
+
 const watchManualRaise: Watch = ({ after, decision: { at } }, { target, settings, saved: { manual } }, saved) => {
   if (!manual) return {};
   const { floor, until } = manual;
@@ -169,7 +182,16 @@ const watchCapacity: Watch = ({ decision: { at } }, { target, settings, plan, po
 export function watch(result: Written): { saved: Partial<ControllerState>; concerns: Concern[] } {
   const { basis, saved } = result;
   if (!basis || !saved) return { saved: {}, concerns: [] };
-  const checks = [watchPods, watchResets, watchCapacity, watchPool, watchIdleBudget, watchManualRaise, watchHold];
+  const checks = [
+    watchPods,
+    watchResets,
+    watchCapacity,
+    watchPool,
+    watchIdleBudget,
+    watchAnnotations,
+    watchManualRaise,
+    watchHold,
+  ];
   const watched = checks.map((check) => check(result, basis, saved));
   return {
     saved: Object.assign({}, ...watched.map(({ concern, ...saved }) => saved)),

@@ -1,4 +1,5 @@
-import { withMeasurements } from "../../calibrate/live/measure.ts";
+import type { Learned, SettingOrigin } from "../../calibrate/learn/learned.ts";
+import { applyMeasurements } from "../../calibrate/live/measure.ts";
 import type { Decision } from "../../floor/decision.ts";
 import { getFit } from "../../floor/fit/store.ts";
 import type { Override } from "../../floor/override.ts";
@@ -13,7 +14,7 @@ import { readableState } from "../../target/state.ts";
 import type { Target } from "../../target/target.ts";
 import { errorMessage } from "../../text/failure.ts";
 import { checkActuator } from "../actuators/actuator.ts";
-import { fitIdentity } from "../fit/fit.ts";
+import { fitIdentity, openLearned } from "../fit/fit.ts";
 import type { OperatorConfig, Ports, TickConfig } from "../ports.ts";
 import { type ControllerState, getControllerState } from "../state-store.ts";
 import { readWorkload } from "../workload.ts";
@@ -31,6 +32,8 @@ export interface Facts {
   target: Target;
   /** The target's settings, with measured values filled in. */
   settings: Settings;
+  origins: SettingOrigin[];
+  learned: Learned | undefined;
   seen: Observation;
   fit: CurrentFit;
 }
@@ -94,10 +97,12 @@ async function readFacts(
       },
     );
   }
-  const settings = { ...withMeasurements(target, seen.measurements, now), metricDelay };
+  const learned = openLearned(stored, seen.source);
+  const { settings: measured, origins } = applyMeasurements(target, seen.measurements, learned, now);
+  const settings = { ...measured, metricDelay };
   const identity = seen.source && fitIdentity(target, seen.source, settings, overrides);
   const fit = identity ? await currentFit(ports, target.id, stored, identity, saved.fitRequestedAt, now) : NO_FIT;
-  return { target, settings, seen, fit };
+  return { target, settings, origins, learned, seen, fit };
 }
 
 export function toObstacle(error: unknown): Obstacle {

@@ -4,6 +4,7 @@ import type { Item, ItemTable, Key } from "../../platform/ports.ts";
 import { type Seconds, WEEK } from "../../series/time.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { planSchema } from "../plan/plan.ts";
+import { fleetTraitsSchema } from "./fleet-change.ts";
 import { storedModelSchema } from "./model-migration.ts";
 
 /** A fit is replaced every hour, so only that of a departed target lives this long. */
@@ -15,6 +16,10 @@ const fitSchema = z.object({
   source: z.string(),
   /** The settings and exclusions that it was fitted with. When they change, it is fitted afresh. */
   inputs: z.string(),
+  /** What Prometheus showed of the pods. It has its own version, and the controller opens it. */
+  learned: z.unknown().optional(),
+  /** The fleet that its sizing and tuning began on. */
+  fleet: fleetTraitsSchema.optional(),
   model: storedModelSchema,
   plan: planSchema,
   /** What its history lacked, for the target's status. */

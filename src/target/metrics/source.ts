@@ -86,6 +86,10 @@ export function isInferred(
   return source !== undefined && "server" in source && source.server === DEFAULT_SERVER;
 }
 
+export function isQueue({ kind }: DemandSource): boolean {
+  return kind === "sqs" || (kind !== "cloudwatch" && kind !== "prometheus" && PRESETS[kind].reads === "queue");
+}
+
 export function weighsTokens(source: DemandSource | undefined): source is PresetSource {
   return source !== undefined && "weigh" in source;
 }

@@ -61,12 +61,13 @@ const used = [
   ...alarms.map(watchedBy),
 ].filter(({ namespace }) => !namespace.startsWith("AWS/"));
 
-/** A morning on which everything happens once: a peak, a fight, a shortfall, a stuck worker, a typo, a spent budget, a raise and a hold. */
+/** A morning on which everything happens once: a peak, a fight, a shortfall, a stuck worker, a typo, a wrong throughput, a spent budget, a raise and a hold. */
 async function eventfulMorning() {
   const { world, runTo, edit } = scenario({ from: "08:56", spec: { minReplicaCount: 2, maxReplicaCount: 12 } });
   world.add(workerOf({ name: "stuck" })).work = () => {};
   world.add(workerOf({ name: "typo", annotations: { "late-cost": "much" } }));
   world.add(workerOf({ name: "wasteful", annotations: { "idle-budget": "0.5", "base-replicas": "1" } }));
+  world.add(workerOf({ name: "slow", annotations: { throughput: "4" }, spec: { minReplicaCount: 5 } }));
   for (const clock of ["09:03", "09:06"]) {
     await runTo(clock);
     edit({ spec: { minReplicaCount: 2 } });
@@ -119,7 +120,12 @@ describe("dashboards and alarms", () => {
             JSON.stringify(fromApi(datum)) === JSON.stringify(watchedBy(alarm)) && datum.Value >= alarm.Threshold,
         ),
     );
-    expect(passed.map(({ id }) => id)).toEqual(["FloorWithoutPodsAlarm", "FloorContestedAlarm", "IdleBudgetAlarm"]);
+    expect(passed.map(({ id }) => id)).toEqual([
+      "FloorWithoutPodsAlarm",
+      "FloorContestedAlarm",
+      "IdleBudgetAlarm",
+      "AnnotationContradictedAlarm",
+    ]);
   });
 
   test("the variable reaches the custom widget, and each row fills the grid", () => {

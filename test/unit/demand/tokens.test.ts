@@ -3,7 +3,8 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { replay } from "../../../src/backtest/replay.ts";
-import { measurementsSchema } from "../../../src/calibrate/live/measure.ts";
+import { applyMeasurements, measurementsSchema, NO_MEASUREMENTS } from "../../../src/calibrate/live/measure.ts";
+import { relearn } from "../../../src/calibrate/live/relearn.ts";
 import { Scheduler } from "../../../src/controller/scheduler.ts";
 import { explainShortRetention } from "../../../src/demand/arrivals.ts";
 import { estimateWeights, NO_TOKENS, observeTokens, weighed } from "../../../src/demand/token-log.ts";
@@ -15,7 +16,7 @@ import { sum } from "../../../src/series/statistics.ts";
 import { DAY, HOUR, MINUTE } from "../../../src/series/time.ts";
 import { readDemand } from "../../../src/target/metrics/source.ts";
 import { DEFAULT_SETTINGS } from "../../../src/target/settings.ts";
-import { measuring, pod, START } from "../../support/measuring.ts";
+import { measuring, START } from "../../support/measuring.ts";
 import { seededRandom } from "../../support/random.ts";
 import { queueScaling } from "../../support/scaling.ts";
 
@@ -128,13 +129,28 @@ test("a throughput that is measured on long prompts is in mean requests", async 
   // Four replicas of ten slots, under a backlog. Each finishes 0.625 afternoon requests a second.
   const rateAt = () => 40 / 16;
   const source = readDemand("vllm:main{model_name=llama} weigh=tokens");
-  const measured = measuring({}, source, { tokens: async (_, range) => tokensIn(range, rateAt) });
-  const pods = [1, 2, 3, 4].map(() => pod(START - DAY, { readyAt: START - DAY + MINUTE }));
-  for (let now = START + 13 * HOUR; now < START + 13.3 * HOUR; now += MINUTE) {
-    await measured.tick(now, pods, { waiting: 500, inFlight: 40 });
-    measured.complete(now, rateAt() * MINUTE);
-  }
-  expect(measured.settings()).toMatchObject({ throughput: near(1), serviceTime: near(10) });
+  const windows = ["a", "b", "c", "d"].flatMap((pod) =>
+    Array.from({ length: 12 }, (_, index) => {
+      const endedAt = START + 13 * HOUR + index * 5 * MINUTE;
+      return { pod, instance: pod, model: "llama", endedAt, running: 10, completions: 0.625, leastWaiting: 50 };
+    }),
+  );
+  const demand = {
+    serving: async () => ({ windows, balance: [], copies: 1 }),
+    starts: async () => undefined,
+    completions: async (_, range) => seriesOf(range, rateAt),
+    tokens: async (_, range) => tokensIn(range, rateAt),
+  };
+  const { target } = measuring();
+  const measurements = {
+    ...NO_MEASUREMENTS,
+    tokens: observeTokens(NO_TOKENS, tokensIn(DAY_BEFORE)),
+    revision: { digest: 1, since: START + 12.5 * HOUR },
+  };
+  const range = { from: START - DAY, to: START + 14 * HOUR };
+  const learned = await relearn(demand, { target, source, range }, measurements);
+  const { settings } = applyMeasurements(target, measurements, learned, range.to);
+  expect(settings).toMatchObject({ throughput: near(1), serviceTime: near(10) });
 });
 
 describe("a request log", () => {
