@@ -2,6 +2,7 @@ import { readFleet } from "../fleet/fleet.ts";
 import { readRequestSize } from "../fleet/request-size.ts";
 import type { Series } from "../series/series.ts";
 import type { Instant, Seconds } from "../series/time.ts";
+import { countUsableReplicas } from "../target/scaling.ts";
 import type { Settings } from "../target/settings.ts";
 import { type OtherManifest, replicasFor, scaledBy, staticFleet } from "./baselines/baselines.ts";
 import {
@@ -164,7 +165,7 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
       kedaAlone: fixedFloors,
       score,
       baseline: isFirm(basis) ? "keda" : "keda-tuned",
-      isAtMaximum: fixed.settings.base >= settings.scaling.maxReplicas,
+      isAtMaximum: fixed.settings.base >= countUsableReplicas(settings.scaling),
     }),
     slo,
     compared,

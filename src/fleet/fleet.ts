@@ -1,5 +1,5 @@
 import type { Seconds } from "../series/time.ts";
-import { refuseMisplacedFields } from "../target/scaling.ts";
+import { hasFlowControl, refuseMisplacedFields } from "../target/scaling.ts";
 import {
   type ColdStartRange,
   type FleetSettings,
@@ -96,10 +96,11 @@ export function readNodes(settings: FleetSettings): NodePool | undefined {
   };
 }
 
-/** Where nothing else tells, replicas share a queue unless the triggers read only their pods or a gateway. */
+/** Where nothing else tells, replicas share a queue unless the triggers read only their pods, or a gateway that holds nothing back. */
 export function chooseRouter({ routing, scaling, busyCpu }: Settings): Router {
   const known = scaling.triggers.filter(isMetric).filter(({ signal }) => signal !== "cpu" || busyCpu !== undefined);
-  return routing ?? (known.length === 0 || known.some(({ reads }) => reads === "queue") ? "shared-queue" : "random");
+  const isShared = known.length === 0 || known.some(({ reads }) => reads === "queue") || hasFlowControl(scaling);
+  return routing ?? (isShared ? "shared-queue" : "random");
 }
 
 /** The batch at which the time between tokens reaches its limit. */

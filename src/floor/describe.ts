@@ -1,5 +1,6 @@
 import { localDateTime } from "../series/calendar.ts";
 import { PREFIX } from "../target/annotations.ts";
+import { countUsableReplicas } from "../target/scaling.ts";
 import type { Settings } from "../target/settings.ts";
 import type { Decision, FloorStep } from "./decision.ts";
 import type { IdleSpending } from "./idle-budget.ts";
@@ -46,6 +47,7 @@ function reworded(
       return adding(`; the floor is the base of ${to}`);
     case "ceiling":
       if (to === settings.scaling.maxReplicas) return adding(`, but the maximum limits the floor to ${to}`);
+      if (to === countUsableReplicas(settings.scaling)) return adding(`, but its partitions limit the floor to ${to}`);
       return adding(
         `, but ${PREFIX}max-floor limits the floor to ${to === settings.maxFloor ? "" : "the base of "}${to}`,
       );

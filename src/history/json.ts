@@ -5,6 +5,7 @@ import { checkJsonSize, checkLimit } from "./limits.ts";
 import { type HistoryOptions, quote, type Readings, type Warn } from "./readings.ts";
 import type { CellTable } from "./rows.ts";
 import { readTable } from "./table.ts";
+import { isTime } from "./times.ts";
 
 /** A list's items are checked later, up to the first bad one. zod would collect an issue for each of millions. */
 const list = z.custom<unknown[]>(Array.isArray, "expected a list");
@@ -95,6 +96,26 @@ function fromDatadogV2(json: unknown): Exported[] {
   );
 }
 
+/** What `--query` leaves of a result, in a list or under any keys: its times, its values, and perhaps its name. */
+function fromProjection(json: unknown, index: number): Exported | undefined {
+  const parts = typeof json === "object" && json !== null ? Object.values(json) : [];
+  const lists = parts.filter(Array.isArray);
+  if (lists.length !== 2) return undefined;
+  const [first = [], second = []] = lists.map((each) => each.flat());
+  const holdsTimes = (each: unknown[]): boolean => each.slice(0, 3).every((item) => isTime(toText(item)));
+  const [times, values] = holdsTimes(first) ? [first, second] : [second, first];
+  const names = parts.filter((part) => typeof part === "string");
+  const name = names.join(" ") || `result ${index + 1}`;
+  return holdsTimes(times) ? { kind: "table", names: [name, ...names], times, values } : undefined;
+}
+
+function fromProjections(json: unknown): Exported[] | undefined {
+  const documents = Array.isArray(json) ? json : [json];
+  if (!fromProjection(documents[0], 0)) return undefined;
+  const pages = documents.map(fromProjection);
+  return pages.every((page) => page !== undefined) ? pages : undefined;
+}
+
 type Reader = (json: unknown, options: HistoryOptions, warn: Warn) => Exported | Exported[];
 
 /** A document is in the first format whose `paths` it has. */
@@ -130,7 +151,7 @@ export function readJson(source: string, options: HistoryOptions, warn: Warn): R
   const has = (path: string): boolean =>
     path.split(".").reduce((at, key) => Object(at)[key], documents[0]) !== undefined;
   const [, , read] = FORMATS.find(([, paths]) => paths.every(has)) ?? [];
-  const pages = read && documents.flatMap((document) => read(document, options, warn));
+  const pages = read ? documents.flatMap((document) => read(document, options, warn)) : fromProjections(json);
   if (pages) return readExports(pages, options);
   if (Array.isArray(json)) return readTable(toTable(json, options), options, warn);
   throw new InvalidInput(

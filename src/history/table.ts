@@ -30,7 +30,11 @@ import {
 import { isTimeOfDay, parseTimes } from "./times.ts";
 
 /** Columns whose numbers are labels, such as a GPU's index, and not values. */
-const NUMBERED_LABEL = /^(gpu|pod|replica|worker|shard|partition|instance|node|code|status)([_. -]?(id|index|code))?$/i;
+const NUMBERED_LABEL =
+  /^(gpu|pod|replica|worker|shard|partition|instance|node|status|model|tenant)(id|index|code)?$|(^|[_. -])(id|idx|index|code|version)$/i;
+/** The name is split into words first, so that `modelId` is one and `paid` is not. */
+const isNumberedLabel = ({ names: [name = ""] }: Column): boolean =>
+  NUMBERED_LABEL.test(name.replace(/([a-z])([A-Z])/g, "$1 $2"));
 /** Columns that say what was measured. Any other label, such as a queue's name, says nothing about the unit. */
 const METRIC_LABEL = /^(query|expression|metric(.?name)?|__name__|units?|stat(istic)?)$/i;
 
@@ -51,13 +55,18 @@ export function readTable(table: CellTable, options: HistoryOptions, warn: Warn)
     return [{ kind: "log", name: "", times, locate, ...work }];
   }
 
-  const labels = others.filter((column) => !numeric.includes(column) || NUMBERED_LABEL.test(column.names[0] ?? ""));
+  const labels = others.filter((column) => !numeric.includes(column) || isNumberedLabel(column));
   const groups = groupRows(body, times, labels, options);
   // `--column` names the values, or else one of the series that are stacked in the rows.
   const wanted = options.column;
   const namesGroup = wanted !== undefined && groups.length > 1 && matchColumns(columns, wanted).length === 0;
   const measures = numeric.length > 1 ? numeric.filter((column) => !labels.includes(column)) : numeric;
-  const values = wanted && !namesGroup ? chooseSeries(columns, options) : valueColumns(measures, locate, options);
+  // Where rows that no label tells apart share a time, one of the numbers may be their label.
+  const isStacked = groups.some(
+    ({ indexes }) => new Set(indexes.map((index) => times[index])).size < 0.75 * indexes.length,
+  );
+  const values =
+    wanted && !namesGroup ? chooseSeries(columns, options) : valueColumns(measures, locate, options, isStacked);
   return chooseSeries(groups, { ...options, column: namesGroup ? wanted : undefined }).flatMap((group) =>
     values.map(({ number, names }) => {
       const texts = group.indexes.map((index) => cell(rows[index], number));
@@ -133,11 +142,12 @@ function holdsValues({ number, names }: Column, rows: readonly Row[]): boolean {
   return COUNT_NAME.test(names[0] ?? "") || rows.some((row) => isNumber(cell(row, number)));
 }
 
-function valueColumns(numeric: Column[], locate: Locate, { duplicates }: HistoryOptions): Column[] {
-  if (numeric.length === 1 || (numeric.length > 1 && duplicates === "sum")) return numeric;
+function valueColumns(numeric: Column[], locate: Locate, { duplicates }: HistoryOptions, isStacked: boolean): Column[] {
+  if (numeric.length === 1 || (numeric.length > 1 && duplicates === "sum" && !isStacked)) return numeric;
   const orLog = "or pass --unit request if each row is one request";
   if (numeric.length === 0)
     throw new NeedsFlag("--unit", `${locate(0)}: no column holds numbers`, `Add the arrivals, ${orLog}`);
-  const advice = `Choose the arrivals with --column, ${orLog}. To add the columns up, pass --duplicates sum`;
+  const added = isStacked ? "the rows of each time" : "the columns";
+  const advice = `Choose the arrivals with --column, ${orLog}. To add ${added} up, pass --duplicates sum`;
   throw new NeedsFlag("--column", `${locate(0)}: several columns hold numbers: ${listColumns(numeric)}`, advice);
 }

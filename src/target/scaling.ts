@@ -92,6 +92,16 @@ export const DEFAULT_SCALING = {
   behavior: undefined,
 } as const satisfies Scaling;
 
+export const hasFlowControl = ({ triggers }: Scaling): boolean =>
+  triggers.some((each) => isMetric(each) && each.hasFlowControl);
+
+/** The most replicas that can work: the maximum, or the partitions where they are fewer, as each has one consumer. */
+export function countUsableReplicas({ maxReplicas, triggers }: Scaling): number {
+  const sources = triggers.filter(({ type }) => !["cron", "cpu", "memory"].includes(type));
+  const partitions = sources.map((each) => (isMetric(each) && each.partitions) || maxReplicas);
+  return partitions.length > 0 ? Math.min(maxReplicas, Math.max(...partitions)) : maxReplicas;
+}
+
 /** No compiler checks a JavaScript program, which would otherwise get results for a threshold that it did not set. */
 export function refuseMisplacedFields(scaling: Scaling): void {
   const field = ["queueLength", "activationQueueLength", "scaleOnInFlight"].find((name) => name in scaling);

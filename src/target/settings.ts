@@ -1,6 +1,6 @@
 import { formatDuration } from "../series/duration.ts";
 import { HOUR, MINUTE, type Seconds } from "../series/time.ts";
-import { DEFAULT_BEHAVIOR, DEFAULT_SCALING, type Scaling } from "./scaling.ts";
+import { countUsableReplicas, DEFAULT_BEHAVIOR, DEFAULT_SCALING, type Scaling } from "./scaling.ts";
 
 /** A pod that takes longer is stuck, or its readiness flapped. */
 export const MAX_COLD_START: Seconds = HOUR;
@@ -147,9 +147,12 @@ export function computeLeadTime(settings: Settings): Seconds {
   return estimateActuation(settings) + settings.coldStart + settings.warmUp + TICK + TICK_JITTER;
 }
 
-/** The highest floor allowed. The base wins over `max-floor`, since forewarm never takes replicas away. */
+/** The highest floor allowed. The base wins over `max-floor` and the partitions, since forewarm never takes replicas away. */
 export function computeCeiling({ base, maxFloor, scaling }: Settings): number {
-  return Math.min(scaling.maxReplicas, Math.max(base, maxFloor ?? scaling.maxReplicas));
+  return Math.min(
+    scaling.maxReplicas,
+    Math.max(base, Math.min(maxFloor ?? Number.POSITIVE_INFINITY, countUsableReplicas(scaling))),
+  );
 }
 
 /** The whole number nearest above `replicas` that lies between the base and the ceiling. */

@@ -2,7 +2,7 @@ import { simulateStaffing } from "../../fleet/capacity.ts";
 import { chooseRouter, readFleet } from "../../fleet/fleet.ts";
 import { listMetricTriggers, unmodelled } from "../../fleet/modelled.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
-import { DEFAULT_SCALING } from "../../target/scaling.ts";
+import { countUsableReplicas, DEFAULT_SCALING } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import { isMetric, type MetricTrigger, type Signal } from "../../target/triggers/trigger.ts";
 import { kedaAlone, type Policy, sumValues } from "../policy.ts";
@@ -52,7 +52,7 @@ function withoutReaction(settings: Settings): Settings {
 /** A fleet that is always large enough for an offered load of `peak`, with the headroom that random arrivals need. */
 export function staticFleet(settings: Settings, peak: number): Policy {
   const replicas = replicasFor(simulateStaffing(settings, LATE_AT_PEAK)(peak));
-  const maxReplicas = Math.min(replicas, settings.scaling.maxReplicas);
+  const maxReplicas = Math.min(replicas, countUsableReplicas(settings.scaling));
   return kedaAlone({ ...withScaling(withoutReaction(settings), { maxReplicas }), base: maxReplicas });
 }
 

@@ -5,6 +5,7 @@ import { toWeekday, wallTime } from "../../series/calendar.ts";
 import { valueAt } from "../../series/series.ts";
 import { quantile } from "../../series/statistics.ts";
 import { DAY, HOUR, MINUTE, rangeLength, type Seconds, WEEK } from "../../series/time.ts";
+import { countUsableReplicas } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import type { CronTrigger } from "../../target/triggers/trigger.ts";
 import { findHighest, type Period } from "../policy.ts";
@@ -123,7 +124,9 @@ export function cronSchedules(training: Period, settings: Settings): Schedule[] 
   const levels = highestAhead(twice, coldStart + warmUp + scaling.pollingInterval).subarray(0, MINUTES_A_WEEK);
 
   return SIZES.map((size) => {
-    const replicas = levels.map((level) => Math.min(scaling.maxReplicas, replicasFor((level / LEVELS) * top * size)));
+    const replicas = levels.map((level) =>
+      Math.min(countUsableReplicas(scaling), replicasFor((level / LEVELS) * top * size)),
+    );
     const triggers = joined(joined(findLayers(replicas), "days"), "hours")
       .sort((a, b) => b.level * b.minutes - a.level * a.minutes)
       .slice(0, MAX_CRON_TRIGGERS)

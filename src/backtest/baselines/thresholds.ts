@@ -1,4 +1,5 @@
 import { type Fleet, readFleet, slowness, tokenTimeAt } from "../../fleet/fleet.ts";
+import { hasFlowControl } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import type { MetricTrigger } from "../../target/triggers/trigger.ts";
 
@@ -13,7 +14,8 @@ const FURTHER = [0.25, 0.5, 0.75, 1.5, 2, 4];
 
 /** A model server whose slowing with its batch is not known. The simulator cannot see what a fuller replica does to it. */
 export function lacksCurve(settings: Settings): boolean {
-  const isModelServer = readFleet(settings).router !== "shared-queue" || settings.maxTokenTime !== undefined;
+  const isRouted = readFleet(settings).router !== "shared-queue" || hasFlowControl(settings.scaling);
+  const isModelServer = isRouted || settings.maxTokenTime !== undefined;
   return isModelServer && settings.maxBatch === undefined;
 }
 
@@ -63,6 +65,8 @@ function deriveScale(trigger: MetricTrigger, settings: Settings): Scale {
       return byBatch((batch) => ((settings.busyCpu ?? 1) * batch) / replica.maxBatch);
     case "token-time":
       return byBatch((batch) => tokenTimeAt(replica, batch));
+    case "prefill":
+      return { natural: [], sound: settings.maxWait };
     case "latency": {
       const service = includesService ? replica.soloTime * slowness(replica, concurrency) : 0;
       return { natural: [], sound: settings.maxWait + service };

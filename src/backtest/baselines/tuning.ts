@@ -2,7 +2,7 @@ import { simulateStaffing } from "../../fleet/capacity.ts";
 import { unmodelled } from "../../fleet/modelled.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
-import { DEFAULT_BEHAVIOR, type Scaling } from "../../target/scaling.ts";
+import { countUsableReplicas, DEFAULT_BEHAVIOR, type Scaling } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import { isMetric, type MetricTrigger } from "../../target/triggers/trigger.ts";
 import { type KindFacts, SCALED_OBJECT_FACTS } from "../facts.ts";
@@ -99,7 +99,7 @@ function thresholdKnobs(settings: Settings, kind: KindFacts): Knob[] {
   const unknown = unmodelled(settings).map(({ label }) => label);
   const own = triggers
     .filter(isMetric)
-    .filter(({ signal, label }) => (!formula || signal === "cpu") && !unknown.includes(label))
+    .filter(({ signal, label, field }) => field && (!formula || signal === "cpu") && !unknown.includes(label))
     .map((trigger) => thresholdKnob(trigger, settings, kind));
   if (!formula) return own;
   const target: Knob = {
@@ -158,7 +158,7 @@ export function fixedFloorsFor(
   const staffing = simulateStaffing(settings, lateShare);
   const sorted = load.toSorted();
   const needs = LOAD_QUANTILES.map((share) => Math.ceil(staffing(sorted[Math.floor(share * (load.length - 1))] ?? 0)));
-  const most = Math.min(Math.max(...needs), settings.scaling.maxReplicas);
+  const most = Math.min(Math.max(...needs), countUsableReplicas(settings.scaling));
   const floors = [1, ...needs, ...FLOOR_SHARES.map((share) => Math.round(share * most))];
   const least = Math.max(kind.leastMinimum, lowestBase(settings, load));
   const allowed = floors.filter((floor) => floor >= least && floor <= most);

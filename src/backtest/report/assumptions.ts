@@ -87,6 +87,7 @@ const AIMS: Record<Signal, (threshold: number) => string> = {
   completions: (threshold) => `${formatNumber(threshold)} completions a second`,
   latency: (threshold) => `a latency of ${formatDuration(threshold)}`,
   "token-time": (threshold) => `${formatTokenTime(threshold)} between tokens`,
+  prefill: (threshold) => `${formatNumber(threshold)} seconds of unread prompts`,
   utilization: (threshold) => `${formatShare(threshold)} utilization`,
   cpu: (threshold) => `${formatShare(threshold)} of the CPU request`,
 };

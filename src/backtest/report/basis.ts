@@ -47,7 +47,7 @@ function contradiction({ assumed }: Backtest, check: Check): string[] {
 }
 
 /** The flag that would best replace the assumptions with facts. */
-function firmingFlag({ assumed, settings }: Backtest): string {
+export function firmingFlag({ assumed, settings }: Backtest): string {
   if (assumed) return "--manifest FILE";
   return unmodelled(settings).every(({ type }) => type === "cpu") ? "--busy-cpu PERCENT" : "--replicas FILE";
 }

@@ -1,3 +1,4 @@
+import { unmodelled } from "../../fleet/modelled.ts";
 import { DAY, rangeLength, type Seconds } from "../../series/time.ts";
 import type { Backtest } from "../backtest.ts";
 import { changesBetween } from "../baselines/tuning.ts";
@@ -26,6 +27,7 @@ export type Action =
   | "change-signal"
   | "schedule"
   | "none"
+  | "describe-trigger"
   | "raise-maximum"
   | "relax-slo"
   | "correct-settings";
@@ -46,15 +48,17 @@ export function chooseAction({
   assumedTrigger,
 }: Backtest): Choice {
   const activate = lacksDemand || refusal ? "prepare" : assumedTrigger ? "observe" : "activate";
+  // That nothing beats a guess at KEDA says nothing of the real one.
+  const none = basis === "assumed" && !assumedTrigger && unmodelled(settings).length > 0 ? "describe-trigger" : "none";
   if (basis === "contradicted") return { action: "correct-settings", advised: undefined };
   if (slo?.held) {
     const tunes = changesBetween(settings, slo.keda.settings).length > 0;
-    return { action: slo.advised === "forewarm" ? activate : tunes ? "tune" : "none", advised: "slo" };
+    return { action: slo.advised === "forewarm" ? activate : tunes ? "tune" : none, advised: "slo" };
   }
   if (verdict.code === "over-capacity") return { action: "raise-maximum", advised: undefined };
   if (slo) return { action: "relax-slo", advised: undefined };
   const { advised, baseline } = verdict;
-  if (advised === baseline) return { action: "none", advised: undefined };
+  if (advised === baseline) return { action: none, advised: undefined };
   const without: Partial<Record<PolicyName, Action>> = {
     "keda-tuned": "tune",
     "keda-signal": "change-signal",

@@ -2,6 +2,7 @@ import { readFleet } from "../../fleet/fleet.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { MINUTE, rangeLength, WEEK } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
+import { countUsableReplicas } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import { formatInTime, formatMoney, formatNumber, formatShare, formatTokenTime } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
@@ -11,7 +12,7 @@ import type { SloChoice, SloResult } from "../slo.ts";
 import { SLOWER_BY } from "../stress.ts";
 import { NEGLIGIBLE_LATENESS, WORTHWHILE_GAIN } from "../verdict.ts";
 import { buildAdvice, formatChanges } from "./advice.ts";
-import { restsOn } from "./basis.ts";
+import { firmingFlag, restsOn } from "./basis.ts";
 import { computeFigures, type Figures, type Month, monthly, type ReportOptions } from "./month.ts";
 
 /** Above this share of missing buckets, the verdict is partly about lines drawn across gaps. */
@@ -99,6 +100,7 @@ function writeHeadline(backtest: Backtest, figures: Figures): string {
   const dial = advised && advised.lateCost !== settings.lateCost ? ` at late-cost ${advised.lateCost}` : "";
   const switchOn = `${active ? "keep" : "switch"} forewarm on${dial}${changes && `, and set ${changes}`}`;
   const leave = active ? "Set forewarm back to observe" : "Leave the scaling to KEDA";
+  const usable = countUsableReplicas(settings.scaling);
 
   switch (figures.action) {
     case "activate":
@@ -117,10 +119,15 @@ function writeHeadline(backtest: Backtest, figures: Figures): string {
       return slo
         ? advise("leave the scaling to KEDA")
         : `${leave}. forewarm will not help this workload: ${whyNoHelp(backtest)}.`;
+    case "describe-trigger":
+      return (
+        `Say what each trigger measures in ${PREFIX}signals, or give ${firmingFlag(backtest)}. ` +
+        "A trigger cannot be simulated, so how well KEDA serves this load today is not known."
+      );
     case "raise-maximum":
       return (
-        `Raise maxReplicaCount, or check the throughput. The peak needs ${peakReplicas} replicas, and even with all ` +
-        `${settings.scaling.maxReplicas} always on, ${formatShare(policies.static.lateShare)} of requests are late.`
+        `${usable < settings.scaling.maxReplicas ? "Add partitions" : "Raise maxReplicaCount"}, or check the throughput. ` +
+        `The peak needs ${peakReplicas} replicas, and even with all ${usable} always on, ${formatShare(policies.static.lateShare)} of requests are late.`
       );
     case "relax-slo":
       return `Relax the SLO, or add capacity. No setting that was tried serves ${goal} on all of these days, with room for ${SLOWER}.`;

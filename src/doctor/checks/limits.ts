@@ -47,8 +47,11 @@ const noRoom: Check = (subject) => {
   const hasOtherFinding = base > scaling.maxReplicas || scaling.maxReplicas === 0;
   if (annotations.mode === undefined || computeCeiling(settings) > base || hasOtherFinding) return [];
   const maxFloor = `${PREFIX}max-floor`;
-  const { name, at } =
-    base === scaling.maxReplicas ? subject.limits.max : { name: maxFloor, at: atAnnotation(maxFloor) };
+  const lower =
+    (settings.maxFloor ?? scaling.maxReplicas) <= base
+      ? { name: maxFloor, at: atAnnotation(maxFloor) }
+      : { name: "partitionLimitation", at: ["spec", "triggers"] };
+  const { name, at } = base === scaling.maxReplicas ? subject.limits.max : lower;
   const message = `${name} leaves no room above the minimum of ${base}, so forewarm can never raise the floor.`;
   return { code: "no-room", message, fix: `Raise ${name}.`, at };
 };

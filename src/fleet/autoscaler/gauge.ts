@@ -52,9 +52,10 @@ export class Gauge {
   }
 
   read(reading: Reading): void {
-    const { reads, isFresh } = this.trigger;
+    const { reads, isFresh, threshold, partitions = Number.POSITIVE_INFINITY } = this.trigger;
     const present = this.latencies ? this.latency(this.latencies, reading) : this.averaged(this.sample(reading));
-    this.value = reads === "queue" || (isFresh && reading.ready > 0) ? present : this.scraped;
+    const value = reads === "queue" || (isFresh && reading.ready > 0) ? present : this.scraped;
+    this.value = Math.min(value, partitions * threshold);
     this.scraped = reads === "pods" && reading.ready === 0 ? 0 : present;
   }
 
@@ -73,6 +74,11 @@ export class Gauge {
         return arrived / STEP / pods;
       case "completions":
         return completed / STEP / pods;
+      case "prefill": {
+        // Without a first-token time, a waiting prompt counts as all of a replica's time for one request.
+        const each = replica.firstTokenTime || 1 / this.service.fleet.requestRate;
+        return ((waiting + (completed / STEP) * replica.firstTokenTime) * each) / pods;
+      }
       case "token-time":
         return running > 0 ? tokenTimeAt(replica, running / Math.max(1, ready)) : 0;
       default:

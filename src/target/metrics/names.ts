@@ -6,9 +6,10 @@ import { listMetrics, listNames, normalizeName, PRESETS } from "./presets.ts";
  * A signal, or a step on the way to one.
  * - `cores`: CPU in use, and `cpu-request`: CPU asked for. `pods`: a count of them.
  * - `time-spent` and `buckets`: the sum and the buckets of a latency's histogram, whose count is `completions`.
- * - `calls`: TGI's count, which has a request once or twice, by its route.
+ * - `calls`: TGI's count, which has a request once or twice, by its route. `tokens`: those of unanswered prompts.
  */
-export type Quantity = Signal | "cores" | "cpu-request" | "pods" | "time-spent" | "buckets" | "age" | "calls";
+export type Quantity =
+  Signal | "cores" | "cpu-request" | "pods" | "time-spent" | "buckets" | "age" | "calls" | "tokens";
 
 export interface MetricMeaning {
   quantity: Quantity;
@@ -20,6 +21,8 @@ export interface MetricMeaning {
   /** Its exporter has already joined the pods' values. */
   aggregation?: MetricTrigger["aggregation"] | undefined;
   includesService?: boolean | undefined;
+  /** Only its name suggests a shared queue, and each pod may have its own. */
+  mayBePerPod?: boolean | undefined;
   /** It is part of a histogram of the time between tokens. */
   isPerToken?: boolean | undefined;
 }
@@ -58,6 +61,9 @@ const ROWS: readonly Row[] = [
   [/^(llm_d_epp|inference_pool)_average_queue_size$/, "waiting", "pods", mean],
   [/^(llm_d_epp|inference_pool)_average_kv_cache_utilization$/, "utilization", "pods", mean],
   [/^(llm_d_epp|inference_pool)_average_running_requests$/, "running", "pods", mean],
+  // By default, a pool is saturated when its pods' KV caches are 80% full on average.
+  [/^(llm_d_epp|inference_extension)_flow_control_pool_saturation$/, "utilization", "pods", { ...mean, unit: 0.8 }],
+  [/^(llm_d_epp|inference_extension)_inflight_tokens$/, "tokens", "gateway"],
   [/^inference_model_running_requests$/, "inside", "gateway"],
   [/^(inference_model_request|vllm_num_incoming_requests)$/, "arrivals", "gateway", counter],
   // GPUs, containers and the cluster.
@@ -69,6 +75,7 @@ const ROWS: readonly Row[] = [
   // Queues' exporters.
   [/^(rabbitmq_queue_messages_ready|redis_key_size)$/, "waiting", "queue"],
   [/^(celery_queue_length|aws_sqs_approximate_number_of_messages_visible_\w+)$/, "waiting", "queue"],
+  [/^(nats|jetstream)_consumer_num_pending$|^pulsar(_subscription)?_(msg_)?back_?log$/, "waiting", "queue"],
   [/^rabbitmq_queue_messages_unack(nowledg)?ed$/, "running", "queue"],
   [/^aws_sqs_approximate_number_of_messages_not_visible_\w+$/, "running", "queue"],
   [/^(rabbitmq(_detailed)?_queue_messages|kafka_consumergroup_(group_)?lag(_sum)?)$/, "inside", "queue"],
@@ -92,7 +99,7 @@ const BACKLOG = new RegExp(
   `(^|_)(queue_?(depth|length|len|size)|backlog|consumer_?(group_)?lag)(_${WORK})?${AMOUNT}|(^|_)queue_(${WORK}|pending|waiting)$`,
 );
 const GAUGES: readonly (readonly [RegExp, Signal])[] = [
-  [workThatIs("waiting|queued|pending|deferred|ready|in_queue"), "waiting"],
+  [workThatIs("waiting|queued|enqueued|unprocessed|undelivered|pending|deferred|ready|in_queue"), "waiting"],
   [workThatIs("running|processing"), "running"],
   [workThatIs("active|in_?flight|in_progress|concurrent|current|ongoing|outstanding|open|unfinished"), "inside"],
 ];
@@ -109,10 +116,9 @@ function countMetric(name: string, isTotal: boolean): MetricMeaning | undefined 
   if (ROUTER.test(name) || PROXY.test(name)) return { quantity, reads: "gateway" };
   // Requests are held by the pods that serve them, and jobs and messages by a queue.
   const isInPods = MODEL_SERVER.test(name) || (!isBacklog && /req|queries/.test(name));
+  if (isInPods) return { quantity, reads: "pods" };
   // A queue's active jobs are those that a worker has taken.
-  return isInPods
-    ? { quantity, reads: "pods" }
-    : { quantity: /active|flight|progress/.test(name) ? "running" : quantity, reads: "queue" };
+  return { quantity: /active|flight|progress/.test(name) ? "running" : quantity, reads: "queue", mayBePerPod: true };
 }
 
 const DURATION = /latency|duration|ttft|(^|_)time(_|$)/;

@@ -1,7 +1,7 @@
 import { MINUTE, type Seconds } from "../../series/time.ts";
 import { PREFIX } from "../annotations.ts";
 import { type MetricMeaning, metricNamed } from "../metrics/names.ts";
-import { type Expr, listNodes, parseQuery } from "../promql/parse.ts";
+import { type Expr, listNodes, parseQuery, type Selector } from "../promql/parse.ts";
 import { evaluateConstant, metricsIn } from "../promql/shape.ts";
 import { NotModelled, type Reading, readQuery } from "./query.ts";
 import { type MetricTrigger, SIGNALS, type Signal } from "./trigger.ts";
@@ -18,6 +18,9 @@ export function requestedCores(cpuRequest: number | undefined): number {
   throw new NotModelled("it counts cores, and the CPU request of the workload's pods is not known");
 }
 
+/** In tokens a second. A count of tokens that a query divides by this much or more is taken to give seconds. */
+const LEAST_PREFILL_RATE = 100;
+
 function interpretReading(reading: Reading, cpuRequest: number | undefined): Meaning {
   const { quantity, reads, unit, window, quantile, includesService } = reading;
   const aggregation = reading.aggregation ?? (quantity === "latency" ? "mean" : "sum");
@@ -29,6 +32,10 @@ function interpretReading(reading: Reading, cpuRequest: number | undefined): Mea
   // The oldest message has waited longer than all the others.
   if (quantity === "age") {
     return { ...common, signal: "latency", aggregation: "mean", quantile: 0.99, includesService: false };
+  }
+  if (quantity === "tokens") {
+    if (unit >= LEAST_PREFILL_RATE) return { ...common, signal: "prefill", unit: 1 };
+    throw new NotModelled("its query counts tokens, and does not divide them by a replica's prefill rate");
   }
   if (quantity === "calls") throw new NotModelled("TGI counts a request once or twice there, by its route");
   const signal = SIGNALS.find((each) => each === quantity);
@@ -74,14 +81,17 @@ function declaredMeaning(expr: Expr, signal: Signal, cpuRequest: number | undefi
 }
 
 /** Throws `NotModelled`. */
-export function interpretQuery(query: string, declared?: Signal, cpuRequest?: number): Meaning {
+export function interpretQuery(query: string, declared?: Signal, cpuRequest?: number, isValue = false): Meaning {
   const { expr, error } = parseQuery(query);
   if (declared) return expr ? declaredMeaning(expr, declared, cpuRequest) : plainMeaning(declared, "");
   if (!expr) throw new NotModelled(`its query ${error}`);
-  return interpretReading(
-    readQuery(expr, ({ name }) => metricNamed(name)),
-    cpuRequest,
-  );
+  // A mean or a maximum that the HPA does not divide by the replicas is one over the pods.
+  const joinsPods = isValue && listNodes(expr).some((node) => node.kind === "aggregate" && node.name !== "sum");
+  const findMetric = ({ name }: Selector): MetricMeaning | undefined => {
+    const metric = metricNamed(name);
+    return joinsPods && metric?.mayBePerPod ? { ...metric, reads: "pods" } : metric;
+  };
+  return interpretReading(readQuery(expr, findMetric), cpuRequest);
 }
 
 /** The range over which prometheus-adapter's usual rules take a counter's rate. */

@@ -5,6 +5,7 @@ import type { Seconds } from "../../series/time.ts";
  * - `waiting`, `running` and `inside`, which is both: requests.
  * - `arrivals` and `completions`: requests a second.
  * - `latency`: seconds. `token-time`: the seconds between two tokens of a request.
+ * - `prefill`: the seconds that one replica needs for the prompts that have no first token yet.
  * - `utilization`: the share of a replica's capacity that is in use, as a GPU's or a KV cache's gauge tells it.
  * - `cpu`: the share of a pod's CPU request that it uses.
  */
@@ -16,6 +17,7 @@ export const SIGNALS = [
   "completions",
   "latency",
   "token-time",
+  "prefill",
   "utilization",
   "cpu",
 ] as const;
@@ -46,6 +48,8 @@ export interface MetricTrigger extends Named {
   activationField?: string | undefined;
   /** For `waiting`: the field that makes it leave out the messages in flight, and how to count them too. */
   omission?: { field: string; cause: string; fix: string } | undefined;
+  /** It reads a router that holds the waiting requests in one queue for all replicas, as llm-d's flow control does. */
+  hasFlowControl?: boolean | undefined;
   /** The partitions that it reads, where the manifest tells. It asks for at most one replica for each. */
   partitions?: number | undefined;
   /** The range that a rate or a mean is taken over. 0 for a gauge. */

@@ -1,5 +1,6 @@
 import { Cron } from "croner";
-import { ANNOTATIONS, InvalidTarget, PREFIX, unlessRefused } from "../annotations.ts";
+import { Temporal } from "temporal-polyfill";
+import { InvalidTarget, PREFIX, unlessRefused } from "../annotations.ts";
 import { parseGoBoolean } from "../go-boolean.ts";
 import { parseQuantity } from "../quantity.ts";
 import type { Scaling } from "../scaling.ts";
@@ -53,8 +54,25 @@ function isCronExpression(pattern: string): boolean {
   return unlessRefused(() => new Cron(pattern)) !== undefined;
 }
 
+/** The highest minute, hour, day, month and weekday. */
+const CRON_MAXIMA = [59, 23, 31, 12, 6];
+
+/** KEDA reads `N/STEP` as `N-MAX/STEP`. */
+function spellOutSteps(pattern = ""): string {
+  const fields = pattern.trim().split(/\s+/);
+  return fields.map((field, index) => field.replace(/(^|,)(\w+)\//g, `$1$2-${CRON_MAXIMA[index]}/`)).join(" ");
+}
+
+/** KEDA looks for a file of this name, so case matters and an offset fails. `Local` is UTC in KEDA's image. */
+function readZone(name = ""): string | undefined {
+  if (name === "Local") return "UTC";
+  const found = /^[A-Z]/.test(name) && unlessRefused(() => new Temporal.ZonedDateTime(0n, name).timeZoneId);
+  return found === name ? name : undefined;
+}
+
 function readCron(metadata: Metadata): Unnamed<CronTrigger> | Unnamed<UnknownTrigger> {
-  const [start = "", end = "", timezone = ""] = [metadata.start, metadata.end, metadata.timezone].map((t) => t?.trim());
+  const [start, end] = [spellOutSteps(metadata.start), spellOutSteps(metadata.end)];
+  const timezone = readZone(metadata.timezone?.trim());
   const refuse = (field: string, what: string): Unnamed<UnknownTrigger> => ({
     signal: "unknown",
     field,
@@ -63,7 +81,7 @@ function readCron(metadata: Metadata): Unnamed<CronTrigger> | Unnamed<UnknownTri
   for (const [field, pattern] of Object.entries({ start, end }))
     if (!isCronExpression(pattern)) return refuse(field, "is not a cron expression of five fields");
   if (start === end) return refuse("start", "and end are the same");
-  if (!ANNOTATIONS.timezone.read(timezone)) return refuse("timezone", "is not an IANA zone");
+  if (!timezone) return refuse("timezone", "is not an IANA zone with its exact capitals");
   const replicas = orWhyNot(() => numberIn(metadata, "desiredReplicas", undefined));
   if (typeof replicas !== "number") return { ...replicas, field: "desiredReplicas" };
   return { signal: "cron", start, end, timezone, replicas };
@@ -80,14 +98,17 @@ function readCpu({ metricType, metadata }: TriggerSpec, cpuRequest: number | und
 type Source = Partial<BacklogScaler> & { meaning: Meaning; field: string };
 
 function findSource(
-  { type, metadata, adapted }: TriggerSpec,
+  { type, metadata, adapted, metricType }: TriggerSpec,
   declared: Signal | undefined,
   cpuRequest?: number,
 ): Source {
   if (adapted)
     return { meaning: interpretName(adapted.name, adapted.isPerPod, declared), field: adapted.field, activation: "" };
   if (type === "prometheus") {
-    return { meaning: interpretQuery(metadata.query ?? "", declared, cpuRequest), field: "threshold" };
+    return {
+      meaning: interpretQuery(metadata.query ?? "", declared, cpuRequest, metricType === "Value"),
+      field: "threshold",
+    };
   }
   const row = findBacklogScaler(type, metadata);
   const signal = declared ?? row?.signal;
@@ -121,6 +142,9 @@ function readMetric(spec: TriggerSpec, declared: Signal | undefined, context: Tr
     ...(activationField && { activationField }),
     ...(omission && meaning.signal === "waiting" && { omission }),
     ...(partitions && { partitions }),
+    ...(/_flow_control_(queue_size|pool_saturation)/.test(spec.adapted?.name ?? metadata.query ?? "") && {
+      hasFlowControl: true,
+    }),
     ...(spec.type === "prometheus" && { ignoresNull: parseGoBoolean(metadata.ignoreNullValues ?? "") ?? true }),
   };
 }

@@ -53,6 +53,17 @@ const HELPS = { code: "helps", advised: "forewarm" };
 const modeOf = (backtest) => buildAdvice(backtest).annotations["forewarm.dev/mode"];
 
 describe("the first screen", () => {
+  test("gives no all-clear while a trigger is unknown", () => {
+    const triggers = [{ label: "0", type: "datadog", signal: "unknown", why: "what it measures is not known" }];
+    const unknown = { ...settings, scaling: { ...settings.scaling, triggers } };
+    const verdict = { code: "no-help", advised: "keda-tuned", baseline: "keda-tuned" };
+    const backtest = staged(verdict, { basis: "assumed", settings: unknown }, { "keda-tuned": row(100, 0) });
+    const { action, headline } = summarizeBacktest(backtest, options);
+    expect(action).toBe("describe-trigger");
+    expect(headline).toMatch(/forewarm.dev\/signals.*--replicas.*is not known/);
+    expect(summarizeBacktest({ ...backtest, basis: "checked" }, options).action).toBe("none");
+  });
+
   test("says what to do, with the bill and the late share of two rows of the table", () => {
     const backtest = staged(HELPS);
     expect(summarizeBacktest(backtest, options)).toMatchObject({

@@ -1,6 +1,9 @@
 import { describe, expect, test } from "vitest";
+import { readFleet } from "../../../src/fleet/fleet.ts";
 import { unmodelled } from "../../../src/fleet/modelled.ts";
 import { Simulation } from "../../../src/fleet/simulate.ts";
+import { readManifests } from "../../../src/target/io/manifests.ts";
+import { readTarget } from "../../../src/target/read-target.ts";
 import { level, modelServer, triggerOn } from "../../support/triggers.ts";
 
 const HOURS = { from: 0, to: 3 * 3600 };
@@ -28,6 +31,15 @@ describe("a steady offered load of ten replicas", () => {
     ["the higher of two triggers", [triggerOn("inside", 8), triggerOn("arrivals", 0.4)], 25],
   ])("settles where %s meets its threshold", (_, triggers, replicas) => {
     expect(Math.abs(settled(triggers) / replicas - 1)).toBeLessThanOrEqual(0.1);
+  });
+
+  test("is held to one replica a partition", () => {
+    expect(settled([triggerOn("inside", 8, { reads: "queue", partitions: 4 })])).toBe(4);
+  });
+
+  test("settles where the seconds of prompts being read meet their threshold", () => {
+    // 10 requests a second that take 2 s each: 20 prompts, and 40 s of reading.
+    expect(Math.abs(settled([triggerOn("prefill", 2)], {}, { firstTokenTime: 2 }) - 20)).toBeLessThanOrEqual(2);
   });
 
   test("a mean under AverageValue is divided twice, and holds too few", () => {
@@ -67,6 +79,23 @@ describe("a steady offered load of ten replicas", () => {
     const triggers = [triggerOn("inside", 1), triggerOn("arrivals", 0.01)];
     expect(Math.abs(settled(triggers, { formula }) / replicas - 1)).toBeLessThanOrEqual(0.1);
   });
+});
+
+test.each([
+  ["queue", "shared-queue", 5],
+  ["saturation", "shared-queue", 5],
+  ["tokens", "random", 0],
+])("llm-d's ScaledObject on %s is simulated whole", async (name, router, window) => {
+  const [object] = await readManifests(`test/fixtures/llm-d/${name}.yaml`);
+  const settings = { ...readTarget(object).settings, throughput: 1, serviceTime: 20 };
+  expect(unmodelled(settings)).toEqual([]);
+  expect(readFleet(settings).router).toBe(router);
+  const demand = { start: 0, step: 3600, values: Float64Array.of(0.1, 4, 4) };
+  const { replicas } = new Simulation(demand, HOURS, "average").runInDetail([], settings, []).timeline;
+  const firstRise = replicas.findIndex((count) => count > 1) - 60;
+  expect(firstRise).toBeGreaterThanOrEqual(window - 1);
+  expect(firstRise).toBeLessThanOrEqual(window + 1);
+  expect(replicas.at(-1)).toBeGreaterThanOrEqual(5);
 });
 
 test("a cron trigger holds its replicas from its start until the scale-down window after its end", () => {

@@ -36,6 +36,10 @@ describe("a tool's output gives the same demand as a clean file, with either lin
       "a row of times over a row of values": `${isos.join("\t")}\n${COUNTS.join("\t")}\n`,
       "the same with names": `Jobs\nTime,${isos}\nsent,${COUNTS}\n`,
       "the same as JSON": JSON.stringify([isos, COUNTS]),
+      "--query MetricDataResults[].[Timestamps,Values]": JSON.stringify([[isos, COUNTS]]),
+      "the same with a label": JSON.stringify([["Jobs sent", isos, COUNTS]]),
+      "--query with keys of its own": JSON.stringify([{ n: COUNTS, at: isos }]),
+      "the same for one result": JSON.stringify({ at: [isos], n: [COUNTS] }),
       "one result of get-metric-data": JSON.stringify([{ Timestamps: isos, Values: COUNTS }]),
       "JSON pairs": JSON.stringify(COUNTS.map((count, minute) => [iso(minute), count])),
       "psql's table": ` minute | n\n----+---\n${lines((m, v) => ` ${iso(m)} | ${v}`)}\n(4 rows)\n`,
@@ -86,6 +90,9 @@ describe("several series are never merged unasked", () => {
   test.each([
     ["stacked in rows", stacked("pod", "chat-a", "chat-b"), "chat-b"],
     ["stacked under a number", stacked("gpu", 10, 11), "11"],
+    ["stacked under an id", stacked("model_id", 4101, 4102), "4102"],
+    ["stacked under an id in camel case", stacked("customerId", 7, 8), "8"],
+    ["in two results of --query", JSON.stringify(["a", "b"].map((name) => [name, isos, COUNTS])), "b"],
     ["side by side", `time,a,b\n${lines((m, v) => `${iso(m)},${v},${v}`)}`, "b"],
     ["in promtool's text", promtool + promtool.replace("a,b", "c"), "job=c"],
   ])("%s", (_, text, column) => {
@@ -94,6 +101,12 @@ describe("several series are never merged unasked", () => {
     expect(summed.counts).toEqual(COUNTS.map((count) => 2 * count));
     expect(summed.warnings[0]).toContain("2 series were added up");
     expect(read(text, { column }).counts).toEqual(COUNTS);
+  });
+
+  test("a number that may tell stacked rows apart is never added to their values", () => {
+    const text = stacked("shop", 4101, 4102);
+    expect(() => read(text, { duplicates: "sum" })).toThrow(/shop.*--column/s);
+    expect(read(text, { duplicates: "sum", column: "value" }).counts).toEqual(COUNTS.map((count) => 2 * count));
   });
 
   test("an absent series is a zero, and a bucket with none is a gap", () => {

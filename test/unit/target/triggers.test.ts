@@ -3,6 +3,7 @@ import { parseQuery } from "../../../src/target/promql/parse.ts";
 import { classifyIntensive, countSeries, selectorsIn } from "../../../src/target/promql/shape.ts";
 import { readTarget } from "../../../src/target/read-target.ts";
 import { withQueueLength } from "../../../src/target/scaling.ts";
+import { computeCeiling, DEFAULT_SETTINGS } from "../../../src/target/settings.ts";
 import { floorTrigger } from "../../../src/target/triggers/floor-trigger.ts";
 import { workloadSchema } from "../../../src/target/workload.ts";
 
@@ -50,6 +51,21 @@ describe("a Prometheus trigger", () => {
     ["sum(increase(nginx_ingress_controller_requests[100s]))", { signal: "arrivals", threshold: 0.1 }],
     ["sum(rate(vllm:request_success_total[1m]))", { signal: "completions", reads: "pods" }],
     ["max(rabbitmq_queue_messages_ready)", { signal: "waiting", reads: "queue", aggregation: "sum" }],
+    ["sum(ocr_queue_depth)", { signal: "waiting", reads: "queue" }],
+    ["max(render_backlog_jobs)", { signal: "waiting", reads: "queue", aggregation: "sum" }],
+    ["sum(app_jobs_pending) + sum(app_jobs_active)", { signal: "inside", reads: "queue" }],
+    ["sum(nats_consumer_num_pending)", { signal: "waiting", reads: "queue" }],
+    ["sum(sidekiq_queue_enqueued_jobs)", { signal: "waiting", reads: "queue" }],
+    ["sum(llamacpp:requests_processing)", { signal: "running", reads: "pods" }],
+    ["sum(llamacpp:requests_deferred)", { signal: "waiting", reads: "pods" }],
+    ["sum(te_queue_size)", { signal: "waiting", reads: "pods" }],
+    ["sum(num_requests_waiting)", { signal: "waiting", reads: "pods" }],
+    ["sum(app_active_requests)", { signal: "inside", reads: "pods" }],
+    ["sum(dynamo_frontend_inflight_requests)", { signal: "inside", reads: "gateway" }],
+    ["llm_d_epp_average_running_requests", { signal: "running", aggregation: "mean" }],
+    ["sum(rate(app_queued_requests_total[1m]))", { signal: "arrivals" }],
+    ["(sum(llm_d_epp_inflight_tokens) / 12000) or vector(0)", { signal: "prefill", threshold: 10 }],
+    ["max(llm_d_epp_flow_control_pool_saturation)", { signal: "utilization", aggregation: "mean", threshold: 8 }],
     ["sum(kafka_consumergroup_lag)", { signal: "inside", reads: "queue" }],
     ["max(oldest_job_age_seconds)", { signal: "latency", reads: "queue", includesService: false }],
     [
@@ -82,6 +98,12 @@ describe("a Prometheus trigger", () => {
 
   test.each([
     ["sum(widgets)", "reads widgets, whose meaning is not known"],
+    ["sum(odd_requests)", "reads odd_requests, whose meaning is not known"],
+    ["sum(ocr_max_queue_size)", "not known"],
+    ["sum(ocr_backlog_bytes)", "not known"],
+    ["sum(ocr_dlq_queue_depth)", "not known"],
+    ["sum(rate(tgi_request_count[1m]))", "once or twice"],
+    ["sum(llm_d_epp_inflight_tokens)", "prefill rate"],
     [WAITING, "a series for each pod"],
     ["sum(http_requests_total)", "a counter, and not its rate"],
     ["sum(rate(http_requests_total))", "gives rate() no range"],
@@ -115,11 +137,18 @@ describe("a Prometheus trigger", () => {
     expect(trigger).toMatchObject({ threshold: 3, activation: 2, metricType: "Value", ignoresNull: false });
   });
 
+  test("takes an application's mean queue depth as a Value to be that of its pods", () => {
+    const trigger = read(prometheus("avg(ocr_queue_depth)", "4", { metricType: "Value" }));
+    expect(trigger).toMatchObject({ signal: "waiting", reads: "pods", aggregation: "mean" });
+  });
+
   test("that carries forewarm's own floor is left out", () => {
     const { triggers } = scalingOf([floorTrigger("ai/llm", "http://prometheus"), prometheus(`sum(${WAITING})`)]);
     expect(triggers.map(({ label }) => label)).toEqual(["1"]);
   });
 });
+
+const cron = (fields) => ({ start: "0 8 * * *", end: "0 18 * * *", timezone: "UTC", desiredReplicas: "4", ...fields });
 
 test.each([
   ["aws-sqs-queue", { scaleOnInFlight: "false" }, { signal: "waiting", threshold: 5, reads: "queue" }],
@@ -133,6 +162,23 @@ test.each([
   ["redis-sentinel", { listLength: "3" }, { signal: "waiting", threshold: 3, field: "listLength" }],
   ["redis-streams", { consumerGroup: "g", lagCount: "4" }, { signal: "waiting", threshold: 4 }],
   ["redis-streams", { consumerGroup: "g" }, { signal: "running", threshold: 5 }],
+  ["rabbitmq", {}, { signal: "waiting", threshold: 20, activationField: "activationValue" }],
+  ["rabbitmq", { host: "amqp://mq" }, { threshold: 20, omission: { field: "protocol" } }],
+  ["azure-servicebus", { activationMessageCount: "2" }, { signal: "inside", threshold: 5, activation: 2 }],
+  ["azure-queue", { queueLengthStrategy: "visibleonly" }, { omission: { field: "queueLengthStrategy" } }],
+  ["azure-eventhub", {}, { signal: "inside", threshold: 64 }],
+  ["activemq", { targetQueueSize: "8" }, { signal: "inside", threshold: 8, reads: "queue" }],
+  ["artemis-queue", {}, { threshold: 10, activation: 10 }],
+  ["gcp-pubsub", { value: "3" }, { signal: "inside", threshold: 3 }],
+  ["gcp-pubsub", { mode: "OldestUnackedMessageAge", value: "60" }, { signal: "unknown" }],
+  ["github-runner", { targetWorkflowQueueLength: "3" }, { threshold: 3, activation: 2 }],
+  ["nats-jetstream", {}, { signal: "inside", threshold: 10 }],
+  ["postgresql", { targetQueryValue: "5" }, { signal: "unknown" }],
+  ["cron", cron({ start: "0/30 8 * * *", timezone: "Local" }), { start: "0-59/30 8 * * *", timezone: "UTC" }],
+  ["cron", cron({ start: "0 8 * * MON/2", timezone: "Asia/Calcutta" }), { signal: "cron" }],
+  ["cron", cron({ timezone: "Etc/GMT+2" }), { signal: "cron" }],
+  ["cron", cron({ timezone: "US/Eastern" }), { signal: "cron" }],
+  ...["Europe/berlin", "utc", "+02:00"].map((timezone) => ["cron", cron({ timezone }), { field: "timezone" }]),
   ["kafka", {}, { signal: "inside", threshold: 10 }],
   ["kafka", { lagThreshold: "ten" }, { signal: "unknown" }],
   [
@@ -152,7 +198,29 @@ test.each([
   expect(read({ type, metadata }, { workload: workloadOf("Deployment") })).toMatchObject(expected);
 });
 
+test.each([
+  [{ partitionLimitation: "0-3" }, 4],
+  [{ partitionLimitation: "7, 1,2-4,3" }, 5],
+  [{ partitionLimitation: "0-2", topic: "a,b" }, 6],
+  [{ partitionLimitation: "0-3", allowIdleConsumers: "true" }, 100],
+  [{ partitionLimitation: "0-3", topic: "" }, 100],
+  [{ partitionLimitation: "some" }, 100],
+  [{}, 100],
+])("with Kafka's %j, no floor is above %i", (fields, most) => {
+  const scaling = scalingOf([{ type: "apache-kafka", metadata: { topic: "clips", ...fields } }]);
+  expect(computeCeiling({ ...DEFAULT_SETTINGS, scaling })).toBe(most);
+});
+
 describe("the signals annotation", () => {
+  test.each([
+    ["postgresql", "targetQueryValue"],
+    ["mongodb", "queryValue"],
+    ["mssql", "targetValue"],
+  ])("makes the query of %s a backlog that outlives the pods", (type, field) => {
+    const trigger = read({ type, metadata: { [field]: "7" } }, { signals: "0=inside" });
+    expect(trigger).toMatchObject({ signal: "inside", reads: "queue", threshold: 7, field });
+  });
+
   test("names what a query or a scaler does not tell", () => {
     const triggers = [
       prometheus("avg(my_line) / 2"),
