@@ -1,3 +1,4 @@
+import type { LateShare } from "../demand/demand.ts";
 import { readFleet } from "../fleet/fleet.ts";
 import { readRequestSize } from "../fleet/request-size.ts";
 import type { Series } from "../series/series.ts";
@@ -14,7 +15,19 @@ import {
   runPerfect,
   tryFixedFloor,
 } from "./baselines/run-baselines.ts";
-import { type Basis, type Check, checkReplicas, findBasis, isFirm, tooLittleToCheck } from "./basis.ts";
+import {
+  type Basis,
+  type Check,
+  checkLateness,
+  checkReplicas,
+  findBasis,
+  type Guess,
+  isFirm,
+  type LateCheck,
+  listGuesses,
+  tooLittleToCheck,
+  withoutLateness,
+} from "./basis.ts";
 import { type Facts, type KindFacts, SCALED_OBJECT_FACTS } from "./facts.ts";
 import { findFrontier } from "./frontier.ts";
 import { type Runner, runHere, simulateOne } from "./jobs.ts";
@@ -42,6 +55,8 @@ export interface BacktestOptions extends Facts {
   slo?: number | undefined;
   /** The replicas that really ran. */
   replicas?: Series | undefined;
+  /** The requests that were really late in the scored period. */
+  lateShare?: LateShare | undefined;
   compare?: readonly OtherManifest[] | undefined;
   whatIf?: readonly WhatIfName[] | undefined;
   /** Runs the jobs that take CPU time, on this thread by default. The result is the same on any thread. */
@@ -66,7 +81,9 @@ export interface Backtest extends Periods, Facts {
   /** The trade between cost and lateness, for the policies that offer one. */
   curves: Partial<Record<PolicyName, PolicyResult[]>>;
   basis: Basis;
+  guesses: Guess[];
   check: Check | undefined;
+  lateCheck: LateCheck | undefined;
   verdict: Verdict;
   slo: SloResult | undefined;
   compared: (PolicyResult & { name: string })[];
@@ -78,7 +95,16 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
   // The request size may be guessed from a threshold. Pin it, so that tuning the threshold does not change it.
   const settings = { ...given, requestSize: readRequestSize(given) };
   const { run = runHere, onProgress = () => {}, replicas, compare = [], kind = SCALED_OBJECT_FACTS } = options;
-  const { assumed = false, assumedTrigger, assumedColdStart, active, lacksDemand, refusal } = options;
+  const {
+    assumed = false,
+    assumedTrigger,
+    assumedColdStart,
+    active,
+    lacksDemand,
+    refusal,
+    isLowerBound,
+    notes,
+  } = options;
   const periods = choosePeriods(history, options);
   const { scored, training } = periods;
   // Refuse what cannot be done before the slow part.
@@ -86,7 +112,7 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
   const uncheckable = replicas && tooLittleToCheck(replicas, scored);
   if (uncheckable) throw new CannotBacktest(uncheckable);
 
-  const period = { history, range: scored };
+  const period = { history, range: scored, isQuick: options.isQuick };
   const load = loadInReplicas(period, settings);
   const peakReplicas = replicasFor(findHighest(load));
   const score = scoreFor(load, settings);
@@ -98,7 +124,7 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
     runKeda(context),
     runOtherSignal(context),
     simulateOne(run, period, staticFleet(settings, findHighest(load))),
-    runPerfect(context),
+    options.isQuick ? undefined : runPerfect(context),
     Promise.all(
       compare.map(async (other) => ({
         name: other.name,
@@ -143,14 +169,19 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
     slo: slo?.held ? await simulateOne(run, period, slo[slo.advised]) : undefined,
     perfect,
   };
-  const basis = findBasis(settings, assumed, check);
+  const possible = ran.filter(([name]) => name === (check?.against ?? name)).map(([, result]) => result.lateShare);
+  const lateCheck = options.lateShare && checkLateness(options.lateShare, possible);
+  const guesses = listGuesses(given, isLowerBound, lateCheck);
+  const basis = findBasis({ settings, assumed, guesses, check, lateCheck });
   const fixedFloors: Point[] = [...keda.all, fixed];
   const inReplicas = (rates: Float64Array): Float64Array => rates.map((rate) => rate / readFleet(settings).throughput);
-  return {
+  const backtest: Backtest = {
     ...periods,
-    ...{ kind, assumed, assumedTrigger, assumedColdStart, active, lacksDemand, refusal },
+    ...{ kind, assumed, assumedTrigger, assumedColdStart, active, lacksDemand, refusal, isLowerBound, notes },
     settings: given,
     step: history.step,
+    isQuick: options.isQuick,
+    measured: options.measured,
     gapShare: gapShare(history, scored),
     load,
     peakReplicas,
@@ -158,8 +189,7 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
     policies,
     dial: forewarm.dial,
     curves: { "keda-tuned": findFrontier(keda.all), forewarm: findFrontier(forewarm.dial) },
-    basis,
-    check,
+    ...{ basis, guesses, check, lateCheck },
     verdict: judge({
       points: policies,
       kedaAlone: fixedFloors,
@@ -170,5 +200,23 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
     slo,
     compared,
     whatIf,
+  };
+  return basis === "contradicted" ? dropLateness(backtest) : backtest;
+}
+
+/** Leaves only the replica-hours, so that no form of a report can show the lateness of a contradicted model. */
+function dropLateness(backtest: Backtest): Backtest {
+  const { policies, dial, compared, verdict } = backtest;
+  const kept = Object.entries({ ...policies, slo: undefined }).map(([name, each]) => [
+    name,
+    each && withoutLateness(each),
+  ]);
+  return {
+    ...backtest,
+    policies: Object.fromEntries(kept),
+    dial: dial.map(withoutLateness),
+    compared: compared.map(withoutLateness),
+    verdict: { ...verdict, savingAtEqualLateness: undefined, kedaLatenessAtEqualCost: undefined },
+    ...{ curves: {}, slo: undefined, whatIf: [] },
   };
 }

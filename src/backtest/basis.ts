@@ -1,8 +1,11 @@
+import type { LateShare } from "../demand/demand.ts";
 import { unmodelled } from "../fleet/modelled.ts";
+import { assumedRequestSize } from "../fleet/request-size.ts";
 import { formatDuration } from "../series/duration.ts";
 import { type Series, seriesEnd, valueAt } from "../series/series.ts";
 import { HOUR, isoTime, MINUTE, rangeLength, type Seconds, type TimeRange } from "../series/time.ts";
 import type { Settings } from "../target/settings.ts";
+import { lacksCurve } from "./baselines/thresholds.ts";
 import { type Agreement, listSuspects, measureAgreement, measureMisfit, type SettingFit } from "./check.ts";
 import type { Runner } from "./jobs.ts";
 import { lowest, type Period, type PolicyResult } from "./policy.ts";
@@ -29,9 +32,69 @@ export interface Check extends Agreement {
 /** Whether the simulated KEDA is trusted to match the real one. Only then does a report give dollars. */
 export const isFirm = (basis: Basis): boolean => basis === "configured" || basis === "checked";
 
-export function findBasis(settings: Settings, assumed: boolean, check: Check | undefined): Basis {
-  if (check) return check.agrees ? "checked" : "contradicted";
+/** The simulated late share, beside the bounds of the real one. */
+export interface LateCheck extends LateShare {
+  simulated: number;
+  agrees: boolean;
+}
+
+/** Late shares vary so much by chance that only one which is this many times off, and by this much more, is wrong. */
+const LATE_TOLERANCE = { times: 2, share: 0.01 };
+
+/** `simulated` has the late share of each policy that may have run. */
+export function checkLateness({ low, high }: LateShare, simulated: readonly number[]): LateCheck {
+  const { times, share } = LATE_TOLERANCE;
+  const excess = (late: number): number => Math.max(late - times * high, low / times - late);
+  const nearest = lowest(simulated, excess);
+  return { low, high, simulated: nearest, agrees: excess(nearest) <= share };
+}
+
+/** A setting that was guessed, and that moves the figures by a multiple. `flag` would replace the guess. */
+export interface Guess {
+  what: string;
+  flag: string;
+}
+
+/** Replicas that agree do not bear a guess out, since the advice runs them at other loads than they have seen. */
+export function listGuesses(
+  settings: Settings,
+  isLowerBound: boolean | undefined,
+  lateCheck: LateCheck | undefined,
+): Guess[] {
+  return [
+    settings.serviceTime === undefined &&
+      lacksCurve(settings) && {
+        what: "A model server is taken to serve one request at a time.",
+        flag: "--service-time",
+      },
+    assumedRequestSize(settings) !== undefined && {
+      what: "The tokens in a request are guessed.",
+      flag: "--request-size",
+    },
+    // A faster replica makes the advice no worse. But today would be less late than it seems, unless that was checked.
+    isLowerBound === true && !lateCheck && { what: "The throughput is only a lower bound.", flag: "--throughput" },
+  ].filter((guess) => guess !== false);
+}
+
+interface Grounds {
+  settings: Settings;
+  assumed: boolean;
+  guesses: readonly Guess[];
+  check: Check | undefined;
+  lateCheck: LateCheck | undefined;
+}
+
+export function findBasis({ settings, assumed, guesses, check, lateCheck }: Grounds): Basis {
+  if (check?.agrees === false || lateCheck?.agrees === false) return "contradicted";
+  if (guesses.length > 0) return "assumed";
+  if (check) return "checked";
   return assumed || unmodelled(settings).length > 0 ? "assumed" : "configured";
+}
+
+/** `result`, with its waits unknown. Those of a contradicted model can be a thousand times off. */
+export function withoutLateness<Result extends PolicyResult>(result: Result): Result {
+  const timeline = { ...result.timeline, late: result.timeline.late.map(() => Number.NaN) };
+  return { ...result, timeline, lateShare: Number.NaN, p95Wait: Number.NaN, p99Wait: Number.NaN, stressed: undefined };
 }
 
 function observedIn(replicas: Series, scored: TimeRange): Pick<Check, "observed" | "span"> {
@@ -69,7 +132,7 @@ export async function checkReplicas(
     measureMisfit,
   );
   const policy = { settings: result.settings, floors: result.floors };
-  const suspects = nearest.agrees ? [] : listSuspects(policy.settings);
+  const suspects = nearest.agrees || period.isQuick ? [] : listSuspects(policy.settings);
   const fits = await Promise.all(
     suspects.map((suspect) => run("fitSetting", { ...period, policy, observed, suspect })),
   );

@@ -7,9 +7,9 @@ export interface KindFacts {
   behaviorField?: string | undefined;
   /** It takes KEDA's triggers, and so a cron schedule. */
   hasTriggers: boolean;
-  /** How the simulator differs from it. */
   /** Only a Deployment's pods can be put in order for a scale-in. */
   ignoresDeletionCost?: boolean | undefined;
+  /** How the simulator differs from it. */
   caveat?: string | undefined;
 }
 
@@ -31,6 +31,14 @@ export interface Facts {
   assumedTrigger?: boolean | undefined;
   /** The cold start is the default, and not one that was given or measured. */
   assumedColdStart?: boolean | undefined;
+  /** The throughput is the most that a replica was seen to do, which was never its limit. */
+  isLowerBound?: boolean | undefined;
+  /** The annotations whose values were measured, as the service will measure them too. */
+  measured?: readonly string[] | undefined;
+  /** What was measured or doubted while its input was read, as sentences. */
+  notes?: readonly string[] | undefined;
+  /** Takes a third of the time, for a ranking. Today's figures are the same, and those of the advice are near. */
+  isQuick?: boolean | undefined;
   /** forewarm already moves its floor. */
   active?: boolean | undefined;
   /** The service cannot forecast, since nothing says where arrivals are counted. */

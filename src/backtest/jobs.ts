@@ -49,7 +49,7 @@ export async function stressTest(run: Runner, period: Period, result: PolicyResu
 /** A replay, a day at a time. While one day is decided, the next is fitted on another thread. */
 export async function replayByDay(
   run: Runner,
-  { history, range }: Period,
+  { history, range, isQuick }: Period,
   settings: Settings,
   lateCosts: readonly number[] = [settings.lateCost],
   onProgress?: (share: number) => void,
@@ -62,7 +62,7 @@ export async function replayByDay(
   let decided = Promise.resolve<Carried[]>([]);
   for (const day of splitRange(range, DAY)) {
     const input = { history, range: day, settings };
-    const fit = (models: Model[]): Promise<Model[]> => run("models", { ...input, previous: models.at(-1) });
+    const fit = (models: Model[]): Promise<Model[]> => run("models", { ...input, isQuick, previous: models.at(-1) });
     // The first day's fit is queued synchronously, so that it starts before the caller's other jobs.
     fitted = fitted?.then(fit) ?? fit([]);
     decided = Promise.all([fitted, decided]).then(async ([models, carried]) => {

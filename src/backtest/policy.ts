@@ -23,8 +23,8 @@ export const POLICY_NAMES = [
 
 export type PolicyName = (typeof POLICY_NAMES)[number];
 
-/** Not every target has another signal to try, or an SLO that can be met. */
-type Optional = "keda-signal" | "slo";
+/** Not every target has another signal to try, or an SLO that can be met. A ranking needs no yardstick. */
+type Optional = "keda-signal" | "slo" | "perfect";
 
 export type ByPolicy<T> = Record<Exclude<PolicyName, Optional>, T> & { [Name in Optional]?: T | undefined };
 
@@ -46,6 +46,8 @@ export type Score = (point: Point) => number;
 export interface Period {
   history: Series;
   range: TimeRange;
+  /** For a ranking: forewarm learns less often, and searches look at fewer days. */
+  isQuick?: boolean | undefined;
 }
 
 /** Leaves the floor at the base. */

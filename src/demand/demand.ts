@@ -2,6 +2,7 @@ import type { Series } from "../series/series.ts";
 import { sum } from "../series/statistics.ts";
 import type { Seconds, TimeRange } from "../series/time.ts";
 import type { DemandSource, PresetSource } from "../target/metrics/source.ts";
+import type { LatencyLimits } from "../target/settings.ts";
 import type { ServingHistory, StartHistory } from "./pod-history.ts";
 import type { TokenSeries } from "./token-log.ts";
 
@@ -33,4 +34,19 @@ export interface Demand {
   depth(source: DemandSource): Promise<QueueDepth | undefined>;
   /** The latest age of the oldest waiting message within the range. Undefined where the source does not tell. */
   oldestAge(source: DemandSource, range: TimeRange): Promise<Seconds | undefined>;
+}
+
+/** For each minute: the messages that wait and that are in flight at its end, and those finished a second. */
+export type QueueHistory = Record<"waiting" | "inFlight" | "completions", Series>;
+
+/** What a backtest reads besides, to learn from and to be checked against. Each is undefined where it is not recorded. */
+export interface Evidence {
+  queueHistory(source: DemandSource, range: TimeRange): Promise<QueueHistory | undefined>;
+  lateShare(source: PresetSource, range: TimeRange, limits: LatencyLimits): Promise<LateShare | undefined>;
+}
+
+/** The bounds of the share of requests that were really late. */
+export interface LateShare {
+  low: number;
+  high: number;
 }

@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { Random } from "../series/random.ts";
 import type { Settings } from "../target/settings.ts";
 import { readFleet, slowedBy } from "./fleet.ts";
@@ -11,6 +12,9 @@ const HALVINGS = 8;
 
 /** The simulator cannot see a wait within one of its steps, so a trial slows time until a request spans this many. */
 const STEPS_A_REQUEST = 4;
+
+/** Every search and every daily fit of a target asks for the same trial. */
+const trials = new LRUCache<string, number>({ max: 100 });
 
 /** The share of requests that are late when `replicas` meet random arrivals of `load` for each of them. */
 function simulateLevelLoad(settings: Settings, replicas: number, load: number): number {
@@ -43,12 +47,16 @@ export function safeUtilization(settings: Settings, lateShare: number, replicas 
     // Where a request alone misses the limit on tokens, only the waits can tell one load from another.
     maxTokenTime: maxTokenTime && slowBatch >= 1 ? factor * maxTokenTime : undefined,
   };
+  const key = JSON.stringify([fixed, lateShare]);
+  const known = trials.get(key);
+  if (known !== undefined) return known;
   let [low, high] = [0, 1];
   for (let halving = 0; halving < HALVINGS; halving++) {
     const load = (low + high) / 2;
     if (simulateLevelLoad(fixed, size, load) > lateShare) high = load;
     else low = load;
   }
+  trials.set(key, (low + high) / 2);
   return (low + high) / 2;
 }
 

@@ -20,6 +20,7 @@ export function parseDuration(text: string): Seconds | undefined {
 
 /** The two largest units, as in `4m 10s`. `parseDuration` reads the result. */
 export function formatDuration(duration: Seconds): string {
+  if (Number.isNaN(duration)) return "-";
   if (duration < MINUTE) return `${Number(duration.toPrecision(3))}s`;
   const whole = Math.round(duration);
   const parts: [number, string][] = [

@@ -12,8 +12,9 @@ export function formatMoney(dollars: number): string {
   return `$${dollars.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits })}`;
 }
 
-/** Two digits. A share is never rounded to none or all. */
+/** Two digits, or a dash for NaN. A share is never rounded to none or all. */
 export function formatShare(share: number): string {
+  if (Number.isNaN(share)) return "-";
   if (share > 0 && share < 0.0001) return "<0.01%";
   if (share >= 0.995 && share < 1) return ">99%";
   return `${(share * 100).toLocaleString("en-US", share >= 1 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 2 })}%`;

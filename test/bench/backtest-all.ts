@@ -1,58 +1,57 @@
-// backtest --all, as built, on a folder of generated targets with 14 days of one-minute points: from the files to the pages.
-// The number of targets is the argument.
-import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+// backtest --all, as built, on unannotated model servers: from a real API server and 14 days in Prometheus to the pages.
+// The number of targets is the argument. They share six simulated workloads, and each is read and simulated by itself.
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { dailyCycle, scheduledBatch } from "../../src/fleet/requests/generated-demand.ts";
-import { writeTarget } from "../support/fleet-folder.ts";
+import { alignDown, MINUTE } from "../../src/series/time.ts";
+import { buildCli } from "../support/built-cli.ts";
+import { asYaml, modelServer, recordWorkload, scaledObjectOf } from "../support/recorded-fleet.ts";
+import { startCluster } from "../support/rig/cluster.ts";
+import { startPrometheus } from "../support/rig/prometheus.ts";
 
-const GOAL = { targets: 50, seconds: 120, megabytes: 1024 };
+const GOAL = { targets: 50, seconds: 60, megabytes: 600 };
 const size = Number(process.argv[2] ?? GOAL.targets);
-const SHAPES = [dailyCycle, scheduledBatch, (time) => dailyCycle(time) + scheduledBatch(time)];
 const RECORD_USAGE = `if (require("node:worker_threads").isMainThread) process.on("exit", () => require("node:fs").writeFileSync("usage.json", JSON.stringify(process.resourceUsage())));`;
 
-const folder = mkdtempSync(join(tmpdir(), "forewarm-bench-"));
+const models = Array.from({ length: Math.min(6, size) }, (_, index) => modelServer(index));
+const end = alignDown(Date.now() / 1000, MINUTE);
+const prometheus = await startPrometheus(Object.assign({}, ...models.map((model) => recordWorkload(model, 14.1, end))));
+const readPrometheusCpu = async () =>
+  Number(/^process_cpu_seconds_total (.*)/m.exec(await (await fetch(`${prometheus.url}/metrics`)).text())[1]);
+const cluster = await startCluster();
 try {
-  mkdirSync(join(folder, "fleet"));
-  for (let index = 0; index < size; index++) {
-    // Peaks of 6 to 80 replicas, of which half serve a queue and half are model servers.
-    const shape = (time) => (SHAPES[index % 3](time) * (1 + (index % 5))) / 5;
-    writeTarget(join(folder, "fleet"), `worker-${index}`, {
-      shape,
-      days: 14,
-      seed: index,
-      isModelServer: index % 2 === 1,
-    });
-  }
-  writeFileSync(join(folder, "usage.cjs"), RECORD_USAGE);
-  execFileSync(process.execPath, ["scripts/build.mjs", join(folder, "forewarm.mjs")]);
+  const targets = Array.from({ length: size }, (_, index) =>
+    scaledObjectOf(models[index % 6], { name: `target-${index}` }),
+  );
+  await cluster.apply(asYaml(targets));
+  writeFileSync(join(cluster.directory, "usage.cjs"), RECORD_USAGE);
+  const cli = buildCli(cluster.directory, {
+    KUBECONFIG: await cluster.kubeconfig("forewarm"),
+    NODE_OPTIONS: "--require ./usage.cjs",
+  });
 
-  const began = performance.now();
-  const command = [
-    "--require",
-    "./usage.cjs",
-    "forewarm.mjs",
+  const [began, servedBefore] = [performance.now(), await readPrometheusCpu()];
+  const { stdout, stderr } = await cli.run(
     "backtest",
     "--all",
-    "fleet",
+    "--prometheus",
+    prometheus.url,
     "--json",
     "--report",
     "fleet.html",
-  ];
-  const { targets, skipped } = JSON.parse(
-    execFileSync(process.execPath, command, { cwd: folder, stdio: "pipe" }).toString(),
   );
   const seconds = (performance.now() - began) / 1000;
-  if (targets.length !== size) throw new Error(`Targets were skipped: ${JSON.stringify(skipped)}`);
-  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(readFileSync(join(folder, "usage.json"), "utf8"));
-  const cpuSeconds = (userCPUTime + systemCPUTime) / 1e6;
-
-  console.log(`Backtest of ${size} generated targets, each with 14 days of one-minute points, and their reports`);
-  console.log(
-    `  time      ${seconds.toFixed(1)} s, ${cpuSeconds.toFixed(1)} s of CPU (goal: ${GOAL.targets} in under ${GOAL.seconds} s)`,
+  const ranked = JSON.parse(stdout || "{}").targets ?? [];
+  if (ranked.length !== size) throw new Error(`Targets were skipped: ${stdout}${stderr}`);
+  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(
+    readFileSync(join(cluster.directory, "usage.json"), "utf8"),
   );
+  const [own, served] = [(userCPUTime + systemCPUTime) / 1e6, (await readPrometheusCpu()) - servedBefore];
+
+  console.log(`Backtest of ${size} simulated vLLM targets, each with 14 days in Prometheus, and their reports`);
+  console.log(`  time      ${seconds.toFixed(1)} s (goal: ${GOAL.targets} in under ${GOAL.seconds} s)`);
+  console.log(`  CPU       ${own.toFixed(1)} s, and ${served.toFixed(1)} s in Prometheus`);
   console.log(`  peak RSS  ${(maxRSS / 1024).toFixed(0)} MB (goal: under ${GOAL.megabytes} MB)`);
+  console.log(`  checked   ${ranked.filter(({ basis }) => basis === "checked").length}`);
 } finally {
-  rmSync(folder, { recursive: true });
+  await Promise.all([cluster.stop(), prometheus.stop()]);
 }

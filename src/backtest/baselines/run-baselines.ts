@@ -63,7 +63,7 @@ export async function runKeda(context: Context): Promise<KedaRuns> {
     simulateWithStress(context, kedaAlone(settings)),
     tuneAlone(context, settings, bases),
   ]);
-  const floors = bases.filter((base) => base !== found.base);
+  const floors = period.isQuick ? [] : bases.filter((base) => base !== found.base);
   const stride = Math.ceil(floors.length / CURVE_POINTS);
   const others = floors
     .filter((_, index) => (floors.length - 1 - index) % stride === 0)
@@ -122,7 +122,7 @@ export interface ForewarmRuns {
 /** A replay is the costly part, so there is a second only for settings that promise a gain: KEDA's, or `scale-in`. */
 export async function runForewarm(context: Context, everyLateCost: boolean): Promise<ForewarmRuns> {
   const { run, period, settings, kind, load, onProgress } = context;
-  const lateCosts = lateCostsFor(settings);
+  const lateCosts = period.isQuick ? [settings.lateCost] : lateCostsFor(settings);
   const { dial, baseless, expected } = await replayByDay(run, period, settings, lateCosts, (share) =>
     onProgress(share * FIRST_REPLAY),
   );
@@ -137,6 +137,7 @@ export async function runForewarm(context: Context, everyLateCost: boolean): Pro
   const retuned = run("choose", { ...search, policies }).then(async (start) => {
     const tuned = await run("tune", { ...search, start, kind, bases: [lowestBase(settings, load)] });
     if (tuned.gain < WORTHWHILE_GAIN && tuned.settings.scaleIn === settings.scaleIn) return [];
+    if (period.isQuick) return simulateEach([{ settings: tuned.settings, floors: baseless }]);
     const report = (share: number): void => onProgress(FIRST_REPLAY + share * (1 - FIRST_REPLAY));
     const again = await replayByDay(run, period, tuned.settings, everyLateCost ? lateCosts : undefined, report);
     return simulateEach(again.dial);

@@ -5,6 +5,8 @@ import { type Period, type Point, type Policy, policyFrom, sumValues } from "../
 
 /** A sample has the busiest day and three others: a quiet one, a middling one and a busy one. */
 const OTHER_DAYS = 3;
+/** A quick one has only the middling day beside the busiest. */
+const QUICK_OTHER_DAYS = 1;
 
 interface Part {
   range: TimeRange;
@@ -13,7 +15,8 @@ interface Part {
   weight: number;
 }
 
-function pickDays({ history, range }: Period, isWhole: boolean): Part[] {
+function pickDays({ history, range, isQuick }: Period, isWhole: boolean): Part[] {
+  const others = isQuick ? QUICK_OTHER_DAYS : OTHER_DAYS;
   const rates = resampleRates(history, range, MINUTE);
   const minutes = DAY / MINUTE;
   const days = Array.from({ length: Math.floor(rates.length / minutes) }, (_, day) => ({
@@ -21,15 +24,15 @@ function pickDays({ history, range }: Period, isWhole: boolean): Part[] {
     arrivals: sumValues(rates.subarray(day * minutes, (day + 1) * minutes)),
     weight: 1,
   }));
-  if (isWhole || days.length <= OTHER_DAYS + 1) return [{ range, arrivals: sumValues(rates), weight: 1 }];
+  if (isWhole || days.length <= others + 1) return [{ range, arrivals: sumValues(rates), weight: 1 }];
   days.sort((a, b) => a.arrivals - b.arrivals);
-  const weight = (days.length - 1) / OTHER_DAYS;
-  const middles = Array.from({ length: OTHER_DAYS }, (_, third) => Math.floor((third + 0.5) * weight));
+  const weight = (days.length - 1) / others;
+  const middles = Array.from({ length: others }, (_, third) => Math.floor((third + 0.5) * weight));
   return [...days.filter((_, rank) => middles.includes(rank)).map((day) => ({ ...day, weight })), ...days.slice(-1)];
 }
 
 /**
- * Estimates a policy's result from four days of `period`, or from all of it with `isWhole`, so that a long period does
+ * Estimates a policy's result from a few days of `period`, or from all of it with `isWhole`, so that a long period does
  * not slow a search. No reported figure comes from it.
  */
 export function sampleDays(period: Period, isWhole: boolean): (policy: Policy) => Point {

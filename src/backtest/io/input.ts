@@ -6,6 +6,8 @@ import { offeredLoad } from "../../floor/load.ts";
 import { type Series, seriesEnd } from "../../series/series.ts";
 import { MINUTE, type TimeRange } from "../../series/time.ts";
 import { MAX_REPLICAS } from "../../target/annotations.ts";
+import type { DemandSource } from "../../target/metrics/source.ts";
+import type { Pod } from "../../target/pod.ts";
 import { QUEUE_TRIGGER } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import type { Target } from "../../target/target.ts";
@@ -14,6 +16,7 @@ import { inputName } from "../../text/input.ts";
 import type { BacktestOptions } from "../backtest.ts";
 import { choosePeriods } from "../periods.ts";
 import { readOthers, readReplicas } from "./evidence.ts";
+import type { Measured } from "./measure.ts";
 import { applyFlags, canSimulate, type Flags, parseRange, readFacts } from "./settings.ts";
 
 export interface BacktestInput {
@@ -43,8 +46,12 @@ function throughputForPeak(history: Series, settings: Settings, replicas: number
   return peak / replicas;
 }
 
-function checkSettings(settings: Settings, { peakReplicas }: Flags): void {
-  if (settings.throughput === undefined && peakReplicas === undefined) throw new UsageError(NO_THROUGHPUT);
+function checkThroughput({ settings, notes }: Measured, { peakReplicas }: Flags): void {
+  if (settings.throughput !== undefined || peakReplicas !== undefined) return;
+  throw new UsageError([NO_THROUGHPUT, ...notes].join("\n"));
+}
+
+function checkSettings(settings: Settings): void {
   if (!canSimulate(settings.scaling)) {
     throw new UsageError(
       `the maximum is ${settings.scaling.maxReplicas} replicas; set --max-replicas from 1 to ${MAX_REPLICAS}`,
@@ -68,12 +75,12 @@ async function loadNamedHistory(
   command: Command,
   target: LoadedTarget | undefined,
   { metricDelay }: Settings,
-): Promise<{ name: string; series: Series }> {
+): Promise<{ name: string; series: Series; source?: DemandSource }> {
   if (file !== undefined) return loadTargetHistory(target, file, command);
   const { loadLiveHistory, sourceOfQueue, sourceOfTarget } = await import("./live.ts");
   const { queue } = command.opts<Flags>();
   const live = target && queue === undefined ? await sourceOfTarget(command, target) : sourceOfQueue(queue ?? "");
-  return { name: live.name, series: await loadLiveHistory(command, live, metricDelay) };
+  return { ...live, series: await loadLiveHistory(command, live, metricDelay) };
 }
 
 /** The history, and the settings: the defaults, then the ScaledObject's, then the flags. */
@@ -85,19 +92,30 @@ export async function loadBacktestInput(file: string | undefined, command: Comma
   if (file !== undefined && flags.queue !== undefined) throw new UsageError("give a FILE or --queue, but not both");
 
   const target = await loadTarget(command);
-  const { settings, assumedColdStart } = applyFlags(command, target);
-  checkSettings(settings, flags);
-  const { from, to } = parseRange(flags, settings.timezone);
+  const given = { ...applyFlags(command, target), notes: [] };
+  const canMeasure = target && (file ?? flags.queue ?? flags.peakReplicas) === undefined;
+  if (!canMeasure) checkThroughput(given, flags);
+  checkSettings(given.settings);
+  const { from, to } = parseRange(flags, given.settings.timezone);
   if (from !== undefined && to !== undefined && from >= to) throw new UsageError("--from must be before --to");
 
-  const { name, series: history } = await loadNamedHistory(file, command, target, settings);
+  const { name, series: history, source } = await loadNamedHistory(file, command, target, given.settings);
+  const { scored } = choosePeriods(history, { from, to });
+  const isInCluster = flags.manifest === undefined;
+  let measured: Measured = given;
+  if (canMeasure && source) {
+    const listPods = async (): Promise<Pod[]> =>
+      isInCluster ? (await import("./replicas.ts")).listPods(command, target) : [];
+    const input = { target, source, settings: given.settings, history, scored, listPods };
+    measured = await (await import("./measure.ts")).measureTarget(command, input);
+    checkThroughput(measured, flags);
+  }
+  const { settings, ...facts } = measured;
   const throughput = flags.peakReplicas
     ? throughputForPeak(history, settings, flags.peakReplicas)
     : settings.throughput;
   warnOfGuesses(command, target, settings);
-  const { scored } = choosePeriods(history, { from, to });
   const compare = await readOthers(flags.compare ?? []);
-  const isInCluster = flags.manifest === undefined;
   // A manifest with a history file need not describe anything that runs, so no replicas are fetched for it.
   const running = isInCluster || file === undefined ? target : undefined;
   const { replicas: replicasFile } = flags;
@@ -123,7 +141,7 @@ export async function loadBacktestInput(file: string | undefined, command: Comma
       to,
       ...readFacts(target),
       assumedTrigger,
-      assumedColdStart,
+      ...facts,
       compare,
       replicas,
       whatIf,

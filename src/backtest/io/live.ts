@@ -18,6 +18,9 @@ import { gapShare } from "../periods.ts";
 /** Two weeks to learn from, and the two that CloudWatch still keeps by the minute to score. */
 const LIVE_SPAN: Seconds = 28 * DAY;
 
+/** A short retention is the same for every target of a fleet, and is said once. */
+const warned = new Set<string | undefined>();
+
 export interface LiveSource {
   name: string;
   source: DemandSource;
@@ -43,12 +46,22 @@ export async function sourceOfTarget(command: Command, target: LoadedTarget): Pr
   return { name: target.id, source: await blaming(target.id, () => findDemandSource(configMaps, target, workload)) };
 }
 
+export async function connectTo(command: Command, source: DemandSource): Promise<ReturnType<typeof connectDemand>> {
+  return connectDemand(isProxied(source) ? (await connectCluster(command)).api : undefined);
+}
+
+/** Says what was read. For a fleet it says nothing, since its lines would break up the progress bar. */
+export function tell(command: Command, message: string): void {
+  if (!command.getOptionValue("all")) console.error(message);
+}
+
 /** Reads a source's latest history, from its first value to its last, and says on stderr what it found. */
 export async function loadLiveHistory(command: Command, { name, source }: LiveSource, delay: Seconds): Promise<Series> {
-  const demand = connectDemand(isProxied(source) ? (await connectCluster(command)).api : undefined);
+  const demand = await connectTo(command, source);
   const series = await readArrivals(demand, source, visibleRange(LIVE_SPAN, delay, systemClock.now()));
   const short = explainShortRetention(source, series);
-  if (short) warn(short);
+  if (short && !warned.has(short)) warn(short);
+  warned.add(short);
 
   const { start, step, values } = series;
   if (!values.some((rate) => rate > 0)) {
@@ -61,7 +74,8 @@ export async function loadLiveHistory(command: Command, { name, source }: LiveSo
     to: start + (values.findLastIndex(isKnown) + 1) * step,
   };
   const history = within(series, range);
-  console.error(
+  tell(
+    command,
     `Read the arrivals of ${name}: ${isoTime(history.start)} to ${isoTime(seriesEnd(history))}, ` +
       `with ${formatShare(gapShare(history, range))} missing.`,
   );

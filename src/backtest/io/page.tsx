@@ -126,6 +126,7 @@ export function renderBacktestPage(backtest: Backtest, options: ReportOptions): 
   const summary = summarizeBacktest(backtest, options);
   const roles = nameRoles(backtest, summary);
   const marks = { [summary.now.policy]: roles.now, [summary.after.policy]: roles.after };
+  const knowsLateness = backtest.basis !== "contradicted";
   const peaks = largestPeaks(backtest.load);
   const whatIfs = backtest.whatIf.map((whatIf) => describeWhatIf(backtest, whatIf, options));
   const body = (
@@ -134,8 +135,10 @@ export function renderBacktestPage(backtest: Backtest, options: ReportOptions): 
       {backtest.check && CHECK_SECTION}
       <section id="policies">
         <h2>Cost against lateness</h2>
-        <p>Lower and further left is better. A line is the trade that a policy offers across its settings.</p>
-        <Chart id="curve" label="Cost against the share of late requests" />
+        {knowsLateness && [
+          <p>Lower and further left is better. A line is the trade that a policy offers across its settings.</p>,
+          <Chart id="curve" label="Cost against the share of late requests" />,
+        ]}
         <HtmlTable {...policyTable(backtest, options)} marks={marks} />
         <details>
           <summary>forewarm across its dial, with KEDA unchanged</summary>
@@ -146,7 +149,7 @@ export function renderBacktestPage(backtest: Backtest, options: ReportOptions): 
         <section id="compared-section">
           <h2>Other manifests</h2>
           <p>Each scales the same replicas under the same demand, without forewarm.</p>
-          <Chart id="compared" label="Cost against the 99th percentile of the wait" />
+          {knowsLateness && <Chart id="compared" label="Cost against the 99th percentile of the wait" />}
           <HtmlTable {...comparedTable(backtest, options)} />
         </section>
       )}

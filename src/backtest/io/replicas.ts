@@ -5,14 +5,16 @@ import { warn } from "../../cli/io/errors.ts";
 import { connectDemand, prometheusServers } from "../../cli/io/live-demand.ts";
 import type { LoadedTarget } from "../../cli/io/target.ts";
 import { findWorkload } from "../../demand/find-source.ts";
-import { containerInsightsReplicas, kubeStateReplicas } from "../../demand/io/replica-history.ts";
+import { type Counted, containerInsightsReplicas, kubeStateReplicas } from "../../demand/io/replica-history.ts";
 import { loadKubeConfig } from "../../platform/io/kubernetes/kubeconfig.ts";
 import type { Series } from "../../series/series.ts";
 import { quantile } from "../../series/statistics.ts";
 import type { Seconds, TimeRange } from "../../series/time.ts";
+import type { Pod } from "../../target/pod.ts";
 import type { Target } from "../../target/target.ts";
 import { errorMessage } from "../../text/failure.ts";
 import { tooLittleToCheck } from "../basis.ts";
+import { tell } from "./live.ts";
 
 /** The kubeconfig's cluster. Empty with --manifest, since the manifest may belong to another cluster. */
 function clusterName(command: Command): string {
@@ -21,14 +23,19 @@ function clusterName(command: Command): string {
 }
 
 /** The replicas that really ran in `range`, from the first place that has enough of them. A backtest can do without. */
-export async function fetchReplicas(command: Command, target: Target, range: TimeRange): Promise<Series | undefined> {
+export async function fetchReplicas(
+  command: Command,
+  target: Target,
+  range: TimeRange,
+  counted: Counted = "desired",
+): Promise<Series | undefined> {
   const own = target.demand && "server" in target.demand ? target.demand.server : undefined;
   const servers = Object.entries(prometheusServers())
     .filter(([, { namespaces }]) => namespaces?.includes(target.namespace) ?? true)
     .sort(([a], [b]) => Number(b === own) - Number(a === own));
   const places = [
-    ...servers.map(([name, { service }]) => ({ source: kubeStateReplicas(target, name), proxied: service })),
-    { source: containerInsightsReplicas(target, clusterName(command)), proxied: undefined },
+    ...servers.map(([name, { service }]) => ({ source: kubeStateReplicas(target, name, counted), proxied: service })),
+    { source: containerInsightsReplicas(target, clusterName(command), counted), proxied: undefined },
   ];
   for (const { source, proxied } of places) {
     if (!source) continue;
@@ -38,7 +45,7 @@ export async function fetchReplicas(command: Command, target: Target, range: Tim
         range,
       );
       if (tooLittleToCheck(replicas, range)) continue;
-      console.error(`Read the replicas of ${target.id} from ${source.name}.`);
+      tell(command, `Read the ${counted} replicas of ${target.id} from ${source.name}.`);
       return replicas;
     } catch (error) {
       warn(`the replicas of ${target.id} cannot be read from ${source.name}: ${errorMessage(error)}`);
@@ -47,10 +54,15 @@ export async function fetchReplicas(command: Command, target: Target, range: Tim
   return undefined;
 }
 
-/** The median time from running to Ready, among the pods that the target has now. */
-export async function measureModelLoad(command: Command, target: LoadedTarget): Promise<Seconds | undefined> {
+/** The pods that a target in the cluster has now. */
+export async function listPods(command: Command, target: LoadedTarget): Promise<Pod[]> {
   const { cluster } = await connectCluster(command);
   const workload = target.ownWorkload ?? findWorkload(target.workload, await cluster.workloads(target.namespace));
-  const loads = measureStarts(workload ? await cluster.pods(workload) : []).map(({ loading }) => loading);
+  return workload ? cluster.pods(workload) : [];
+}
+
+/** The median time from running to Ready, among those pods. */
+export async function measureModelLoad(command: Command, target: LoadedTarget): Promise<Seconds | undefined> {
+  const loads = measureStarts(await listPods(command, target)).map(({ loading }) => loading);
   return loads.length > 0 ? quantile(loads, 0.5) : undefined;
 }

@@ -107,7 +107,7 @@ function writeSchedule({ settings, kind, policies }: Backtest, advised: boolean)
 }
 
 export function buildAdvice(backtest: Backtest, price?: number): Advice {
-  const { settings: configured, verdict, slo, lacksDemand } = backtest;
+  const { settings: configured, verdict, slo, lacksDemand, measured = [] } = backtest;
   const { action, advised } = chooseAction(backtest);
   const settings = advised ? getResult(backtest, advised).settings : configured;
   // Settings that missed an SLO, or that the real replicas contradict, are not offered.
@@ -124,7 +124,10 @@ export function buildAdvice(backtest: Backtest, price?: number): Advice {
     signal: action === "change-signal" ? writeSignalTrigger(settings) : undefined,
     schedule: action === "schedule" || isAlternative ? writeSchedule(backtest, !isAlternative) : undefined,
     annotations: Object.fromEntries(
-      Object.entries(texts).flatMap(([name, text]) => (text === undefined ? [] : [[PREFIX + name, text]])),
+      // An annotation would win over the service's own measurement, even after a change of model.
+      Object.entries(texts).flatMap(([name, text]) =>
+        text === undefined || measured.includes(name) ? [] : [[PREFIX + name, text]],
+      ),
     ),
     missingAnnotations: lacksDemand ? [`${PREFIX}demand`] : [],
   };

@@ -125,8 +125,14 @@ export function listAssumptions(backtest: Backtest, { generated }: ReportOptions
   const { settings, kind } = backtest;
   return [
     `This is a simulation${generated ? " on generated demand" : ""}, not a cluster. Nodes are always to be had.`,
+    ...(backtest.isQuick
+      ? [
+          "This is a ranking's quick backtest, with one late cost and a shorter search. The full one of this target can differ by a few percent.",
+        ]
+      : []),
     aboutDemand(backtest),
     aboutReplicas(settings),
+    ...(backtest.notes ?? []).map(printable),
     aboutKeda(backtest),
     ...(kind.hasTriggers ? [] : [`"KEDA" stands here for the ${kind.name}'s own scaling.`]),
     ...(kind.caveat ? [`This is a ${kind.name}: ${kind.caveat}.`] : []),

@@ -1,10 +1,10 @@
 import { unmodelled } from "../../fleet/modelled.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { formatColdStart, type Settings } from "../../target/settings.ts";
-import { formatMoney, formatNumber, formatShare } from "../../text/format.ts";
+import { formatList, formatMoney, formatNumber, formatShare } from "../../text/format.ts";
 import { printable } from "../../text/printable.ts";
 import type { Backtest } from "../backtest.ts";
-import type { Check } from "../basis.ts";
+import type { Check, LateCheck } from "../basis.ts";
 import { BLOCK, type SettingFit, SHAPE_TOLERANCE } from "../check.ts";
 import type { ReportOptions } from "./month.ts";
 
@@ -30,26 +30,46 @@ function beside({ simulatedHours, observedHours, span, against }: Check): string
   );
 }
 
-function contradiction({ assumed }: Backtest, check: Check): string[] {
+const FIND_FIT = "A backtest of this target alone looks for the settings that would fit.";
+
+function contradiction({ assumed, isQuick }: Backtest, check: Check): string[] {
   const { fits, shapeError } = check;
   const apart =
     shapeError > SHAPE_TOLERANCE ? `, and is ${formatShare(shapeError)} off in blocks of ${formatDuration(BLOCK)}` : "";
   const [nearest] = fits;
   const elsewhere = "Look for another minimum in those days, a second scaler, or demand that the history leaves out.";
-  const advice = nearest?.agrees
-    ? `It would fit with ${fits.map(formatFlags).join(", or with ")}.`
-    : `No throughput or cold start fits${nearest ? `, although ${formatFlags(nearest)} comes nearest` : ""}. ${elsewhere}`;
+  const advice = isQuick
+    ? FIND_FIT
+    : nearest?.agrees
+      ? `It would fit with ${fits.map(formatFlags).join(", or with ")}.`
+      : `No throughput or cold start fits${nearest ? `, although ${formatFlags(nearest)} comes nearest` : ""}. ${elsewhere}`;
   return [
-    `${beside(check)}${apart}, so no dollars are given.`,
+    `${beside(check)}${apart}, so no dollars or lateness are given.`,
     advice,
     ...(assumed ? ["KEDA's settings were assumed, so try --manifest FILE first."] : []),
   ];
 }
 
 /** The flag that would best replace the assumptions with facts. */
-export function firmingFlag({ assumed, settings }: Backtest): string {
-  if (assumed) return "--manifest FILE";
+export function firmingFlag({ assumed, settings, guesses, check }: Backtest): string {
+  if (assumed && !check) return "--manifest FILE";
+  if (guesses.length > 0) return formatList(guesses.map(({ flag }) => flag));
   return unmodelled(settings).every(({ type }) => type === "cpu") ? "--busy-cpu PERCENT" : "--replicas FILE";
+}
+
+function aboutLateness({ simulated, low, high, agrees }: LateCheck): string {
+  const real = `The service's own latency shows that ${[...new Set([low, high].map(formatShare))].join(" to ")} of requests were late`;
+  if (agrees) return `${real}.`;
+  return `${real}, and the simulation has far ${simulated > high ? "more" : "fewer"}. Check the replica's speed, --routing and --cold-start.`;
+}
+
+/** Why a basis is contradicted, or what was guessed, in short. */
+export function listBasisDoubts({ check, lateCheck, guesses }: Backtest): string[] {
+  return [
+    ...(check?.agrees === false ? [`${beside(check)}. ${FIND_FIT}`] : []),
+    ...(lateCheck?.agrees === false ? [aboutLateness(lateCheck)] : []),
+    ...guesses.map(({ what, flag }) => `${what} See ${flag}.`),
+  ];
 }
 
 function priced({ price }: ReportOptions): string {
@@ -58,14 +78,21 @@ function priced({ price }: ReportOptions): string {
 
 /** What the figures rest on, and which flag would make them more reliable. */
 export function restsOn(backtest: Backtest, options: ReportOptions): string {
-  const { basis, check, settings, assumed, assumedColdStart } = backtest;
+  const { basis, check, lateCheck, guesses, settings, assumed, assumedColdStart, isLowerBound } = backtest;
   const unknown = unmodelledTriggers(settings);
-  if (check) {
-    const verdict = check.agrees ? [`${beside(check)}.`, priced(options)] : contradiction(backtest, check);
-    return [...verdict, ...unknown].join(" ");
-  }
+  const late = lateCheck ? [aboutLateness(lateCheck)] : [];
+  if (check?.agrees === false) return [...contradiction(backtest, check), ...late, ...unknown].join(" ");
+  if (basis === "contradicted") return [...late, "No dollars or lateness are given.", ...unknown].join(" ");
+  const bound = isLowerBound
+    ? ["The throughput is a lower bound, so the advice may keep more replicas than it needs."]
+    : [];
+  if (check && basis === "checked")
+    return [`${beside(check)}.`, ...late, ...bound, priced(options), ...unknown].join(" ");
   if (basis === "assumed") {
-    const doubt = assumed ? ["KEDA's settings are assumed."] : unknown;
+    const doubt = [
+      ...(assumed && !check ? ["KEDA's settings are assumed."] : unknown),
+      ...guesses.map(({ what }) => what),
+    ];
     return [
       ...doubt,
       "So today's bill is not known: this compares with a well-tuned KEDA, and gives no dollars.",
@@ -74,6 +101,8 @@ export function restsOn(backtest: Backtest, options: ReportOptions): string {
   }
   return [
     "This simulates KEDA as the manifest configures it. Give --replicas FILE to check it against what really ran.",
+    ...late,
+    ...bound,
     ...(assumedColdStart ? [`The cold start is the default, ${formatColdStart(settings)}: see --cold-start.`] : []),
     priced(options),
   ].join(" ");

@@ -100,6 +100,12 @@ export function renderBacktestJson(backtest: Backtest, options: ReportOptions): 
     scored: period(backtest.scored),
     basis: backtest.basis,
     check: check && checkJson(check),
+    lateCheck: backtest.lateCheck && {
+      low: backtest.lateCheck.low,
+      high: backtest.lateCheck.high,
+      agrees: backtest.lateCheck.agrees,
+    },
+    guesses: backtest.guesses.map(({ flag }) => flag),
     unmodelled: unmodelled(settings),
     verdict: verdictJson(backtest, options),
     policies: listPolicies(backtest).map(([name, each]) => ({

@@ -5,6 +5,7 @@ import type { TargetId } from "../../target/target-id.ts";
 import { counted, formatMoney, formatNumber, formatShare, signed } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
 import { isFirm } from "../basis.ts";
+import { listBasisDoubts } from "./basis.ts";
 import { type BacktestSummary, isDearerThanStatic, summarizeBacktest } from "./summary.ts";
 
 /** One target's backtest, in the figures that its own report leads with. A month is 30 days. */
@@ -37,6 +38,7 @@ export interface Ranking {
 function listDoubts(backtest: Backtest): string[] {
   const { settings, assumedColdStart } = backtest;
   return [
+    ...listBasisDoubts(backtest),
     ...unmodelled(settings).map(
       ({ label, type, why }) => `Trigger ${label} (${type}) is not modelled, because ${why}.`,
     ),

@@ -132,7 +132,7 @@ function writeHeadline(backtest: Backtest, figures: Figures): string {
     case "relax-slo":
       return `Relax the SLO, or add capacity. No setting that was tried serves ${goal} on all of these days, with room for ${SLOWER}.`;
     case "correct-settings":
-      return "Correct the settings before you trust this backtest. It does not reproduce the replicas that really ran.";
+      return `Correct the settings before you trust this backtest. It does not reproduce the ${backtest.check?.agrees === false ? "replicas that really ran" : "latency that was recorded"}.`;
   }
 }
 

@@ -21,7 +21,10 @@ export interface LearnRequest {
 }
 
 /** `learned` is small enough to store. The points and the curve are for a chart. */
-export type Learning = { learned: Learned } & Pick<LearnedReplica, "curve" | "points">;
+export type Learning = { learned: Learned; servers?: PresetSource | undefined } & Pick<
+  LearnedReplica,
+  "curve" | "points"
+>;
 
 const BEHIND_PICKER = { routing: { value: "least-request", from: "llm-d's endpoint picker, which is in front" } };
 
@@ -66,5 +69,5 @@ export async function learnTarget(
     ...learnNewStarts(starts?.pods),
     ...(starts && learnNodes(starts)),
   };
-  return { learned: { version: 1, ...replica, settings }, points, ...(curve && { curve }) };
+  return { learned: { version: 1, ...replica, settings }, servers, points, ...(curve && { curve }) };
 }

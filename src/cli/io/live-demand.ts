@@ -1,4 +1,4 @@
-import type { Demand } from "../../demand/demand.ts";
+import type { Demand, Evidence } from "../../demand/demand.ts";
 import { liveDemand } from "../../demand/io/live-demand.ts";
 import {
   chooseServer,
@@ -16,7 +16,7 @@ export function prometheusServers(): PrometheusServers {
 }
 
 /** Demand on the AWS credentials at hand, and on the environment's Prometheus servers. */
-export function connectDemand(kubernetes: KubernetesApi | undefined): Demand {
+export function connectDemand(kubernetes: KubernetesApi | undefined): Demand & Evidence {
   return liveDemand({ kubernetes, prometheus: prometheusServers() });
 }
 

@@ -4,11 +4,26 @@ import { systemClock } from "../../platform/io/system-clock.ts";
 import { DEADLINES, type Deadlines } from "../../platform/io/timeouts.ts";
 import type { Instant } from "../../series/time.ts";
 import { DEFAULT_SERVER, type PresetSource, type QuerySource } from "../../target/metrics/source.ts";
-import { type Demand, sumDepths } from "../demand.ts";
+import { type Demand, type Evidence, sumDepths } from "../demand.ts";
 import { cloudWatchArrivals } from "./aws/cloudwatch.ts";
 import { type MetricData, metricData } from "./aws/metric-data.ts";
-import { queueDepths, readOldestAge, readSent, readSqsCount, readVisible, sumQueues } from "./aws/sqs.ts";
-import { presetArrivals, presetCompletions, presetDepth, presetTokens } from "./prometheus/preset-demand.ts";
+import {
+  queueDepths,
+  readOldestAge,
+  readQueueHistory,
+  readSent,
+  readSqsCount,
+  readVisible,
+  sumQueues,
+} from "./aws/sqs.ts";
+import { readLateShare } from "./prometheus/late-share.ts";
+import {
+  presetArrivals,
+  presetCompletions,
+  presetDepth,
+  presetQueueHistory,
+  presetTokens,
+} from "./prometheus/preset-demand.ts";
 import { type Prometheus, prometheus } from "./prometheus/prometheus.ts";
 import { queryArrivals } from "./prometheus/scope.ts";
 import { chooseServer, PROMETHEUS_VARIABLE, type PrometheusServers } from "./prometheus/servers.ts";
@@ -56,7 +71,7 @@ function serverFinder(options: DemandOptions): (source: QuerySource | PresetSour
 }
 
 /** Demand from SQS, CloudWatch and Prometheus. Reuse it: it holds the connections and the rate limits. */
-export function liveDemand(options: DemandOptions = {}): Demand {
+export function liveDemand(options: DemandOptions = {}): Demand & Evidence {
   const { deadlines = DEADLINES, now = systemClock.now } = options;
   const cloudWatch = byRegion((region) => metricData(region, deadlines, options.account), options.region);
   const sqs = byRegion((region) => queueDepths(region, deadlines.recent), options.region);
@@ -95,6 +110,13 @@ export function liveDemand(options: DemandOptions = {}): Demand {
 
     serving: async (source, range) => readServing(findServer(source), source, range),
     starts: async (source, range) => readStarts(findServer(source), source, range),
+
+    lateShare: async (source, range, limits) => readLateShare(findServer(source), source, range, limits),
+
+    async queueHistory(source, range): ReturnType<Evidence["queueHistory"]> {
+      if (source.kind === "sqs") return readQueueHistory(read, source.queues, range, now());
+      return "labels" in source ? presetQueueHistory(findServer(source), source, range) : undefined;
+    },
 
     async depth(source): ReturnType<Demand["depth"]> {
       if (source.kind === "cloudwatch" || source.kind === "prometheus") return undefined;

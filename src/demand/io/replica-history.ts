@@ -25,14 +25,22 @@ export interface ReplicaSource {
   read(demand: Pick<Demand, "arrivals">, range: TimeRange): Promise<Series>;
 }
 
+/** The replicas that were asked for, or only those that could work. */
+export type Counted = "desired" | "ready";
+
 type Subject = Pick<Target, "namespace" | "workload">;
 
-export function kubeStateReplicas({ namespace, workload }: Subject, server: string): ReplicaSource | undefined {
+export function kubeStateReplicas(
+  { namespace, workload }: Subject,
+  server: string,
+  counted: Counted = "desired",
+): ReplicaSource | undefined {
   const known = KUBE_STATE[workload.kind];
   if (!known) return undefined;
+  const metric = counted === "ready" ? `kube_${known.label}_status_replicas_ready` : known.metric;
   // A scrape that does not honour labels renames the workload's namespace. Several clusters give several series, and an error.
   const forms = ["namespace", "exported_namespace"].map((label) =>
-    selector(known.metric, { [label]: namespace, [known.label]: workload.name }),
+    selector(metric, { [label]: namespace, [known.label]: workload.name }),
   );
   const query = `max by (cluster) (${forms.join(" or ")})`;
   return {
@@ -45,11 +53,18 @@ export function kubeStateReplicas({ namespace, workload }: Subject, server: stri
 export function containerInsightsReplicas(
   { namespace, workload }: Subject,
   cluster: string,
+  counted: Counted = "desired",
 ): ReplicaSource | undefined {
   const { name, region } = EKS_NAMES.map((form) => form.exec(cluster)?.groups).find(Boolean) ?? {};
   if (!name || !KUBE_STATE[workload.kind]) return undefined;
   const dimensions = { ClusterName: name, Namespace: namespace, PodName: workload.name };
-  const metric = { region, account: undefined, namespace: "ContainerInsights", name: "replicas_desired", dimensions };
+  const metric = {
+    region,
+    account: undefined,
+    namespace: "ContainerInsights",
+    name: `replicas_${counted}`,
+    dimensions,
+  };
   return {
     name: "Container Insights",
     async read(demand, range): Promise<Series> {

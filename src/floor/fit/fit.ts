@@ -24,6 +24,8 @@ const KEPT_SPAN: Seconds = (ANALOG_DAYS + 1) * DAY;
 /** Learning and tuning are the costly part of a fit, so they are done daily, or once history has grown by a quarter. */
 const RELEARN_AFTER: Seconds = DAY;
 const RELEARN_GROWTH = 1.25;
+/** A quick fit keeps what it learned from nearly a week of history, or more, for two weeks. */
+const QUICK = { learnedFrom: 6 * DAY, keptFor: 14 * DAY };
 
 export interface FitInput {
   history: Series;
@@ -33,6 +35,8 @@ export interface FitInput {
   previous?: Model | undefined;
   /** The most demand of each hour, where it is known for longer than `history`. */
   summary?: Series | undefined;
+  /** For a ranking, which cannot afford to learn daily. The service always does. */
+  isQuick?: boolean | undefined;
   /** In place of the shipped ones, to cross-validate them. */
   priors?: Priors | undefined;
 }
@@ -63,7 +67,9 @@ export function fitModel(input: FitInput): Model {
   const plausible = clipped(arrivals, surgeLimit(peakArrivals, arrivals.step, settings));
   const load = offeredLoad(plausible, settings);
   const known = previous?.learned;
-  const isCurrent = known && Math.abs(now - known.at) < RELEARN_AFTER && observed < RELEARN_GROWTH * known.observed;
+  const isKept = input.isQuick && known && known.observed >= QUICK.learnedFrom && now - known.at < QUICK.keptFor;
+  const isCurrent =
+    isKept || (known && Math.abs(now - known.at) < RELEARN_AFTER && observed < RELEARN_GROWTH * known.observed);
   const monthly = isCurrent ? known.monthly : learnMonthlyPeaks(input);
   // A monthly peak may be many times any demand of the last weeks, and must not be cut down as a glitch.
   const monthlyPeak = Math.max(0, ...(monthly ?? []).flatMap(({ hours }) => hours.flatMap(({ demand }) => demand)));

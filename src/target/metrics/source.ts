@@ -79,15 +79,15 @@ export function countsCompletions({ kind }: DemandSource): boolean {
   return kind === "sqs" || (kind !== "cloudwatch" && kind !== "prometheus" && PRESETS[kind].completed !== undefined);
 }
 
+export function isQueue({ kind }: DemandSource): boolean {
+  return kind === "sqs" || (kind !== "cloudwatch" && kind !== "prometheus" && PRESETS[kind].reads === "queue");
+}
+
 /** It follows from the triggers or the pods, and its owner did not ask for it. */
 export function isInferred(
   source: DemandSource | undefined,
 ): source is PresetSource & { server: typeof DEFAULT_SERVER } {
   return source !== undefined && "server" in source && source.server === DEFAULT_SERVER;
-}
-
-export function isQueue({ kind }: DemandSource): boolean {
-  return kind === "sqs" || (kind !== "cloudwatch" && kind !== "prometheus" && PRESETS[kind].reads === "queue");
 }
 
 export function weighsTokens(source: DemandSource | undefined): source is PresetSource {

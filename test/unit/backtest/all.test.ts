@@ -3,35 +3,20 @@ import { dirname, join } from "node:path";
 import { Command } from "commander";
 import Papa from "papaparse";
 import { expect, test, vi } from "vitest";
-import { fleetInCluster } from "../../../src/backtest/io/all/cluster.ts";
 import { fleetInFolder } from "../../../src/backtest/io/all/folder.ts";
 import { renderRankingCsv, renderRankingPage, renderRankingText } from "../../../src/backtest/io/all/output.tsx";
 import { runHere } from "../../../src/backtest/jobs.ts";
 import { byGain } from "../../../src/backtest/report/ranking.ts";
-import { pastThroughput } from "../../../src/calibrate/live/past-throughput.ts";
-import { systemClock } from "../../../src/platform/io/system-clock.ts";
-import { HOUR, MINUTE } from "../../../src/series/time.ts";
+import { MINUTE } from "../../../src/series/time.ts";
 import { csvOf, START } from "../../support/backtests.ts";
 import { forewarm, scratchFolder } from "../../support/cli.ts";
 import { manifestOf, writeTarget } from "../../support/fleet-folder.ts";
-import { scenario, TODAY } from "../../support/scenario.ts";
 import { MARKUP } from "../../support/widget.ts";
 
 // Each thread would compile the source again. The integration tests run the built command, with its threads.
 vi.mock("../../../src/backtest/io/workers.ts", () => ({
   startWorkers: () => ({ run: runHere, stop: async () => {} }),
 }));
-
-const live = vi.hoisted(() => ({}));
-vi.mock("../../../src/cli/io/cluster-flags.ts", async (real) => ({
-  ...(await real()),
-  connectCluster: async () => live.world,
-}));
-vi.mock("../../../src/cli/io/live-demand.ts", () => ({
-  connectDemand: () => live.world.demand,
-  prometheusServers: () => ({}),
-}));
-vi.mock("../../../src/backtest/io/replicas.ts", () => ({ fetchReplicas: async () => live.replicas }));
 
 const { folder: root } = scratchFolder();
 const level = (rate) => csvOf({ start: START, step: MINUTE, values: new Float64Array(10).fill(rate) });
@@ -151,39 +136,3 @@ test.each([
   [["--all", folderOf("empty", { "notes.md": "" })], /holds no autoscaler/],
   [["history.csv", "--csv"], /--csv needs --all/],
 ])("backtest %j is refused", (args, message) => expect(forewarm("backtest", ...args)).rejects.toThrow(message));
-
-test("in a cluster, the cold start and the throughput of a target with no annotations are measured", async () => {
-  const bare = { mode: undefined, throughput: undefined, "service-time": undefined, "cold-start": undefined };
-  const usual = (time) => (time % HOUR < 20 * MINUTE ? 9 : 3);
-  const { world, worker } = scenario({ from: "00:00", usual, coldStart: 7 * MINUTE, annotations: bare });
-  const values = Float64Array.from({ length: 1460 }, () => {
-    worker.work();
-    return worker.workload.replicas;
-  });
-  Object.assign(live, { world, replicas: { start: TODAY, step: MINUTE, values } });
-  vi.spyOn(systemClock, "now").mockReturnValue(worker.workload.now);
-  vi.spyOn(console, "error").mockReturnValue();
-  const [candidate] = (await fleetInCluster(new Command())).candidates;
-  const { settings, assumedColdStart, notes } = await candidate.load();
-  expect([settings.coldStart, assumedColdStart, notes.length]).toEqual([7 * MINUTE, false, 2]);
-  expect(settings.throughput).toBeCloseTo(1, 1);
-});
-
-test("a throughput is read from the minutes in which the warm replicas are known and busy", () => {
-  // Each hour, 2 replicas at 1.5 a second are overrun for six minutes, until 10 more are Ready and clear the backlog.
-  const series = (of) => ({
-    start: START,
-    step: MINUTE,
-    values: Float64Array.from({ length: 1440 }, (_, minute) => of(minute % 60)),
-  });
-  const replicas = series((minute) => (minute >= 11 && minute < 30 ? 12 : 2));
-  const completions = series((minute) => (minute < 10 || minute > 17 ? 1 : minute < 16 ? 3 : 18));
-  expect(pastThroughput(completions, replicas, 5 * MINUTE)).toBe(1.5);
-  expect(
-    pastThroughput(
-      completions,
-      series(() => NaN),
-      5 * MINUTE,
-    ),
-  ).toBeUndefined();
-});

@@ -93,7 +93,8 @@ test("a cron trigger is a part of KEDA as configured", async () => {
 });
 
 test("a queue whose arrivals the service cannot read is given the missing annotation", async () => {
-  const rabbit = '{ type: rabbitmq, metadata: { mode: QueueLength, value: "2", queueName: jobs } }';
+  const rabbit =
+    '{ type: rabbitmq, metadata: { mode: QueueLength, value: "2", queueName: "jobs.*", useRegex: "true" } }';
   const text = await backtest(...lastHours, "--manifest", withTriggers("rabbit", rabbit));
   expect(text).toContain('forewarm.dev/demand: "rabbitmq:SERVER{queue=QUEUE}"');
   expect(text).toContain('forewarm.dev/mode: "observe"');

@@ -1,8 +1,13 @@
 import { describe, expect, test } from "vitest";
-import { checkReplicas } from "../../../src/backtest/basis.ts";
+import { runBacktest } from "../../../src/backtest/backtest.ts";
+import { checkLateness, checkReplicas } from "../../../src/backtest/basis.ts";
 import { measureAgreement } from "../../../src/backtest/check.ts";
+import { renderBacktestPage } from "../../../src/backtest/io/page.tsx";
 import { runHere, simulateOne } from "../../../src/backtest/jobs.ts";
 import { kedaAlone, loadInReplicas } from "../../../src/backtest/policy.ts";
+import { renderBacktestJson } from "../../../src/backtest/report/json.ts";
+import { summarizeBacktest } from "../../../src/backtest/report/summary.ts";
+import { renderBacktestText } from "../../../src/backtest/report/text.ts";
 import { busiestDay } from "../../../src/backtest/what-if/busiest-day.ts";
 import { measureRecovery, simulateWhatIf } from "../../../src/backtest/what-if/what-if.ts";
 import { DAY, HOUR, MINUTE } from "../../../src/series/time.ts";
@@ -34,6 +39,52 @@ describe("the check against real replicas", () => {
     expect(check.simulatedHours).toBeLessThan(check.observedHours * 0.7);
     expect(check.fits[0]).toMatchObject({ suspect: "throughput", agrees: true });
     expect(check.fits[0].settings.throughput).toBeCloseTo(0.2, 1);
+  });
+});
+
+describe("the basis", () => {
+  const history = historyOf((time) => (time > 2 * HOUR && time < 3 * HOUR ? 12 : 2), 1);
+  const run = (settings, options) =>
+    runBacktest(history, settings, { from: START, to: START + 4 * HOUR, isQuick: true, ...options });
+  const server = { routing: "random" };
+
+  test.each([
+    ["a queue worker with a throughput alone", {}, {}, "configured"],
+    ["a model server with a service time", { ...server, serviceTime: 10 }, {}, "configured"],
+    ["a model server without one", server, {}, "assumed"],
+    ["a throughput that is a lower bound", {}, { isLowerBound: true }, "assumed"],
+    ["one whose lateness is borne out", {}, { isLowerBound: true, lateShare: { low: 0, high: 1 } }, "configured"],
+  ])("of %s", async (_, settings, options, basis) => {
+    const summary = summarizeBacktest(await run(settingsOf(settings), options), { name: "x", price: 4 });
+    expect([summary.basis, summary.monthlySaving === undefined]).toEqual([basis, basis === "assumed"]);
+  });
+
+  test("stays assumed for a guessed service time, although the replicas agree", async () => {
+    const { timeline } = (await run(settingsOf(server))).policies.keda;
+    const replicas = { start: START, step: MINUTE, values: Float64Array.from(timeline.replicas) };
+    const backtest = await run(settingsOf(server), { replicas });
+    expect([backtest.check.agrees, backtest.basis]).toEqual([true, "assumed"]);
+    expect(summarizeBacktest(backtest, { name: "x" }).restsOn).toContain("--service-time would firm it up");
+  });
+
+  test("is contradicted by lateness that never was, which no form of the report then shows", async () => {
+    const backtest = await run(settingsOf(), { lateShare: { low: 0, high: 0 } });
+    expect(backtest.basis).toBe("contradicted");
+    const options = { name: "x", price: 4 };
+    const { verdict, policies, dial } = JSON.parse(renderBacktestJson(backtest, options));
+    expect(new Set([verdict.now, ...policies, ...dial].map(({ lateShare }) => lateShare))).toEqual(new Set([null]));
+    expect(renderBacktestText(backtest, options)).toMatch(/\(against\) +[\d,]+ +-\n.*0% of requests were\slate/s);
+    expect(renderBacktestText(backtest, options)).not.toContain("NaN");
+    expect(renderBacktestPage(backtest, options)).not.toMatch(/id="curve"|NaN%/);
+  });
+
+  test.each([
+    [0.028, { low: 0, high: 0 }, false],
+    [0.00035, { low: 0.45, high: 0.6 }, false],
+    [0.005, { low: 0, high: 0 }, true],
+    [0.08, { low: 0.02, high: 0.05 }, true],
+  ])("a simulated late share of %d beside %j", (simulated, real, agrees) => {
+    expect(checkLateness(real, [simulated]).agrees).toBe(agrees);
   });
 });
 

@@ -145,7 +145,7 @@ describe("dollars", () => {
       /The datadog trigger "0" is not modelled, because its query is not known.*--replicas FILE/,
     ],
     [
-      { basis: "contradicted", check: { ...check, fits: [fit] } },
+      { basis: "contradicted", check: { ...check, agrees: false, fits: [fit] } },
       /200 replica-hours where 100 really.*--throughput 0.21/,
     ],
   ])("are withheld from a basis of $basis, which says what would mend that", (more, restsOn) => {

@@ -21,14 +21,24 @@ import { renderRankingCsv, renderRankingJson, renderRankingPage, renderRankingTe
 const MAX_THREADS = 8;
 
 async function rank({ id, load }: Candidate, flags: Flags, run: Runner): Promise<Ranked> {
-  const { target, history, settings, notes, ...known } = await load();
+  const { target, history, settings, ...known } = await load();
+  const { notes } = known;
   const { throughput, scaling, timezone } = settings;
   if (throughput === undefined)
-    throw new Error(`its throughput is not known. Annotate ${PREFIX}throughput, or give --throughput`);
+    throw new Error(
+      ["its throughput is not known.", ...notes, `Annotate ${PREFIX}throughput, or give --throughput`].join(" "),
+    );
   if (!canSimulate(scaling)) {
     throw new Error(`its maximum is ${scaling.maxReplicas} replicas. Backtest it alone, with --max-replicas`);
   }
-  const options = { ...readFacts(target), ...known, ...parseRange(flags, timezone), slo: flags.slo, run };
+  const options = {
+    ...readFacts(target),
+    ...known,
+    ...parseRange(flags, timezone),
+    slo: flags.slo,
+    isQuick: flags.slo === undefined,
+    run,
+  };
   const backtest = await runBacktest(history, settings, options);
   const price = target.annotations.price ?? flags.price;
   const ranked = rankTarget(id, backtest, price, notes);

@@ -1,19 +1,16 @@
 import type { Command } from "commander";
 import type { Series } from "../../../series/series.ts";
 import { withAnnotations } from "../../../target/annotations.ts";
-import type { Settings } from "../../../target/settings.ts";
 import type { Target } from "../../../target/target.ts";
 import type { TargetId } from "../../../target/target-id.ts";
-import type { Facts } from "../../facts.ts";
 import type { Skipped } from "../../report/ranking.ts";
+import type { Measured } from "../measure.ts";
 import { applyFlags } from "../settings.ts";
 
-export interface Loaded extends Pick<Facts, "assumedColdStart"> {
+export interface Loaded extends Measured {
   target: Target;
   history: Series;
-  settings: Settings;
   replicas: Series | undefined;
-  notes: string[];
 }
 
 /** A target whose history is read only when its turn comes, so that a fleet's are never all in memory. */

@@ -26,7 +26,7 @@ export function renderRankingText(ranking: Ranking): string {
 /** More digits than any figure is accurate to. */
 const DECIMALS = 6;
 const rounded = (value: unknown): unknown =>
-  typeof value === "number" ? Number(value.toFixed(DECIMALS)) : (value ?? null);
+  Number.isNaN(value) ? null : typeof value === "number" ? Number(value.toFixed(DECIMALS)) : (value ?? null);
 
 export function renderRankingJson({ targets, skipped }: Ranking): string {
   return JSON.stringify({ targets, skipped }, (_, value) => rounded(value), 2);

@@ -8,7 +8,7 @@ import { orElse, sum } from "../../../series/statistics.ts";
 import { HOUR, type Instant, MINUTE, type Seconds, type TimeRange } from "../../../series/time.ts";
 import type { CloudWatchMetric } from "../../../target/metrics/source.ts";
 import type { SqsQueue } from "../../../target/metrics/sqs-queue.ts";
-import type { QueueDepth } from "../../demand.ts";
+import type { QueueDepth, QueueHistory } from "../../demand.ts";
 import { fineFrom, readMinutes } from "./cloudwatch.ts";
 import type { MetricData } from "./metric-data.ts";
 
@@ -108,6 +108,24 @@ export function sumQueues(queues: readonly Series[], range: TimeRange): Series {
     total.values = total.values.map((rate, index) => rate + (values[index] ?? Number.NaN));
   }
   return total;
+}
+
+export async function readQueueHistory(
+  read: MetricData,
+  queues: readonly SqsQueue[],
+  range: TimeRange,
+  now: Instant,
+): Promise<QueueHistory> {
+  const total = async (name: string, statistic: "Sum" | "Average"): Promise<Series> => {
+    const each = queues.map((queue) => readMinutes(read, { metric: toMetric(queue, name), statistic }, range, now));
+    return sumQueues(await Promise.all(each), range);
+  };
+  const [waiting, inFlight, completions] = await Promise.all([
+    total("ApproximateNumberOfMessagesVisible", "Average"),
+    total("ApproximateNumberOfMessagesNotVisible", "Average"),
+    total("NumberOfMessagesDeleted", "Sum"),
+  ]);
+  return { waiting, inFlight, completions };
 }
 
 export async function readOldestAge(read: MetricData, queue: SqsQueue, range: TimeRange): Promise<Seconds | undefined> {

@@ -3,7 +3,7 @@ import { type Series, valueAt } from "../../../series/series.ts";
 import { MINUTE, type TimeRange } from "../../../series/time.ts";
 import { PRESETS } from "../../../target/metrics/presets.ts";
 import type { PresetSource } from "../../../target/metrics/source.ts";
-import type { QueueDepth } from "../../demand.ts";
+import type { QueueDepth, QueueHistory } from "../../demand.ts";
 import type { TokenSeries } from "../../token-log.ts";
 import { buildQueries } from "./preset-queries.ts";
 import type { Prometheus } from "./prometheus.ts";
@@ -50,6 +50,22 @@ export async function presetTokens(server: Prometheus, source: PresetSource, ran
     read(queries.tokens.output),
   ]);
   return { requests, inFlight, prompt, output };
+}
+
+export async function presetQueueHistory(
+  server: Prometheus,
+  source: PresetSource,
+  range: TimeRange,
+): Promise<QueueHistory | undefined> {
+  const queries = buildQueries(server, source);
+  if (!queries.completions) return undefined;
+  const read = (query: string): Promise<Series> => server.range(query, range);
+  const [waiting, inFlight, completions] = await Promise.all([
+    read(queries.waiting),
+    read(queries.inFlight),
+    read(queries.completions),
+  ]);
+  return { waiting, inFlight, completions };
 }
 
 /** Undefined while the server is not scraped. */

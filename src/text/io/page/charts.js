@@ -136,8 +136,7 @@ function drawSlo(chart) {
   ctx.restore();
 }
 
-function drawCurves() {
-  const host = document.getElementById("curve");
+function drawCurves(host) {
   const hasSlo = data.slo !== undefined;
   if (hasSlo) host.setAttribute("aria-description", `A line marks the SLO, at ${percent(data.slo)} late`);
   drawScatter(host, data.curves, {
@@ -257,7 +256,7 @@ function drawCheck(host) {
 }
 
 document.querySelectorAll("#check").forEach(drawCheck);
-drawCurves();
+document.querySelectorAll("#curve").forEach(drawCurves);
 document.querySelectorAll("#compared").forEach(drawCompared);
 drawTimeline();
 drawPeaks();
