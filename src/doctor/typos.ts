@@ -58,15 +58,15 @@ export function findLabelTypos(preset: Preset | undefined, labels: readonly stri
 
 /** What vLLM no longer exports, the first release 0.N without it, and what to read instead. */
 const RETIRED: readonly [RegExp, number, string][] = [
-  [/^vllm.gpu_cache_usage_perc/, 11, "kv_cache_usage_perc"],
-  [/^vllm.gpu_prefix_cache_(queries|hits)/, 11, "prefix_cache_hits_total and vllm:prefix_cache_queries_total"],
-  [/^vllm.time_per_output_token_seconds/, 12, "inter_token_latency_seconds"],
-  [/^vllm.[cg]pu_prefix_cache_hit_rate/, 9, "prefix_cache_hits_total over vllm:prefix_cache_queries_total"],
-  [/^vllm.(num_requests_swapped|cpu_cache_usage_perc)/, 9, "num_preemptions_total or vllm:kv_cache_usage_perc"],
-  [/^vllm.time_in_queue_requests/, 9, "request_queue_time_seconds"],
-  [/^vllm.model_(forward|execute)_time_milliseconds/, 9, "request_inference_time_seconds"],
-  [/^vllm.avg_generation_throughput/, 8, "generation_tokens_total, as a rate"],
-  [/^vllm.avg_prompt_throughput/, 8, "prompt_tokens_total, as a rate"],
+  [/vllm.gpu_cache_usage_perc/, 11, "kv_cache_usage_perc"],
+  [/vllm.gpu_prefix_cache_(queries|hits)/, 11, "prefix_cache_hits_total and vllm:prefix_cache_queries_total"],
+  [/vllm.time_per_output_token_seconds/, 12, "inter_token_latency_seconds"],
+  [/vllm.[cg]pu_prefix_cache_hit_rate/, 9, "prefix_cache_hits_total over vllm:prefix_cache_queries_total"],
+  [/vllm.(num_requests_swapped|cpu_cache_usage_perc)/, 9, "num_preemptions_total or vllm:kv_cache_usage_perc"],
+  [/vllm.time_in_queue_requests/, 9, "request_queue_time_seconds"],
+  [/vllm.model_(forward|execute)_time_milliseconds/, 9, "request_inference_time_seconds"],
+  [/vllm.avg_generation_throughput/, 8, "generation_tokens_total, as a rate"],
+  [/vllm.avg_prompt_throughput/, 8, "prompt_tokens_total, as a rate"],
 ];
 
 /** A query that reads the new name too works on both releases. With no release in an image's tag, a new one is assumed. */
