@@ -135,11 +135,18 @@ const idleReplicas: Check = ({ settings, minimum, annotations }) => {
   );
 };
 
-const hpaAtZero: Check = ({ minimum, limits }) => {
+const hpaAtZero: Check = ({ minimum, limits, triggers }) => {
   if (minimum.live !== 0) return [];
-  const message = "Kubernetes refuses minReplicas 0, unless the feature gate HPAScaleToZero is on.";
-  const { at } = limits.min;
-  return { code: "invalid-spec", severity: "warning", message, fix: "Make it 1, or use a ScaledObject.", at };
+  const message =
+    "Kubernetes takes minReplicas 0 only with an Object or External metric, and before 1.37 only with the feature gate HPAScaleToZero.";
+  const severity = triggers.some(({ adapted }) => adapted && !adapted.isPerPod) ? "info" : "warning";
+  return {
+    code: "invalid-spec",
+    severity,
+    message,
+    fix: "Otherwise make it 1, or use a ScaledObject.",
+    at: limits.min.at,
+  };
 };
 
 export const LIMIT_CHECKS: readonly Check[] = [

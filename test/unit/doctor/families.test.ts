@@ -505,6 +505,12 @@ family("an HPA", plainHpa, [
   ],
   [{ metrics: [] }, ["warning utilisation-only", "warning missing-request"]],
   [{ minReplicaCount: 2 }, "error unknown-field", "Did you mean minReplicas?"],
+  [{ minReplicas: 0 }, "info invalid-spec", "1.37"],
+  [
+    { metrics: external("a|vllm:num_requests_swapped|gauge", { type: "AverageValue", averageValue: "2" }) },
+    "warning invalid-query",
+    "kv_cache",
+  ],
   [{ minReplicas: 5 }, "error min-above-max", "above the maxReplicas of 4"],
 ]);
 
