@@ -189,7 +189,7 @@ describe("the chart", () => {
       args: expect.arrayContaining(["--table=t", "--selector=team in (a, b)"]),
     });
     const granted = find("ClusterRole", "forewarm-shared").rules.flatMap(({ resources }) => resources);
-    expect(granted).toEqual(["scaledobjects", "deployments", "statefulsets", "pods", "events"]);
+    expect(granted).toEqual(["scaledobjects", "deployments", "statefulsets", "leaderworkersets", "pods", "events"]);
   });
 
   test.each([
@@ -395,9 +395,7 @@ test("the chart names the cause where an install could not work", async () => {
   );
   await expect(renderChart(cluster, { kinds: ["pods"] })).rejects.toThrow("llminferenceservices");
   const addClass = (name, annotations = {}) =>
-    cluster.apply({
-      apiVersion: "storage.k8s.io/v1",
-      kind: "StorageClass",
+    cluster.post("/apis/storage.k8s.io/v1/storageclasses", {
       metadata: { name, annotations },
       provisioner: "example.com/disk",
     });
@@ -407,7 +405,7 @@ test("the chart names the cause where an install could not work", async () => {
   expect(await chooseClass()).toBe("gp2");
   await addClass("gp3");
   await expect(chooseClass()).rejects.toThrow("Set store.storageClass to one of: gp2, gp3");
-  await addClass("gp3", { "storageclass.kubernetes.io/is-default-class": "true" });
+  await addClass("usual", { "storageclass.kubernetes.io/is-default-class": "true" });
   expect(await chooseClass()).toBeUndefined();
 });
 
