@@ -8,7 +8,7 @@ import { minimumField, readMinimum } from "./minimum.ts";
 import { DEFAULT_SETTINGS } from "./settings.ts";
 import { STATE_ANNOTATION } from "./state.ts";
 import type { Pause, Target } from "./target.ts";
-import type { Workload } from "./workload.ts";
+import { countGpus, type Workload } from "./workload.ts";
 
 export function isOptedIn({ metadata }: TargetObject): boolean {
   return metadata.annotations?.[`${PREFIX}mode`] !== undefined;
@@ -78,6 +78,7 @@ export function readUnchecked(object: TargetObject, workload?: Workload): Target
     sqsTriggers,
     behaviorField,
     workload: scaled,
+    gpus: workload && countGpus(workload),
     minimum,
     pause: readObjectPause(object),
     settings: withAnnotations(annotations, { ...DEFAULT_SETTINGS, ...routing, base: minimum.base, scaling }),

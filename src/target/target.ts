@@ -59,6 +59,8 @@ export interface Target {
   /** Where the HPA's `behavior` is set. Absent when there is no HPA, or its behavior cannot be set. */
   behaviorField?: string | undefined;
   workload: WorkloadRef;
+  /** The accelerators of one replica. Undefined when its workload was not given. */
+  gpus?: number | undefined;
   minimum: Minimum;
   pause: Pause;
   /** From the spec and the annotations alone: nothing here is measured. */

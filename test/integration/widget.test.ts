@@ -92,9 +92,12 @@ test("the pages of savings and of a ranking fit a narrow screen, fetch nothing, 
   const month = { monthlyHours: 24_000, monthlyDollars: 96_000, lateShare: 0.21 };
   const ranked = { target: MARKUP, monthlySaving: 8200, monthlyHoursSaved: 2050, now: month, after: month, notes: [] };
   const targets = [{ ...ranked, action: "activate", verdict: "helps", basis: "checked", headline: "", report: "a" }];
+  const levels = { all: 8, threeQuarters: 8, half: 16, quarter: 16, peak: 16 };
+  const minutes = { times: [TODAY, TODAY + 60], now: [8, 16], after: [8, 16] };
+  const pools = [{ pool: "a100", reserved: 8, targets: 1, now: levels, after: levels, minutes }];
   for (const html of [
     renderSavingsPage({ scope: undefined, range, savings, skipped: [] }),
-    renderRankingPage({ name: "fleet", targets, skipped: [] }),
+    renderRankingPage({ name: "fleet", targets, skipped: [], pools }),
   ]) {
     const page = await browser.newPage({ viewport: { width: 360, height: 720 }, offline: true });
     const requests = [];
@@ -102,5 +105,6 @@ test("the pages of savings and of a ranking fit a narrow screen, fetch nothing, 
     await page.setContent(html);
     const seen = await page.evaluate(() => [document.documentElement.scrollWidth, document.body.textContent]);
     expect([...seen, requests]).toEqual([360, expect.stringContaining(MARKUP), []]);
+    expect(await page.locator("#verdict .wide").evaluate((box) => box.scrollWidth - box.clientWidth)).toBe(0);
   }
 });

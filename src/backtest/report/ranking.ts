@@ -15,6 +15,8 @@ export interface Ranked
   verdict: BacktestSummary["code"];
   /** What following the advice saves, like `monthlySaving`: below zero when it costs more, and 0 with no advice. */
   monthlyHoursSaved: number;
+  /** What it frees within a reservation, which is no part of the saving. */
+  monthlyHoursReserved?: number;
   /** What was measured, assumed or doubted while its input was read. */
   notes: string[];
   /** The path of its page, from the fleet's. */
@@ -94,7 +96,7 @@ export function listFootnotes({ targets }: Ranking): string[] {
   const unfirm = targets.filter(({ basis }) => !isFirm(basis)).length;
   const unpriced = targets.filter(({ monthlySaving }) => monthlySaving === undefined).length - unfirm;
   return [
-    "Figures are for 30 days. A basis of configured rests on the manifest alone, and checked on real replicas too.",
+    "Figures are for 30 days.",
     ...(unfirm > 0
       ? [`No dollars are given for ${counted(unfirm, "target")} whose basis is assumed or contradicted.`]
       : []),

@@ -10,7 +10,7 @@ export const Swatch: FC<{ policy: string }> = ({ policy }) => <i style={`backgro
 interface TableProps extends TextTable {
   /** The policies whose rows stand out, each with the reason. */
   marks?: Readonly<Record<string, string>>;
-  /** It has too many columns to fold on a narrow screen, so it scrolls. */
+  /** On a narrow screen, each figure of a row with over five gets its own label. */
   isWide?: boolean;
 }
 
@@ -33,8 +33,8 @@ export const HtmlTable: FC<TableProps> = ({ header, rows, marks = {}, isWide }) 
               {marks[policy] && [" ", <em>{marks[policy]}</em>]}
               {note && <small>{note}</small>}
             </th>
-            {figures.map((figure) => (
-              <td>{figure}</td>
+            {figures.map((figure, index) => (
+              <td data-label={isWide ? header[index + 1] : undefined}>{figure}</td>
             ))}
           </tr>
         ))}

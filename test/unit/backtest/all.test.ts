@@ -116,9 +116,12 @@ test("a loss is ranked below the gains and said in the headline, and names stay 
       report: MARKUP,
     }))
     .sort(byGain);
-  const ranking = { name: MARKUP, targets, skipped: [{ name: "=1+1\u001b.csv", why: MARKUP }] };
+  const ranking = { name: MARKUP, targets, pools: [], skipped: [{ name: "=1+1\u001b.csv", why: MARKUP }] };
   expect(renderRankingText(ranking)).toMatch(
     /saves \$300 a month on 1 target, and spends \$50.00 a month more.*not checked against real replicas.*\$300.*-\$50.00.*No price is known for 1 target.*=1\+1\?/s,
+  );
+  expect(renderRankingText(ranking)).toMatch(
+    /Advice activate: switch forewarm on.\n +Verdict helps: .*\n +Basis configured: /,
   );
   expect(renderRankingPage(ranking)).not.toContain("<img");
   expect(

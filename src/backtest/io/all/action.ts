@@ -3,14 +3,15 @@ import { availableParallelism } from "node:os";
 import { dirname, join, parse } from "node:path";
 import type { Command } from "commander";
 import PQueue from "p-queue";
-import { UsageError } from "../../../cli/io/errors.ts";
+import { UsageError, warn } from "../../../cli/io/errors.ts";
 import { progressBar } from "../../../cli/io/progress.ts";
 import { checkReportPath } from "../../../cli/io/report-path.ts";
 import { PREFIX } from "../../../target/annotations.ts";
 import { errorMessage } from "../../../text/failure.ts";
 import { runBacktest } from "../../backtest.ts";
 import type { Runner } from "../../jobs.ts";
-import { byGain, type Ranked, type Ranking, rankTarget } from "../../report/ranking.ts";
+import { billPools, type Member, type PooledRanking, toMember } from "../../report/pools.ts";
+import { byGain, rankTarget } from "../../report/ranking.ts";
 import { renderBacktestPage } from "../page.tsx";
 import { canSimulate, type Flags, parseRange, readFacts } from "../settings.ts";
 import { startWorkers } from "../workers.ts";
@@ -20,7 +21,7 @@ import { renderRankingCsv, renderRankingJson, renderRankingPage, renderRankingTe
 /** Each thread takes a few hundred megabytes. */
 const MAX_THREADS = 8;
 
-async function rank({ id, load }: Candidate, flags: Flags, run: Runner): Promise<Ranked> {
+async function rank({ id, load }: Candidate, flags: Flags, run: Runner): Promise<Member> {
   const { target, history, settings, ...known } = await load();
   const { notes } = known;
   const { throughput, scaling, timezone } = settings;
@@ -42,33 +43,39 @@ async function rank({ id, load }: Candidate, flags: Flags, run: Runner): Promise
   const backtest = await runBacktest(history, settings, options);
   const price = target.annotations.price ?? flags.price;
   const ranked = rankTarget(id, backtest, price, notes);
-  if (flags.report === undefined) return ranked;
+  if (flags.report === undefined) return toMember(ranked, backtest, target, price);
 
   // A manifest's name need not be one that Kubernetes allows, and must not lead out of the folder.
   const report = `${parse(flags.report).name}-reports/${encodeURIComponent(id.replace("/", "_"))}.html`;
   const path = join(dirname(flags.report), report);
   await mkdir(dirname(path), { recursive: true });
   await writeFile(path, renderBacktestPage(backtest, { name: id, price }));
-  return { ...ranked, report };
+  return toMember({ ...ranked, report }, backtest, target, price);
 }
 
 /** A target that fails, for whatever cause, is listed with that cause and stops no other. */
-async function rankAll({ name, candidates, skipped }: Fleet, flags: Flags): Promise<Ranking> {
+async function rankAll({ name, candidates, skipped }: Fleet, flags: Flags): Promise<PooledRanking> {
   const threads = Math.min(MAX_THREADS, availableParallelism());
   const workers = startWorkers(threads);
   const bar = progressBar(`Simulating ${candidates.length} targets`);
-  const ranking: Ranking = { name, targets: [], skipped: [...skipped] };
+  const members: Member[] = [];
+  const failed = [...skipped];
   let done = 0;
   const tasks = candidates.map((candidate) => async () => {
     await rank(candidate, flags, workers.run).then(
-      (ranked) => ranking.targets.push(ranked),
-      (error) => ranking.skipped.push({ name: candidate.id, why: errorMessage(error) }),
+      (member) => members.push(member),
+      (error) => failed.push({ name: candidate.id, why: errorMessage(error) }),
     );
     bar.show(++done / candidates.length);
   });
   // One more than there are threads, so that they have work while a history is read.
   await new PQueue({ concurrency: threads + 1 }).addAll(tasks).finally(() => workers.stop());
   bar.clear();
+  const ranking = { name, ...billPools(members, flags.reserved), skipped: failed };
+  for (const pool of flags.reserved?.keys() ?? []) {
+    if (!ranking.pools.some((use) => use.pool === pool))
+      warn(`no target has ${PREFIX}pool: ${pool}, so its reservation is left out.`);
+  }
   ranking.targets.sort(byGain);
   ranking.skipped.sort((a, b) => (a.name < b.name ? -1 : 1));
   return ranking;

@@ -2,13 +2,16 @@ import Papa from "papaparse";
 import { HtmlTable, ListSection, renderPage } from "../../../text/io/html.tsx";
 import { printable } from "../../../text/printable.ts";
 import { columns } from "../../../text/terminal.ts";
+import type { PooledRanking } from "../../report/pools.ts";
 import { formatCells, HEADER, listFootnotes, type Ranked, type Ranking, writeHeadline } from "../../report/ranking.ts";
+import { explainCodes, tabulateGpus } from "../../report/ranking-key.ts";
+import { GpuChart } from "./gpu-chart.tsx";
 
 const listNotes = ({ targets }: Ranking): string[] =>
   targets.flatMap(({ target, notes }) => notes.map((note) => `${target}: ${note}`));
 const listSkipped = ({ skipped }: Ranking): string[] => skipped.map(({ name, why }) => `${name}: ${why}`);
 
-export function renderRankingText(ranking: Ranking): string {
+export function renderRankingText(ranking: PooledRanking): string {
   const { targets } = ranking;
   const list = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? ["", title, ...lines.map((line) => `  ${line}`)] : [];
@@ -16,6 +19,11 @@ export function renderRankingText(ranking: Ranking): string {
   return [
     writeHeadline(ranking),
     ...(targets.length > 0 ? ["", ...table, "", ...listFootnotes(ranking)] : []),
+    ...list("What the codes mean", explainCodes(ranking)),
+    ...ranking.pools.flatMap((use) => {
+      const { title, header, rows, notes } = tabulateGpus(use, ranking.pools);
+      return list(title, [...columns([header, ...rows]), ...notes]);
+    }),
     ...list("Notes", listNotes(ranking)),
     ...list("Skipped", listSkipped(ranking)),
   ]
@@ -28,8 +36,12 @@ const DECIMALS = 6;
 const rounded = (value: unknown): unknown =>
   Number.isNaN(value) ? null : typeof value === "number" ? Number(value.toFixed(DECIMALS)) : (value ?? null);
 
-export function renderRankingJson({ targets, skipped }: Ranking): string {
-  return JSON.stringify({ targets, skipped }, (_, value) => rounded(value), 2);
+export function renderRankingJson({ targets, skipped, pools }: PooledRanking): string {
+  return JSON.stringify(
+    { targets, skipped, pools: pools.map(({ minutes, ...rest }) => rest) },
+    (_, value) => rounded(value),
+    2,
+  );
 }
 
 const CSV_FIELDS: Record<string, (each: Ranked) => unknown> = {
@@ -59,7 +71,7 @@ export function renderRankingCsv({ targets, skipped }: Ranking): string {
   return Papa.unparse(data, { columns: [...Object.keys(CSV_FIELDS), "skipped"], escapeFormulae: true, newline: "\n" });
 }
 
-export function renderRankingPage(ranking: Ranking): string {
+export function renderRankingPage(ranking: PooledRanking): string {
   const { name, targets, skipped } = ranking;
   const rows = targets.map((ranked) => ({
     cells: formatCells(ranked),
@@ -71,6 +83,23 @@ export function renderRankingPage(ranking: Ranking): string {
       <h2>{writeHeadline(ranking)}</h2>
       {rows.length > 0 && [<HtmlTable header={HEADER} rows={rows} isWide />, <p>{listFootnotes(ranking).join(" ")}</p>]}
     </section>,
+    <ListSection title="What the codes mean" items={explainCodes(ranking)} />,
+    ranking.pools.map((use) => {
+      const { title, header, rows, notes } = tabulateGpus(use, ranking.pools);
+      return (
+        <section>
+          <h2>{title}</h2>
+          <p>
+            {[
+              "Size a reservation from these: at half the on-demand price, it pays for the GPUs that are in use half of the time.",
+              ...notes,
+            ].join(" ")}
+          </p>
+          <GpuChart use={use} />
+          <HtmlTable header={header} rows={rows.map((cells) => ({ cells }))} isWide />
+        </section>
+      );
+    }),
     <ListSection title="Notes" items={listNotes(ranking)} />,
     <ListSection title="Skipped" items={listSkipped(ranking)} />,
   ]);

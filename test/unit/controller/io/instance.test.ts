@@ -108,9 +108,10 @@ test("a tick that is under way when the lead is lost patches nothing", async () 
 test("a record gives the same savings once it has crossed to another process", async () => {
   const { table } = await portsWith();
   await addIdleHours(table, NOW);
-  const record = await readRecord(table, ID, { from: NOW - 86_400, to: NOW + 86_400 });
-  const here = await IN_PROCESS.savings(record);
-  expect([here.length, await IN_PROCESS.savings(structuredClone(record))]).toEqual([1, here]);
+  const range = { from: NOW - 86_400, to: NOW + 86_400 };
+  const records = [{ record: await readRecord(table, ID, range), range }];
+  const here = await IN_PROCESS.savings(records);
+  expect([here.flat().length, await IN_PROCESS.savings(structuredClone(records))]).toEqual([1, here]);
 });
 
 test("one process at a time has a folder", async () => {
