@@ -49,7 +49,12 @@ export function plainMeaning(signal: Signal, name: string): Meaning {
   if (signal === "arrivals") return { ...plain, reads: "gateway" };
   if (signal === "latency") return { ...plain, reads: "pods", aggregation: "mean", includesService: true };
   if (["token-time", "utilization", "cpu"].includes(signal)) return { ...plain, reads: "pods", aggregation: "mean" };
-  return { ...plain, reads: /queue|backlog|lag|message|job|task|stream|pubsub|bus/i.test(name) ? "queue" : "pods" };
+  return {
+    ...plain,
+    reads: /queue|backlog|lag|message|job|task|stream|pubsub|bus|unfinished|unprocessed|sql|\bpg_/i.test(name)
+      ? "queue"
+      : "pods",
+  };
 }
 
 /** Takes the query's metrics to be the signal. Where it cannot be followed even so, its result is. */

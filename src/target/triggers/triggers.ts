@@ -2,6 +2,8 @@ import { Cron } from "croner";
 import { Temporal } from "temporal-polyfill";
 import { InvalidTarget, PREFIX, unlessRefused } from "../annotations.ts";
 import { parseGoBoolean } from "../go-boolean.ts";
+import { endsWithPods } from "../metrics/names.ts";
+import { normalizeName } from "../metrics/presets.ts";
 import { parseQuantity } from "../quantity.ts";
 import type { Scaling } from "../scaling.ts";
 import { isFloorTrigger } from "./floor-trigger.ts";
@@ -117,7 +119,14 @@ function findSource(
   const field = THRESHOLD_FIELDS.find((name) => name in metadata);
   if (!field) throw new NotModelled("the field of its threshold is not known");
   const { metricName, query, valueLocation, url } = metadata;
-  return { meaning: plainMeaning(signal, [type, metricName, query, valueLocation, url].join(" ")), field };
+  const words = [type, metricName, query, valueLocation, url].join(" ");
+  const meaning = plainMeaning(signal, words);
+  // Another service's count of the work is there at zero replicas, unless it passes on a model server's gauge.
+  const isOutside =
+    meaning.reads === "pods" &&
+    meaning.aggregation === "sum" &&
+    !words.match(/\w[\w.]*/g)?.some((word) => endsWithPods(normalizeName(word)));
+  return { meaning: isOutside ? { ...meaning, reads: "gateway" } : meaning, field };
 }
 
 function readMetric(spec: TriggerSpec, declared: Signal | undefined, context: TriggerContext): Unnamed<MetricTrigger> {

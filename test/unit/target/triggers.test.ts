@@ -234,6 +234,14 @@ describe("the signals annotation", () => {
     ]);
   });
 
+  test.each([
+    ["metrics-api", { valueLocation: "unfinished", targetValue: "5" }, "queue"],
+    ["metrics-api", { valueLocation: "sessions", targetValue: "5" }, "gateway"],
+    ["datadog", { query: "sum:vllm.num_requests.running{*}", queryValue: "5" }, "pods"],
+  ])("on %s with %j reads the %s", (type, metadata, reads) => {
+    expect(read({ type, metadata }, { signals: "0=inside" })).toMatchObject({ reads });
+  });
+
   test("wins over a metric's name", () => {
     expect(read(prometheus(`sum(${WAITING})`), { signals: "0=inside" }).signal).toBe("inside");
   });
