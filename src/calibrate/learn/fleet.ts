@@ -27,7 +27,9 @@ export function learnRouter(windows: readonly PodWindow[]): Estimates {
     // Among few pods, the median of a variance lies below its mean. The divisor, in place of n - 1, allows for that.
     return sum(counts.map((count) => (count - mean) ** 2)) / (counts.length - 1.55) / mean;
   });
-  if (ratios.length < ENOUGH_MOMENTS) return {};
+  // The moments must lean one way by twice what chance would give.
+  const lead = Math.abs(sum(ratios.map((ratio) => Math.sign(ratio - EVEN))));
+  if (ratios.length < ENOUGH_MOMENTS || lead < 2 * Math.sqrt(ratios.length)) return {};
   const ratio = quantile(ratios, 0.5);
   const from = `how evenly the pods were loaded: their variance was ${formatNumber(ratio)} times their mean`;
   return { routing: { value: ratio < EVEN ? "least-request" : "random", from } };

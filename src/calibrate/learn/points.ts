@@ -72,13 +72,13 @@ function toPoint(windows: readonly Window[]): Point {
 }
 
 /**
- * A backlog's requests may be larger or smaller than usual, so its point is restated in those of `all` the windows.
+ * A backlog's requests may be larger or smaller than usual, so its point is restated in the mean `request`, whose point is `usual`.
  * Its token time tells its speed more precisely than its count of requests does.
  */
-function toFullPoint(windows: readonly Window[], all: readonly Window[]): Point {
-  const [point, usual] = [toPoint(windows), toPoint(all)];
+function toFullPoint(windows: readonly Window[], usual: Point, request: Tokens): Point {
+  const point = toPoint(windows);
   const cached = ({ prompt, output }: Tokens): number => prompt + output / 2;
-  const size = cached(findMeanRequest(windows)) / cached(findMeanRequest(all)) || 1;
+  const size = cached(findMeanRequest(windows)) / cached(request) || 1;
   const running = point.running * ((point.kvUsage ?? 0) > CACHE_BOUND ? size : 1);
   const slowness = (point.tokenTime ?? Number.NaN) / (usual.tokenTime ?? Number.NaN);
   const workTime = (slowness * usual.running) / usual.completions || point.running / point.completions;
@@ -91,9 +91,10 @@ export function toPoints(windows: readonly Window[]): Point[] {
   const open = windows.filter((window) => !isFull(window) && window.weight > 0).sort((a, b) => load(b) - load(a));
   // A pod that finishes nothing while requests wait has hung, and shows no limit.
   const full = windows.filter((window) => isFull(window) && window.weight > 0).sort((a, b) => b.endedAt - a.endedAt);
+  const [usual, request] = [toPoint([...open, ...full]), findMeanRequest(windows)];
   const least = Math.max(BACKLOG_REQUESTS, Math.min(POOLED_REQUESTS, Math.floor(totalWeight(full))));
   return [
     ...pool(open, OPEN_POINTS, POOLED_REQUESTS).map(toPoint),
-    ...pool(full, FULL_POINTS, least).map((some) => toFullPoint(some, [...open, ...full])),
+    ...pool(full, FULL_POINTS, least).map((some) => toFullPoint(some, usual, request)),
   ].sort((a, b) => a.running - b.running);
 }

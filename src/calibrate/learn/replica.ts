@@ -61,6 +61,7 @@ function selectRevisions(windows: Window[]): { windows: Window[]; isOutdated: bo
   const byAge = windows.toSorted((a, b) => b.endedAt - a.endedAt);
   // A pod is named after its ReplicaSet, with five more characters.
   const revisions = [...groupBy(byAge, ({ pod }) => /^(.+)-[^-]{5}$/.exec(pod)?.[1]).values()];
+  if (revisions.length === 1) return { windows, isOutdated: false };
   const first = revisions.findIndex((revision) => fit(revision).curve);
   const { batch, slowdown = 0 } = fit(revisions[first] ?? []).curve ?? {};
   if (!batch) return { windows, isOutdated: false };

@@ -9,9 +9,8 @@ const POD_LABELS = "job, instance, namespace, pod";
 /** These tell the copies apart when one pod is scraped twice: by two monitors, or by two replicas of Prometheus. */
 export const SCRAPER_LABELS = "job, service, prometheus, prometheus_replica";
 
-/** Adds up the series that share the labels `by` within one scrape, and counts its copies once. */
-export const sumOnce = (by: string, series: string): string =>
-  `max by (${by}) (sum by (${by}, ${SCRAPER_LABELS}) (${series}))`;
+/** Adds up each pod's series within one scrape, and counts its copies once. */
+const sumOnce: Form = (series) => `max by (pod, instance) (sum by (pod, instance, ${SCRAPER_LABELS}) (${series}))`;
 
 type Form = (series: string) => string;
 
@@ -64,8 +63,7 @@ export function buildQueries(server: Prometheus, source: PresetSource): Queries 
       .join(" or ");
   const scraped = `(${selectAnchor(scope)})`;
   const scrapeLabels = Object.fromEntries(Object.entries(labels).filter(([label]) => !ownLabels.includes(label)));
-  const once: Form = (series) =>
-    identity ? `max by (${identity.join(", ")}) (${series})` : sumOnce("pod, instance", series);
+  const once: Form = (series) => (identity ? `max by (${identity.join(", ")}) (${series})` : sumOnce(series));
 
   /** Has no value where the metric is absent. */
   function read(metric: PresetMetric, form = metric.isCounter ? asRate : asLevel): string {

@@ -4,12 +4,12 @@ import { MINUTE, rangeLength, type TimeRange } from "../../../series/time.ts";
 import { listNames, PRESETS, type PresetMetric } from "../../../target/metrics/presets.ts";
 import type { PresetSource } from "../../../target/metrics/source.ts";
 import { POD_WINDOW, type PodWindow, type ServingHistory } from "../../pod-history.ts";
-import { listSpellings, SCRAPER_LABELS, sumOnce } from "./preset-queries.ts";
+import { listSpellings, SCRAPER_LABELS } from "./preset-queries.ts";
 import { type Prometheus, selector } from "./prometheus.ts";
 import { matchNamespaces, matchOwnPods } from "./scope.ts";
 
 /** About this many windows are read. A larger fleet, or a longer range, has them further apart. */
-const WINDOWS = 3000;
+const WINDOWS = 1200;
 /** The moments at which the fleet's size is read. */
 const MOMENTS = 100;
 const WINDOW = `[${POD_WINDOW}s]`;
@@ -42,8 +42,9 @@ export async function readServing(
       .flatMap((name) => listSpellings(name + suffix, metric.isCounter && !suffix))
       .map((name) => form(selector(name, source.labels, ...scope, ...(metric.where ? [metric.where] : []))))
       .join(" or ");
+  // Where a pod is scraped twice, its second copy of a window replaces the first.
   const total = (metric: PresetMetric, form: Form, suffix?: string): string =>
-    sumOnce(pod, select(metric, form, suffix)) + (metric.times ? ` * ${metric.times}` : "");
+    `sum by (${pod}, ${SCRAPER_LABELS}) (${select(metric, form, suffix)})${metric.times ? ` * ${metric.times}` : ""}`;
   const average = (histogram: PresetMetric): string =>
     `${total(histogram, rate, "_sum")} / ${total(histogram, rate, "_count")}`;
   const busy = inFlight.map((metric) => total(metric, metric.isCounter ? rate : mean)).join(" + ");
@@ -85,7 +86,8 @@ export async function readServing(
       for (const [endedAt, value] of values.filter(([, value]) => !Number.isNaN(value))) {
         const key = `${pod} ${instance} ${model} ${endedAt}`;
         if (field === "running") windows.set(key, { pod, instance, model, endedAt, running: value });
-        else Object.assign(windows.get(key) ?? {}, { [field]: value });
+        const window = windows.get(key);
+        if (window) window[field as keyof typeof queries] = value;
       }
     }
   });
