@@ -7,6 +7,7 @@ import type { Pod } from "../../target/pod.ts";
 import { counted, formatNumber } from "../../text/format.ts";
 import { measureStarts } from "../live/pod-start.ts";
 import type { Estimate, Estimates } from "./learned.ts";
+import { isUnqueued } from "./points.ts";
 
 /** With fewer starts, nodes or moments, one odd case would decide. */
 const [ENOUGH, ENOUGH_MOMENTS] = [3, 10];
@@ -23,7 +24,7 @@ export function learnRouter(windows: readonly PodWindow[]): Estimates {
   const ratios = [...groupBy(windows, ({ endedAt }) => endedAt).values()].flatMap((pods) => {
     const counts = pods.map(({ runningAtEnd = 0 }) => runningAtEnd);
     const mean = sum(counts) / counts.length;
-    if (pods.length < 2 || mean < LEAST_LOAD || pods.some(({ waiting }) => waiting)) return [];
+    if (pods.length < 2 || mean < LEAST_LOAD || !pods.every(isUnqueued)) return [];
     // Among few pods, the median of a variance lies below its mean. The divisor, in place of n - 1, allows for that.
     return sum(counts.map((count) => (count - mean) ** 2)) / (counts.length - 1.55) / mean;
   });

@@ -19,6 +19,9 @@ export type Window = PodWindow & { weight: number };
 /** Each window's weight is the requests that ended in it. */
 export const weigh = (window: PodWindow): Window => ({ ...window, weight: (window.completions ?? 0) * POD_WINDOW });
 
+/** A request also waits for the step that is running, so a pod with room has some waiting. */
+export const isUnqueued = ({ waiting = 0 }: PodWindow): boolean => waiting < 0.5;
+
 const isFull = (window: Window): boolean =>
   (window.leastWaiting ?? 0) >= 1 && hasBacklog({ completions: 0, ...window });
 
@@ -55,7 +58,7 @@ function toPoint(windows: readonly Window[]): Point {
   const [running, completions] = [overTime("running"), overTime("completions")];
   // More requests see the busy moments of a window than its quiet ones.
   const squares = sum(windows.map(({ running, runningVariance = running }) => running ** 2 + runningVariance));
-  const unqueued = windows.filter(({ waiting, firstTokenTime }) => waiting === 0 && firstTokenTime);
+  const unqueued = windows.filter((window) => isUnqueued(window) && window.firstTokenTime);
   return {
     running,
     others: Math.max(0, squares / windows.length / running - 1) || 0,

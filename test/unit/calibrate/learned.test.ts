@@ -62,7 +62,7 @@ test.each([
 
 test.each([2, 3, 12])("%i pods whose loads are independent are routed at random", (pods) => {
   const random = new Random(1);
-  const windows = Array.from({ length: 400 * pods }, (_, index) => ({
+  const windows = Array.from({ length: 1000 * pods }, (_, index) => ({
     endedAt: Math.floor(index / pods),
     runningAtEnd: random.poisson(12),
   }));
