@@ -117,6 +117,7 @@ const HISTORY: History = Object.assign(
   pod("chat-1"),
   pod("chat-canary-5c8b-abcde", { solo: 40 }),
   pod("capped-0", { maxBatch: 20 }),
+  pod("level-0", { peak: 1, solo: 1 }),
   pod("quiet-0", { peak: 8 }),
   pod("old-0", { metrics: OLD_NAMES }),
   pod("both-0", { metrics: { ...VLLM, ...OLD_NAMES } }),
@@ -204,6 +205,10 @@ describe("a replica is learned", () => {
     expect(settings.throughput.lowerBound).toBe(true);
     expect(values.throughput).toEqual(near(8 / 12.8));
     expect(warnings).toEqual([expect.stringContaining("lower bound")]);
+  });
+
+  test("with no slope, if its load never varied", async () => {
+    expect((await learn("level")).warnings).toContainEqual(expect.stringContaining("varied too little"));
   });
 
   test("in requests of the size that demand is weighed in", async () => {

@@ -22,8 +22,8 @@ export const weigh = (window: PodWindow): Window => ({ ...window, weight: (windo
 /** A request also waits for the step that is running, so a pod with room has some waiting. */
 export const isUnqueued = ({ waiting = 0 }: PodWindow): boolean => waiting < 0.5;
 
-const isFull = (window: Window): boolean =>
-  (window.leastWaiting ?? 0) >= 1 && hasBacklog({ completions: 0, ...window });
+const isFull = ({ running, leastWaiting = 0, waiting = leastWaiting, weight }: Window): boolean =>
+  leastWaiting >= 1 && hasBacklog({ running, waiting, weight, completions: 0 });
 
 /** The tokens in a mean request. They are NaN where the server does not count them. */
 export function findMeanRequest(windows: readonly Window[]): Tokens {

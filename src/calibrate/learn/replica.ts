@@ -141,6 +141,9 @@ export function learnReplica(
       "The newest pods have served too little to be measured, so these figures are of the pods before them.",
     curve.lowerBound && NEVER_FULL,
     pod?.tokenTime && !curve.tokenTime && `${pod.tokenTime.name} is missing, so slow tokens cannot count as late.`,
+    curve.tokenTime &&
+      curve.slowdown === 0 &&
+      "The pods' load varied too little to show how they slow down, so a request alone may be much quicker.",
     history.copies > 1 &&
       `Prometheus holds each pod's metrics ${history.copies} times, as when two jobs scrape them. A trigger that sums them reads ${history.copies} times too high.`,
   ];
