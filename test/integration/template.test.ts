@@ -75,7 +75,7 @@ test("the zip holds one bundle a function, and the SDK clients in each are its o
     return marks.filter((mark) => code.includes(mark));
   };
   expect(await marksIn("widget")).toEqual(["DynamoDB_20120810"]);
-  expect(await marksIn("dispatch")).toEqual(["AmazonSQS", "k8s-aws-v1"]);
+  expect(await marksIn("dispatch")).toEqual(["DynamoDB_20120810", "AmazonSQS", "k8s-aws-v1"]);
   expect(await marksIn("reconcile")).toEqual(marks);
 });
 
