@@ -13,6 +13,8 @@ import { matchNamespaces, matchOwnPods } from "./scope.ts";
 const WINDOW: Seconds = 3 * MINUTE;
 /** A range of over a week has its windows further apart. */
 const MAX_WINDOWS = 3500;
+/** Each step of a query visits every pod of its whole range, so short ranges are cheaper where pods come and go. */
+const STEPS_A_QUERY = 500;
 
 /** From each pod's mean time to the first token, and between tokens. Undefined where the first is not recorded. */
 export async function readLateShare(
@@ -33,7 +35,12 @@ export async function readLateShare(
     `${rate(histogram, "sum")} / ${rate(histogram, "count")} > ${limit}`;
   const step = Math.max(WINDOW, (Math.ceil(rangeLength(range) / MAX_WINDOWS / MINUTE) | 1) * MINUTE);
   const count = async (filter = ""): Promise<number> => {
-    const rows = await server.rows(`sum(${rate(firstTokenTime, "count")}${filter})`, range, step);
+    const query = `sum(${rate(firstTokenTime, "count")}${filter})`;
+    const rows = [];
+    for (let from = range.from; from < range.to; from += STEPS_A_QUERY * step) {
+      const to = Math.min(range.to, from + (STEPS_A_QUERY - 1) * step);
+      rows.push(...(await server.rows(query, { from, to }, step)));
+    }
     return sum(rows.flatMap(({ values }) => values.map(([, value]) => value || 0)));
   };
   const countLate = (margin: (typeof MARGINS)[keyof LateShare]): Promise<number> => {
