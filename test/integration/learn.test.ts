@@ -1,11 +1,15 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { serveApi } from "../../src/api/io/serve.ts";
 import { learnTarget } from "../../src/calibrate/learn/learn.ts";
+import { Scheduler } from "../../src/controller/scheduler.ts";
 import { liveDemand } from "../../src/demand/io/live-demand.ts";
 import { prometheusServersSchema } from "../../src/demand/io/prometheus/servers.ts";
+import { World } from "../../src/demo/world.ts";
 import { parseDuration } from "../../src/series/duration.ts";
 import { alignDown, HOUR, MINUTE } from "../../src/series/time.ts";
+import { workloadSchema } from "../../src/target/workload.ts";
 import { forewarm, scratchFolder } from "../support/cli.ts";
 import { type History, startPrometheus } from "../support/rig/prometheus.ts";
 
@@ -253,6 +257,29 @@ test("a source that is confined to its namespace reads no node's series", async 
   expect(settings["pods-per-node"]).toMatchObject({ value: "2", lowerBound: true });
   expect(settings["node-linger"]).toBeUndefined();
   expect((await learn("chat", { namespaces: ["other"] })).values).toEqual({});
+});
+
+test("with mode alone, the service learns in its fit, and status says where each setting came from", async () => {
+  const world = new World(NOW);
+  const metadata = { namespace: "llm", name: "chat" };
+  const query = 'sum(vllm:num_requests_waiting{model_name="chat"})';
+  const triggers = [{ type: "prometheus", metadata: { serverAddress: "http://unused", query, threshold: "3" } }];
+  world.cluster.put({
+    apiVersion: "keda.sh/v1alpha1",
+    kind: "ScaledObject",
+    metadata: { ...metadata, annotations: { "forewarm.dev/mode": "observe" } },
+    spec: { scaleTargetRef: { name: "chat" }, minReplicaCount: 1, triggers },
+  });
+  const spec = { selector: {}, template: { spec: { containers: [] } } };
+  world.cluster.putWorkload(workloadSchema.parse({ kind: "Deployment", metadata, spec }));
+  const [status] = await new Scheduler({ ...world, demand: connect() }, world.config).tick();
+  expect(status.throughput).toEqual(near(FULL_RATE));
+
+  const { url, close } = await serveApi(world, 0);
+  onTestFinished(close);
+  const { stdout } = await forewarm("status", "llm/chat", "--api", url);
+  expect(stdout).toMatch(/^ {2}throughput +1\.\d+ +measured$/m);
+  expect(stdout).toMatch(/^ {2}max-token-time +none +assumed \(the default.* \d+(\.\d)?ms/m);
 });
 
 describe("calibrate --manifest", () => {

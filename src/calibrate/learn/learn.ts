@@ -1,4 +1,5 @@
 import type { Demand } from "../../demand/demand.ts";
+import type { Tokens } from "../../demand/tokens.ts";
 import { type Instant, type TimeRange, WEEK } from "../../series/time.ts";
 import { NAMES_POD } from "../../target/metrics/infer-demand.ts";
 import { PRESETS } from "../../target/metrics/presets.ts";
@@ -16,6 +17,8 @@ export interface LearnRequest {
   range: TimeRange;
   /** Pods that were there at this time are left out, as they ran another template. */
   since?: Instant | undefined;
+  /** What each token counts for, where demand is weighed and that has been measured. */
+  weights?: Tokens | undefined;
   /** The present pods, whose starts are used where kube-state-metrics has too few. */
   pods?: readonly Pod[] | undefined;
 }
@@ -31,7 +34,7 @@ const BEHIND_PICKER = { routing: { value: "least-request", from: "llm-d's endpoi
 /** Learns a target's replica, router, starts and nodes in at most 21 queries. Throws if Prometheus cannot be read. */
 export async function learnTarget(
   demand: Pick<Demand, "serving" | "starts">,
-  { target, source, range: asked, since, pods = [] }: LearnRequest,
+  { target, source, range: asked, since, weights, pods = [] }: LearnRequest,
 ): Promise<Learning> {
   const range = { from: Math.max(asked.from, asked.to - WEEK, since ?? 0), to: asked.to };
   const isReadable = "server" in source && range.from < range.to;
@@ -54,7 +57,7 @@ export async function learnTarget(
   ]);
   const { curve, points, windows, ...replica } =
     serving && servers
-      ? learnReplica(serving, servers, since)
+      ? learnReplica(serving, servers, since, weights)
       : learnNothing(
           range.from < range.to
             ? "its demand does not come from a model server's own metrics"

@@ -1,7 +1,7 @@
 // Turns pods' windows into the points of a curve, as a load test's steps are.
 import type { PodWindow } from "../../demand/pod-history.ts";
 import { POD_WINDOW } from "../../demand/pod-history.ts";
-import { ASSUMED_PROMPT_WEIGHT, type Tokens, tokenWeights, weighTokens } from "../../demand/tokens.ts";
+import { type Tokens, weighTokens } from "../../demand/tokens.ts";
 import { sum, totalWeight, weightedMean, weightedMedian } from "../../series/statistics.ts";
 import { hasBacklog, type Point } from "../curve.ts";
 
@@ -34,8 +34,8 @@ export function findMeanRequest(windows: readonly Window[]): Tokens {
 }
 
 /** Where demand is counted in requests of a given size, completions must be too. */
-export function countAs(unit: Tokens | undefined, windows: Window[]): Window[] {
-  const size = unit && weighTokens(findMeanRequest(windows), tokenWeights(unit, ASSUMED_PROMPT_WEIGHT));
+export function countAs(weights: Tokens | undefined, windows: Window[]): Window[] {
+  const size = weights && weighTokens(findMeanRequest(windows), weights);
   return size ? windows.map((window) => ({ ...window, completions: size * (window.completions ?? 0) })) : windows;
 }
 

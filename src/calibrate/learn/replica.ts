@@ -1,5 +1,6 @@
 // Learns a model server's curve from its pods' windows, or says why they cannot be trusted.
 import { POD_WINDOW, type PodWindow, type ServingHistory } from "../../demand/pod-history.ts";
+import { ASSUMED_PROMPT_WEIGHT, type Tokens, tokenWeights } from "../../demand/tokens.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { groupBy, indexAtShare, sum, totalWeight } from "../../series/statistics.ts";
 import { HOUR, type Instant } from "../../series/time.ts";
@@ -114,9 +115,10 @@ export function learnReplica(
   history: ServingHistory,
   { kind, meanRequest }: PresetSource,
   since?: Instant,
+  weights: Tokens | undefined = meanRequest && tokenWeights(meanRequest, ASSUMED_PROMPT_WEIGHT),
 ): LearnedReplica {
   const { anchor, completed, pod } = PRESETS[kind];
-  const all = countAs(meanRequest, selectPods(history.windows, since).map(weigh));
+  const all = countAs(weights, selectPods(history.windows, since).map(weigh));
   if (all.length === 0) {
     const which = since === undefined ? "pod of the workload" : "new pod";
     return learnNothing(`no ${which} has ${anchor.name} for ${formatDuration(POD_WINDOW)} on end in Prometheus`);

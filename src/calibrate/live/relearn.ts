@@ -1,9 +1,8 @@
 // Each fit learns its target again, and keeps what the new readings cannot show.
-import { asWork } from "../../demand/arrivals.ts";
+
 import type { Demand } from "../../demand/demand.ts";
+import { estimateWeights } from "../../demand/token-log.ts";
 import { isSized, type Replica, readFleet, slowness, tokenTimeAt } from "../../fleet/fleet.ts";
-import type { Series } from "../../series/series.ts";
-import { type TimeRange, WEEK } from "../../series/time.ts";
 import { readAnnotations, withAnnotations } from "../../target/annotations.ts";
 import { weighsTokens } from "../../target/metrics/source.ts";
 import { errorMessage } from "../../text/failure.ts";
@@ -23,7 +22,7 @@ function multiply(estimate: Estimate, factor: number): Estimate {
 }
 
 /** The same curve for a replica that is `speed` times as fast, with its tokens `tokenSpeed` times as fast. */
-function speedUp(estimates: Estimates, speed: number, tokenSpeed = 1): Estimates {
+function speedUp(estimates: Estimates, speed: number, tokenSpeed: number): Estimates {
   const factors: Record<string, number> = {
     throughput: speed,
     "service-time": 1 / speed,
@@ -60,33 +59,19 @@ function keepLimit(known: Estimates, fresh: Estimates): Estimates | undefined {
   };
 }
 
-const total = ({ values }: Series): number => values.reduce((sum, rate) => sum + (rate || 0), 0);
-
-/** Where demand is weighed, the mean requests that one request of this range counts as. */
-async function measureSize(
-  demand: Demand,
-  { source }: LearnRequest,
-  range: TimeRange,
-  { tokens }: Measurements,
-): Promise<number> {
-  const ended = weighsTokens(source) && (await demand.completions(source, range));
-  return (ended && total(await asWork(demand, source, ended, tokens)) / total(ended)) || 1;
-}
-
 /** Learns from the pods of the workload's present revision. Never throws: `known` stands where nothing was learned. */
 export async function relearn(
   demand: Demand,
   request: Pick<LearnRequest, "target" | "source" | "range">,
-  measurements: Measurements,
+  { revision, tokens }: Measurements,
   known: Learned = NOTHING_LEARNED,
 ): Promise<Learned> {
-  const { to } = request.range;
-  const { since } = measurements.revision ?? {};
+  const { source } = request;
+  const weights = tokens && weighsTokens(source) ? estimateWeights(tokens, source.meanRequest) : undefined;
   try {
-    const { learned } = await learnTarget(demand, { ...request, since });
-    if (!learned.settings.throughput) return { ...learned, settings: { ...known.settings, ...learned.settings } };
-    const size = await measureSize(demand, request, { from: Math.max(to - WEEK, since ?? 0), to }, measurements);
-    const fresh = speedUp(learned.settings, size);
+    const { learned } = await learnTarget(demand, { ...request, since: revision?.since, weights });
+    const fresh = learned.settings;
+    if (!fresh.throughput) return { ...learned, settings: { ...known.settings, ...fresh } };
     // A replica without a batch must not inherit the last one's.
     const { "max-batch": _, "token-time": __, ...kept } = known.settings;
     const settings = { ...kept, ...fresh, ...keepLimit(known.settings, fresh) };

@@ -127,19 +127,26 @@ describe("the weights", () => {
 
 test("a throughput that is measured on long prompts is in mean requests", async () => {
   // Four replicas of ten slots, under a backlog. Each finishes 0.625 afternoon requests a second.
-  const rateAt = () => 40 / 16;
   const source = readDemand("vllm:main{model_name=llama} weigh=tokens");
   const windows = ["a", "b", "c", "d"].flatMap((pod) =>
     Array.from({ length: 12 }, (_, index) => {
       const endedAt = START + 13 * HOUR + index * 5 * MINUTE;
-      return { pod, instance: pod, model: "llama", endedAt, running: 10, completions: 0.625, leastWaiting: 50 };
+      return {
+        pod,
+        instance: pod,
+        model: "llama",
+        endedAt,
+        running: 10,
+        completions: 0.625,
+        promptRate: 0.625 * 3000,
+        outputRate: 0.625 * OUTPUT,
+        leastWaiting: 50,
+      };
     }),
   );
   const demand = {
     serving: async () => ({ windows, balance: [], copies: 1 }),
     starts: async () => undefined,
-    completions: async (_, range) => seriesOf(range, rateAt),
-    tokens: async (_, range) => tokensIn(range, rateAt),
   };
   const { target } = measuring();
   const measurements = {
