@@ -60,6 +60,8 @@ function modelServers() {
     const means = {
       running: mean("running"),
       completions: mean("completions"),
+      runningVariance: 0,
+      waiting: mean("waiting") / ready,
       leastWaiting: least("waiting") / ready,
     };
     for (let index = 0; minutes[0].image === s.image() && index < least("ready"); index++) {

@@ -140,6 +140,7 @@ test("a throughput that is measured on long prompts is in mean requests", async 
         completions: 0.625,
         promptRate: 0.625 * 3000,
         outputRate: 0.625 * OUTPUT,
+        waiting: 50,
         leastWaiting: 50,
       };
     }),
