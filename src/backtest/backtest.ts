@@ -1,6 +1,7 @@
 import type { LateShare } from "../demand/demand.ts";
 import { readFleet } from "../fleet/fleet.ts";
 import { readRequestSize } from "../fleet/request-size.ts";
+import { nextMonthlyPeak } from "../forecast/monthly.ts";
 import type { Series } from "../series/series.ts";
 import type { Instant, Seconds } from "../series/time.ts";
 import { countUsableReplicas } from "../target/scaling.ts";
@@ -30,12 +31,14 @@ import {
 } from "./basis.ts";
 import { type Facts, type KindFacts, SCALED_OBJECT_FACTS } from "./facts.ts";
 import { findFrontier } from "./frontier.ts";
-import { type Runner, runHere, simulateOne } from "./jobs.ts";
+import { type Runner, runHere, simulateOne, stressTest } from "./jobs.ts";
+import { lateCostsFor } from "./late-costs.ts";
 import { CannotBacktest, choosePeriods, gapShare, type Periods, splitInHalves } from "./periods.ts";
 import {
   type ByPolicy,
   findHighest,
   loadInReplicas,
+  NO_FLOORS,
   type Point,
   type PolicyName,
   type PolicyResult,
@@ -53,6 +56,8 @@ export interface BacktestOptions extends Facts {
   to?: Instant | undefined;
   /** A percentage of requests to serve within `maxWait`. */
   slo?: number | undefined;
+  /** Replays only the target's own late cost, which is quicker. An SLO needs them all. */
+  skipsDial?: boolean | undefined;
   /** The replicas that really ran. */
   replicas?: Series | undefined;
   /** The requests that were really late in the scored period. */
@@ -76,6 +81,10 @@ export interface Backtest extends Periods, Facts {
   /** The highest load that forewarm expected within a lead time of each minute, in replicas. NaN with no forecast. */
   expected: { p50: Float64Array; p90: Float64Array };
   policies: ByPolicy<Stressed<PolicyResult>>;
+  /** The advised policy's settings with no floors, if it has any. */
+  withoutFloors: PolicyResult | undefined;
+  /** The first peak after the scored period that follows a monthly pattern. */
+  monthlyPeak: ReturnType<typeof nextMonthlyPeak>;
   /** forewarm at each late cost, with KEDA as configured. */
   dial: PolicyResult[];
   /** The trade between cost and lateness, for the policies that offer one. */
@@ -118,9 +127,12 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
   const score = scoreFor(load, settings);
   const context: Context = { run, period, settings, kind, load, score, onProgress };
 
+  const hasSlo = options.slo !== undefined;
+  const lateCosts = options.isQuick || (options.skipsDial && !hasSlo) ? [settings.lateCost] : lateCostsFor(settings);
+
   // The replay goes first, because it takes longest.
   const [forewarm, searched, signal, fixed, perfect, compared] = await Promise.all([
-    runForewarm(context, options.slo !== undefined),
+    runForewarm(context, lateCosts, hasSlo),
     runKeda(context),
     runOtherSignal(context),
     simulateOne(run, period, staticFleet(settings, findHighest(load))),
@@ -148,6 +160,7 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
           settings,
           kind,
           lateShare: (100 - options.slo) / 100,
+          staticReplicas: fixed.settings.base,
           replays,
           tuned: keda.tuned.settings,
         }),
@@ -159,14 +172,14 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
   ]);
 
   const policies = {
-    static: fixed,
+    static: slo?.held ? slo.fixed : fixed,
     keda: keda.configured,
     "keda-tuned": keda.tuned,
     "keda-signal": signal,
     "keda-cron": cron,
     forewarm: installed,
     "forewarm-tuned": retuned,
-    slo: slo?.held ? await simulateOne(run, period, slo[slo.advised]) : undefined,
+    slo: slo?.held ? await stressTest(run, period, await simulateOne(run, period, slo[slo.advised])) : undefined,
     perfect,
   };
   const possible = ran.filter(([name]) => name === (check?.against ?? name)).map(([, result]) => result.lateShare);
@@ -174,6 +187,15 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
   const guesses = listGuesses(given, isLowerBound, lateCheck);
   const basis = findBasis({ settings, assumed, guesses, check, lateCheck });
   const fixedFloors: Point[] = [...keda.all, fixed];
+  const verdict = judge({
+    points: policies,
+    kedaAlone: fixedFloors,
+    score,
+    lateCost: settings.lateCost,
+    baseline: isFirm(basis) ? "keda" : "keda-tuned",
+    isAtMaximum: fixed.settings.base >= countUsableReplicas(settings.scaling),
+  });
+  const advised = policies.slo ?? policies[verdict.advised];
   const inReplicas = (rates: Float64Array): Float64Array => rates.map((rate) => rate / readFleet(settings).throughput);
   const backtest: Backtest = {
     ...periods,
@@ -190,13 +212,11 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
     dial: forewarm.dial,
     curves: { "keda-tuned": findFrontier(keda.all), forewarm: findFrontier(forewarm.dial) },
     ...{ basis, guesses, check, lateCheck },
-    verdict: judge({
-      points: policies,
-      kedaAlone: fixedFloors,
-      score,
-      baseline: isFirm(basis) ? "keda" : "keda-tuned",
-      isAtMaximum: fixed.settings.base >= countUsableReplicas(settings.scaling),
-    }),
+    verdict,
+    withoutFloors: advised?.floors.length
+      ? await simulateOne(run, period, { settings: advised.settings, floors: NO_FLOORS })
+      : undefined,
+    monthlyPeak: nextMonthlyPeak(forewarm.monthly, settings, scored.to),
     slo,
     compared,
     whatIf,
@@ -217,6 +237,6 @@ function dropLateness(backtest: Backtest): Backtest {
     dial: dial.map(withoutLateness),
     compared: compared.map(withoutLateness),
     verdict: { ...verdict, savingAtEqualLateness: undefined, kedaLatenessAtEqualCost: undefined },
-    ...{ curves: {}, slo: undefined, whatIf: [] },
+    ...{ curves: {}, withoutFloors: undefined, slo: undefined, whatIf: [] },
   };
 }

@@ -1,4 +1,5 @@
 import type { Model } from "../floor/fit/model.ts";
+import type { MonthlyPeak } from "../forecast/monthly.ts";
 import { DAY, MINUTE, rangeLength } from "../series/time.ts";
 import type { Settings } from "../target/settings.ts";
 import { choose, tune } from "./baselines/search.ts";
@@ -53,7 +54,7 @@ export async function replayByDay(
   settings: Settings,
   lateCosts: readonly number[] = [settings.lateCost],
   onProgress?: (share: number) => void,
-): Promise<Omit<Replayed, "floors"> & { dial: Policy[] }> {
+): Promise<Omit<Replayed, "floors"> & { dial: Policy[]; monthly: readonly MonthlyPeak[] }> {
   const ticks = rangeLength(range) / MINUTE;
   const dial = lateCosts.map((lateCost) => ({ settings: { ...settings, lateCost }, floors: new Int32Array(ticks) }));
   const baseless = new Int32Array(ticks);
@@ -76,5 +77,5 @@ export async function replayByDay(
     });
   }
   await decided;
-  return { dial, baseless, expected };
+  return { dial, baseless, expected, monthly: (await fitted)?.at(-1)?.learned?.monthly ?? [] };
 }

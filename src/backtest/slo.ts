@@ -1,17 +1,29 @@
 import { slowedBy } from "../fleet/fleet.ts";
 import type { Outcome } from "../fleet/workload.ts";
 import type { TimeRange } from "../series/time.ts";
+import { countUsableReplicas } from "../target/scaling.ts";
 import type { Settings } from "../target/settings.ts";
-import { fixedFloorsFor } from "./baselines/tuning.ts";
+import { fixedFloorsFor, withScaling } from "./baselines/tuning.ts";
 import type { KindFacts } from "./facts.ts";
 import { type Runner, simulateOne, stressTest } from "./jobs.ts";
 import { splitInHalves } from "./periods.ts";
-import { kedaAlone, loadInReplicas, lowest, type Period, type Point, type Policy, policyFrom } from "./policy.ts";
+import {
+  kedaAlone,
+  loadInReplicas,
+  lowest,
+  type Period,
+  type Point,
+  type Policy,
+  type PolicyResult,
+  policyFrom,
+} from "./policy.ts";
 import { SLOWER_BY } from "./stress.ts";
 import { NEGLIGIBLE_LATENESS, WORTHWHILE_GAIN } from "./verdict.ts";
 
 /** The highest fixed floor that is tried is sized for a tenth of the late share that the SLO allows. */
 const MARGIN = 0.1;
+/** A static fleet that misses the SLO is tried again this many times larger. */
+const GROWTH = 1.1;
 
 /** A policy, and how it did on the earlier days and on the later. */
 export interface SloChoice extends Policy {
@@ -30,6 +42,8 @@ export interface SloResult {
   later: TimeRange;
   keda: SloChoice;
   forewarm: SloChoice;
+  /** The static fleet, grown until it met the SLO. KEDA can run it, so nothing dearer is advised. */
+  fixed: PolicyResult;
   advised: "keda" | "forewarm";
   /** Whether the advised settings met the SLO. If not, nothing did, and they are only the nearest. */
   held: boolean;
@@ -39,6 +53,8 @@ export interface SloSearch extends Period {
   settings: Settings;
   kind: KindFacts;
   lateShare: number;
+  /** The size of the static fleet for the peak. */
+  staticReplicas: number;
   /** forewarm at each late cost, under each set of KEDA settings that was replayed. */
   replays: readonly Policy[];
   /** KEDA alone at its best score, which may well meet the SLO too. */
@@ -71,13 +87,22 @@ export async function searchForSlo(run: Runner, search: SloSearch): Promise<SloR
     const { replicaHours, billedHours, coldStarts } = result;
     return [{ replicaHours, billedHours, lateShare: result.lateShare, coldStarts }, isMet];
   };
-  const best = async (policies: readonly Policy[]): Promise<SloChoice> => {
-    const tried = policies.map(async (policy) => {
-      const [[first, metEarlier], [second, metLater]] = await Promise.all([on(earlier, policy), on(later, policy)]);
-      return { ...policy, earlier: first, later: second, metEarlier, held: metEarlier && metLater };
-    });
-    return pick(await Promise.all(tried));
+  const attempt = async (policy: Policy): Promise<Tried> => {
+    const [[first, metEarlier], [second, metLater]] = await Promise.all([on(earlier, policy), on(later, policy)]);
+    return { ...policy, earlier: first, later: second, metEarlier, held: metEarlier && metLater };
   };
+  const growFleet = async (base: number): Promise<Tried> => {
+    const most = countUsableReplicas(settings.scaling);
+    const pinned = withScaling({ ...settings, base }, { maxReplicas: base, idleReplicas: undefined });
+    const tried = await attempt(kedaAlone(pinned));
+    return tried.held || base >= most ? tried : growFleet(Math.min(most, Math.ceil(base * GROWTH)));
+  };
+  const fleet = await growFleet(Math.max(1, search.staticReplicas));
+  const fixed = await simulateOne(run, { history, range }, fleet);
+  const isAffordable = async (policy: Policy): Promise<boolean> =>
+    (await simulateOne(run, { history, range }, policy)).billedHours <= fixed.billedHours;
+  const tryAffordable = async (policy: Policy): Promise<Tried[]> =>
+    (await isAffordable(policy)) ? [await attempt(policy)] : [];
 
   const period = { history, range: earlier };
   const slower = slowedBy(1 + SLOWER_BY, settings);
@@ -91,8 +116,10 @@ export async function searchForSlo(run: Runner, search: SloSearch): Promise<SloR
   const tuned = (await run("tune", { ...period, configured: settings, lateShare, start, kind, bases })).settings;
   const safer = bases.filter((base) => base > tuned.base).map((base) => ({ ...tuned, base }));
   const [keda, forewarm] = await Promise.all([
-    best([settings, tuned, search.tuned ?? tuned, ...safer].map(kedaAlone)),
-    best(replays),
+    Promise.all([settings, tuned, search.tuned ?? tuned, ...safer].map(kedaAlone).map(tryAffordable)).then((tried) =>
+      pick([...tried.flat(), fleet]),
+    ),
+    Promise.all(replays.map(attempt)).then(pick),
   ]);
 
   const meets = (choice: SloChoice): boolean =>
@@ -100,6 +127,6 @@ export async function searchForSlo(run: Runner, search: SloSearch): Promise<SloR
   const isBetter = meets(keda)
     ? meets(forewarm) && earlierHours(forewarm) <= earlierHours(keda) * (1 - WORTHWHILE_GAIN)
     : meets(forewarm) || forewarm.earlier.lateShare < keda.earlier.lateShare;
-  const advised = isBetter ? "forewarm" : "keda";
-  return { lateShare, earlier, later, keda, forewarm, advised, held: keda.held || forewarm.held };
+  const advised = isBetter && (await isAffordable(forewarm)) ? "forewarm" : "keda";
+  return { lateShare, earlier, later, keda, forewarm, fixed, advised, held: { keda, forewarm }[advised].held };
 }

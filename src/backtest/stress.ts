@@ -8,7 +8,7 @@ export const SLOWER_BY = 0.1;
 const NOISE = 0.02;
 
 /** What may differ in a cluster: a replica is slower than believed, or forewarm's floors come out one lower. */
-const STRESSES = ["slower", "lowerFloor"] as const;
+export const STRESSES = ["slower", "lowerFloor"] as const;
 
 export type Stress = (typeof STRESSES)[number];
 
@@ -22,7 +22,7 @@ export function applyStresses({ settings, floors }: Policy): [Stress, Policy][] 
   return [slower, ["lowerFloor", { settings, floors: floors.map((floor) => (floor > 1 ? floor - 1 : floor)) }]];
 }
 
-const underStress = (point: Stressed, stress: Stress): Point => point.stressed?.[stress] ?? point;
+export const underStress = (point: Stressed, stress: Stress): Point => point.stressed?.[stress] ?? point;
 
 /** Whether `advice` scores no worse than `other` under any stress. */
 export function holdsAgainst(advice: Stressed, other: Stressed, score: Score): boolean {

@@ -1,3 +1,4 @@
+import { DEFAULT_SETTINGS } from "../target/settings.ts";
 import { hoursAtLateness, latenessAtHours } from "./frontier.ts";
 import type { ByPolicy, Point, PolicyName, Score } from "./policy.ts";
 import { holdsAgainst, type Stressed } from "./stress.ts";
@@ -11,6 +12,21 @@ export const NEGLIGIBLE_LATENESS = 0.001;
 /** When a fleet at its maximum all the time is this late, the limit matters more than any scaling policy. */
 const OVERLOADED_LATENESS = 0.1;
 
+/** A late share is clearly above another when it passes this many times that one, plus this share of all requests. */
+const CLEARLY_LATER = { times: 1.25, share: 0.02 };
+
+export function isClearlyLater(point: Pick<Point, "lateShare">, today: Pick<Point, "lateShare">): boolean {
+  return point.lateShare > CLEARLY_LATER.times * today.lateShare + CLEARLY_LATER.share;
+}
+
+/**
+ * Where bursts leave a fleet mostly idle, the work is so small a part of the bill that the score would give up a third
+ * of the requests to trim it. Only a late cost that the user has lowered asks for such a trade.
+ */
+export function isTooLate(point: Point, today: Point, lateCost: number): boolean {
+  return lateCost >= DEFAULT_SETTINGS.lateCost && isClearlyLater(point, today);
+}
+
 export type VerdictCode = "helps" | "tune-keda" | "no-help" | "over-capacity";
 
 export interface Comparison {
@@ -18,6 +34,7 @@ export interface Comparison {
   /** Every setting that was run with a fixed floor. */
   kedaAlone: readonly Point[];
   score: Score;
+  lateCost: number;
   /** The policy that stands for today. It is the tuned KEDA when the real settings are not known. */
   baseline: "keda" | "keda-tuned";
   /** The static fleet is as large as it may be. */
@@ -40,12 +57,13 @@ export interface Verdict extends Pick<Comparison, "baseline"> {
   cronShareOfGain: number;
 }
 
-export function judge({ points, kedaAlone, score, baseline, isAtMaximum }: Comparison): Verdict {
+export function judge({ points, kedaAlone, score, lateCost, baseline, isAtMaximum }: Comparison): Verdict {
   type Name = keyof Comparison["points"];
   const of = (name: Name): number => (points[name] ? score(points[name]) : Number.POSITIVE_INFINITY);
-  const holds = (name: Name): boolean => !!points[name] && holdsAgainst(points[name], points[baseline], score);
-  // A policy wins only if it scores 5% better, and is no worse than today under any stress.
-  const beats = (a: Name, b: Name): boolean => of(a) <= of(b) * (1 - WORTHWHILE_GAIN) && holds(a);
+  const holds = (point: Stressed | undefined): boolean =>
+    !!point && holdsAgainst(point, points[baseline], score) && !isTooLate(point, points[baseline], lateCost);
+  // A policy wins only if it scores 5% better, is no worse than today under any stress, and is not too late.
+  const beats = (a: Name, b: Name): boolean => of(a) <= of(b) * (1 - WORTHWHILE_GAIN) && holds(points[a]);
   const gain = (name: Name): number => of(baseline) - of(name);
 
   const asInstalledWillDo = beats("forewarm", "keda-tuned") || !beats("forewarm-tuned", "keda-tuned");

@@ -114,6 +114,7 @@ test("in print, every chart fits the paper", async () => {
 
 test("on a phone nothing scrolls sideways, not even the table", async () => {
   await open();
+  await page.click("#policies summary");
   await page.setViewportSize({ width: 360, height: 740 });
   const overflows = () =>
     page.$$eval("html, .scroll", (all) => all.some((each) => each.scrollWidth > each.clientWidth));

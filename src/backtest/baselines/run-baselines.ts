@@ -1,11 +1,12 @@
+import type { MonthlyPeak } from "../../forecast/monthly.ts";
 import type { TimeRange } from "../../series/time.ts";
 import type { Settings } from "../../target/settings.ts";
 import type { KindFacts } from "../facts.ts";
 import { type Runner, replayByDay, simulateOne, stressTest } from "../jobs.ts";
-import { atLateCost, lateCostsFor, type Replayed } from "../late-costs.ts";
+import { atLateCost, type Replayed } from "../late-costs.ts";
 import { kedaAlone, type Period, type Policy, type PolicyResult, type Score } from "../policy.ts";
 import { holdsAgainst, type Stressed } from "../stress.ts";
-import { WORTHWHILE_GAIN } from "../verdict.ts";
+import { isTooLate, WORTHWHILE_GAIN } from "../verdict.ts";
 import { perfectForesight, withTrackingSignal } from "./baselines.ts";
 import { cronSchedules } from "./cron.ts";
 import { changesBetween, fixedFloorsFor, lowestBase, withScaleIn } from "./tuning.ts";
@@ -71,7 +72,8 @@ export async function runKeda(context: Context): Promise<KedaRuns> {
   const runs = await run("simulate", { ...period, policies: [found, ...others].map(kedaAlone) });
   // The search saw only some of the days, so all of them decide.
   let tuned = configured;
-  for (const each of runs) tuned = await challenge(context, tuned, each);
+  for (const each of runs)
+    if (!isTooLate(each, configured, settings.lateCost)) tuned = await challenge(context, tuned, each);
   return { configured, tuned, all: [configured, ...runs] };
 }
 
@@ -110,6 +112,7 @@ export async function runPerfect({ run, period, settings, kind, load }: Context)
 
 export interface ForewarmRuns {
   expected: Replayed["expected"];
+  monthly: readonly MonthlyPeak[];
   /** With KEDA as configured. */
   dial: PolicyResult[];
   /** With the KEDA settings that promise to suit it better, if any do. */
@@ -120,10 +123,13 @@ export interface ForewarmRuns {
 }
 
 /** A replay is the costly part, so there is a second only for settings that promise a gain: KEDA's, or `scale-in`. */
-export async function runForewarm(context: Context, everyLateCost: boolean): Promise<ForewarmRuns> {
+export async function runForewarm(
+  context: Context,
+  lateCosts: readonly number[],
+  everyLateCost: boolean,
+): Promise<ForewarmRuns> {
   const { run, period, settings, kind, load, onProgress } = context;
-  const lateCosts = period.isQuick ? [settings.lateCost] : lateCostsFor(settings);
-  const { dial, baseless, expected } = await replayByDay(run, period, settings, lateCosts, (share) =>
+  const { dial, baseless, expected, monthly } = await replayByDay(run, period, settings, lateCosts, (share) =>
     onProgress(share * FIRST_REPLAY),
   );
   const simulateEach = (policies: readonly Policy[]): Promise<PolicyResult[]> =>
@@ -151,7 +157,7 @@ export async function runForewarm(context: Context, everyLateCost: boolean): Pro
     tunedByLateCost.length > 0
       ? await challenge(context, installed, atLateCost(tunedByLateCost, settings.lateCost))
       : installed;
-  return { expected, dial: results, tunedByLateCost, installed, tuned };
+  return { expected, monthly, dial: results, tunedByLateCost, installed, tuned };
 }
 
 /**
@@ -162,5 +168,10 @@ export async function tryFixedFloor(forewarm: Policy, keda: KedaRuns, context: C
   const { settings, floors } = forewarm;
   const base = Math.max(settings.base, floors.toSorted()[floors.length >> 1] ?? 0);
   const fixed = await simulateOne(context.run, context.period, kedaAlone({ ...settings, base }));
-  return { ...keda, all: [...keda.all, fixed], tuned: await challenge(context, keda.tuned, fixed) };
+  const isOut = isTooLate(fixed, keda.configured, settings.lateCost);
+  return {
+    ...keda,
+    all: [...keda.all, fixed],
+    tuned: isOut ? keda.tuned : await challenge(context, keda.tuned, fixed),
+  };
 }

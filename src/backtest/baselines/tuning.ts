@@ -31,7 +31,7 @@ export interface Knob {
   turn: (settings: Settings, value: number) => Settings;
 }
 
-/** A setting that differs from the one configured. All but `scale-in` are KEDA's, and are numbers. */
+/** A setting that differs from the one configured. All but `scale-in` are KEDA's. */
 export interface Change extends Pick<Knob, "setting" | "field" | "trigger"> {
   from: number | string;
   to: number | string;
@@ -171,5 +171,10 @@ export function changesBetween(before: Settings, after: Settings, kind = SCALED_
     const to = values.get(key) ?? from;
     return to === from ? [] : [{ setting, field, ...(trigger !== undefined && { trigger }), from, to }];
   });
-  return after.scaleIn && !before.scaleIn ? [...turned, SCALE_IN] : turned;
+  const limits = (["max", "idle"] as const).flatMap((limit) => {
+    const [from, to] = [before, after].map(({ scaling }) => scaling[`${limit}Replicas`]);
+    const field = kind.minimumField.replace(/min(?=[^.]*$)/, limit);
+    return from === to ? [] : [{ setting: field.replace(/.*\./, ""), field, from: from ?? "unset", to: to ?? "unset" }];
+  });
+  return [...turned, ...limits, ...(after.scaleIn && !before.scaleIn ? [SCALE_IN] : [])];
 }

@@ -16,11 +16,11 @@ import { startWorkers } from "./workers.ts";
 /** A shorter scored period is done before a second thread has warmed up. */
 const WORTH_THREADS: Seconds = 3 * DAY;
 
-async function run({ history, settings, scored, options }: BacktestInput): Promise<Backtest> {
+async function run({ history, settings, scored, options }: BacktestInput, skipsDial: boolean): Promise<Backtest> {
   const workers = rangeLength(scored) >= WORTH_THREADS ? startWorkers() : undefined;
   const bar = progressBar("Simulating");
   try {
-    return await runBacktest(history, settings, { ...options, run: workers?.run, onProgress: bar.show });
+    return await runBacktest(history, settings, { ...options, skipsDial, run: workers?.run, onProgress: bar.show });
   } finally {
     await workers?.stop();
     bar.clear();
@@ -28,15 +28,15 @@ async function run({ history, settings, scored, options }: BacktestInput): Promi
 }
 
 async function runAndPrint(file: string | undefined, command: Command): Promise<void> {
-  const { manifest, replicas, compare = [], report, json } = command.opts<Flags>();
+  const { manifest, replicas, compare = [], report, json, dial } = command.opts<Flags>();
   const inputs = [file, manifest, replicas, ...compare].filter((input) => input !== undefined);
   if (inputs.filter((input) => input === "-").length > 1) {
     throw new UsageError("only one of FILE, --manifest, --replicas and --compare can be standard input");
   }
   if (report !== undefined) await checkReportPath(report, inputs);
   const input = await loadBacktestInput(file, command);
-  const result = await run(input);
-  const options = { name: input.name, price: input.price };
+  const result = await run(input, !dial && !json && report === undefined);
+  const options = { name: input.name, price: input.price, showsDial: dial };
   if (report !== undefined) {
     await writeFile(report, renderBacktestPage(result, options));
     console.error(`Wrote ${report}.`);

@@ -26,6 +26,7 @@ const FOR_ONE_TARGET = [
   "replicas",
   "compare",
   "whatIf",
+  "dial",
   "queueLength",
   "maxReplicas",
 ];
@@ -73,6 +74,7 @@ export function addBacktestCommand(program: Command): void {
     .option("--replicas-column <name>", "the column or series of that file, by name or number")
     .option("--compare <files...>", "set these other manifests beside this one")
     .addOption(new Option("--what-if <names...>", "replay the busiest day with one thing wrong").choices(WHAT_IF_NAMES))
+    .option("--dial", "also print a table of forewarm at other late costs")
     .option("--report <file>", "also write the result as one HTML page")
     .option("--json", "print JSON instead of text")
     .addOption(new Option("--csv", "with --all, print CSV instead of text").conflicts("json"))

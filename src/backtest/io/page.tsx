@@ -2,56 +2,32 @@ import { raw } from "hono/html";
 import type { Child, FC } from "hono/jsx";
 import { readFleet } from "../../fleet/fleet.ts";
 import { localDateTime } from "../../series/calendar.ts";
-import { formatDuration } from "../../series/duration.ts";
 import { MINUTE } from "../../series/time.ts";
 import { formatNumber, formatRange, formatShare } from "../../text/format.ts";
 import { PAGE_SCRIPT, UPLOT_SCRIPT } from "../../text/io/assets.ts";
 import { HtmlTable, ListSection, renderPage, Swatch } from "../../text/io/html.tsx";
 import type { Backtest } from "../backtest.ts";
 import { largestPeaks, type Peak } from "../peaks.ts";
-import { type PolicyName, type PolicyResult, sumValues, toReplicaHours } from "../policy.ts";
+import { sumValues, toReplicaHours } from "../policy.ts";
 import { listSteps } from "../report/advice.ts";
 import { listAssumptions } from "../report/assumptions.ts";
 import { chartData } from "../report/chart-data.ts";
-import { firmPrice, getResult, nameRoles, type ReportOptions } from "../report/month.ts";
+import { getResult, nameRoles, type ReportOptions } from "../report/month.ts";
 import { type BacktestSummary, summarizeBacktest } from "../report/summary.ts";
-import { comparedTable, costScale, labelPolicy, lateCostTable, policyTable } from "../report/tables.ts";
+import { comparedTable, labelPolicy, lateCostTable, policyTable, splitTable } from "../report/tables.ts";
 import { describeWhatIf } from "../report/what-if.ts";
 
 function renderVerdict(backtest: Backtest, summary: BacktestSummary, options: ReportOptions): Child {
-  const { headline, details, basis, restsOn, terms, now, after } = summary;
-  const cost = costScale(backtest, options);
-  const roles = nameRoles(backtest, summary);
-  const tile = (label: string, show: (result: PolicyResult) => string): Child => (
-    <div>
-      <dt>{label}</dt>
-      <dd class="change">
-        <span>{show(getResult(backtest, now.policy))} →</span> <b>{show(getResult(backtest, after.policy))}</b>
-      </dd>
-    </div>
-  );
-  const named = (policy: PolicyName, role: string): Child => (
-    <span>
-      <Swatch policy={policy} />
-      <b>{labelPolicy(backtest, policy)}</b> ({role})
-    </span>
-  );
-  const costTitle = firmPrice(backtest, options) === undefined ? "Replica-hours a month" : cost.title;
+  const { headline, details, basis, restsOn, terms } = summary;
   return (
     <section id="verdict">
       <h2>{headline}</h2>
-      <p class="caption">
-        {named(now.policy, roles.now)} → {named(after.policy, roles.after)}
-      </p>
-      <dl class="tiles">
-        {tile(costTitle, (result) => cost.format(cost.of(result)))}
-        {tile("Late requests", ({ lateShare }) => formatShare(lateShare))}
-        {tile("p99 wait", ({ p99Wait }) => formatDuration(p99Wait))}
-      </dl>
+      <HtmlTable {...splitTable(backtest, summary, options)} />
+      {details.length > 0 && <p>{details.join(" ")}</p>}
       <p class={`basis ${basis}`}>
         <b>Basis: {basis}.</b> {restsOn}
       </p>
-      <p>{[terms, ...details].join(" ")}</p>
+      <p class="caption">{terms}</p>
     </section>
   );
 }

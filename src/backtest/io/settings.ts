@@ -30,6 +30,7 @@ export interface Flags extends Pick<HistoryOptions, "dateOrder" | "decimal"> {
   replicasColumn?: string;
   compare?: string[];
   whatIf?: WhatIfName[];
+  dial?: boolean;
   report?: string;
   json?: boolean;
   csv?: boolean;

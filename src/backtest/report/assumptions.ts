@@ -14,6 +14,7 @@ import { readScaleDownWindow } from "../baselines/tuning.ts";
 import { SLOWER_BY } from "../stress.ts";
 import { unmodelledTriggers } from "./basis.ts";
 import type { ReportOptions } from "./month.ts";
+import { SIMULATOR_ERROR } from "./saving.ts";
 import { labelPolicy } from "./tables.ts";
 
 function aboutDemand({ step, gapShare, scored, training, settings }: Backtest): string {
@@ -138,6 +139,8 @@ export function listAssumptions(backtest: Backtest, { generated }: ReportOptions
     ...(kind.caveat ? [`This is a ${kind.name}: ${kind.caveat}.`] : []),
     `forewarm sees a bucket ${formatDuration(settings.metricDelay)} after its end, and never the future. Policies are ` +
       `ranked by their billed replica-hours plus ${settings.lateCost} times the GPU time of the work that was late.`,
+    `The range of a saving covers slower replicas, lower floors, a simulator that is ${formatShare(SIMULATOR_ERROR)} off on the bill ` +
+      "(or as far as the real replicas show), and the spread between the scored days. It does not cover a change in demand.",
     `Tuned settings are picked in hindsight, with or without forewarm, for a replica that is ${formatShare(SLOWER_BY)} slower ` +
       `than this and for floors that are one lower. The cron schedule has up to ${MAX_CRON_TRIGGERS} ` +
       `triggers on ${formatDuration(CRON_WINDOW)} windows, fitted to the training period, and its size is picked in hindsight.`,

@@ -9,7 +9,8 @@ import { BOTH, type Both, type WhatIf } from "../what-if/what-if.ts";
 import { buildAdvice } from "./advice.ts";
 import { listAssumptions } from "./assumptions.ts";
 import { formatFlags } from "./basis.ts";
-import type { ReportOptions } from "./month.ts";
+import { firmPrice, monthly, type ReportOptions } from "./month.ts";
+import { boundSaving, splitAdvice } from "./saving.ts";
 import { summarizeBacktest } from "./summary.ts";
 import { listChanges, listPolicies } from "./tables.ts";
 import { cacheSaving, describeWhatIf } from "./what-if.ts";
@@ -29,13 +30,19 @@ function figures(result: PolicyResult, { price }: ReportOptions): object {
 }
 
 function verdictJson(backtest: Backtest, options: ReportOptions): object {
-  const { code, action, headline, details, restsOn, terms, now, after, monthlySaving } = summarizeBacktest(
-    backtest,
-    options,
-  );
+  const summary = summarizeBacktest(backtest, options);
+  const { code, action, headline, details, restsOn, terms, now, after, monthlySaving } = summary;
+  const price = firmPrice(backtest, options);
+  const saved = (hours: number): object => ({ monthlyHours: hours, monthlyDollars: price && price * hours });
+  const [low, high] = summary.advised ? boundSaving(backtest, summary).map(saved) : [];
+  const split = splitAdvice(backtest, summary).map(({ name, changes, from, to }) => ({
+    ...{ name, changes, lateShare: to.lateShare },
+    ...saved(monthly(backtest, from.billedHours - to.billedHours)),
+  }));
   const { advised, savingAtEqualLateness, kedaLatenessAtEqualCost } = backtest.verdict;
   return {
     ...{ code, action, headline, details, restsOn, terms, now, after, monthlySaving },
+    ...{ range: low && { low, high }, split },
     ...{ advised, savingAtEqualLateness, kedaLatenessAtEqualCost },
   };
 }
@@ -91,7 +98,7 @@ function whatIfJson(backtest: Backtest, whatIf: WhatIf, options: ReportOptions):
 
 /** For a script. This shape is public: a field may be added, but a change of meaning needs a new version. */
 export function renderBacktestJson(backtest: Backtest, options: ReportOptions): string {
-  const { settings, check, slo } = backtest;
+  const { settings, check, slo, monthlyPeak } = backtest;
   const result = {
     version: 1,
     name: options.name,
@@ -114,6 +121,7 @@ export function renderBacktestJson(backtest: Backtest, options: ReportOptions): 
       changes: listChanges(backtest, name, each),
     })),
     dial: backtest.dial.map((each) => ({ lateCost: each.settings.lateCost, ...figures(each, options) })),
+    monthlyPeak: monthlyPeak && { pattern: monthlyPeak.pattern, at: isoTime(monthlyPeak.at) },
     slo: slo && sloJson(backtest, slo),
     compared: backtest.compared.map((each) => ({
       name: each.name,

@@ -16,6 +16,8 @@ export interface ReportOptions {
   price?: number | undefined;
   /** The demand was generated, and every form of the report says so. */
   generated?: boolean | undefined;
+  /** The terminal gets the table of late costs too. */
+  showsDial?: boolean | undefined;
 }
 
 /** What to do. These names are public: they appear in `--json`. */

@@ -1,19 +1,21 @@
 import { readFleet } from "../../fleet/fleet.ts";
+import { localDateTime } from "../../series/calendar.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { MINUTE, rangeLength, WEEK } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
 import { countUsableReplicas } from "../../target/scaling.ts";
-import type { Settings } from "../../target/settings.ts";
+import { DEFAULT_SETTINGS, type Settings } from "../../target/settings.ts";
 import { formatInTime, formatMoney, formatNumber, formatShare, formatTokenTime } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
 import { changesBetween, SCALE_IN } from "../baselines/tuning.ts";
-import { sumValues } from "../policy.ts";
+import { scoreFor, sumValues } from "../policy.ts";
 import type { SloChoice, SloResult } from "../slo.ts";
 import { SLOWER_BY } from "../stress.ts";
-import { NEGLIGIBLE_LATENESS, WORTHWHILE_GAIN } from "../verdict.ts";
+import { isClearlyLater, NEGLIGIBLE_LATENESS, WORTHWHILE_GAIN } from "../verdict.ts";
 import { buildAdvice, formatChanges } from "./advice.ts";
 import { firmingFlag, restsOn } from "./basis.ts";
-import { computeFigures, type Figures, type Month, monthly, type ReportOptions } from "./month.ts";
+import { computeFigures, type Figures, firmPrice, monthly, type ReportOptions } from "./month.ts";
+import { boundSaving, splitAdvice } from "./saving.ts";
 
 /** Above this share of missing buckets, the verdict is partly about lines drawn across gaps. */
 const WORRYING_GAPS = 0.1;
@@ -37,33 +39,30 @@ function changesTo({ settings: configured, kind }: Backtest, settings: Settings)
 
 const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
-/** Whether `to` reads as more than `from` (1), the same (0) or less (-1). */
-function compareFormatted(from: number, to: number, format: (value: number) => string): number {
-  return format(from) === format(to) ? 0 : Math.sign(to - from);
-}
-
-function movement(from: number, to: number, format: (value: number) => string, ending: "" | "s"): string {
-  const direction = compareFormatted(from, to, format);
-  if (direction === 0) return `stay${ending} at ${format(from)}`;
-  return `${direction < 0 ? "fall" : "rise"}${ending} from ${format(from)} to ${format(to)}`;
-}
-
-/** The bill and the late share of two rows. It begins in lower case. */
-function nowAndAfter(now: Month, after: Month): string {
-  const cost =
-    now.monthlyDollars === undefined || after.monthlyDollars === undefined
-      ? `replica-hours ${movement(now.monthlyHours, after.monthlyHours, formatNumber, "")}`
-      : `the bill ${movement(now.monthlyDollars, after.monthlyDollars, formatMoney, "s")}`;
-  return `${cost} a month, and late requests ${movement(now.lateShare, after.lateShare, formatShare, "")}`;
-}
-
-function outcome({ now, after }: Figures): string {
-  const cost = compareFormatted(now.monthlyHours, after.monthlyHours, formatNumber);
-  const late = compareFormatted(now.lateShare, after.lateShare, formatShare);
-  const more = late < 0 ? "it costs more, and buys punctuality: " : "it costs more: ";
-  const trade = cost > 0 ? more : cost < 0 && late > 0 ? "it costs less, but more requests are late: " : "";
-  const against = now.policy === "keda-tuned" ? "against a well-tuned KEDA, " : "";
-  return `${capitalised(against + trade + nowAndAfter(now, after))}.`;
+/** The one figure with its range, and what becomes of late requests. */
+function outcome(backtest: Backtest, figures: Figures, options: ReportOptions): string {
+  const { now, after } = figures;
+  const price = firmPrice(backtest, options);
+  const amount = (hours: number): string =>
+    price === undefined ? formatNumber(Math.abs(hours)) : formatMoney(Math.abs(hours) * price);
+  const saved = now.monthlyHours - after.monthlyHours;
+  const [low, high] = boundSaving(backtest, figures);
+  const range =
+    low < 0 && high > 0
+      ? `between ${amount(low)} more and ${amount(high)} less`
+      : (saved < 0 ? [high, low] : [low, high]).map(amount).join(" to ");
+  const figure = `${amount(saved)}${price === undefined ? " replica-hours" : ""} a month`;
+  const [before, then] = [now, after].map(({ lateShare }) => formatShare(lateShare));
+  const isLater = after.lateShare > now.lateShare;
+  const late =
+    before === then
+      ? `and late requests stay at ${before}`
+      : isLater
+        ? `but late requests rise from ${before} to ${then}`
+        : `${saved < 0 ? "to cut late requests" : "and late requests fall"} from ${before} to ${then}`;
+  const rival = now.policy === "keda-tuned" ? "a well-tuned KEDA" : backtest.active && "KEDA alone";
+  const subject = rival ? `Against ${rival}, that` : "That";
+  return `${subject} ${saved < 0 ? `costs ${figure} more` : `saves ${figure}`} (${range}), ${late}.`;
 }
 
 const SLOWER = `replicas that are ${formatShare(SLOWER_BY)} slower`;
@@ -78,27 +77,30 @@ function sloGoal(settings: Settings, { lateShare }: SloResult): string {
   return `${Number((100 - lateShare * 100).toFixed(6))}% of requests within ${formatDuration(settings.maxWait)}${tokens}`;
 }
 
-function whyNoHelp({ policies, expected, verdict }: Backtest): string {
+function whyNoHelp(backtest: Backtest): string {
+  const { policies, expected, verdict } = backtest;
   if (policies[verdict.baseline].lateShare <= NEGLIGIBLE_LATENESS) return "KEDA alone already serves it in time";
   if (expected.p50.every(Number.isNaN)) return "there is too little history to forecast from";
-  return `it ${smallGain(verdict.gain)}`;
+  return `it ${whyNotForewarm(backtest)}`;
 }
 
-function smallGain(gain: number): string {
+function whyNotForewarm({ policies, verdict: { gain, forewarm, baseline } }: Backtest): string {
+  if (isClearlyLater(policies[forewarm], policies[baseline])) return "would make more requests late";
   if (gain >= WORTHWHILE_GAIN) return `would do worse than today with ${SLOWER}, or with floors one lower`;
   const verb = gain <= -WORTHWHILE_GAIN ? "does worse than" : `gains under ${formatShare(WORTHWHILE_GAIN)} on`;
   return `${verb} a well-tuned KEDA, counting cost and lateness together`;
 }
 
-function writeHeadline(backtest: Backtest, figures: Figures): string {
+function writeHeadline(backtest: Backtest, figures: Figures, options: ReportOptions): string {
   const { settings, policies, slo, active, peakReplicas } = backtest;
   const advised = figures.advised && policies[figures.advised]?.settings;
   const changes = advised ? changesTo(backtest, advised) : "";
   const goal = slo ? sloGoal(settings, slo) : "";
   const advise = (action: string): string =>
-    `${capitalised(slo ? `to serve ${goal}, ${action}` : action)}. ${outcome(figures)}`;
+    `${capitalised(slo ? `to serve ${goal}, ${action}` : action)}. ${outcome(backtest, figures, options)}`;
   const dial = advised && advised.lateCost !== settings.lateCost ? ` at late-cost ${advised.lateCost}` : "";
-  const switchOn = `${active ? "keep" : "switch"} forewarm on${dial}${changes && `, and set ${changes}`}`;
+  const andSet = changes && `, and set ${changes}`;
+  const switchOn = `${active ? "keep" : "switch"} forewarm on${dial}${andSet}`;
   const leave = active ? "Set forewarm back to observe" : "Leave the scaling to KEDA";
   const usable = countUsableReplicas(settings.scaling);
 
@@ -112,12 +114,12 @@ function writeHeadline(backtest: Backtest, figures: Figures): string {
     case "tune":
       return advise(`set KEDA's ${changes}`);
     case "change-signal":
-      return advise("scale on the requests that wait or run, which serves better here than any floor");
+      return advise(`change KEDA's trigger to count the requests that wait or run${andSet}`);
     case "schedule":
-      return advise("give KEDA a cron schedule, which serves better here than forewarm");
+      return advise(`give KEDA a cron schedule${andSet}`);
     case "none":
       return slo
-        ? advise("leave the scaling to KEDA")
+        ? `${leave}, which serves ${goal}.`
         : `${leave}. forewarm will not help this workload: ${whyNoHelp(backtest)}.`;
     case "describe-trigger":
       return (
@@ -176,24 +178,48 @@ function aboutStress({ policies }: Backtest, { advised }: Figures): string[] {
   return slower ? [`With ${SLOWER}, ${formatShare(slower.lateShare)} of requests would be late${lower}.`] : [];
 }
 
-function aboutOthers(backtest: Backtest, { action, now, after }: Figures): string[] {
-  const { verdict, policies } = backtest;
-  const tuning = changesTo(backtest, policies["keda-tuned"].settings);
-  switch (action) {
+/** Says so when the advice's own changes, or KEDA at its best, would get most of the gain with no floors. */
+function aboutFloors(backtest: Backtest, figures: Figures): string[] {
+  const { verdict, policies, load, settings } = backtest;
+  const score = scoreFor(load, settings);
+  const [tuning = 0, floors = 0] = splitAdvice(backtest, figures).map(({ from, to }) => score(from) - score(to));
+  if (floors < tuning) return ["Floors add little: most of the gain comes from tuning KEDA."];
+  if (verdict.code !== "tune-keda") return [];
+  return [
+    `Floors add little: KEDA alone gets most of the gain if you set ${changesTo(backtest, policies["keda-tuned"].settings)}.`,
+  ];
+}
+
+function aboutOthers(backtest: Backtest, figures: Figures): string[] {
+  switch (figures.action) {
     case "activate":
     case "prepare":
-      return verdict.code === "tune-keda" ? [`Most of that gain needs no forewarm: set KEDA's ${tuning}.`] : [];
+      return aboutFloors(backtest, figures);
     case "tune":
-      return [`forewarm ${smallGain(verdict.gain)}.`];
+      return [`None of this needs forewarm, which ${whyNotForewarm(backtest)}.`];
     case "change-signal":
-      return ["Run the backtest again on the changed manifest, to see whether forewarm adds to that."];
+      return ["None of this needs forewarm. Backtest the changed manifest to see whether floors add to it."];
     case "schedule":
-      return ["A schedule holds only for as long as the pattern does, and nothing warns you when it stops."];
-    case "none":
-      return [`With forewarm, ${nowAndAfter(now, after)}.`];
+      return ["None of this needs forewarm, but a schedule holds only while the pattern does, and nothing warns you."];
     default:
       return [];
   }
+}
+
+/** Why advice that makes clearly more requests late is given. */
+function aboutLateness({ settings, slo }: Backtest, { advised, now, after }: Figures): string[] {
+  if (!advised || !isClearlyLater(after, now)) return [];
+  const why = slo
+    ? "your SLO allows it"
+    : `your late-cost of ${settings.lateCost} is below the default of ${DEFAULT_SETTINGS.lateCost}`;
+  return [`Clearly more requests would be late than now. This is advised only because ${why}.`];
+}
+
+function aboutMonth({ monthlyPeak, settings: { timezone } }: Backtest): string[] {
+  if (!monthlyPeak) return [];
+  return [
+    `Demand peaks on ${monthlyPeak.pattern}. The next such peak is due at ${localDateTime(monthlyPeak.at, timezone)} ${timezone}.`,
+  ];
 }
 
 /** A simulated KEDA that costs more than a static fleet is suspect until real replicas confirm it. */
@@ -245,11 +271,13 @@ export function summarizeBacktest(backtest: Backtest, options: ReportOptions): B
   const support = slo ? aboutSlo(backtest, slo) : aboutOthers(backtest, figures);
   return {
     ...figures,
-    headline: writeHeadline(backtest, figures),
+    headline: writeHeadline(backtest, figures, options),
     details: [
+      ...aboutLateness(backtest, figures),
       ...priceOfPunctuality(backtest, figures),
       ...(basis === "contradicted" ? [] : support),
       ...aboutStress(backtest, figures),
+      ...aboutMonth(backtest),
       ...listWarnings(backtest, figures),
     ],
     restsOn: restsOn(backtest, options),

@@ -1,5 +1,5 @@
 import { formatDuration } from "../../series/duration.ts";
-import { formatMoney, formatNumber, formatShare } from "../../text/format.ts";
+import { formatList, formatMoney, formatNumber, formatShare, signed } from "../../text/format.ts";
 import { printable } from "../../text/printable.ts";
 import type { TextTable } from "../../text/table.ts";
 import type { Backtest } from "../backtest.ts";
@@ -7,7 +7,8 @@ import { type Change, changesBetween } from "../baselines/tuning.ts";
 import { POLICY_NAMES, type PolicyName, type PolicyResult } from "../policy.ts";
 import { settingName, writeSignalTrigger } from "./advice.ts";
 import { unmodelledTriggers } from "./basis.ts";
-import { firmPrice, monthly, type ReportOptions } from "./month.ts";
+import { type Figures, firmPrice, getResult, monthly, type ReportOptions } from "./month.ts";
+import { splitAdvice } from "./saving.ts";
 
 const POLICY_LABELS: Record<PolicyName, string> = {
   static: "Static fleet for the peak",
@@ -58,6 +59,28 @@ function buildTable(first: string, rows: readonly Row[], cost: CostScale): TextT
       ],
     })),
   };
+}
+
+/** The first screen's table: what tuning KEDA saves, what floors save after that, and both together. */
+export function splitTable(backtest: Backtest, figures: Figures, options: ReportOptions): TextTable {
+  const cost = costScale(backtest, options);
+  const [now, after] = [getResult(backtest, figures.now.policy), getResult(backtest, figures.after.policy)];
+  // Large figures are printed whole, so they are rounded first for the parts to add up.
+  const bill = (result: PolicyResult): number => (cost.of(now) >= 100 ? Math.round(cost.of(result)) : cost.of(result));
+  const row = (label: string, from: PolicyResult, to: PolicyResult, note = ""): TextTable["rows"][number] => ({
+    note,
+    cells: [
+      label,
+      signed(bill(from) - bill(to), cost.format),
+      `${cost.format(bill(from))} to ${cost.format(bill(to))}`,
+      `${formatShare(from.lateShare)} to ${formatShare(to.lateShare)}`,
+    ],
+  });
+  const parts = splitAdvice(backtest, figures).map(({ name, changes, from, to }) =>
+    name === "tuning" ? row("Tuning KEDA", from, to, formatList(changes)) : row("forewarm's floors", from, to),
+  );
+  const whole = row(figures.advised ? "In all" : "forewarm (not advised)", now, after);
+  return { header: ["", "Saved", cost.title, "Late requests"], rows: [...parts, whole] };
 }
 
 /** The KEDA settings that a policy changes. The static fleet and perfect foresight use none of them. */

@@ -3,9 +3,9 @@ import type { TextTable } from "../../text/table.ts";
 import type { Backtest } from "../backtest.ts";
 import { listSteps } from "./advice.ts";
 import { listAssumptions } from "./assumptions.ts";
-import { nameRoles, type ReportOptions } from "./month.ts";
-import { type BacktestSummary, summarizeBacktest } from "./summary.ts";
-import { comparedTable, lateCostTable, policyTable } from "./tables.ts";
+import type { ReportOptions } from "./month.ts";
+import { summarizeBacktest } from "./summary.ts";
+import { comparedTable, lateCostTable, policyTable, splitTable } from "./tables.ts";
 import { describeWhatIf } from "./what-if.ts";
 
 /** Lines of up to 100 columns, broken at spaces. */
@@ -28,20 +28,10 @@ function layOut(tables: readonly TextTable[]): string[] {
   );
 }
 
-/** The two rows that the headline is read from. */
-function twoRows(backtest: Backtest, { header, rows }: TextTable, summary: BacktestSummary): TextTable {
-  const roles = nameRoles(backtest, summary);
-  const row = (when: "now" | "after"): TextTable["rows"][number] => {
-    const [label, ...figures] = rows.find(({ policy }) => policy === summary[when].policy)?.cells ?? [];
-    return { cells: [`${label} (${roles[when]})`, ...figures.slice(0, 2)] };
-  };
-  return { header: ["", ...header.slice(1, 3)], rows: [row("now"), row("after")] };
-}
-
 /** For a terminal: the answer first, and the annotations last. */
 export function renderBacktestText(backtest: Backtest, options: ReportOptions): string {
   const summary = summarizeBacktest(backtest, options);
-  const policies = policyTable(backtest, options);
+  const dial = options.showsDial ? [lateCostTable(backtest, options)] : [];
   const compared = backtest.compared.length > 0 ? [comparedTable(backtest, options)] : [];
   const whatIfs = backtest.whatIf.map((whatIf) => {
     const { name, premise, table, conclusion } = describeWhatIf(backtest, whatIf, options);
@@ -50,11 +40,11 @@ export function renderBacktestText(backtest: Backtest, options: ReportOptions): 
   const assumptions = listAssumptions(backtest, options).map((assumption) => `- ${wrap(assumption, "  ")}`);
   const blocks = [
     summary.headline,
-    ...layOut([twoRows(backtest, policies, summary)]),
-    [`Basis: ${summary.basis}. ${summary.restsOn}`, summary.terms, ...summary.details]
+    ...layOut([splitTable(backtest, summary, options)]),
+    [...summary.details, `Basis: ${summary.basis}. ${summary.restsOn}`, summary.terms]
       .map((each) => wrap(each))
       .join("\n"),
-    ...layOut([policies, lateCostTable(backtest, options), ...compared]),
+    ...layOut([policyTable(backtest, options), ...dial, ...compared]),
     ...whatIfs,
     ["Assumptions", ...assumptions].join("\n"),
     ...listSteps(backtest, options.price).flatMap(({ text, code }) => [wrap(text), code]),

@@ -215,7 +215,15 @@ describe("the verdict", () => {
       ...others,
     };
     const score = ({ billedHours }) => billedHours;
-    return judge({ points, kedaAlone: [points["keda-tuned"]], score, baseline: "keda", isAtMaximum: true, ...contest });
+    return judge({
+      points,
+      kedaAlone: [points["keda-tuned"]],
+      score,
+      lateCost: 10,
+      baseline: "keda",
+      isAtMaximum: true,
+      ...contest,
+    });
   }
 
   test.each([
@@ -250,6 +258,18 @@ describe("the verdict", () => {
       verdictOn(100, 100, 100, { [name]: { ...point(50), stressed: { [stress]: point(cost) } } });
     expect([advice(101).advised, advice(103).advised]).toEqual([name, "keda"]);
   });
+
+  test.each([
+    [0.12, 10, "forewarm-tuned"],
+    [0.34, 10, "keda"],
+    [0.34, 3, "forewarm-tuned"],
+  ])(
+    "beside today's 9%% late, a better score with %f late at late cost %i makes the advice %s",
+    (late, lateCost, advised) => {
+      const points = { keda: point(100, 0.09), "forewarm-tuned": point(50, late) };
+      expect(verdictOn(100, 100, 100, points, { lateCost }).advised).toBe(advised);
+    },
+  );
 
   test("an assumed KEDA is credited with good settings, so tuning it is no gain", () => {
     const assumed = { baseline: "keda-tuned" };
@@ -307,7 +327,7 @@ describe("a whole backtest", () => {
 describe("an SLO", () => {
   const settings = settingsOf({ throughput: 1, serviceTime: 20 }, { queueLength: 18, maxReplicas: 30 });
   // Two days, of which only the later has a burst, at noon.
-  const search = (burst, floors) => {
+  const search = (burst, floors, staticReplicas = 30) => {
     const history = hourly(2, (hour) => (hour === 36 ? burst : 2));
     const replays = floors.map((floor) => ({
       settings: { ...settings, lateCost: floor },
@@ -319,14 +339,27 @@ describe("an SLO", () => {
       settings,
       kind: SCALED_OBJECT_FACTS,
       lateShare: 0.01,
+      staticReplicas,
       replays,
     });
   };
 
   test("passes over a setting that missed on the later days, and says that those days had a part", async () => {
     const slo = await search(20, [3, 22, 30]);
-    expect(slo).toMatchObject({ held: true, advised: "forewarm", keda: { held: false } });
+    expect(slo).toMatchObject({ held: true, advised: "forewarm", keda: { settings: { base: 30 } } });
     expect(slo.forewarm).toMatchObject({ settings: { lateCost: 22 }, secondChoice: true });
+  });
+
+  test("advises a static fleet, grown until it holds, over floors that cost more", async () => {
+    const slo = await search(20, [30], 20);
+    const { base, scaling } = slo.keda.settings;
+    expect(slo).toMatchObject({ held: true, advised: "keda", forewarm: { held: true } });
+    expect(base).toBeGreaterThan(20);
+    expect([scaling.maxReplicas, slo.fixed.billedHours]).toEqual([base, 48 * base]);
+    expect(changesBetween(settings, slo.keda.settings).map(({ field }) => field)).toEqual([
+      "spec.minReplicaCount",
+      "spec.maxReplicaCount",
+    ]);
   });
 
   test("does not hold when it is met only while replicas are as fast as believed", async () => {

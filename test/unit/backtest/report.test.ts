@@ -26,6 +26,7 @@ const row = (billedHours, lateShare, changes = {}) => ({
   ...real.policies.forewarm,
   billedHours,
   lateShare,
+  stressed: undefined,
   settings: { ...settings, ...changes },
 });
 
@@ -35,6 +36,7 @@ function staged(verdict, more = {}, rows = {}) {
   return {
     ...real,
     settings,
+    withoutFloors: row(170, 0.32),
     policies: {
       ...real.policies,
       static: row(900, 0.25),
@@ -64,11 +66,11 @@ describe("the first screen", () => {
     expect(summarizeBacktest({ ...backtest, basis: "checked" }, options).action).toBe("none");
   });
 
-  test("says what to do, with the bill and the late share of two rows of the table", () => {
+  test("gives one action and one figure, which two rows of the table bear out", () => {
     const backtest = staged(HELPS);
     expect(summarizeBacktest(backtest, options)).toMatchObject({
       headline:
-        "Switch forewarm on. The bill falls from $12,000 to $9,000 a month, and late requests fall from 30% to 0.4%.",
+        "Switch forewarm on. That saves $3,000 a month ($2,040 to $3,960), and late requests fall from 30% to 0.4%.",
       monthlySaving: 3000,
       terms: expect.stringContaining("late when it waits over 30s"),
     });
@@ -95,20 +97,85 @@ describe("the first screen", () => {
       staged(HELPS, {}, { forewarm: row(250, 0.004) }),
       options,
     );
-    expect(headline).toContain("It costs more, and buys punctuality: the bill rises from $12,000 to $15,000");
+    expect(headline).toContain(
+      "That costs $3,000 a month more ($1,800 to $4,200), to cut late requests from 30% to 0.4%.",
+    );
     expect(monthlySaving).toBe(-3000);
     expect(details[0]).toMatch(/^The extra \$3,000 a month keeps about 1\d\d,\d{3} requests from being late/);
   });
 
   test("and when it saves by being later", () => {
     expect(summarizeBacktest(staged(HELPS, {}, { forewarm: row(100, 0.35) }), options).headline).toContain(
-      "It costs less, but more requests are late",
+      "but late requests rise from 30% to 35%",
     );
+  });
+
+  test("names the late cost that asks for clearly more late requests", () => {
+    const backtest = staged(HELPS, { settings: { ...settings, lateCost: 1 } }, { forewarm: row(100, 0.5) });
+    expect(summarizeBacktest(backtest, options).details[0]).toMatch(/^Clearly more.*your late-cost of 1 is below/);
+  });
+
+  const verdictOf = (backtest) => JSON.parse(renderBacktestJson(backtest, options)).verdict;
+
+  test("splits the saving into parts that add up, and names each change", () => {
+    const tuned = { "forewarm-tuned": row(120, 0.005, { base: 0, scaleIn: "emptiest-node" }) };
+    const backtest = staged({ code: "helps", advised: "forewarm-tuned" }, {}, tuned);
+    const changes = ["minReplicaCount from 1 to 0", "scale-in from unset to emptiest-node"];
+    expect(verdictOf(backtest)).toMatchObject({
+      monthlySaving: 4800,
+      split: [
+        { name: "tuning", changes, monthlyDollars: 1800, lateShare: 0.32 },
+        { name: "floors", monthlyDollars: 3000, lateShare: 0.005 },
+      ],
+    });
+    const text = renderBacktestText(backtest, options);
+    expect(text).toMatch(/Tuning KEDA +\$1,800 .*\nforewarm's floors +\$3,000 .*\nIn all +\$4,800 /);
+    expect(text).not.toContain("Floors add little");
+    expect(renderBacktestText({ ...backtest, withoutFloors: row(125, 0.006) }, options)).toContain("Floors add little");
+  });
+
+  test("credits a change of trigger to tuning, and nothing to floors", () => {
+    const signal = { "keda-signal": row(100, 0.01) };
+    const { headline, split } = verdictOf(
+      staged({ code: "tune-keda", advised: "keda-signal" }, { withoutFloors: undefined }, signal),
+    );
+    expect(headline).toMatch(/^Change KEDA's trigger/);
+    expect(split).toMatchObject([
+      { changes: ["a trigger on the requests that wait or run"], monthlyDollars: 6000 },
+      { monthlyDollars: 0 },
+    ]);
+  });
+
+  test("widens the range by a stress, by the real replicas, and by days that differ", () => {
+    const low = (more, rows) => verdictOf(staged(HELPS, more, rows)).range.low.monthlyHours / 30;
+    const stressed = { slower: { billedHours: 170, lateShare: 0.01 } };
+    const check = { observedHours: 100, simulatedHours: 112, span: 86_400, against: "keda", fits: [] };
+    const twoDays = (hours, first, second) => ({
+      ...row(hours, 0),
+      timeline: { replicas: new Int32Array(2880).fill(first).fill(second, 1440) },
+    });
+    expect(low()).toBeCloseTo(50 - 16);
+    expect(low({}, { forewarm: { ...row(150, 0), stressed } })).toBeCloseTo(30 - 16);
+    expect(low({ check })).toBeCloseTo(50 - 24);
+    // The days save 10 and 40 hours, so the standard error of their sum is 30.
+    expect(low({}, { keda: twoDays(200, 1, 1), forewarm: twoDays(150, 3, 2) })).toBeCloseTo(50 - Math.hypot(16, 60));
+  });
+
+  test("names a monthly pattern and its next date", () => {
+    const monthlyPeak = { pattern: "day 15 of the month", at: Date.UTC(2026, 3, 15) / 1000 };
+    expect(verdictOf(staged(HELPS, { monthlyPeak })).details.join(" ")).toMatch(
+      /day 15 of the month.*2026-04-15 09:00/,
+    );
+  });
+
+  test("leaves the table of late costs to a flag", () => {
+    expect(renderBacktestText(real, options)).not.toContain("late-cost 300");
+    expect(renderBacktestText(real, { ...options, showsDial: true })).toContain("late-cost 300");
   });
 
   test.each([
     ["no-help", "keda", /forewarm will not help this workload/],
-    ["tune-keda", "keda-tuned", /^Set KEDA's minReplicaCount to 4\. The bill falls from \$12,000 to \$10,800/],
+    ["tune-keda", "keda-tuned", /^Set KEDA's minReplicaCount to 4\. That saves \$1,200 a month/],
     ["over-capacity", "keda", /all 100 always on, 25% of requests are late/],
   ])("of %s never switches forewarm on", (code, advised, headline) => {
     const backtest = staged({ code, advised });
@@ -169,7 +236,7 @@ describe("an SLO", () => {
 
   test("that held gives its setting and its bill", () => {
     expect(summarizeBacktest(sloBacktest(true), options).headline).toMatch(
-      /^To serve 99% of requests within 30s, switch forewarm on at late-cost 100\. The bill falls from \$12,000 to \$9,600/,
+      /^To serve 99% of requests within 30s, switch forewarm on at late-cost 100\. That saves \$2,400 a month/,
     );
     expect(buildAdvice(sloBacktest(true)).annotations).toMatchObject({
       "forewarm.dev/mode": "active",
