@@ -90,7 +90,7 @@ test("the verdict and its basis are on a laptop's first screen", async () => {
   await open({ viewport: { width: 1280, height: 720 } });
   const { y, height } = await page.locator("#verdict").boundingBox();
   expect(y + height).toBeLessThan(720);
-  expect(await page.textContent("#verdict")).toMatch(/a month.*Late requests.*Basis: contradicted.*waits over 30s/s);
+  expect(await page.textContent("#verdict")).toMatch(/^Correct the settings.*Basis: contradicted.*waits over 30s/s);
 });
 
 test("a point of the chart of cost names itself under the pointer", async () => {

@@ -22,7 +22,7 @@ function renderVerdict(backtest: Backtest, summary: BacktestSummary, options: Re
   return (
     <section id="verdict">
       <h2>{headline}</h2>
-      <HtmlTable {...splitTable(backtest, summary, options)} />
+      {basis !== "contradicted" && <HtmlTable {...splitTable(backtest, summary, options)} />}
       {details.length > 0 && <p>{details.join(" ")}</p>}
       <p class={`basis ${basis}`}>
         <b>Basis: {basis}.</b> {restsOn}

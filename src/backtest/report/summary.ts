@@ -16,6 +16,7 @@ import { buildAdvice, formatChanges } from "./advice.ts";
 import { firmingFlag, restsOn } from "./basis.ts";
 import { computeFigures, type Figures, firmPrice, monthly, type ReportOptions } from "./month.ts";
 import { boundSaving, splitAdvice } from "./saving.ts";
+import { costScale } from "./tables.ts";
 
 /** Above this share of missing buckets, the verdict is partly about lines drawn across gaps. */
 const WORRYING_GAPS = 0.1;
@@ -50,7 +51,7 @@ function outcome(backtest: Backtest, figures: Figures, options: ReportOptions): 
   const range =
     low < 0 && high > 0
       ? `between ${amount(low)} more and ${amount(high)} less`
-      : (saved < 0 ? [high, low] : [low, high]).map(amount).join(" to ");
+      : `range ${(saved < 0 ? [high, low] : [low, high]).map(amount).join(" to ")}`;
   const figure = `${amount(saved)}${price === undefined ? " replica-hours" : ""} a month`;
   const [before, then] = [now, after].map(({ lateShare }) => formatShare(lateShare));
   const isLater = after.lateShare > now.lateShare;
@@ -85,7 +86,8 @@ function whyNoHelp(backtest: Backtest): string {
 }
 
 function whyNotForewarm({ policies, verdict: { gain, forewarm, baseline } }: Backtest): string {
-  if (isClearlyLater(policies[forewarm], policies[baseline])) return "would make more requests late";
+  if (isClearlyLater(policies[forewarm], policies[baseline]))
+    return `would make more requests late than ${baseline === "keda" ? "KEDA alone" : "a well-tuned KEDA"}`;
   if (gain >= WORTHWHILE_GAIN) return `would do worse than today with ${SLOWER}, or with floors one lower`;
   const verb = gain <= -WORTHWHILE_GAIN ? "does worse than" : `gains under ${formatShare(WORTHWHILE_GAIN)} on`;
   return `${verb} a well-tuned KEDA, counting cost and lateness together`;
@@ -178,23 +180,29 @@ function aboutStress({ policies }: Backtest, { advised }: Figures): string[] {
   return slower ? [`With ${SLOWER}, ${formatShare(slower.lateShare)} of requests would be late${lower}.`] : [];
 }
 
-/** Says so when the advice's own changes, or KEDA at its best, would get most of the gain with no floors. */
-function aboutFloors(backtest: Backtest, figures: Figures): string[] {
+/** What can be had with no floors: from the advice's own changes, and from the settings that suit KEDA alone best. */
+function aboutFloors(backtest: Backtest, figures: Figures, options: ReportOptions): string[] {
   const { verdict, policies, load, settings } = backtest;
   const score = scoreFor(load, settings);
   const [tuning = 0, floors = 0] = splitAdvice(backtest, figures).map(({ from, to }) => score(from) - score(to));
-  if (floors < tuning) return ["Floors add little: most of the gain comes from tuning KEDA."];
-  if (verdict.code !== "tune-keda") return [];
+  const addsLittle = floors < tuning || verdict.code === "tune-keda";
+  const alone = policies["keda-tuned"];
+  const changes = verdict.baseline === "keda" && changesTo(backtest, alone.settings);
+  const cost = costScale(backtest, options);
+  const bill = `${cost.format(cost.of(alone))}${firmPrice(backtest, options) === undefined ? " replica-hours" : ""}`;
   return [
-    `Floors add little: KEDA alone gets most of the gain if you set ${changesTo(backtest, policies["keda-tuned"].settings)}.`,
+    ...(addsLittle ? ["Floors add little: tuning KEDA gets most of the gain."] : []),
+    ...(changes
+      ? [`Without forewarm, setting ${changes} comes to ${bill} a month, with ${formatShare(alone.lateShare)} late.`]
+      : []),
   ];
 }
 
-function aboutOthers(backtest: Backtest, figures: Figures): string[] {
+function aboutOthers(backtest: Backtest, figures: Figures, options: ReportOptions): string[] {
   switch (figures.action) {
     case "activate":
     case "prepare":
-      return aboutFloors(backtest, figures);
+      return aboutFloors(backtest, figures, options);
     case "tune":
       return [`None of this needs forewarm, which ${whyNotForewarm(backtest)}.`];
     case "change-signal":
@@ -268,7 +276,7 @@ function defineTerms({ settings, scored }: Backtest): string {
 export function summarizeBacktest(backtest: Backtest, options: ReportOptions): BacktestSummary {
   const figures = computeFigures(backtest, options);
   const { slo, basis } = backtest;
-  const support = slo ? aboutSlo(backtest, slo) : aboutOthers(backtest, figures);
+  const support = slo ? aboutSlo(backtest, slo) : aboutOthers(backtest, figures, options);
   return {
     ...figures,
     headline: writeHeadline(backtest, figures, options),

@@ -61,6 +61,8 @@ function buildTable(first: string, rows: readonly Row[], cost: CostScale): TextT
   };
 }
 
+const PART_LABELS = { tuning: "Tuning KEDA", floors: "forewarm's floors" };
+
 /** The first screen's table: what tuning KEDA saves, what floors save after that, and both together. */
 export function splitTable(backtest: Backtest, figures: Figures, options: ReportOptions): TextTable {
   const cost = costScale(backtest, options);
@@ -72,15 +74,15 @@ export function splitTable(backtest: Backtest, figures: Figures, options: Report
     cells: [
       label,
       signed(bill(from) - bill(to), cost.format),
-      `${cost.format(bill(from))} to ${cost.format(bill(to))}`,
-      `${formatShare(from.lateShare)} to ${formatShare(to.lateShare)}`,
+      `${cost.format(bill(from))} → ${cost.format(bill(to))}`,
+      `${formatShare(from.lateShare)} → ${formatShare(to.lateShare)}`,
     ],
   });
-  const parts = splitAdvice(backtest, figures).map(({ name, changes, from, to }) =>
-    name === "tuning" ? row("Tuning KEDA", from, to, formatList(changes)) : row("forewarm's floors", from, to),
-  );
-  const whole = row(figures.advised ? "In all" : "forewarm (not advised)", now, after);
-  return { header: ["", "Saved", cost.title, "Late requests"], rows: [...parts, whole] };
+  const parts = splitAdvice(backtest, figures)
+    .filter(({ from, to }) => from !== to)
+    .map(({ name, changes, from, to }) => row(PART_LABELS[name], from, to, formatList(changes)));
+  const whole = parts.length === 1 ? [] : [row(figures.advised ? "In all" : "forewarm (not advised)", now, after)];
+  return { header: ["", "Saved", cost.title, "Late requests"], rows: [...parts, ...whole] };
 }
 
 /** The KEDA settings that a policy changes. The static fleet and perfect foresight use none of them. */
@@ -95,6 +97,7 @@ function describeChanges(backtest: Backtest, name: PolicyName, result: PolicyRes
   const means = slo?.advised === "forewarm" ? `forewarm at late-cost ${result.settings.lateCost}` : "KEDA alone";
   return [
     ...(name === "keda-signal" ? [`waiting and running, ${field} ${threshold}`] : []),
+    ...(name === "static" && slo?.held ? [`${result.settings.base} replicas, to meet the SLO under stress too`] : []),
     ...(name === "slo" ? [means] : []),
     ...listChanges(backtest, name, result).map((change) => `${settingName(change)} ${change.to}`),
   ].join(", ");

@@ -40,7 +40,7 @@ export function renderBacktestText(backtest: Backtest, options: ReportOptions): 
   const assumptions = listAssumptions(backtest, options).map((assumption) => `- ${wrap(assumption, "  ")}`);
   const blocks = [
     summary.headline,
-    ...layOut([splitTable(backtest, summary, options)]),
+    ...layOut(summary.basis === "contradicted" ? [] : [splitTable(backtest, summary, options)]),
     [...summary.details, `Basis: ${summary.basis}. ${summary.restsOn}`, summary.terms]
       .map((each) => wrap(each))
       .join("\n"),

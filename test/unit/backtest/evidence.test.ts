@@ -73,7 +73,7 @@ describe("the basis", () => {
     const options = { name: "x", price: 4 };
     const { verdict, policies, dial } = JSON.parse(renderBacktestJson(backtest, options));
     expect(new Set([verdict.now, ...policies, ...dial].map(({ lateShare }) => lateShare))).toEqual(new Set([null]));
-    expect(renderBacktestText(backtest, options)).toMatch(/\(against\) +[\d,]+ +-\n.*0% of requests were\slate/s);
+    expect(renderBacktestText(backtest, options)).toMatch(/0% of requests were\slate.*\nKEDA, well tuned +[\d,]+ +- /s);
     expect(renderBacktestText(backtest, options)).not.toContain("NaN");
     expect(renderBacktestPage(backtest, options)).not.toMatch(/id="curve"|NaN%/);
   });

@@ -70,7 +70,7 @@ describe("the first screen", () => {
     const backtest = staged(HELPS);
     expect(summarizeBacktest(backtest, options)).toMatchObject({
       headline:
-        "Switch forewarm on. That saves $3,000 a month ($2,040 to $3,960), and late requests fall from 30% to 0.4%.",
+        "Switch forewarm on. That saves $3,000 a month (range $2,040 to $3,960), and late requests fall from 30% to 0.4%.",
       monthlySaving: 3000,
       terms: expect.stringContaining("late when it waits over 30s"),
     });
@@ -98,7 +98,7 @@ describe("the first screen", () => {
       options,
     );
     expect(headline).toContain(
-      "That costs $3,000 a month more ($1,800 to $4,200), to cut late requests from 30% to 0.4%.",
+      "That costs $3,000 a month more (range $1,800 to $4,200), to cut late requests from 30% to 0.4%.",
     );
     expect(monthlySaving).toBe(-3000);
     expect(details[0]).toMatch(/^The extra \$3,000 a month keeps about 1\d\d,\d{3} requests from being late/);
@@ -130,6 +130,7 @@ describe("the first screen", () => {
     });
     const text = renderBacktestText(backtest, options);
     expect(text).toMatch(/Tuning KEDA +\$1,800 .*\nforewarm's floors +\$3,000 .*\nIn all +\$4,800 /);
+    expect(text).toContain("Without forewarm, setting minReplicaCount to 4 comes to $10,800 a month, with 10% late.");
     expect(text).not.toContain("Floors add little");
     expect(renderBacktestText({ ...backtest, withoutFloors: row(125, 0.006) }, options)).toContain("Floors add little");
   });
