@@ -123,6 +123,9 @@ test("a loss is ranked below the gains and said in the headline, and names stay 
   expect(renderRankingText(ranking)).toMatch(
     /Advice activate: switch forewarm on.\n +Verdict helps: .*\n +Basis configured: /,
   );
+  expect(renderRankingText({ ...ranking, skipped: ["a", "b"].map((name) => ({ name, why: "one cause" })) })).toMatch(
+    /\n {2}a, b: one cause$/,
+  );
   expect(renderRankingPage(ranking)).not.toContain("<img");
   expect(
     Papa.parse(renderRankingCsv(ranking), { header: true }).data.map((row) => [row.target, row.monthlySaving]),

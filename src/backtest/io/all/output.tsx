@@ -9,7 +9,13 @@ import { GpuChart } from "./gpu-chart.tsx";
 
 const listNotes = ({ targets }: Ranking): string[] =>
   targets.flatMap(({ target, notes }) => notes.map((note) => `${target}: ${note}`));
-const listSkipped = ({ skipped }: Ranking): string[] => skipped.map(({ name, why }) => `${name}: ${why}`);
+
+/** Each cause is said once, since a cluster may have hundreds of autoscalers that serve no model. */
+function listSkipped({ skipped }: Ranking): string[] {
+  const names = new Map<string, string[]>();
+  for (const { name, why } of skipped) names.set(why, [...(names.get(why) ?? []), name]);
+  return [...names].map(([why, some]) => `${some.join(", ")}: ${why}`);
+}
 
 export function renderRankingText(ranking: PooledRanking): string {
   const { targets } = ranking;
