@@ -28,6 +28,7 @@ import {
   SAMPLE_ROWS,
 } from "./rows.ts";
 import { isTimeOfDay, parseTimes } from "./times.ts";
+import { toPlainText } from "./unit.ts";
 
 /** Columns whose numbers are labels, such as a GPU's index, and not values. */
 const NUMBERED_LABEL =
@@ -73,7 +74,7 @@ export function readTable(table: CellTable, options: HistoryOptions, warn: Warn)
       const locateRow: Locate = (index) => locate(group.indexes[index] ?? 0);
       const metric = labels.flatMap((label) => {
         const text = cell(rows[group.indexes[0] ?? 0], label.number);
-        return METRIC_LABEL.test(label.names[0] ?? "") || /\w\(/.test(text) ? text : [];
+        return METRIC_LABEL.test(label.names[0] ?? "") || /\w\(/.test(toPlainText(text)) ? text : [];
       });
       return {
         kind: "table",

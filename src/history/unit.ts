@@ -29,10 +29,13 @@ const MIN_RISES = 8;
 /** Fewer values than this, all from 0 to 1, may be a quiet period and not an Average. */
 const MIN_AVERAGES = 12;
 
+/** A Chinese or Japanese keyboard types full-width letters and brackets, as in `rate（…）`. */
+export const toPlainText = (text: string): string => text.normalize("NFKC");
+
 /** What the values measure. Each series is in order of time. It warns of each guess. */
 export function findUnit(all: readonly [Readings, ...Readings[]], options: HistoryOptions, warn: Warn): Unit {
   const [{ kind, times }] = all;
-  const descriptions = all.map((each) => each.description.replace(DIMENSION, ""));
+  const descriptions = all.map((each) => toPlainText(each.description).replace(DIMENSION, ""));
   const [description = ""] = descriptions;
   if (BACKLOG.test(description)) {
     warn(`${quote(description)} looks like a backlog, which scaling itself changes. Export arrivals instead.`);
@@ -95,5 +98,5 @@ function isCumulative(series: readonly number[][]): boolean {
 export function isStampedAtEnd({ kind, description }: Readings, unit: Unit, options: HistoryOptions): boolean {
   if (unit === "counter" || unit === "request") return false;
   if (options.timestamps) return options.timestamps === "end";
-  return kind === "prometheus" || /\b(i?rate|increase)\(/i.test(description);
+  return kind === "prometheus" || /\b(i?rate|increase)\(/i.test(toPlainText(description));
 }

@@ -57,6 +57,12 @@ describe("the unit", () => {
     expect(read(text)).toMatchObject({ perSecond, counts: [1800 / perSecond, 900 / perSecond], warnings: [] });
   });
 
+  test.each(["rate(x[5m])", "increase(x[5m])", "req/s"])("is the same for %j in full-width characters", (name) => {
+    const wide = name.replace(/./g, (each) => String.fromCharCode(each.charCodeAt(0) + 0xfee0));
+    const [plain, typed] = [name, wide].map((each) => read(historyText([6, 3], { step: 300, header: `time,${each}` })));
+    expect(typed).toEqual(plain);
+  });
+
   test("gets a warning when a count has fractions, until --unit settles it", () => {
     const text = historyText([0.5, 1.25]);
     expect(read(text).warnings).toEqual([expect.stringContaining("--unit per-second")]);
