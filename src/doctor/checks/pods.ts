@@ -90,10 +90,10 @@ const missingRequest = forEachTrigger((trigger, subject) => {
 
 const shortGracePeriod: Check = (subject) => {
   const { workload, settings } = subject;
-  const { serviceTime, throughput } = settings;
+  const { serviceTime, throughput, requestSize = 1 } = settings;
   const grace = workload?.spec.template.spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_PERIOD;
   // No message is quicker than one at a time at the replica's throughput.
-  const least = serviceTime ?? 1 / (throughput ?? Number.POSITIVE_INFINITY);
+  const least = serviceTime ?? requestSize / (throughput ?? Number.POSITIVE_INFINITY);
   if (!workload || grace >= least) return [];
   return {
     code: "short-grace-period",

@@ -97,6 +97,12 @@ describe("one fault draws one finding, which says what to do", () => {
       sqs,
       ({ annotations }) => set(annotations, { "forewarm.dev/throughput": "0.002" }),
     ],
+    [
+      "warning short-grace-period",
+      /at least 8m 20s/,
+      sqs,
+      ({ annotations }) => set(annotations, { "forewarm.dev/throughput": "2", "forewarm.dev/request-size": "1000" }),
+    ],
     ["warning no-readiness-probe", /Deployment render/, sqs, ({ pod }) => delete pod.containers[0].readinessProbe],
     ["warning not-checked", /Deployment render/, sqs, ({ pod }) => delete pod.containers],
     ["error min-above-max", /to 20 or less/, sqs, ({ spec }) => set(spec, { minReplicaCount: 21 })],
