@@ -2,8 +2,10 @@ import { addToRecord } from "../../savings/record-store.ts";
 import type { Instant } from "../../series/time.ts";
 import type { Status } from "../../status/status.ts";
 import { deleteStatus, putStatus, recordDecision } from "../../status/store.ts";
+import { PREFIX } from "../../target/annotations.ts";
 import { identifyTarget } from "../../target/kinds/registry.ts";
 import { errorMessage } from "../../text/failure.ts";
+import { readPoolName } from "../capacity/pool.ts";
 import type { OperatorConfig, Ports } from "../ports.ts";
 import { putControllerState } from "../state-store.ts";
 import type { Roster } from "../tick/order.ts";
@@ -83,6 +85,14 @@ export interface TickOutcome
   whole: boolean;
 }
 
+/** A reservation under a mistyped name would otherwise leave its GPUs counted as billed, with no sign of it. */
+function warnOfEmptyPools({ log }: ReportPorts, { results, reserved }: TickOutcome): void {
+  const named = new Set(results.map(({ object }) => readPoolName(object)));
+  for (const pool of reserved?.keys() ?? []) {
+    if (!named.has(pool)) log.warn(`No target has ${PREFIX}pool: ${pool}, so its reservation is left out`);
+  }
+}
+
 /** Publishes and stores what a tick did. Gives the statuses, in order of name. */
 export async function report(ports: ReportPorts, outcome: TickOutcome): Promise<Status[]> {
   const { table, publisher, clock } = ports;
@@ -91,6 +101,7 @@ export async function report(ports: ReportPorts, outcome: TickOutcome): Promise<
   const fleet = whole ? fleetMetrics(summaries, unreached, startedAt, clock.now()) : [];
   const changed = summaries.filter((summary) => summary.changed);
   for (const summary of changed) logChange(ports, summary);
+  if (whole && unreached === 0) warnOfEmptyPools(ports, outcome);
   await Promise.all([
     publishThenSave(ports, summaries),
     attempt(ports, "publish metrics", [publisher.metrics([...fleet, ...summaries.flatMap(targetMetrics)])]),

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { afterAll, describe, expect, test } from "vitest";
+import { afterAll, describe, expect, test, vi } from "vitest";
 import { serveApi } from "../../../src/api/io/serve.ts";
 import { countPodsByNode } from "../../../src/calibrate/live/placement.ts";
 import { dispatch } from "../../../src/controller/fit/dispatch.ts";
@@ -136,6 +136,16 @@ test("a tick records the GPUs of a pool that has a reservation", async () => {
   expect(setups).toMatchObject([{ reservation: { pool: "a100", gpus: 8, gpusPerReplica: 1 } }]);
   expect([poolGpus[0], replicas[0] > 0]).toEqual([replicas[0], true]);
   expect((await listRecorded(s.world.table)).entries).toMatchObject([{ target: ID, pool: "a100" }]);
+});
+
+test("a tick warns of a reservation whose pool has no member", async () => {
+  const pools = new Map(Object.entries({ a100: 8, h100: 8 }));
+  const s = scenario({ from: "09:05", annotations: { pool: "a100" }, config: { pools, reserved: pools } });
+  const warn = vi.spyOn(s.world.log, "warn");
+  await s.runTo("09:06");
+  expect(new Set(warn.mock.calls.flat())).toEqual(
+    new Set(["No target has forewarm.dev/pool: h100, so its reservation is left out"]),
+  );
 });
 
 test("the first version of the daily totals opens whole", async () => {
