@@ -55,12 +55,8 @@ export interface Guess {
   flag: string;
 }
 
-/** Replicas that agree do not bear a guess out, since the advice runs them at other loads than they have seen. */
-export function listGuesses(
-  settings: Settings,
-  isLowerBound: boolean | undefined,
-  lateCheck: LateCheck | undefined,
-): Guess[] {
+/** A check against real replicas does not confirm a guess, because other policies put other loads on each replica. */
+export function listGuesses(settings: Settings, isLowerBound?: boolean, lateCheck?: LateCheck): Guess[] {
   return [
     settings.serviceTime === undefined &&
       lacksCurve(settings) && {
@@ -71,7 +67,7 @@ export function listGuesses(
       what: "The tokens in a request are guessed.",
       flag: "--request-size",
     },
-    // A faster replica makes the advice no worse. But today would be less late than it seems, unless that was checked.
+    // If replicas are faster, the advice still holds, but today's late share is overstated. A late check rules that out.
     isLowerBound === true && !lateCheck && { what: "The throughput is only a lower bound.", flag: "--throughput" },
   ].filter((guess) => guess !== false);
 }

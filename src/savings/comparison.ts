@@ -1,3 +1,4 @@
+import { kedaAlone } from "../backtest/policy.ts";
 import { aboveBase, Simulation } from "../fleet/simulate.ts";
 import { sum } from "../series/statistics.ts";
 import { MINUTE, type TimeRange } from "../series/time.ts";
@@ -7,7 +8,7 @@ import { timeAtMinute } from "./record.ts";
 import { findBill, type Requests, simulateLateness } from "./recorded-pods.ts";
 import type { Segment } from "./segments.ts";
 
-/** One run's luck would be the same for every target, and so would not cancel in a total. */
+/** Several seeds, because the noise of a single one would be the same for every target, and would add up in a total. */
 const SEEDS = { fresh: [1, 3, 5], stale: [7, 9, 11] } as const;
 
 /** One fleet, minute by minute: its pods, the replicas that are paid for, and its requests. */
@@ -54,7 +55,8 @@ export function compareSides(segment: Segment, { from, to }: TimeRange): Compari
   const last = minutes.at(-1);
   if (last === undefined || mode === "paused") return [];
 
-  const { billed, emptyShare } = findBill(segment, minutes);
+  const alone = kedaAlone(settings).settings;
+  const { billed, emptyShare } = findBill(segment, minutes, mode === "active" ? settings : alone);
   const range = { from: start, to: timeAtMinute(segment, last + 1) };
   const run = (seed: number, floors: ArrayLike<number>, as: Settings): Side => {
     const { timeline } = new Simulation({ start, step: MINUTE, values: demand }, range, seed).runInDetail(floors, as);
@@ -65,11 +67,11 @@ export function compareSides(segment: Segment, { from, to }: TimeRange): Compari
     const paid = pods.map((count, minute) => count + emptyShare * ((places[minute] ?? 0) - count));
     return { pods, billed: paid, arrived: timeline.arrived, late: timeline.late };
   };
-  const runAll = (floors: ArrayLike<number>): Record<keyof typeof SEEDS, Side[]> => ({
-    fresh: SEEDS.fresh.map((seed) => run(seed, floors, withFreshMetrics(settings))),
-    stale: SEEDS.stale.map((seed) => run(seed, floors, settings)),
+  const runAll = (floors: ArrayLike<number>, as: Settings): Record<keyof typeof SEEDS, Side[]> => ({
+    fresh: SEEDS.fresh.map((seed) => run(seed, floors, withFreshMetrics(as))),
+    stale: SEEDS.stale.map((seed) => run(seed, floors, as)),
   });
-  const [keda, forewarm] = [runAll([]), runAll(aboveBase(floor, settings))];
+  const [keda, forewarm] = [runAll([], alone), runAll(aboveBase(floor, settings), settings)];
   const { fresh, stale } = mode === "active" ? keda : forewarm;
   return [
     {

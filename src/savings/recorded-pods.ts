@@ -32,9 +32,12 @@ export interface Bill {
   emptyShare: number;
 }
 
-/** From the recorded nodes, each of which lingers as an empty one does. Where none are recorded, from simulated ones. */
-export function findBill(segment: Segment, minutes: readonly number[]): Bill {
-  const { replicas, nodes, settings } = segment;
+/**
+ * Bills each recorded node in full, and for `node-linger` longer. In a minute with no recorded nodes, the simulator
+ * places the recorded pods under `settings`, which are those of the fleet that ran.
+ */
+export function findBill(segment: Segment, minutes: readonly number[], settings: Settings): Bill {
+  const { replicas, nodes } = segment;
   const pool = readFleet(settings).nodes;
   if (!pool) return { billed: replicas, emptyShare: 1 };
   const alone = Float64Array.from(simulatePods(segment, replicas, settings).billed);

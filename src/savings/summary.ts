@@ -46,7 +46,7 @@ export const summarySchema = z.object({
   forewarm: side,
   /** The pods that really ran, and the simulator's figure for the same floors. */
   check: z.object({ observedHours: z.number(), simulatedHours: z.number() }),
-  /** The triggers that the simulator cannot model. */
+  /** The triggers that the simulator cannot model, and the settings that it had to guess. */
   unmodelled: z.array(z.string()),
 });
 

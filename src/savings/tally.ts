@@ -1,9 +1,11 @@
 import * as z from "zod";
+import { listGuesses } from "../backtest/basis.ts";
 import { joinByMinute, shareAboveReservation } from "../capacity/bill.ts";
 import { unmodelled } from "../fleet/modelled.ts";
-import { sum } from "../series/statistics.ts";
+import { groupBy, sum } from "../series/statistics.ts";
 import { alignDown, DAY, HOUR, MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
-import { computeLeadTime } from "../target/settings.ts";
+import { PREFIX } from "../target/annotations.ts";
+import { computeLeadTime, type Settings } from "../target/settings.ts";
 import { type Comparison, compareSides, pairSides } from "./comparison.ts";
 import { findRecordedPeaks, lateShareIn, MAX_LATE_SHARE, type Span } from "./peaks.ts";
 import { type TargetRecord, timeAtMinute } from "./record.ts";
@@ -54,6 +56,14 @@ export type Tally = z.infer<typeof tallySchema>;
 
 const toHours = (replicaMinutes: number): number => (replicaMinutes * MINUTE) / HOUR;
 const mean = (values: readonly number[]): number => sum(values) / values.length;
+
+/** As in a backtest, each of these makes the basis `assumed`, even if the simulated pods agree with the real ones. */
+function listAssumptions(settings: Settings): string[] {
+  return [
+    ...unmodelled(settings).map(({ label, type }) => `${label} (${type})`),
+    ...listGuesses(settings).map(({ flag }) => `${flag.replace("--", PREFIX)} (not set, so guessed)`),
+  ];
+}
 
 function idleAt({ floor, replicas, need, mode, settings }: Segment, minute: number): number {
   const held = Math.min(floor[minute] ?? 0, mode === "active" ? (replicas[minute] ?? 0) : Number.POSITIVE_INFINITY);
@@ -123,10 +133,10 @@ function tallyMinutes(comparison: Comparison, minutes: number[], allPeaks: Span[
     error: {
       bill: paid(ran.billed) - paid(real.billed),
       metricAge: (mean(stale) - mean(fresh)) / 2,
-      // That of one more run, and of the mean of these.
+      // The real fleet would have been one more run, so add the variance of a run to that of their mean.
       variance: (sum(squares) / (squares.length - 2)) * (1 + 1 / squares.length),
     },
-    unmodelled: unmodelled(settings).map(({ label, type }) => `${label} (${type})`),
+    unmodelled: listAssumptions(settings),
     missedPeaks: peaks
       .map((peak) => ({
         at: timeAtMinute(segment, peak.from),
@@ -148,11 +158,7 @@ export function tallyRecords(records: readonly { record: TargetRecord; range: Ti
     comparisons.flatMap((comparison) => {
       const { segment, minutes } = comparison;
       const [peaks, shares] = [findRecordedPeaks(segment), findShares(comparison)];
-      const days = new Map<number, number[]>();
-      for (const minute of minutes) {
-        const day = alignDown(timeAtMinute(segment, minute), DAY);
-        if (!days.get(day)?.push(minute)) days.set(day, [minute]);
-      }
+      const days = groupBy(minutes, (minute) => alignDown(timeAtMinute(segment, minute), DAY));
       return [...days.values()].map((each) => tallyMinutes(comparison, each, peaks, shares));
     }),
   );

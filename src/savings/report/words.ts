@@ -42,7 +42,7 @@ export function describeSavings(savings: SavingsSummary): string {
   const why = {
     checked: "which is within the simulator's error",
     contradicted: "but the simulator does not match what ran",
-    assumed: "but that rests on a trigger which the simulator cannot model",
+    assumed: "but that rests on a guess about a trigger or a setting",
   }[basis];
   return `No saving or loss can be shown: forewarm comes out ${amount} ${savedHours < 0 ? "above" : "below"} KEDA alone, ${why}.`;
 }
@@ -70,10 +70,13 @@ function formatError({ check: { observedHours, simulatedHours } }: SavingsSummar
 export function describeSavingsBasis(savings: SavingsSummary): string[] {
   const { mode, basis, check, unmodelled, outcome, savedDollars } = savings;
   const ran = mode === "active" ? "With the floors that were set" : "For KEDA alone";
+  const emptyHours = savings[mode === "active" ? "forewarm" : "keda"].replicaHours - check.observedHours;
   return [
     basis === "checked" && `The difference ${describeError(savings.errorHours, savings.errorDollars)}`,
     ...describeReserved(savings.reservedHours),
     `${ran}, the simulator gives ${formatHours(check.simulatedHours)} replica-hours where ${formatHours(check.observedHours)} really ran: an error of ${formatError(savings)}.`,
+    tenths(emptyHours) > 0 &&
+      `That counts pods. The table also counts the empty places on nodes, which were billed: ${formatAmount(emptyHours, null)}.`,
     basis === "contradicted" &&
       "That is too far off to claim dollars. Check the throughput and the cold start, and whether anything else scales this workload.",
     basis === "assumed" && `Not modelled, so no dollars are claimed: ${formatList(unmodelled)}.`,
@@ -210,7 +213,7 @@ export function describeTotal(total: Total): string {
 export function qualifyTotal(total: Total): string {
   const { gains, losses, unclear, unchecked, uncheckedHours } = total;
   if (gains + losses + unclear === unchecked)
-    return "The simulator does not match what ran, or cannot model a trigger.";
+    return "The simulator does not match what ran, or had to guess a trigger or a setting.";
   const left = `It leaves out ${counted(unchecked, "target")} whose basis is not checked, with a simulated ${uncheckedHours < 0 ? "loss" : "saving"} of ${formatAmount(uncheckedHours, null)}.`;
   return [
     `That ${describeError(total.errorHours, total.errorDollars)}`,

@@ -3,6 +3,7 @@ import { Simulation } from "../../../src/fleet/simulate.ts";
 import { addSnapshot } from "../../../src/savings/config-snapshots.ts";
 import { findIncident } from "../../../src/savings/incident.ts";
 import { byColumn } from "../../../src/savings/record.ts";
+import { describeSavingsBasis } from "../../../src/savings/report/words.ts";
 import { segmentAround } from "../../../src/savings/segments.ts";
 import { HOUR, MINUTE } from "../../../src/series/time.ts";
 import { computeSavings } from "../../support/record.ts";
@@ -60,10 +61,40 @@ test("savings gives the same late share for demand in tokens as in requests", ()
 test("savings counts the empty places on nodes, and checks the simulator by the pods", () => {
   const settings = { ...modelServer([triggerOn("inside", 12)]), podsPerNode: 4, nodeLinger: 10 * MINUTE };
   const { record, outcome } = recordBurst(settings, { rate: 6, floor: 9 });
-  const [{ forewarm, check }] = computeSavings(record);
+  const [savings] = computeSavings(record);
+  const { forewarm, check } = savings;
+  const empty = (forewarm.replicaHours - check.observedHours).toFixed(1);
+  expect(describeSavingsBasis(savings)).toContainEqual(expect.stringContaining(`were billed: ${empty} replica-hours`));
   expect(outcome.billedHours).toBeGreaterThan(2 * outcome.replicaHours);
   expect(forewarm.replicaHours / outcome.billedHours).toBeCloseTo(1, 1);
   expect(check.observedHours / outcome.replicaHours).toBeCloseTo(1, 1);
+});
+
+test.each(["active", "observe"])("in %s mode, only forewarm's side of the savings has its scale-in", (mode) => {
+  const settings = { ...modelServer([triggerOn("inside", 1)]), podsPerNode: 4, base: 4 };
+  const { record } = recordBurst(settings, { rate: 12, floor: 16 });
+  // Pods that go one at a time leave every node partly full, unless the emptiest node goes first.
+  record.replicas = record.replicas.map((pods, minute) => (minute < 45 ? pods : Math.max(4, 85 - minute)));
+  const [plain, ordered] = [undefined, "emptiest-node"].map(
+    (scaleIn) => computeSavings({ ...record, setups: [{ from: 0, mode, settings: { ...settings, scaleIn } }] })[0],
+  );
+  expect(ordered.keda).toEqual(plain.keda);
+  expect(ordered.forewarm.replicaHours).toBeLessThan(0.9 * plain.forewarm.replicaHours);
+});
+
+test("savings claims no dollars while the tokens in a request are guessed", () => {
+  const settings = { ...modelServer([triggerOn("inside", 40)]), throughput: 900, requestSize: 900 };
+  const { record } = recordBurst(settings, { rate: 6 * 900, floor: 7 });
+  const [known, guessed] = [900, undefined].map((requestSize) => {
+    const setups = [{ from: 0, mode: "active", price: 1, settings: { ...settings, requestSize } }];
+    return computeSavings({ ...record, setups })[0];
+  });
+  expect(known.savedDollars).toBeGreaterThan(0);
+  // The pods agree with what ran, and yet the guess moves the saving by more than its error.
+  expect(guessed.check.simulatedHours / guessed.check.observedHours).toBeCloseTo(1, 0.6);
+  expect(Math.abs(guessed.savedHours - known.savedHours)).toBeGreaterThan(guessed.errorHours + known.errorHours);
+  expect(guessed).toMatchObject({ basis: "assumed", estimatedDollars: null, savedDollars: null });
+  expect(describeSavingsBasis(guessed)).toContainEqual(expect.stringContaining("forewarm.dev/request-size"));
 });
 
 test.each([
