@@ -84,16 +84,15 @@ export type ConfigSnapshot = z.output<typeof configSnapshotSchema>;
 const isNear = (a: number | undefined, b: number | undefined): boolean =>
   a === undefined || b === undefined || Math.max(a, b) <= MAX_DRIFT * Math.min(a, b);
 
-const MEASURED = [
-  "throughput",
-  "serviceTime",
-  "maxBatch",
-  "tokenTime",
-  "firstTokenTime",
-  "requestSize",
-  "coldStart",
-  "modelLoad",
-] as const;
+/** A replica's speed. These are measured together, and a throughput means little without the rest. */
+const SPEED = ["throughput", "serviceTime", "maxBatch", "tokenTime", "firstTokenTime", "requestSize"] as const;
+const MEASURED = [...SPEED, "coldStart", "modelLoad"] as const;
+
+/** If `settings` has no throughput, fills in what it lacks of a replica's speed from `other`. */
+export function borrowSpeed(settings: Settings, other: Settings | undefined): Settings {
+  if (settings.throughput || !other) return settings;
+  return { ...settings, ...Object.fromEntries(SPEED.map((name) => [name, settings[name] ?? other[name]])) };
+}
 
 function describeConfiguration({ mode, price, reservation, settings }: ConfigSnapshot): string {
   const { base, maxWait, maxTokenTime, timeout, podsPerNode = 1, nodeLinger = 0, scaleIn, scaling } = settings;
@@ -108,10 +107,9 @@ function isAlike(before: ConfigSnapshot, after: ConfigSnapshot): boolean {
   );
 }
 
-/** `next` follows the last of `setups`. It takes that one's place if the two are alike, or if there is no room. */
+/** Appends `next` to `setups`. It replaces the last one instead if the two are alike, or if there is no room. */
 export function addSnapshot(setups: readonly ConfigSnapshot[], next: ConfigSnapshot, hasRoom = true): ConfigSnapshot[] {
   const last = setups.at(-1);
   if (!last || (hasRoom && last.from < next.from && !isAlike(last, next))) return [...setups, next];
-  const throughput = next.settings.throughput ?? last.settings.throughput;
-  return [...setups.slice(0, -1), { ...next, from: last.from, settings: { ...next.settings, throughput } }];
+  return [...setups.slice(0, -1), { ...next, from: last.from, settings: borrowSpeed(next.settings, last.settings) }];
 }

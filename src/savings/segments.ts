@@ -1,7 +1,7 @@
-import { readFleet, type Sized } from "../fleet/fleet.ts";
+import { isSized, readFleet, type Sized } from "../fleet/fleet.ts";
 import { offeredLoad } from "../floor/load.ts";
 import { type Instant, MINUTE } from "../series/time.ts";
-import type { ConfigSnapshot } from "./config-snapshots.ts";
+import { borrowSpeed, type ConfigSnapshot } from "./config-snapshots.ts";
 import { byColumn, type Column, minuteAt, type TargetRecord, timeAtMinute } from "./record.ts";
 
 /** A late or skipped tick leaves a gap. A gap of up to this many minutes is filled with the value before it. */
@@ -26,7 +26,7 @@ function bridged(values: Float64Array): Float64Array {
   return result;
 }
 
-/** A snapshot with no throughput takes that of the next one that has it. If none has, it gives no segment. */
+/** A snapshot with no throughput takes the speed of the next one that has it. If none has, it gives no segment. */
 export function splitIntoSegments(record: TargetRecord): Segment[] {
   const { setups } = record;
   const columns = byColumn((column) => bridged(record[column]));
@@ -35,11 +35,10 @@ export function splitIntoSegments(record: TargetRecord): Segment[] {
     Number.isNaN(rate) && columns.replicas[minute] === 0 ? 0 : rate,
   );
   return setups.flatMap(({ from, mode, price, reservation, settings: recorded }, index) => {
-    const throughput = setups.slice(index).find(({ settings }) => settings.throughput)?.settings.throughput;
+    const settings = borrowSpeed(recorded, setups.slice(index).find((each) => each.settings.throughput)?.settings);
     const first = Math.max(0, minuteAt(record, from));
     const end = Math.min(record.floor.length, minuteAt(record, setups[index + 1]?.from ?? Number.POSITIVE_INFINITY));
-    if (!throughput || end <= first) return [];
-    const settings = { ...recorded, throughput };
+    if (!isSized(settings) || end <= first) return [];
     const load = offeredLoad({ start: record.start, step: MINUTE, values: columns.demand }, settings);
     const need = load.values.subarray(first, end).map((rate) => rate / readFleet(settings).throughput || 0);
     return {

@@ -82,6 +82,20 @@ test.each(["active", "observe"])("in %s mode, only forewarm's side of the saving
   expect(ordered.forewarm.replicaHours).toBeLessThan(0.9 * plain.forewarm.replicaHours);
 });
 
+test("a time before the throughput was measured takes the whole of the later speed, its request size too", () => {
+  const settings = { ...modelServer(), throughput: 900, requestSize: 900 };
+  const { record } = recordBurst(settings, { rate: 6 * 900, floor: 3 });
+  const unmeasured = { ...settings, throughput: undefined, serviceTime: undefined, requestSize: undefined };
+  const [known, borrowed] = [settings, unmeasured].map((first) => {
+    const setups = [
+      { from: 0, mode: "active", settings: first },
+      { from: HOUR, mode: "active", price: 1, settings },
+    ];
+    return computeSavings({ ...record, setups });
+  });
+  expect(borrowed).toEqual(known);
+});
+
 test("savings claims no dollars while the tokens in a request are guessed", () => {
   const settings = { ...modelServer([triggerOn("inside", 40)]), throughput: 900, requestSize: 900 };
   const { record } = recordBurst(settings, { rate: 6 * 900, floor: 7 });
