@@ -5,7 +5,7 @@ import { lowest, type Period, type Policy, policyFrom, sumValues, toReplicaHours
 
 /** How far the simulated replica-hours may be from the real ones, in all. */
 const HOURS_TOLERANCE = 0.15;
-/** How far they may be apart when each block is compared, so that the right total at the wrong times fails. */
+/** The same, when the differences of all `BLOCK`s are added up. The right total at the wrong times fails this. */
 export const SHAPE_TOLERANCE = 0.4;
 /** Long enough to average out an HPA's swings, whose timing is chance. */
 export const BLOCK: Seconds = 2 * HOUR;

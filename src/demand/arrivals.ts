@@ -9,7 +9,7 @@ import type { Demand } from "./demand.ts";
 import { estimateWeights, NO_TOKENS, observeTokens, type TokenLog, weighed } from "./token-log.ts";
 
 /** The forecast must see each weekday twice to tell a weekly pattern from noise. */
-const WEEKLY_PATTERN: Seconds = 2 * WEEK;
+export const WEEKLY_PATTERN: Seconds = 2 * WEEK;
 
 /** The measurements of a target that affect how its demand is read. */
 interface Measured {
@@ -18,7 +18,7 @@ interface Measured {
 }
 
 /** Converts `requests` to mean requests. Until `log` has token weights, they are estimated from the same minutes. */
-export async function asWork(demand: Demand, source: PresetSource, requests: Series, log = NO_TOKENS): Promise<Series> {
+async function asWork(demand: Demand, source: PresetSource, requests: Series, log = NO_TOKENS): Promise<Series> {
   const tokens = await demand.tokens(source, { from: requests.start, to: seriesEnd(requests) });
   const weights =
     estimateWeights(log, source.meanRequest) ?? estimateWeights(observeTokens(NO_TOKENS, tokens), source.meanRequest);

@@ -13,7 +13,7 @@ import {
 } from "./tokens.ts";
 
 const READ_EVERY: Seconds = HOUR;
-/** A request's tokens are counted when it ends, so only a longer span holds both them and the time that they took. */
+/** A request's tokens are counted only when it ends. Pooling minutes puts them beside the time that they took. */
 const POOLED_MINUTES = 10;
 const HALF_LIFE: Seconds = WEEK;
 /** The mean request is fixed only after a whole day and at least this many requests. */
@@ -65,7 +65,10 @@ function sumMinutes(series: TokenSeries, first: number, end: number): TokenLog["
   return total;
 }
 
-/** By Little's law, the requests in flight are the time that each second's tokens take. That tells what each kind costs. */
+/**
+ * By Little's law, the requests in flight equal the time that each second's tokens take. A fit of that time to the
+ * prompt and output tokens gives the cost of each kind.
+ */
 export function observeTokens(log: TokenLog, series: TokenSeries): TokenLog {
   const { length } = series.requests.values;
   const fading = 0.5 ** ((length * MINUTE) / HALF_LIFE);

@@ -1,8 +1,9 @@
 import { type ColdStart, startQuantile } from "../calibrate/live/pod-start.ts";
+import { WEEKLY_PATTERN } from "../demand/arrivals.ts";
 import { observedSpan } from "../floor/fit/fit.ts";
 import { formatDuration } from "../series/duration.ts";
 import type { Series } from "../series/series.ts";
-import { DAY, type Instant, isoTime, MINUTE, type Seconds, WEEK } from "../series/time.ts";
+import { DAY, type Instant, isoTime, MINUTE, type Seconds } from "../series/time.ts";
 import { PREFIX } from "../target/annotations.ts";
 import { getField, type KubernetesObject } from "../target/inventory.ts";
 import { replicasAboveBase } from "../target/minimum.ts";
@@ -10,11 +11,10 @@ import { hasExpired } from "../target/patch.ts";
 import { readableState } from "../target/state.ts";
 import type { Problem, Severity } from "./finding.ts";
 
-/** A pattern must be seen twice to be told from chance: a daily one in two days, and a weekly one in two weeks. */
+/** A daily pattern must be seen twice to be told from chance. */
 const DAILY_HISTORY: Seconds = 2 * DAY;
-const WEEKLY_HISTORY: Seconds = 2 * WEEK;
 /** How much history to look at. The extra day allows for gaps. */
-export const EXAMINED_HISTORY: Seconds = WEEKLY_HISTORY + DAY;
+export const EXAMINED_HISTORY: Seconds = WEEKLY_PATTERN + DAY;
 
 /** A quicker start is not worth shortening. */
 const SLOW_START: Seconds = MINUTE;
@@ -57,13 +57,13 @@ export function slowestPhase(starts: readonly ColdStart[]): Problem[] {
   ];
 }
 
-/** `retention` says so, where it is the server that keeps too little. */
+/** `retention` is the warning to give when the cause is the server's short retention. */
 export function shortHistory(history: Series, retention?: string): Problem[] {
   const known = observedSpan(history);
   const problem = (severity: Severity, message: string, fix: string): Problem[] => [
     { code: "short-history", severity, message, fix },
   ];
-  if (known >= WEEKLY_HISTORY) return [];
+  if (known >= WEEKLY_PATTERN) return [];
   if (retention) return problem("warning", `${retention}.`, "Waiting does not mend a short retention.");
   if (known === 0) {
     return problem(
@@ -75,7 +75,7 @@ export function shortHistory(history: Series, retention?: string): Problem[] {
   const [severity, pattern, wanted] =
     known < DAILY_HISTORY
       ? (["warning", "daily", DAILY_HISTORY] as const)
-      : (["info", "weekly", WEEKLY_HISTORY] as const);
+      : (["info", "weekly", WEEKLY_PATTERN] as const);
   return problem(
     severity,
     `Only ${formatDuration(known)} of demand is recorded, so forewarm cannot yet be sure of a ${pattern} peak.`,
@@ -106,7 +106,7 @@ export function missingOperator(
     ...(deployments ?? []).map((each) => Number(getField(each, "status", "readyReplicas")) > 0),
     ...(leases ?? []).map((each) => String(getField(each, "spec", "renewTime") ?? "") > isoTime(now - STALE_LEASE)),
   ];
-  // An operator may run where it cannot be seen, and a status shows that one has run.
+  // The operator may run where the doctor cannot see it. A status on any object shows that it has run at some time.
   const isUnsure = signs.length === 0 && scaled.some(({ status }) => getField(status, "conditions"));
   if (scaled.length === 0 || signs.includes(true) || (isUnsure && !(deployments && leases))) return [];
   const cause = signs.length > 0 ? "has no ready pod and holds no Lease" : "was not found";

@@ -32,10 +32,10 @@ export function spansWhere(length: number, dip: number, test: (minute: number) =
   return spans;
 }
 
-/** Peaks are picked by demand alone, never by how they were served. What the base can carry is none. */
+/** Peaks are picked by demand alone, never by how they were served. Demand that the base can carry is no peak. */
 export function findRecordedPeaks({ need, settings }: Segment): Span[] {
   const levels = Array.from({ length: Math.ceil(need.length / DAY_MINUTES) }, (_, day) => {
-    // A last part of a day is judged with the hours before it.
+    // A last, incomplete day takes its level from the last 24 hours.
     const from = Math.max(0, Math.min(day * DAY_MINUTES, need.length - DAY_MINUTES));
     const median = quantile([...need.subarray(from, from + DAY_MINUTES)], 0.5);
     const rise = Math.max(

@@ -30,7 +30,7 @@ export function byColumn<T>(of: (column: Column) => T): Record<Column, T> {
   return Object.fromEntries(COLUMNS.map((column) => [column, of(column)])) as Record<Column, T>;
 }
 
-/** What came, what was expected and what was done. Each column has one value a minute from `start`; NaN is a gap. */
+/** A target's demand, forecasts, floors and pods. Each column has one value a minute from `start`; NaN is a gap. */
 export interface TargetRecord extends Record<Column, Float64Array> {
   start: Instant;
   setups: ConfigSnapshot[];

@@ -35,7 +35,7 @@ export const summarySchema = z.object({
   reservedHours: z.number(),
   /** How far `savedHours` may be off, either way. */
   errorHours: z.number(),
-  /** At the price of each time, however unclear. Null with no price, or when the basis is not `checked`. */
+  /** At the price of each time, even if the outcome is `unclear`. Null with no price, or when the basis is not `checked`. */
   estimatedDollars: z.number().nullable(),
   errorDollars: z.number().nullable(),
   /** Null with no price, or when the outcome is `unclear`. */

@@ -70,7 +70,7 @@ export async function runKeda(context: Context): Promise<KedaRuns> {
     .filter((_, index) => (floors.length - 1 - index) % stride === 0)
     .map((base) => ({ ...found, base }));
   const runs = await run("simulate", { ...period, policies: [found, ...others].map(kedaAlone) });
-  // The search saw only some of the days, so all of them decide.
+  // The search saw only a sample of the days, so the results over all days choose the winner.
   let tuned = configured;
   for (const each of runs)
     if (!isTooLate(each, configured, settings.lateCost)) tuned = await challenge(context, tuned, each);
@@ -88,7 +88,7 @@ export async function runOtherSignal(context: Context): Promise<Stressed<PolicyR
   );
 }
 
-/** A schedule may have the KEDA settings that suit KEDA alone, or those that suit forewarm's floors. */
+/** The best cron schedule. Each is tried with the configured settings, the tuned ones, and those tuned for forewarm. */
 export async function runCron(
   context: Context,
   training: TimeRange,

@@ -5,9 +5,9 @@ import type { MetricTrigger } from "../../target/triggers/trigger.ts";
 
 /** The loads to aim a replica at, as shares of the most that it serves within its limits. */
 const LOADS = [0.4, 0.55, 0.7, 0.8, 0.9];
-/** Thresholds that count waiting requests, as multiples of those that run. */
-const WITH_A_LINE = [1, 2, 4];
-const OF_A_LINE = [0.1, 0.25, 0.5, 1, 2, 4];
+/** As multiples of the requests that run: thresholds on those that wait or run, and on those that wait. */
+const WITH_A_QUEUE = [1, 2, 4];
+const OF_A_QUEUE = [0.1, 0.25, 0.5, 1, 2, 4];
 /** Thresholds to try, as multiples of the configured one. */
 const NEARBY = [0.5, 2];
 const FURTHER = [0.25, 0.5, 0.75, 1.5, 2, 4];
@@ -44,16 +44,16 @@ function deriveScale(trigger: MetricTrigger, settings: Settings): Scale {
   const running = byBatch((batch) => batch);
   // Requests queue only behind a full batch. If a full batch already misses the token limit, no queue is acceptable.
   const mayQueue = concurrency === replica.maxBatch;
-  const line = requestRate * Math.max(0, settings.maxWait - replica.firstTokenTime);
+  const queue = requestRate * Math.max(0, settings.maxWait - replica.firstTokenTime);
   const isPerReplica = (metricType === "AverageValue") === (aggregation === "sum");
   if (!isPerReplica) return { natural: [], sound: Number.POSITIVE_INFINITY };
   switch (signal) {
     case "inside": {
-      const natural = [...running.natural, ...times(WITH_A_LINE, concurrency), concurrency + line / 2];
-      return mayQueue ? { natural, sound: concurrency + line } : running;
+      const natural = [...running.natural, ...times(WITH_A_QUEUE, concurrency), concurrency + queue / 2];
+      return mayQueue ? { natural, sound: concurrency + queue } : running;
     }
     case "waiting":
-      return { natural: [...times(OF_A_LINE, concurrency), line / 2], sound: mayQueue ? line : threshold };
+      return { natural: [...times(OF_A_QUEUE, concurrency), queue / 2], sound: mayQueue ? queue : threshold };
     case "running":
       return running;
     case "arrivals":

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { findWorkload } from "../../demand/find-source.ts";
 import { buildInventory, listObjects } from "../../target/inventory.ts";
 import { readManifests } from "../../target/io/manifests.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
@@ -22,13 +23,10 @@ export interface LoadedTarget extends Target {
 }
 
 export function readTargetWithWorkload(object: TargetObject, workloads: readonly Workload[]): LoadedTarget {
-  const { caveat, ownWorkload, refusal } = findKind(object);
+  const { caveat, ownWorkload, refusal, workload: readReference } = findKind(object);
   if (caveat) warn(`${identifyTarget(object)}: ${caveat}.`);
-  const { kind, name } = findKind(object).workload(object);
-  const { namespace } = object.metadata;
-  const workload = workloads.find(
-    (each) => each.kind === kind && each.metadata.name === name && each.metadata.namespace === namespace,
-  );
+  const neighbours = workloads.filter(({ metadata }) => metadata.namespace === object.metadata.namespace);
+  const workload = findWorkload(readReference(object), neighbours);
   const own = ownWorkload?.(object);
   const refused = refusal?.(object, workload);
   return { ...readTarget(object, own ?? workload), ownWorkload: own, refusal: refused && describeRefusal(refused) };

@@ -3,6 +3,7 @@
 import { PREFIX } from "../../target/annotations.ts";
 import { parseGoBoolean } from "../../target/go-boolean.ts";
 import { getField, lookUp, objectNamed } from "../../target/inventory.ts";
+import { KSERVE_CLASS } from "../../target/kinds/kserve.ts";
 import { FLOOR_TRIGGER_NAME, floorTrigger, isFloorTrigger } from "../../target/triggers/floor-trigger.ts";
 import type { Path, Problem } from "../finding.ts";
 import { type Check, onlyFor, type Subject, severityByMode } from "../subject.ts";
@@ -10,7 +11,6 @@ import { BY_PREDICTOR } from "./conflicts.ts";
 import { namesIn } from "./formula.ts";
 
 const KSERVE = "InferenceService";
-const KSERVE_CLASS = "serving.kserve.io/autoscalerClass";
 const KSERVE_LABEL = "serving.kserve.io/inferenceservice";
 
 /** The service refuses only in active mode. The doctor warns in observe mode too, before the owner switches. */

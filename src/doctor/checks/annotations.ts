@@ -7,7 +7,7 @@ import { atAnnotation, type Problem } from "../finding.ts";
 import { meant, nearest } from "../spelling.ts";
 import { type Check, type Found, whyInvalid } from "../subject.ts";
 
-const DEMAND = `${PREFIX}demand`;
+export const DEMAND = `${PREFIX}demand`;
 const OURS = [...Object.keys(ANNOTATIONS).map((name) => PREFIX + name), DEMAND];
 /** Other names for the two limits on latency. */
 const SYNONYMS: readonly [RegExp, string][] = [

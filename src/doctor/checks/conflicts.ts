@@ -11,6 +11,7 @@ import {
   objectNamed,
 } from "../../target/inventory.ts";
 import { namePredictor } from "../../target/kinds/inference-service.ts";
+import { KSERVE_CLASS } from "../../target/kinds/kserve.ts";
 import { atAnnotation, type Path, type Problem } from "../finding.ts";
 import { type Check, isResource, onlyFor, type Subject } from "../subject.ts";
 
@@ -37,7 +38,7 @@ const BY_SCALED_WORD: Index = ({ spec }) => {
   return words.includes("scale") && words.some((word) => word.startsWith("--replicas")) ? words : [];
 };
 
-/** Two files may hold the same object, as two overlays do. */
+/** The other objects in its namespace. One with its own kind and name is a copy, as from a second overlay. */
 function neighbours({ object, inventory }: Subject, kind: string, index: Index, key: string): KubernetesObject[] {
   const { namespace, name } = object.metadata;
   return lookUp(inventory, index, { kind, key }, namespace).filter(
@@ -160,8 +161,6 @@ const kubectlScale: Check = (subject) =>
   neighbours(subject, "CronJob", BY_SCALED_WORD, subject.scales.name).map((object) =>
     fight(`The CronJob ${object.metadata.name}`, subject, `Delete it. ${USE_CRON}`, object),
   );
-
-const KSERVE_CLASS = "serving.kserve.io/autoscalerClass";
 
 /** KServe makes an HPA for each predictor, unless told not to. In a cluster, that HPA is itself seen. */
 const kserveHpa: Check = (subject) =>

@@ -3,7 +3,7 @@ import type { Problem } from "../finding.ts";
 import { type Check, forEachTrigger, restingMinimum, type Subject } from "../subject.ts";
 
 const HOW_IT_WORKS = "Set the minimum to what the quiet hours need, and let a cron trigger cover the busy hours.";
-/** Quartz has these, and the cron of KEDA does not. It also counts Sunday only as 0. */
+/** Quartz has `L`, `W` and `#`, and takes Sunday as 7. KEDA's cron does neither. */
 const NOT_IN_KEDA = /#|(^|[\s,\d])(L|W|LW)(?=$|[\s,-])|[\s,-]7(,\S*)?$|-(SUN|[Ss]un)/;
 
 function invalid(field: string, what: string, fix: string): Problem {

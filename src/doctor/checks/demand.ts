@@ -12,9 +12,9 @@ import { atAnnotation, type Problem } from "../finding.ts";
 import { meant } from "../spelling.ts";
 import type { Check, Subject } from "../subject.ts";
 import { findCloudWatchTypos, findLabelTypos, findQueryTypos, servedName, type Typo } from "../typos.ts";
+import { DEMAND } from "./annotations.ts";
 import { rawCounterIn, seriesProblems, syntaxProblems } from "./queries.ts";
 
-const DEMAND = `${PREFIX}demand`;
 const AT = atAnnotation(DEMAND);
 
 const unreadWork: Check = ({ object, annotations, triggers, demand, sqsTriggers }) => {

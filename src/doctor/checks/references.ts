@@ -159,7 +159,7 @@ const missingVariable = forEachTrigger(({ title, metadata }, { workload, scales 
     });
 });
 
-/** A URL that comes from the environment is known only in a cluster. */
+/** Skips a URL that comes from the environment, which is known only in a cluster. */
 const badQueue = forEachTrigger((trigger) => {
   const metadata = readSqsMetadata(trigger);
   if (trigger.type !== SQS_TRIGGER || queueVariable(metadata) || Object.values(metadata).some(isPlaceholder)) return [];

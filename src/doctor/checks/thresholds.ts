@@ -17,7 +17,7 @@ import {
   type WrittenTrigger,
 } from "../subject.ts";
 
-/** The sum of the pods' own shares or latencies is right to divide, since that gives their mean. */
+/** AverageValue is right for a sum of the pods' own shares or latencies, since dividing it gives their mean. */
 function isSumOfSeries(expr: Expr): boolean {
   const inner = listChildren(expr).filter((child) => metricsIn(child).length > 0);
   if (expr.kind === "aggregate") return expr.name === "sum" && inner.some((child) => countSeries(child) !== "one");

@@ -7,6 +7,7 @@ import { UsageError } from "../../cli/io/errors.ts";
 import { parseTimeFlag } from "../../cli/io/history-input.ts";
 import { progressBar } from "../../cli/io/progress.ts";
 import { checkReportPath } from "../../cli/io/report-path.ts";
+import { groupBy } from "../../series/statistics.ts";
 import { alignDown, DAY, type Instant, isoTime, MINUTE, type Seconds, type TimeRange } from "../../series/time.ts";
 import { RECORD_SPAN, SAVINGS_SPAN } from "../../status/status.ts";
 import type { TargetId } from "../../target/target-id.ts";
@@ -30,7 +31,7 @@ interface Flags extends ApiFlags {
 
 const toQuery = ({ from, to }: TimeRange): Record<string, string> => ({ from: isoTime(from), to: isoTime(to) });
 
-/** Before the record's start there are only the totals of whole days. */
+/** Only daily totals outlive the record, so a period that reaches further back must start at midnight. */
 function chooseRange(flags: Flags, now: Instant): TimeRange {
   const parse = (name: "from" | "to"): Instant | undefined => {
     const text = flags[name];
@@ -66,8 +67,7 @@ async function listGroups(
     ...present.flatMap(({ targets }) => targets.map(({ target }) => [target, undefined] as const)),
     ...ran.flatMap(({ targets }) => targets.map(({ target, pool }) => [target, pool] as const)),
   ]);
-  const groups = new Map<string, TargetId[]>();
-  for (const [target, key = target] of pools) groups.set(key, [...(groups.get(key) ?? []), target]);
+  const groups = groupBy([...pools.keys()], (target) => pools.get(target) ?? target);
   return [range, [...groups.values()]];
 }
 

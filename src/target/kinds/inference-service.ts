@@ -18,9 +18,8 @@ import {
   type TargetObject,
   type WriteRefusal,
 } from "./kind.ts";
-import { KSERVE, readStop } from "./kserve.ts";
+import { KSERVE, KSERVE_CLASS, readStop } from "./kserve.ts";
 
-const CLASS = `${KSERVE}autoscalerClass`;
 const MODE = `${KSERVE}deploymentMode`;
 
 const querySchema = z
@@ -63,7 +62,7 @@ function triggers(object: TargetObject): TriggerSpec[] {
 export const namePredictor = ({ metadata, spec }: TargetObject): string =>
   [metadata.name, Object(spec).predictor?.name, "predictor"].filter(Boolean).join("-");
 
-const readClass = ({ metadata }: TargetObject): string => metadata.annotations?.[CLASS] ?? "hpa";
+const readClass = ({ metadata }: TargetObject): string => metadata.annotations?.[KSERVE_CLASS] ?? "hpa";
 
 /** Undefined when only KServe's ConfigMap could tell. */
 function readMode({ metadata, spec, status }: TargetObject, workload?: Workload): string | undefined {
@@ -93,7 +92,7 @@ function findIgnored(object: TargetObject, component: string): IgnoredSetting[] 
   const { annotations = {} } = object.metadata;
   const wantsZero = minReplicas === 0 || (component === "predictor" && annotations[`${PREFIX}base-replicas`] === "0");
   // Only the Standard mode has a class.
-  const mode = readMode(object) ?? (annotations[CLASS] && "Standard");
+  const mode = readMode(object) ?? (annotations[KSERVE_CLASS] && "Standard");
   if (wantsZero && scaler === "hpa" && (mode === "Standard" || mode === "RawDeployment")) {
     found.push({
       why: `In the Standard mode, KServe's HPA takes ${component}.minReplicas 0 for 1, so one replica is paid for even when idle`,

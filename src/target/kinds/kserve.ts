@@ -2,6 +2,7 @@ import type { Pause } from "../target.ts";
 import type { TargetObject } from "./kind.ts";
 
 export const KSERVE = "serving.kserve.io/";
+export const KSERVE_CLASS = `${KSERVE}autoscalerClass`;
 const STOP = `${KSERVE}stop`;
 
 export function readStop({ metadata }: TargetObject): Pause {
