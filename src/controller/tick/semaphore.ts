@@ -1,7 +1,9 @@
 import PQueue from "p-queue";
 import { PREFIX } from "../../target/annotations.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
+import { findKind } from "../../target/kinds/registry.ts";
 import { readDemand } from "../../target/metrics/source.ts";
+import { SQS_TRIGGER } from "../../target/triggers/sqs.ts";
 
 /** Targets that a tick works on at once: enough to fill a batch of calls, even while some hang. */
 const CONCURRENCY = 100;
@@ -11,10 +13,14 @@ const TENANT_CONCURRENCY = 20;
 /** A late raise makes requests late. A late fall only costs a minute of GPUs, so it goes last. */
 export const PRIORITY = { raise: { priority: 2 }, gather: { priority: 1 }, fall: { priority: 0 } } as const;
 
-function readsPrometheus({ metadata }: TargetObject): boolean {
-  const text = metadata.annotations?.[`${PREFIX}demand`];
+/** With neither a `demand` annotation nor an SQS trigger, demand is inferred, and is always read from Prometheus. */
+function readsPrometheus(object: TargetObject): boolean {
+  const text = object.metadata.annotations?.[`${PREFIX}demand`];
   try {
-    return text !== undefined && "server" in readDemand(text.trim());
+    if (text !== undefined) return "server" in readDemand(text.trim());
+    return findKind(object)
+      .triggers(object)
+      .every(({ type }) => type !== SQS_TRIGGER);
   } catch {
     return false;
   }

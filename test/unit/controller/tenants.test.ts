@@ -72,10 +72,15 @@ test.each(["a=50", "a=101%", "A=5%", "a=5%,a=6%", "a"])("%j is no list of shares
   expect(SHARES.read(text)).toBeUndefined();
 });
 
-test("queries that hang hold up no other namespace, in a pool or out of it", async () => {
+const onVllm = { type: "prometheus", metadata: { query: "sum(vllm:num_requests_waiting)", threshold: "5" } };
+
+test.each([
+  ["an annotation", { demand: "prometheus:main slow" }, {}],
+  ["a trigger", {}, { triggers: [onVllm] }],
+])("queries from %s that hang hold up no other namespace, in a pool or out of it", async (_, annotations, spec) => {
   const { world, add, floorOf, tick } = tenants();
-  const slow = { demand: "prometheus:main slow", buffer: "10" };
-  for (let i = 0; i < 110; i++) add(`a-slow/worker-${i}`, i === 0 ? { ...slow, pool: "a100" } : slow);
+  const slow = { ...annotations, buffer: "10" };
+  for (let i = 0; i < 110; i++) add(`a-slow/worker-${i}`, i === 0 ? { ...slow, pool: "a100" } : slow, spec);
   add("media/alone", { buffer: "3" });
   add("media/pooled", { buffer: "15", pool: "a100" });
   let fail = (_) => {};
