@@ -1,8 +1,9 @@
-import { ANNOTATIONS, PREFIX } from "./annotations.ts";
+import { ANNOTATIONS, InvalidTarget, PREFIX } from "./annotations.ts";
 import type { TargetObject } from "./kinds/kind.ts";
+import { nameForPart } from "./kinds/parts.ts";
 import { findKind } from "./kinds/registry.ts";
-import { readableState, readState, STATE_ANNOTATION } from "./state.ts";
-import type { Minimum } from "./target.ts";
+import { readableState, STATE_ANNOTATION } from "./state.ts";
+import type { Minimum, State } from "./target.ts";
 
 /** As in `minReplicaCount`. */
 export function minimumField(object: TargetObject): string {
@@ -17,6 +18,16 @@ export function liveMinimum(object: TargetObject): number | null {
 /** The minimum in force, whether or not the field is there. */
 export function liveFloor(object: TargetObject): number {
   return liveMinimum(object) ?? findKind(object).minimum.absent;
+}
+
+/** Throws `InvalidTarget` when the annotation is there but cannot be read: the base is then unknown. */
+export function readState(object: TargetObject): State | undefined {
+  const state = readableState(object);
+  if (state || object.metadata.annotations?.[STATE_ANNOTATION] === undefined) return state;
+  throw new InvalidTarget(
+    `${nameForPart(object, STATE_ANNOTATION)} is damaged or from a newer forewarm, so the base is unknown. ` +
+      `Upgrade forewarm, or set ${minimumField(object)} to your own minimum and remove the annotation`,
+  );
 }
 
 /** Needs nothing else on the object to be valid, so that a base can always be restored. */

@@ -2,7 +2,8 @@ import { ANNOTATIONS, PREFIX, readAnnotations } from "../../target/annotations.t
 import { getField, getList, type KubernetesObject } from "../../target/inventory.ts";
 import { KEDA_PREFIX } from "../../target/kinds/keda-annotations.ts";
 import { readDemand } from "../../target/metrics/source.ts";
-import { readState, STATE_ANNOTATION } from "../../target/state.ts";
+import { readState } from "../../target/minimum.ts";
+import { STATE_ANNOTATION } from "../../target/state.ts";
 import { atAnnotation, type Problem } from "../finding.ts";
 import { meant, nearest } from "../spelling.ts";
 import { type Check, type Found, whyInvalid } from "../subject.ts";

@@ -7,7 +7,18 @@ import type { Kind, TargetObject } from "./kind.ts";
 import { REGISTRY } from "./registry.ts";
 
 /** What a part takes from its object, unless it has its own. The others describe a replica, or count replicas. */
-const INHERITED = ["mode", "demand", "timezone", "holidays", "late-cost", "max-wait", "max-floor", "pool", "priority"];
+const INHERITED = [
+  "mode",
+  "actuator",
+  "demand",
+  "timezone",
+  "holidays",
+  "late-cost",
+  "max-wait",
+  "max-floor",
+  "pool",
+  "priority",
+];
 
 function selectAnnotations(all: Record<string, string>, part: string | undefined): Record<string, string> {
   const entries = Object.entries(all);
@@ -38,9 +49,13 @@ export function splitParts<T extends TargetObject>(object: T): T[] {
   return targets.length === 0 && object.metadata.annotations?.[`${PREFIX}mode`] ? [object] : targets;
 }
 
+/** An annotation's name as it is written on the whole object. */
+export function nameForPart({ part }: Pick<TargetObject, "part">, name: string): string {
+  return part ? `${part}.${name}` : name;
+}
+
 /** The patch of a part, as its whole object must be sent it. */
-export function addressPart({ part }: Kind, patch: Patch): Patch {
-  if (!part) return patch;
-  const annotations = Object.entries(patch.metadata.annotations).map(([name, text]) => [`${part}.${name}`, text]);
+export function addressPart(kind: Kind, patch: Patch): Patch {
+  const annotations = Object.entries(patch.metadata.annotations).map(([name, text]) => [nameForPart(kind, name), text]);
   return { ...patch, metadata: { ...patch.metadata, annotations: Object.fromEntries(annotations) } };
 }

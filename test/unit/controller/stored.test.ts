@@ -8,7 +8,8 @@ import { EVERYTHING } from "../../../src/floor/override.ts";
 import { getOverrides } from "../../../src/overrides/store.ts";
 import { release } from "../../../src/release/release.ts";
 import { getStatus, listDecisions } from "../../../src/status/store.ts";
-import { readState, STATE_ANNOTATION } from "../../../src/target/state.ts";
+import { readState } from "../../../src/target/minimum.ts";
+import { STATE_ANNOTATION } from "../../../src/target/state.ts";
 import { daily, ID, scenario } from "../../support/scenario.ts";
 
 const SAMPLES = "test/fixtures/stored";

@@ -221,6 +221,18 @@ describe("an LLMInferenceService", () => {
     );
   });
 
+  test("that asks not to be patched has neither of its parts patched", () => {
+    const parts = targetsIn(otherKinds("ai/llm", { ...RAISED, "forewarm.dev/actuator": "metric" }).llmisvc);
+    expect(parts.map(({ annotations }) => annotations.actuator)).toEqual(["metric", "metric"]);
+  });
+
+  test("names prefill's own annotation and field when its state is damaged", () => {
+    const damaged = otherKinds("ai/llm", { [`prefill.${STATE}`]: "{" }).llmisvc;
+    expect(() => targetsIn(damaged)).toThrow(
+      /^prefill\.forewarm\.dev\/state is damaged.*set prefill\.scaling\.minReplicas /,
+    );
+  });
+
   test("finds its workloads by its spec, or by its status where that has them", () => {
     const workloadsOf = (object) => targetsIn(object).map(({ workload }) => `${workload.kind}/${workload.name}`);
     expect(workloadsOf(llmisvc)).toEqual(["Deployment/llm-kserve", "Deployment/llm-kserve-prefill"]);
