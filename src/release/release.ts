@@ -9,6 +9,7 @@ import { findKind, identifyTarget } from "../target/kinds/registry.ts";
 import { liveMinimum, readMinimum } from "../target/minimum.ts";
 import { applyPatch, hasExpired, releasePatch } from "../target/patch.ts";
 import { usesMetric } from "../target/read-target.ts";
+import { readableState } from "../target/state.ts";
 import { errorMessage } from "../text/failure.ts";
 
 const CONCURRENCY = 20;
@@ -38,6 +39,11 @@ function isPublished(object: TargetObject): boolean {
   return usesMetric(object) && object.metadata.annotations?.[`${PREFIX}mode`]?.trim() === "active";
 }
 
+function isHeldByAnother(object: TargetObject, writer: string | undefined): boolean {
+  const holder = readableState(object)?.writer;
+  return Boolean(writer && holder && holder !== writer);
+}
+
 async function releaseOne(
   { cluster, clock }: ReleasePorts,
   listed: TargetObject,
@@ -48,7 +54,7 @@ async function releaseOne(
   for (let attempt = 0; object && attempt < PATCH_ATTEMPTS; attempt++) {
     const { live, state } = readMinimum(object);
     if (expiredOnly && !hasExpired(state, clock.now())) return undefined;
-    if (writer && (state?.writer ?? writer) !== writer) return undefined;
+    if (isHeldByAnother(object, writer)) return undefined;
     const withdraws = !expiredOnly && !writer && isPublished(object);
     const patch = releasePatch(object, withdraws);
     if (!patch) return undefined;
@@ -64,11 +70,12 @@ async function releaseOne(
 async function releasePods(
   { cluster }: ReleasePorts,
   object: TargetObject,
-  { expiredOnly, dryRun }: ReleaseOptions,
+  { expiredOnly, writer, dryRun }: ReleaseOptions,
 ): Promise<Released | undefined> {
   const { namespace, annotations = {} } = object.metadata;
   const { placement } = cluster;
   if (!placement || expiredOnly || !(`${PREFIX}scale-in` in annotations)) return undefined;
+  if (isHeldByAnother(object, writer)) return undefined;
   const workload = findWorkload(findKind(object).workload(object), await cluster.workloads(namespace));
   if (!workload) return undefined;
   const target = identifyTarget(object);

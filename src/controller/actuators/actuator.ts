@@ -1,5 +1,5 @@
 import { InvalidTarget, PREFIX } from "../../target/annotations.ts";
-import type { Cluster, PatchResult, Unlisted } from "../../target/cluster.ts";
+import type { Cluster, PatchResult, Placement, Unlisted } from "../../target/cluster.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { findKind } from "../../target/kinds/registry.ts";
 import { SCALED_OBJECT } from "../../target/kinds/scaled-object.ts";
@@ -13,6 +13,8 @@ import type { TargetId } from "../../target/target-id.ts";
 export interface Actuator {
   /** Whether it can publish the floor of a target that has `actuator: metric`. */
   readonly publishes: boolean;
+  /** For the deletion costs of `scale-in`. */
+  readonly placement: Placement | undefined;
   list(unlisted?: Unlisted): Promise<TargetObject[]>;
   read(id: TargetId): Promise<TargetObject | undefined>;
   write(id: TargetId, patch: Patch): Promise<PatchResult>;
@@ -22,6 +24,7 @@ export interface Actuator {
 export function patchActuator(cluster: Cluster): Actuator {
   return {
     publishes: false,
+    placement: cluster.placement,
     list: (unlisted) => cluster.objects(unlisted),
     read: (id) => cluster.object(id),
     write: (id, patch) => cluster.patch(id, patch),

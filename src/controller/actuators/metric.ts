@@ -34,6 +34,7 @@ function overlay(object: TargetObject, state: State): TargetObject {
  */
 export class MetricActuator implements Actuator {
   readonly publishes = true;
+  readonly placement: Actuator["placement"];
   readonly #patcher: Actuator;
   readonly #ports: Pick<Ports, "table" | "clock">;
   /** The metric targets as the cluster last listed them, and since when each has been published. */
@@ -42,6 +43,7 @@ export class MetricActuator implements Actuator {
   #floors: Map<TargetId, z.infer<typeof storedSchema> | undefined> | undefined;
 
   constructor(patcher: Actuator, ports: Pick<Ports, "table" | "clock">) {
+    this.placement = patcher.placement;
     this.#patcher = patcher;
     this.#ports = ports;
   }

@@ -2,18 +2,18 @@
 import PQueue from "p-queue";
 import { type CostChange, orderByNode, removeCosts } from "../../capacity/deletion-costs.ts";
 import { findWorkload } from "../../demand/find-source.ts";
+import { suspensionAt } from "../../floor/override.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
 import type { Status } from "../../status/status.ts";
 import { PREFIX } from "../../target/annotations.ts";
-import type { Cluster, Placement } from "../../target/cluster.ts";
+import type { Placement } from "../../target/cluster.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { identifyTarget, locate } from "../../target/kinds/registry.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { errorMessage } from "../../text/failure.ts";
-import type { Ports } from "../ports.ts";
 import type { Deadlines } from "../tick/deadline.ts";
 import type { Roster } from "../tick/order.ts";
-import { once } from "../tick/reads.ts";
+import { once, readOverrides, type TickPorts } from "../tick/reads.ts";
 import type { Written } from "../tick/write.ts";
 
 /** The most pods that a tick patches, in all and of one target. The rest wait for the next. */
@@ -25,15 +25,15 @@ const TARGETS_AT_ONCE = 4;
 type Ordered = NonNullable<Status["ordered"]>;
 
 /** What one tick shares among its targets. */
-interface Pass {
-  cluster: Cluster;
+interface Pass extends Pick<TickPorts, "cluster" | "table" | "clock"> {
   placement: Placement;
   deadlines: Deadlines;
   patchesLeft: number;
 }
 
-/** True when every change has been made. */
-async function patchPods(pass: Pass, changes: readonly CostChange[]): Promise<boolean> {
+/** True when every change has been made. A suspension stops them, even those of a target that has left. */
+async function patchPods(pass: Pass, target: TargetId, changes: readonly CostChange[]): Promise<boolean> {
+  if (changes.length > 0 && suspensionAt(await readOverrides(pass.table, target), pass.clock.now())) return false;
   let made = 0;
   for (const { pod, cost } of changes.slice(0, MAX_PATCHES.target)) {
     if (!pass.deadlines.mayWrite() || pass.patchesLeft-- <= 0) break;
@@ -47,7 +47,7 @@ async function clear(pass: Pass, target: TargetId, { deployment: name }: Ordered
   if (!pass.deadlines.mayGather()) return false;
   const workloads = await pass.cluster.workloads(locate(target)?.namespace ?? "");
   const workload = findWorkload({ kind: "Deployment", name }, workloads);
-  return !workload || patchPods(pass, removeCosts(await pass.placement.podsOf(workload)));
+  return !workload || patchPods(pass, target, removeCosts(await pass.placement.podsOf(workload)));
 }
 
 /** Read from the bare annotations, so that a target which is set aside can still opt out. */
@@ -57,12 +57,13 @@ function isWanted({ metadata: { annotations = {} } }: TargetObject): boolean {
 
 async function orderTarget(pass: Pass, result: Written, last: Ordered | undefined): Promise<Written> {
   const { object, basis, saved, decision } = result;
+  const target = identifyTarget(object);
   const workload = basis?.seen.workload;
   let ordered = last;
   if (!saved || decision.reason === "suspended") return { ...result, ordered };
   try {
     if (ordered && (!isWanted(object) || (workload && workload.metadata.name !== ordered.deployment))) {
-      if (!(await clear(pass, identifyTarget(object), ordered))) return { ...result, ordered };
+      if (!(await clear(pass, target, ordered))) return { ...result, ordered };
       ordered = undefined;
     }
     if (!workload || !isWanted(object) || !pass.deadlines.mayGather()) return { ...result, ordered };
@@ -75,8 +76,8 @@ async function orderTarget(pass: Pass, result: Written, last: Ordered | undefine
     const own = await pass.placement.podsOf(workload);
     const nodes = new Set(own.flatMap(({ node }) => node ?? []));
     const neighbours = (await Promise.all([...nodes].map(pass.placement.podsOn))).flat();
-    // A Deployment does not change when one of its pods gets a node.
-    const isDone = (await patchPods(pass, orderByNode(own, neighbours))) && own.every(({ node }) => node);
+    // A pod that gets a node leaves its Deployment's resourceVersion as it is, so the next tick must look again.
+    const isDone = (await patchPods(pass, target, orderByNode(own, neighbours))) && own.every(({ node }) => node);
     if (isDone) ordered.done = { at: decision.at, resourceVersion };
     return { ...result, ordered };
   } catch (error) {
@@ -87,14 +88,14 @@ async function orderTarget(pass: Pass, result: Written, last: Ordered | undefine
 
 /** Never throws. A target that has left keeps its status until its costs are removed, since only that names its Deployment. */
 export async function orderScaleIn(
-  { cluster, log }: Pick<Ports, "cluster" | "log">,
+  { actuator, cluster, table, clock, log }: TickPorts,
   deadlines: Deadlines,
   { previous, departed }: Roster,
   results: Written[],
 ): Promise<{ results: Written[]; departed: TargetId[] }> {
-  if (!cluster.placement) return { results, departed };
-  const placement = { ...cluster.placement, podsOn: once(cluster.placement.podsOn) };
-  const pass = { cluster, placement, deadlines, patchesLeft: MAX_PATCHES.tick };
+  if (!actuator.placement) return { results, departed };
+  const placement = { ...actuator.placement, podsOn: once(actuator.placement.podsOn) };
+  const pass = { cluster, table, clock, placement, deadlines, patchesLeft: MAX_PATCHES.tick };
   const queue = new PQueue({ concurrency: TARGETS_AT_ONCE });
   const hasLeft = async (target: TargetId): Promise<TargetId[]> => {
     const { ordered } = previous.get(target) ?? {};

@@ -61,7 +61,15 @@ export function createLeader(options: LeaderOptions, store: Store, leads: () => 
   };
 
   const patching = patchActuator(options.ports.cluster);
-  const patcher: Actuator = { ...patching, write: (id, patch) => fenced(() => patching.write(id, patch)) };
+  const { placement } = patching;
+  const patcher: Actuator = {
+    ...patching,
+    write: (id, patch) => fenced(() => patching.write(id, patch)),
+    placement: placement && {
+      ...placement,
+      setDeletionCost: (pod, cost) => fenced(() => placement.setDeletionCost(pod, cost)),
+    },
+  };
   const actuator = new MetricActuator(patcher, { table, clock: options.ports.clock });
   const ports = { ...options.ports, table, publisher, actuator };
   const loop = new TickLoop({ ...ports, compute, hourlyLog, onTick }, config);

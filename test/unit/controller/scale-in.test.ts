@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { orderByNode } from "../../../src/capacity/deletion-costs.ts";
+import { release } from "../../../src/release/release.ts";
 import { readTarget } from "../../../src/target/read-target.ts";
 import { gatewayTo } from "../../support/api.ts";
 import { objectOf, scenario } from "../../support/scenario.ts";
@@ -68,6 +69,27 @@ test("nothing is written in observe mode, or during a suspension", async () => {
   expect((await gatewayTo(suspended.world)("POST", "/v1/suspensions", suspension)).status).toBe(201);
   for (const s of [observed, suspended]) await s.runTo("08:40");
   expect([observed.patches(), suspended.patches()]).toEqual([0, 0]);
+});
+
+test("the pods of a target that leaves during a suspension keep their costs until it ends", async () => {
+  const pods = podsOn("aab");
+  const s = ordering("active", pods);
+  await s.runTo("08:40");
+  await gatewayTo(s.world)("POST", "/v1/suspensions", { to: "2026-03-12T08:44:00Z", reason: "incident" });
+  s.edit({ annotations: { "forewarm.dev/mode": undefined } });
+  await s.runTo("08:43");
+  expect(s.patches()).toBe(3);
+  await s.runTo("08:44");
+  expect(pods.filter(({ deletionCost }) => deletionCost)).toEqual([]);
+});
+
+test("releasing one deployment's floors leaves the costs of a target that another holds", async () => {
+  const s = ordering("active", podsOn("aab"));
+  s.edit({ annotations: { "forewarm.dev/buffer": "3" } });
+  await s.runTo("08:40");
+  expect(await release(s.world, { writer: "another" })).toEqual([]);
+  const { writer } = JSON.parse(s.annotations()["forewarm.dev/state"]);
+  expect(await release(s.world, { writer })).toMatchObject([{ from: 3 }, { costsRemoved: 3 }]);
 });
 
 test("a StatefulSet, which ignores deletion costs, is refused", () => {

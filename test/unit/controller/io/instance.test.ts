@@ -93,16 +93,19 @@ test("a replica that loses the lead says so, and shows and takes nothing", async
 });
 
 test("a tick that is under way when the lead is lost patches nothing", async () => {
-  const { world } = scenario({ from: "08:00", days: 0 });
+  const { world } = scenario({ from: "08:00", days: 0, annotations: { "scale-in": "emptiest-node" } });
   await world.tick();
   await gatewayTo(world)("POST", `${RENDER}/overrides`, HOLD);
+  const setDeletionCost = vi.fn();
+  const podsOf = async () => [{ uid: "a", node: "a", gpus: 1 }];
+  world.cluster.placement = { podsOf, podsOn: podsOf, setDeletionCost };
   const list = vi.spyOn(world.cluster, "workloads");
   const [options, leads] = [optionsIn(world), () => list.mock.calls.length === 0];
-  const writes = [vi.spyOn(world.cluster, "patch"), vi.spyOn(world.table, "put")];
+  const writes = [vi.spyOn(world.cluster, "patch"), setDeletionCost, vi.spyOn(world.table, "put")];
   await createLeader(options, world, leads).loop.run(leads);
   expect(options.onTick.mock.calls[0][0]).toMatchObject([{ message: expect.stringContaining("no longer leads") }]);
   // The one write is that of the tick's own lease, from before the loss.
-  expect(writes.map(({ mock }) => mock.calls.length)).toEqual([0, 1]);
+  expect(writes.map(({ mock }) => mock.calls.length)).toEqual([0, 0, 1]);
 });
 
 test("a record gives the same savings once it has crossed to another process", async () => {
