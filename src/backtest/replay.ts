@@ -1,5 +1,5 @@
 import { isSized, readFleet } from "../fleet/fleet.ts";
-import { applyPolicy, type Memory, RECENT_SPAN } from "../floor/decide.ts";
+import { applyPolicy, RECENT_SPAN } from "../floor/decide.ts";
 import type { Decision } from "../floor/decision.ts";
 import { describeDecision } from "../floor/describe.ts";
 import { type Estimate, estimateAt } from "../floor/estimate.ts";
@@ -8,6 +8,7 @@ import { type FitInput, fitModel } from "../floor/fit/fit.ts";
 import { type Model, policyFor } from "../floor/fit/model.ts";
 import { countBusyReplicas, type IdleTally, tallyIdleSpending, withIdle } from "../floor/idle-budget.ts";
 import { readFloorLimits, resolve } from "../floor/resolve.ts";
+import type { Memory } from "../floor/stabilize.ts";
 import { summarize } from "../forecast/summary.ts";
 import { type Series, within } from "../series/series.ts";
 import { HOUR, type Seconds, type TimeRange } from "../series/time.ts";

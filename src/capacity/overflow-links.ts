@@ -1,4 +1,4 @@
-import { ANNOTATIONS, PREFIX } from "../target/annotations.ts";
+import { PREFIX, readAnnotation } from "../target/annotations.ts";
 import type { TargetObject } from "../target/kinds/kind.ts";
 import { identifyTarget } from "../target/kinds/registry.ts";
 import { isOptedIn } from "../target/read-target.ts";
@@ -16,9 +16,9 @@ export interface SpillLink {
   warning?: string | undefined;
 }
 
-export function readSpillTarget({ metadata }: TargetObject): TargetId | undefined {
-  const name = ANNOTATIONS["spill-to"].read(metadata.annotations?.[`${PREFIX}spill-to`]?.trim() ?? "");
-  return name && `${metadata.namespace}/${name}`;
+export function readSpillTarget(object: TargetObject): TargetId | undefined {
+  const name = readAnnotation(object, "spill-to");
+  return name && `${object.metadata.namespace}/${name}`;
 }
 
 function checkChain(start: TargetId, next: ReadonlyMap<TargetId, TargetId | undefined>): string | undefined {

@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { measurementsSchema, NO_MEASUREMENTS } from "../calibrate/live/measure.ts";
-import { memorySchema } from "../floor/decide.ts";
 import { idleTallySchema } from "../floor/idle-budget.ts";
+import { liveConstraintsSchema } from "../floor/resolve.ts";
+import { memorySchema } from "../floor/stabilize.ts";
 import { accuracySchema, NO_ACCURACY } from "../forecast/accuracy.ts";
 import { openItem } from "../platform/items.ts";
 import type { ItemTable, Key } from "../platform/ports.ts";
@@ -23,8 +24,7 @@ const controllerStateSchema = z.object({
   memory: memorySchema.optional(),
   skill: accuracySchema,
   idle: idleTallySchema.optional(),
-  /** A minimum that a person set above `base-replicas`. */
-  manual: z.object({ floor: z.number(), until: z.number() }).optional(),
+  manual: liveConstraintsSchema.shape.manual,
   /** A copy of the state annotation, and the generation of the spec that it belongs to. */
   backup: z.object({ generation: z.number(), state: stateSchema }).optional(),
   /** The user's own minimum at that generation, which is known even where there is no state. */

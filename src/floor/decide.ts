@@ -11,8 +11,6 @@ import { type PolicySetting, withholdsFloor } from "./policy.ts";
 import { type Recommendation, recommend, SLIVER } from "./recommend.ts";
 import { type Memory, type Support, stabilize } from "./stabilize.ts";
 
-export { type Memory, memorySchema } from "./stabilize.ts";
-
 /** Work in flight holds a floor for this many service times, and for this long at least, since they may not be known. */
 const LONGEST_WORK = { serviceTimes: 3, least: 15 * MINUTE } as const;
 

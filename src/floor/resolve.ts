@@ -74,6 +74,11 @@ export function pauseAgainst({ raising, lowering }: Pause, live: number, floor: 
   return floor > live ? raising : lowering;
 }
 
+/** In replicas. 0 when no hold is in force. */
+export function findHighestHold(acting: readonly Occurrence[]): number {
+  return Math.max(0, ...acting.map(({ override }) => (override.kind === "hold" ? override.replicas : 0)));
+}
+
 /** Once the budget is spent, a floor follows the work down and does not rise again. A buffer goes on as before. */
 function affordable({ budget, spent, busy }: IdleSpending, { limits, live, reserved = 0 }: Constraints): number {
   if (spent < budget) return Number.POSITIVE_INFINITY;
@@ -82,7 +87,7 @@ function affordable({ budget, spent, busy }: IdleSpending, { limits, live, reser
 
 /**
  * The one way from the desired replicas to a floor: for the tick, the plan ahead and a replay. A later step overrules an earlier one.
- * It makes no words, since a replay calls it for each minute. `describeDecision` adds them.
+ * It builds no message, since a replay calls it for each minute. `describeDecision` builds that.
  */
 export function resolve(desired: Desired, constraints: Constraints, now: Instant): Resolution {
   const { limits, live, acting, pause, pool, idle, manual, keptUntil = now } = constraints;
@@ -108,8 +113,7 @@ export function resolve(desired: Desired, constraints: Constraints, now: Instant
   if (suspension) step("suspension", live);
 
   // The idle budget is not charged for replicas that a person asked for, or for a floor that forewarm may not lower.
-  const holds = acting.map(({ override }) => (override.kind === "hold" ? override.replicas : 0));
-  const asked = Math.max(limits.base, raised, by && wanted >= desired.wanted ? wanted : 0, ...holds);
+  const asked = Math.max(limits.base, raised, by && wanted >= desired.wanted ? wanted : 0, findHighestHold(acting));
   const excused = Math.max(asked, constraints.reserved ?? 0, (idle?.busy ?? 0) + limits.buffer);
   const unused = suspension || pause?.lowering ? 0 : Math.max(0, floor - excused);
   return { floor, wanted: suspension ? 0 : wanted, idle: unused, steps, by: suspension ?? by };

@@ -2,7 +2,7 @@ import PQueue from "p-queue";
 import { removeCosts } from "../capacity/deletion-costs.ts";
 import { findWorkload } from "../demand/find-source.ts";
 import type { Clock } from "../platform/ports.ts";
-import { PREFIX } from "../target/annotations.ts";
+import { PREFIX, readAnnotation } from "../target/annotations.ts";
 import type { Cluster } from "../target/cluster.ts";
 import type { TargetObject } from "../target/kinds/kind.ts";
 import { findKind, identifyTarget } from "../target/kinds/registry.ts";
@@ -36,7 +36,7 @@ export interface ReleaseOptions {
 type ReleasePorts = { cluster: Cluster; clock: Clock };
 
 function isPublished(object: TargetObject): boolean {
-  return usesMetric(object) && object.metadata.annotations?.[`${PREFIX}mode`]?.trim() === "active";
+  return usesMetric(object) && readAnnotation(object, "mode") === "active";
 }
 
 function isHeldByAnother(object: TargetObject, writer: string | undefined): boolean {

@@ -213,6 +213,15 @@ export function invalidAnnotation(
   });
 }
 
+/** One annotation, even of an object that is set aside. Undefined when it is absent or not valid. */
+export function readAnnotation<Name extends AnnotationName>(
+  { metadata }: { metadata: { annotations?: Record<string, string> | undefined } },
+  name: Name,
+): Annotations[Name] {
+  const text = metadata.annotations?.[PREFIX + name];
+  return (text === undefined ? undefined : ANNOTATIONS[name].read(text.trim())) as Annotations[Name];
+}
+
 /** Throws `InvalidTarget` at the first bad value. Unknown names are left to the doctor. */
 export function readAnnotations(texts: Readonly<Record<string, string>>): Annotations {
   const entries = Object.entries(ANNOTATIONS).flatMap(([name, reader]) => {

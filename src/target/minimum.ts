@@ -1,4 +1,4 @@
-import { ANNOTATIONS, InvalidTarget, PREFIX } from "./annotations.ts";
+import { InvalidTarget, readAnnotation } from "./annotations.ts";
 import type { TargetObject } from "./kinds/kind.ts";
 import { nameForPart } from "./kinds/parts.ts";
 import { findKind } from "./kinds/registry.ts";
@@ -38,9 +38,7 @@ export function readMinimum(object: TargetObject): Minimum {
   const own = state?.floor === live ? state.base : live;
   const field = findKind(object).minimum;
   const least = field.least?.(object) ?? 0;
-  const written = ANNOTATIONS["base-replicas"].read(
-    object.metadata.annotations?.[`${PREFIX}base-replicas`]?.trim() ?? "",
-  );
+  const written = readAnnotation(object, "base-replicas");
   // The API server would refuse to restore a lower one.
   const declared = written !== undefined && written >= least ? written : undefined;
   return { live, own, declared, least, base: declared ?? own ?? field.absent, state };

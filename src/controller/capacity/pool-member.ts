@@ -3,10 +3,10 @@ import { firstShortfall, SHORTFALL_NOTICE, timesToCheck } from "../../capacity/s
 import { findThroughput } from "../../fleet/fleet.ts";
 import { occurrencesAt } from "../../floor/override.ts";
 import { type PlannedFloor, plannedFloors } from "../../floor/plan/planned-floors.ts";
-import { readFloorLimits } from "../../floor/resolve.ts";
+import { findHighestHold, readFloorLimits } from "../../floor/resolve.ts";
 import type { Instant } from "../../series/time.ts";
 import { dueRaise, type Status } from "../../status/status.ts";
-import { ANNOTATIONS, PREFIX } from "../../target/annotations.ts";
+import { readAnnotation } from "../../target/annotations.ts";
 import type { Cluster } from "../../target/cluster.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { replicasAboveBase } from "../../target/minimum.ts";
@@ -47,10 +47,8 @@ function claimFor({ basis }: Decided, { at, floor, wanted }: PlannedFloor): Pick
   const { settings, overrides } = basis;
   const replicas = Math.max(0, floor - settings.base);
   if (settings.buffer === 0) return { replicas, demand: replicas };
-  const holds = occurrencesAt(overrides, at, computeLeadTime(settings)).map(({ override }) =>
-    override.kind === "hold" ? override.replicas : 0,
-  );
-  return { replicas, demand: Math.max(settings.base, wanted - settings.buffer, ...holds) - settings.base };
+  const held = findHighestHold(occurrencesAt(overrides, at, computeLeadTime(settings)));
+  return { replicas, demand: Math.max(settings.base, wanted - settings.buffer, held) - settings.base };
 }
 
 export async function readMember(cluster: Cluster, decided: Decided): Promise<Member> {
@@ -78,20 +76,17 @@ export async function estimateClaim(
   status: Status | undefined,
   now: Instant,
 ): Promise<TenantClaim> {
-  const { namespace, annotations } = object.metadata;
   const { mode, floor = 0, ceiling = 0, present } = status ?? {};
   const wanted = Math.max(present?.wish.wanted ?? 0, (status && dueRaise(status, now)) ?? 0);
-  const annotated = (name: "priority" | "buffer"): number =>
-    ANNOTATIONS[name].read(annotations?.[PREFIX + name]?.trim() ?? "") ?? 0;
   return {
-    namespace,
+    namespace: object.metadata.namespace,
     gpus: await readPodGpus(cluster, object),
     replicas:
       mode === "active" && status?.state !== "suspended" && !present?.pause?.raising
         ? Math.max(0, Math.min(ceiling, wanted) - floor)
         : 0,
-    demand: Math.max(0, wanted - annotated("buffer") - floor),
-    priority: annotated("priority"),
+    demand: Math.max(0, wanted - (readAnnotation(object, "buffer") ?? 0) - floor),
+    priority: readAnnotation(object, "priority") ?? 0,
   };
 }
 

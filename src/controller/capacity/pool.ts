@@ -2,7 +2,7 @@ import { allocatePool, findShare, type Pool } from "../../capacity/pool.ts";
 import type { Clock } from "../../platform/ports.ts";
 import type { Seconds } from "../../series/time.ts";
 import type { Status } from "../../status/status.ts";
-import { PREFIX } from "../../target/annotations.ts";
+import { readAnnotation } from "../../target/annotations.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { identifyTarget } from "../../target/kinds/registry.ts";
 import type { TargetId } from "../../target/target-id.ts";
@@ -25,8 +25,8 @@ import { withReservedGpus } from "./reserved.ts";
 const MEMBER_TIMEOUT: Seconds = 4;
 
 /** Read from the bare annotation, since a target that is set aside still holds its share. */
-export function readPoolName({ metadata }: TargetObject): string | undefined {
-  return metadata.annotations?.[`${PREFIX}pool`]?.trim();
+export function readPoolName(object: TargetObject): string | undefined {
+  return readAnnotation(object, "pool");
 }
 
 /** Undefined unless the group shares a pool that has a budget. */

@@ -5,7 +5,7 @@ import { findWorkload } from "../../demand/find-source.ts";
 import { suspensionAt } from "../../floor/override.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
 import type { Status } from "../../status/status.ts";
-import { PREFIX } from "../../target/annotations.ts";
+import { PREFIX, readAnnotation } from "../../target/annotations.ts";
 import type { Placement } from "../../target/cluster.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { identifyTarget, locate } from "../../target/kinds/registry.ts";
@@ -51,8 +51,8 @@ async function clear(pass: Pass, target: TargetId, { deployment: name }: Ordered
 }
 
 /** Read from the bare annotations, so that a target which is set aside can still opt out. */
-function isWanted({ metadata: { annotations = {} } }: TargetObject): boolean {
-  return annotations[`${PREFIX}mode`]?.trim() === "active" && `${PREFIX}scale-in` in annotations;
+function isWanted(object: TargetObject): boolean {
+  return readAnnotation(object, "mode") === "active" && readAnnotation(object, "scale-in") !== undefined;
 }
 
 async function orderTarget(pass: Pass, result: Written, last: Ordered | undefined): Promise<Written> {

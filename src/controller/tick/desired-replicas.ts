@@ -1,7 +1,8 @@
 import { awaitedMeasurement } from "../../calibrate/live/measure.ts";
 import { explainMissingDemand } from "../../demand/find-source.ts";
-import { type DecideInput, decide, type Memory } from "../../floor/decide.ts";
+import { type DecideInput, decide } from "../../floor/decide.ts";
 import type { Decision } from "../../floor/decision.ts";
+import type { Memory } from "../../floor/stabilize.ts";
 import { trackAccuracy } from "../../forecast/accuracy.ts";
 import { within } from "../../series/series.ts";
 import { HOUR, type Instant } from "../../series/time.ts";

@@ -4,10 +4,11 @@ import { Simulation } from "../../fleet/simulate.ts";
 import { type Series, seriesEnd, valueAt, within } from "../../series/series.ts";
 import { alignDown, DAY, HOUR, type Instant, type Seconds, type TimeRange, WEEK } from "../../series/time.ts";
 import { limitFloor, TICK } from "../../target/settings.ts";
-import { type Memory, RECENT_SPAN, recommendAt, settle } from "../decide.ts";
+import { RECENT_SPAN, recommendAt, settle } from "../decide.ts";
 import { type Estimate, estimateAt } from "../estimate.ts";
 import { POLICY_SETTINGS, type SimulationResult, type Tuning } from "../policy.ts";
 import type { Recommendation } from "../recommend.ts";
+import type { Memory } from "../stabilize.ts";
 import type { Model } from "./model.ts";
 import { plansForNoise } from "./sizing.ts";
 
