@@ -96,7 +96,10 @@ export function readNodes(settings: FleetSettings): NodePool | undefined {
   };
 }
 
-/** Where nothing else tells, replicas share a queue unless the triggers read only their pods, or a gateway that holds nothing back. */
+/**
+ * Without `routing`, the router is taken to be random if every trigger reads the pods, or a gateway that queues nothing.
+ * Otherwise replicas share a queue.
+ */
 export function chooseRouter({ routing, scaling, busyCpu }: Settings): Router {
   const known = scaling.triggers.filter(isMetric).filter(({ signal }) => signal !== "cpu" || busyCpu !== undefined);
   const isShared = known.length === 0 || known.some(({ reads }) => reads === "queue") || hasFlowControl(scaling);

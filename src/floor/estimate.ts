@@ -45,7 +45,7 @@ export interface Estimate {
   basis: FloorBasis;
 }
 
-/** The load that is visible at `now`, with lone readings cut down, and the highest floor that what has lasted allows. */
+/** The load that is visible at `now`, with isolated spikes clipped, and the highest floor that sustained demand allows. */
 function visibleLoad(
   model: Model | undefined,
   recent: Series | undefined,
@@ -59,7 +59,7 @@ function visibleLoad(
   if (clipped(arrivals, limitOf(peakArrivals)) === arrivals) {
     return { load: offeredLoad(arrivals, settings), limit: highestFloor(peakLoad, settings) };
   }
-  // A surge that has lasted since the last fit is no longer a lone reading.
+  // A surge that has lasted since the last fit is no longer an isolated spike.
   const load = offeredLoad(
     clipped(arrivals, limitOf(Math.max(peakArrivals, sustainedArrivals(arrivals, settings)))),
     settings,

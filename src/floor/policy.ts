@@ -27,10 +27,10 @@ export const POLICY_SETTINGS: readonly PolicySetting[] = [
 /** The position that suits most targets at a late cost of 1, and how far ten times the late cost moves it. */
 const USUAL_POSITION = { atOne: 1, perDecade: 2 } as const;
 
-/** A week can be lucky, so each step away from the usual position counts as this share of the cost, squared. */
+/** One week can mislead, so a setting n steps from the usual position is charged n squared times this share of the cost. */
 const SHRINKAGE = 0.002;
 
-/** A setting that cost this share more than the best counts for about a third as much. */
+/** A setting that cost this share more than the cheapest gets about a third of the cheapest's weight. */
 const NOISE = 0.007;
 
 /** A gain or a loss under this share of the bill is noise. */

@@ -18,14 +18,14 @@ const HIGH = { times: 1.5, shareOfPeak: 0.25 } as const;
 /** What is usual is taken from this many days on either side. */
 const NEARBY_DAYS = 14;
 
-/** A rule counts only when other days are so seldom high that its run of months has less than this chance. */
+/** A rule counts only if, given how often other days are high, its run of months has less than this chance of being luck. */
 const MAX_CHANCE = 0.0005;
 
 /** The weight of a learned peak in the forecast, and the width of each month's sighting as a share of its root. */
 const WEIGHT = 0.92;
 const WIDTH = 0.025;
 
-/** A peak is taken not to come once a whole hour of it has stayed under this share of its root, or half its demand. */
+/** A due peak is dropped once demand has stayed under half of it for a whole hour. This is that half, as a square root. */
 const ABSENT = 0.7;
 
 const NAMED_RULES = ["last working day", "first working day", "last day"] as const;

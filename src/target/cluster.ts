@@ -21,8 +21,8 @@ export interface Cluster {
   /** Absent in a simulated cluster, whose simulator orders a scale-in by itself. */
   placement?: Placement | undefined;
   /**
-   * Every object of every kind in the operator's scope, opted in or not. A list that fails rejects, unless it is not
-   * that of the ScaledObjects and there is an `unlisted` to tell.
+   * Every object of every kind in the operator's scope, opted in or not. Rejects if ScaledObjects cannot be
+   * listed. A failure of another kind goes to `unlisted`, or rejects if that is not given.
    */
   objects(unlisted?: Unlisted): Promise<TargetObject[]>;
   /** True when `objects` would surely list that target, if it existed. */

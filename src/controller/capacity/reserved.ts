@@ -11,7 +11,7 @@ import { type Basis, decideFrom } from "../tick/decide.ts";
 import { readWorkload } from "../workload.ts";
 import type { Member } from "./pool-member.ts";
 
-/** A replica that is already paid for is warmed against a rise that comes once in 200 times. */
+/** Reserved replicas cost nothing more, so they cover any rise with a chance above 1 in 200. */
 const FREE_SETTING: PolicySetting = { risk: 0.005, headroom: 1.3 };
 
 /** The GPUs that an object's pods take now. If that cannot be read, assumes the most, so that nothing counts as free. */

@@ -13,7 +13,7 @@ import type { ControllerState } from "../state-store.ts";
 const RAISE_RESPECTED: Seconds = 2 * HOUR;
 
 function withState(object: TargetObject, state: State): TargetObject {
-  // A patch omits annotations that are unchanged. This mark makes the text differ, so the next patch writes it back.
+  // The restored state exists only in memory. `unwritten` makes its text differ, so that the next patch includes it.
   const text = JSON.stringify({ ...state, unwritten: true });
   const annotations = { ...object.metadata.annotations, [STATE_ANNOTATION]: text };
   return { ...object, metadata: { ...object.metadata, annotations } };

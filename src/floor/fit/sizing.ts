@@ -14,7 +14,7 @@ const TRIAL_SPAN: Seconds = 12 * HOUR;
 /** A trial has at least this load, which shows an oscillation, and at most this share of the maximum. */
 const TRIAL_LOAD = { least: 4, shareOfMaximum: 0.6 } as const;
 
-/** KEDA is relied on for the Ready replicas that it has in all but this share of the minutes. */
+/** KEDA's own headroom is measured at this quantile of its Ready replicas, minute by minute. */
 const UNRELIED = 0.25;
 
 /** KEDA's own headroom is credited up to this, since demand that has only just risen does not have it yet. */
@@ -38,7 +38,7 @@ export type Sizing = z.infer<typeof sizingSchema>;
 /** From the moment a throughput is known until the next fit. */
 export const DEFAULT_SIZING: Sizing = { utilization: 0.9, reactiveHeadroom: 1, oscillates: false };
 
-/** Whether arrivals are taken as random within a bucket. A long bucket does not show it, and on one queue little hangs on it. */
+/** Whether arrivals are simulated as random within a bucket. Buckets over a minute on a shared queue take the mean. */
 export function plansForNoise(settings: Sized, step: Seconds): boolean {
   return step <= MINUTE || readFleet(settings).router !== "shared-queue";
 }

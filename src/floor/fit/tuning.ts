@@ -20,7 +20,7 @@ const STRIDE: Seconds = 4 * TICK;
 const SHARP_CHANGE = 0.25;
 
 export interface TuningInput {
-  /** With lone readings cut down. `load` is the offered load that they make. */
+  /** With isolated spikes clipped. `load` is the offered load of these arrivals. */
   arrivals: Series;
   load: Series;
   /** To hindcast with. */
@@ -61,7 +61,7 @@ function hindcastFloors(input: TuningInput, range: TimeRange): Int32Array[] {
     for (let now = from; now < from + STRIDE; now += TICK) {
       const nearest = now - from < STRIDE / 2 ? before : after;
       const { estimate, recommendations } = isSharp && now > from ? hindcastAt(now, input) : nearest;
-      // What came in a gap is not known, so a floor there can be neither credited nor blamed.
+      // Demand in a gap is not known, so no floor is simulated there.
       const isKnown = valueAt(load, now) >= 0;
       columns.forEach((column, index) => {
         column.memory = settle(estimate, recommendations[index], { settings, memory: column.memory, now });

@@ -99,7 +99,7 @@ export function kubernetesCluster(
         });
       const lists = await Promise.all(KINDS.flatMap((kind) => places.map((place) => listOrTell(kind, place))));
       if (!lists.some(Boolean)) throw new Error("Kubernetes has no ScaledObject resource. Is KEDA installed?");
-      // Without its owner, a copy would pass for a target.
+      // When an owner's kind could not be listed, its copies of forewarm's annotations must not become targets.
       return withoutCopies(lists.flatMap((objects) => objects ?? [])).filter(
         ({ metadata }) => !metadata.ownerReferences?.some(({ kind }) => failed.has(kind)),
       );
