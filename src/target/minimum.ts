@@ -1,6 +1,5 @@
 import { InvalidTarget, readAnnotation } from "./annotations.ts";
-import type { TargetObject } from "./kinds/kind.ts";
-import { nameForPart } from "./kinds/parts.ts";
+import { nameForPart, type TargetObject } from "./kinds/kind.ts";
 import { findKind } from "./kinds/registry.ts";
 import { readableState, STATE_ANNOTATION } from "./state.ts";
 import type { Minimum, State } from "./target.ts";
@@ -8,6 +7,11 @@ import type { Minimum, State } from "./target.ts";
 /** As in `minReplicaCount`. */
 export function minimumField(object: TargetObject): string {
   return findKind(object).minimum.path.join(".");
+}
+
+/** As in `maxReplicaCount`. */
+export function maximumField(object: TargetObject): string {
+  return minimumField(object).replace("min", "max");
 }
 
 export function liveMinimum(object: TargetObject): number | null {

@@ -52,6 +52,7 @@ export function kubernetesEvents(
     if (!object) return;
     const { name: kind, apiVersion } = findKind(object);
     const { name, uid } = object.metadata;
+    const note = (object.part ? `${object.part}: ` : "") + describeEvent(event);
     // An event that is sent again has the same name, and so appears once.
     const digest = createHash("sha256").update(JSON.stringify(event)).digest("hex").slice(0, 20);
     const body = {
@@ -62,7 +63,7 @@ export function kubernetesEvents(
       type: ROUTINE.includes(event.type) ? "Normal" : "Warning",
       reason: event.type,
       action: "Reconcile",
-      note: clipped(printable(describeEvent(event))),
+      note: clipped(printable(note)),
       regarding: { apiVersion, kind, namespace, name, uid },
       reportingController: CONTROLLER,
       reportingInstance: instance.slice(0, 128),

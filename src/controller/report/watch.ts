@@ -9,7 +9,7 @@ import { HOUR, isoTime, MINUTE, type Seconds } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { findKind, KINDS } from "../../target/kinds/registry.ts";
-import { liveFloor, liveMinimum, minimumField, wasReset } from "../../target/minimum.ts";
+import { liveFloor, liveMinimum, maximumField, minimumField, wasReset } from "../../target/minimum.ts";
 import { computeLeadTime } from "../../target/settings.ts";
 import type { Minimum } from "../../target/target.ts";
 import { countRequiredReplicas } from "../actuators/actuator.ts";
@@ -151,14 +151,18 @@ const watchHold: Watch = ({ decision: { at, reason, floor } }, { overrides, sett
   return { concern: { kind: "advice", message } };
 };
 
-const watchCapacity: Watch = ({ decision: { at } }, { target, settings, plan, poolShortfall }, { announced }) => {
+const watchCapacity: Watch = (
+  { after, decision: { at } },
+  { target, settings, plan, poolShortfall },
+  { announced },
+) => {
   const throughput = findThroughput(settings);
   const needs = plan && throughput ? forecastNeeds(plan, throughput, settings.scaling.maxReplicas, at) : [];
   const shortfall = poolShortfall ?? firstShortfall(needs);
   if (!shortfall) return {};
   const { from, to, needed, missing } = shortfall;
   const pool = poolShortfall?.pool;
-  const limit = pool === undefined ? "maxReplicaCount" : `pool ${pool}`;
+  const limit = pool === undefined ? maximumField(after) : `pool ${pool}`;
   const message = `Expecting to need ${needed} replicas from ${localDateTime(from, settings.timezone)} ${settings.timezone}, which is ${missing} more than ${limit} allows`;
   if (announced && from <= announced.to && missing < WORSE * announced.missing)
     return { announced: { ...announced, to }, concern: { kind: "shortfall", message } };

@@ -25,6 +25,11 @@ export interface TargetObject {
   status?: unknown;
 }
 
+/** An annotation's name as it is written on the whole object. */
+export function nameForPart({ part }: Pick<TargetObject, "part">, name: string): string {
+  return part ? `${part}.${name}` : name;
+}
+
 /** What scales an object by itself. */
 export interface Scaler extends Pick<Target, "sqsTriggers" | "behaviorField"> {
   scaling: Scaling;

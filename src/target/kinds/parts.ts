@@ -1,9 +1,9 @@
 // One object may have several floors, as an LLMInferenceService has for decode and for prefill. Each is a target of its
-// own. A part's annotations have its name in front, as in prefill.forewarm.dev/state, and only this file sees that.
+// own. A part's annotations have its name in front, as in prefill.forewarm.dev/state, and this file takes it off.
 
 import { PREFIX } from "../annotations.ts";
 import type { Patch } from "../patch.ts";
-import type { Kind, TargetObject } from "./kind.ts";
+import { type Kind, nameForPart, type TargetObject } from "./kind.ts";
 import { REGISTRY } from "./registry.ts";
 
 /** What a part takes from its object, unless it has its own. The others describe a replica, or count replicas. */
@@ -47,11 +47,6 @@ export function splitParts<T extends TargetObject>(object: T): T[] {
   const targets = all.filter(({ isTarget }) => isTarget).map(({ view }) => view);
   // An object that is opted in, and has no floor at all, stays so that its owner is told why.
   return targets.length === 0 && object.metadata.annotations?.[`${PREFIX}mode`] ? [object] : targets;
-}
-
-/** An annotation's name as it is written on the whole object. */
-export function nameForPart({ part }: Pick<TargetObject, "part">, name: string): string {
-  return part ? `${part}.${name}` : name;
 }
 
 /** The patch of a part, as its whole object must be sent it. */

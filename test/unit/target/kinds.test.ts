@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { kubernetesEvents } from "../../../src/controller/io/kubernetes-events.ts";
 import { readWorkload } from "../../../src/controller/workload.ts";
 import { joinPastGroups } from "../../../src/demand/io/prometheus/start-history.ts";
 import { World } from "../../../src/demo/world.ts";
@@ -231,6 +232,16 @@ describe("an LLMInferenceService", () => {
     expect(() => targetsIn(damaged)).toThrow(
       /^prefill\.forewarm\.dev\/state is damaged.*set prefill\.scaling\.minReplicas /,
     );
+  });
+
+  test("tells prefill's Events from decode's, since both are written on the one object", async () => {
+    const world = new World(TODAY);
+    for (const part of splitParts(llmisvc)) world.cluster.put(part);
+    const notes = [];
+    const publish = kubernetesEvents(async ({ body }) => notes.push(body.note), world, "test");
+    for (const target of ["ai/llmisvc_llm", "ai/prefill_llm"])
+      await publish([{ type: "TargetSetAside", detail: { target, at: isoTime(TODAY), message: "Why" } }]);
+    expect(notes).toEqual(["Why", "prefill: Why"]);
   });
 
   test("finds its workloads by its spec, or by its status where that has them", () => {
