@@ -16,13 +16,14 @@ const {
   FOREWARM_PRIORITIES: priorities,
   FOREWARM_SHARES: shares,
   FOREWARM_GRANTS: grants,
+  FOREWARM_TIMEZONE: timezone,
   FOREWARM_METRIC_DELAY: metricDelay,
 } = readEnvironment(operatorVariables);
 const prometheus = parsePrometheusServers(process.env[PROMETHEUS_VARIABLE]);
 
 const events = kubernetesEvents(kubernetes, { cluster, clock: systemClock, log }, stack.name);
 
-export const config: OperatorConfig = { pools, reserved, priorities, shares, grants, metricDelay };
+export const config: OperatorConfig = { pools, reserved, priorities, shares, grants, metricDelay, timezone };
 
 /** What fit and reconcile share. */
 export const ports: Omit<Ports, "fits"> = {

@@ -36,6 +36,8 @@ shares: {}
 grants: {}
 # How long after its end a minute of demand is visible, as in 30s. The default of 2m suits CloudWatch.
 metricDelay: ""
+# The IANA zone of targets with no timezone annotation and no cron trigger, as in Europe/Berlin. The default is UTC.
+timezone: ""
 
 # The servers that a demand annotation may name, as in {main: {url: "http://prometheus.monitoring:9090"}}.
 # To keep a token out of these values, set FOREWARM_PROMETHEUS from a Secret under env instead.

@@ -43,7 +43,10 @@ const request = z.strictObject({
 });
 
 const recurrenceRequest = z.strictObject({
-  cron: z.string().max(200, "must be at most 200 characters").describe("Five fields"),
+  cron: z
+    .string()
+    .max(200, "must be at most 200 characters")
+    .describe("Five fields. As the day of the month, L is the last day, and LW the last from Monday to Friday"),
   timezone: z
     .string()
     .refine((text) => Boolean(ANNOTATIONS.timezone.read(text)), "must be an IANA time zone, such as Europe/Berlin"),
@@ -51,6 +54,12 @@ const recurrenceRequest = z.strictObject({
 });
 
 const suspendRequest = request.extend({ kind: z.literal("suspend") });
+
+const scaleRequest = request.extend({
+  kind: z.literal("scale"),
+  factor: z.number("must be a number").min(0, "must be at least 0").max(MAX_FACTOR, `must be at most ${MAX_FACTOR}`),
+  recurrence: recurrenceRequest.optional(),
+});
 
 export const overrideRequestSchema = z.discriminatedUnion(
   "kind",
@@ -60,13 +69,7 @@ export const overrideRequestSchema = z.discriminatedUnion(
       replicas: z.int("must be a whole number").min(1, "must be at least 1"),
       recurrence: recurrenceRequest.optional(),
     }),
-    request.extend({
-      kind: z.literal("scale"),
-      factor: z
-        .number("must be a number")
-        .min(0, "must be at least 0")
-        .max(MAX_FACTOR, `must be at most ${MAX_FACTOR}`),
-    }),
+    scaleRequest,
     suspendRequest,
     request.extend({ kind: z.literal("exclude") }),
   ],
@@ -75,13 +78,19 @@ export const overrideRequestSchema = z.discriminatedUnion(
 
 export type OverrideRequest = z.output<typeof overrideRequestSchema>;
 
+export const namespaceRequestSchema = z.discriminatedUnion("kind", [scaleRequest, suspendRequest], {
+  error: ({ code }) => (code === "invalid_union" ? "must be scale or suspend, for a whole namespace" : undefined),
+});
+
 export const suspensionRequestSchema = suspendRequest.extend({
   kind: z.literal("suspend", "must be suspend, or be left out").default("suspend"),
 });
 
 export const overrideViewSchema = z.object({
   id: z.string(),
-  target: z.string().describe("NAMESPACE/NAME, or * for the switch that suspends everything"),
+  target: z
+    .string()
+    .describe("NAMESPACE/NAME, NAMESPACE/* for a whole namespace, or * for the switch that suspends everything"),
   kind: oneOf(["hold", "scale", "suspend", "exclude"]),
   state: oneOf(["scheduled", "active", "ended", "cancelled"]),
   replicas: count.optional(),
@@ -111,6 +120,7 @@ export const targetViewSchema = z.object({
   target: z.string().describe("NAMESPACE/NAME"),
   state: oneOf(TARGET_STATES),
   ...decisionViewSchema.shape,
+  overrideId: z.string().optional().describe("The override that settled the floor, if one did"),
   ceiling: count.optional().describe("maxReplicaCount, or max-floor if that is lower"),
   readyReplicas: count.optional(),
   leadTime: z.number().optional().describe("Seconds"),
@@ -121,6 +131,10 @@ export const targetViewSchema = z.object({
     .describe("The settings that floors rest on, by the name of their annotation"),
   timezone: z.string().optional(),
   nextChange: z.object({ at: time, floor: count }).optional(),
+  monthlyPeak: z
+    .object({ pattern: z.string(), at: time })
+    .optional()
+    .describe("The learned monthly peak that is due first, and when it starts"),
   warnings: z.array(z.string()),
 });
 
@@ -147,6 +161,18 @@ export const planReply = reply.extend({
 export const changeReply = reply.extend({
   override: overrideViewSchema,
   changed: z.boolean().describe("False when an earlier request had done the same"),
+  schedule: z
+    .object({
+      next: z.array(time).describe("The first five starts"),
+      count: count.describe("How often it occurs from now to its end"),
+      hours: z.number().describe("How long it is in force from now to its end"),
+      replicaHours: z
+        .number()
+        .optional()
+        .describe("What it asks for in those hours. For a factor, an estimate from the forecast of the next two days"),
+    })
+    .optional()
+    .describe("For a new override that recurs"),
   applies: oneOf(["now", "next-tick"]),
   warnings: z.array(z.string()),
 });

@@ -40,6 +40,8 @@ export interface OperatorConfig extends TenantLimits {
   reserved?: ReadonlyMap<string, number> | undefined;
   grants?: Grants | undefined;
   metricDelay: Seconds;
+  /** The zone of a target that has no `timezone` and no cron trigger. */
+  timezone?: string | undefined;
 }
 
 export interface TickConfig extends OperatorConfig {

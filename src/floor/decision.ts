@@ -66,6 +66,8 @@ const decisionSchema = z.object({
   wanted: z.int().nonnegative(),
   reason: z.enum(REASONS),
   message: z.string(),
+  /** The override that settled the floor, if one did. */
+  overrideId: z.string().optional(),
   expected: expectationSchema.optional(),
   /** In order. Absent when the floor is the desired replicas. */
   steps: z.array(stepSchema).readonly().optional(),

@@ -70,10 +70,18 @@ export function describeDecision(
   constraints: LiveConstraints,
   settings: Settings,
 ): Decision {
-  const { floor, wanted, steps } = resolution;
+  const { floor, wanted, steps, by } = resolution;
   const { reason, message } = steps.reduce<Why>(
     (why, step) => reworded(why, step, resolution, constraints, settings),
     desired,
   );
-  return { ...desired, floor, wanted, reason, message, ...(steps.length > 0 && { steps }) };
+  return {
+    ...desired,
+    floor,
+    wanted,
+    reason,
+    message,
+    ...(steps.length > 0 && { steps }),
+    ...(by && { overrideId: by.override.id }),
+  };
 }

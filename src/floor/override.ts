@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { localDateTime } from "../series/calendar.ts";
-import { occurrencesIn, recurrenceSchema } from "../series/recurrence.ts";
+import { occurrencesIn, type Recurrence, recurrenceSchema } from "../series/recurrence.ts";
 import { DAY, type Instant, type Seconds, type TimeRange } from "../series/time.ts";
 import type { Reason } from "./decision.ts";
 import { HISTORY_SPAN } from "./fit/fit.ts";
@@ -17,18 +17,26 @@ const common = z.object({
 
 export const overrideSchema = z.discriminatedUnion("kind", [
   common.extend({ kind: z.literal("hold"), replicas: z.int().positive(), recurrence: recurrenceSchema.optional() }),
-  common.extend({ kind: z.literal("scale"), factor: z.number().nonnegative() }),
+  common.extend({
+    kind: z.literal("scale"),
+    factor: z.number().nonnegative(),
+    recurrence: recurrenceSchema.optional(),
+  }),
   common.extend({ kind: z.literal("suspend") }),
   common.extend({ kind: z.literal("exclude") }),
 ]);
 
 export type Override = z.infer<typeof overrideSchema>;
 
-/** One range of time that an override covers. Only a recurring hold has more than one. */
+/** One range of time that an override covers. Only one that recurs has more than one. */
 export interface Occurrence extends TimeRange {
   override: Override;
   /** When it begins to bear on the floor: one lead time before `from`, if it adds replicas. */
   actsFrom: Instant;
+}
+
+export function findRecurrence(override: Override): Recurrence | undefined {
+  return "recurrence" in override ? override.recurrence : undefined;
 }
 
 /** When an override no longer bears on anything. An exclusion does while a fit still reads its range. */
@@ -57,7 +65,7 @@ export function listOccurrences(overrides: readonly Override[], range: TimeRange
     const early = addsReplicas ? leadTime : 0;
     const within = { from: Math.max(range.from, override.from), to: Math.min(range.to + early, override.to) };
     if (override.kind === "exclude" || within.from >= within.to) return [];
-    const recurrence = override.kind === "hold" ? override.recurrence : undefined;
+    const recurrence = findRecurrence(override);
     return (recurrence ? occurrencesIn(recurrence, within) : [override]).map((occurrence) => {
       const from = Math.max(occurrence.from, override.from);
       return { override, from, to: Math.min(occurrence.to, override.to), actsFrom: from - early };
@@ -77,8 +85,8 @@ interface Overridden {
 }
 
 /**
- * Scales, then holds, so that a hold wins. A factor above 1 only adds and one below 1 only takes away. Where a
- * factor that starts early meets the one before it, the larger wins. It multiplies the `usual` load, since the live
+ * Scales, then holds, so that a hold wins. A factor above 1 only adds and one below 1 only takes away. Where
+ * two factors meet, the larger wins. It multiplies the `usual` load, since the live
  * level would feed back during the launch itself.
  */
 export function overrideWanted(
@@ -119,7 +127,7 @@ function describeEffect(override: Override): string {
   }
 }
 
-/** The sentence of a decision that an override settled. A recurring hold passes the occurrence that is due. */
+/** The sentence of a decision that an override settled. One that recurs passes the occurrence that is due. */
 export function explainOverride(override: Override, timezone: string, { from, to }: TimeRange = override): string {
   const when = `from ${localDateTime(from, timezone)} to ${localDateTime(to, timezone)} ${timezone}`;
   return `${describeEffect(override)} ${when}: ${override.reason} (asked by ${override.caller})`;
@@ -128,8 +136,19 @@ export function explainOverride(override: Override, timezone: string, { from, to
 /** The scope of the switch that suspends every target. */
 export const EVERYTHING = "*";
 
+/** The scope of every target of a namespace, also those that opt in later. No target has a `*` in its name. */
+export const toNamespaceScope = (namespace: string): string => `${namespace}/*`;
+
+/** The namespace, if `scope` is a whole one. */
+export const parseNamespaceScope = (scope: string): string | undefined => /^(.+)\/\*$/.exec(scope)?.[1];
+
+/** `scope` and those that hold it, the widest first. */
+export function listScopes(scope: string): string[] {
+  return [...new Set([EVERYTHING, scope.replace(/\/.*/, "/*"), scope])];
+}
+
 /** Anything longer belongs in an annotation, where it is reviewed and cannot be forgotten. */
 export const MAX_LENGTH: Seconds = 31 * DAY;
 
-/** How far ahead anything may end, so that a recurring hold is looked at once a year. */
+/** How far ahead anything may end, so that what recurs is looked at once a year. */
 export const MAX_REACH: Seconds = 366 * DAY;

@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import type { OverrideView, planReply } from "../api-client/schemas.ts";
 import { getFit } from "../floor/fit/store.ts";
-import { EVERYTHING, findExpiry, listOccurrences, type Override } from "../floor/override.ts";
+import { findExpiry, listOccurrences, listScopes, type Override, parseNamespaceScope } from "../floor/override.ts";
 import type { Plan } from "../floor/plan/plan.ts";
 import type { PlannedFloor } from "../floor/plan/planned-floors.ts";
 import type { ItemTable } from "../platform/ports.ts";
@@ -30,12 +30,13 @@ export interface TargetOutlook {
   fittedAt: Instant | undefined;
   forecast: ForecastPoint[];
   floors: PlannedFloor[];
-  overrides: Override[];
+  overrides: ScopedOverride[];
 }
 
 export function unknownTarget(id: TargetId): Refusal {
-  const message = `forewarm has no target ${id}. A ScaledObject appears one tick after it is annotated forewarm.dev/mode. Flux removes that annotation unless it is in Git`;
-  return new Refusal("unknown-target", message, { field: "name" });
+  const namespace = parseNamespaceScope(id);
+  const message = `forewarm has no target ${namespace ? `in the namespace ${namespace}` : id}. A ScaledObject appears one tick after it is annotated forewarm.dev/mode. Flux removes that annotation unless it is in Git`;
+  return new Refusal("unknown-target", message, { field: namespace ? "namespace" : "name" });
 }
 
 /** A warning if the last tick is over 5 minutes old. */
@@ -62,11 +63,11 @@ export async function requireStatus(table: ItemTable, id: TargetId): Promise<Sta
   return status;
 }
 
-/** The scope's own overrides and the suspensions of everything, without those that have ended. */
+/** The overrides of a scope and of those that hold it, without those that have ended. */
 export async function readOverridesAffecting(table: ItemTable, scope: Scope, now: Instant): Promise<ScopedOverride[]> {
   const read = async (from: Scope): Promise<ScopedOverride[]> =>
     (await getOverrides(table, from)).map((override) => ({ scope: from, override }));
-  const found = await Promise.all([...new Set([EVERYTHING, scope])].map(read));
+  const found = await Promise.all(listScopes(scope).map(read));
   return found.flat().filter(({ override }) => now < findExpiry(override));
 }
 
@@ -91,6 +92,6 @@ export async function readOutlook(table: ItemTable, id: TargetId, now: Instant):
     fittedAt: fit?.model.fittedAt,
     forecast: fit ? forecastIn(fit.plan, range) : [],
     floors: floorsAhead(status, fit?.plan, overrides, range),
-    overrides,
+    overrides: scoped,
   };
 }

@@ -1,11 +1,13 @@
 import type { OverrideRequest } from "../api-client/schemas.ts";
-import { EVERYTHING, overrideSchema } from "../floor/override.ts";
+import { EVERYTHING, overrideSchema, parseNamespaceScope } from "../floor/override.ts";
 import type { Log, StorePorts } from "../platform/ports.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { isoTime } from "../series/time.ts";
-import { getStatus } from "../status/store.ts";
+import type { Status } from "../status/status.ts";
+import { getStatus, listStatuses } from "../status/store.ts";
 import { readOutlook, unknownTarget } from "./outlook.ts";
-import { checkCeiling, checkRoom, checkTimes, listCaveats, resolveRange, warnOfExcess } from "./rules.ts";
+import { previewOverride, type Schedule } from "./preview.ts";
+import { checkCeiling, checkRoom, checkTimes, listCaveats, resolveRange } from "./rules.ts";
 import { type Entry, type Scope, saveEntry } from "./store.ts";
 
 export interface OverrideChange {
@@ -45,6 +47,7 @@ export interface Outcome {
   changed: boolean;
   /** Whether this request started a tick. If not, the next scheduled one reads the change. */
   applies: "now" | "next-tick";
+  schedule?: Schedule | undefined;
   warnings: string[];
 }
 
@@ -68,11 +71,23 @@ async function announce(
   }
 }
 
+/** A factor is previewed for up to this many targets, since each one's model must be read. */
+const MAX_PREVIEWED = 100;
+
+/** The targets of a namespace, or the one that `scope` names. */
+async function readStatuses({ table }: StorePorts, scope: Scope): Promise<Status[]> {
+  const namespace = parseNamespaceScope(scope);
+  if (namespace) return (await listStatuses(table, namespace)).entries;
+  const status = scope === EVERYTHING ? undefined : await getStatus(table, scope);
+  return status ? [status] : [];
+}
+
 export async function createOverride(ports: OverridePorts, creation: Creation): Promise<Outcome> {
   const { scope, id, caller, request, fingerprint, requestId } = creation;
   const now = Math.floor(ports.clock.now());
-  const status = scope === EVERYTHING ? undefined : await getStatus(ports.table, scope);
-  const outlook = status && request.kind === "scale" ? await readOutlook(ports.table, scope, now) : undefined;
+  const statuses = await readStatuses(ports, scope);
+  const scaled = request.kind === "scale" && statuses.length <= MAX_PREVIEWED ? statuses : [];
+  const outlooks = await Promise.all(scaled.map(({ target }) => readOutlook(ports.table, target, now)));
   const entry = await saveEntry(ports, scope, now, (entries) => {
     const earlier = entries.find(({ override }) => override.id === id);
     if (earlier?.fingerprint === fingerprint) return earlier;
@@ -80,18 +95,17 @@ export async function createOverride(ports: OverridePorts, creation: Creation): 
       const message = `This idempotency key made override ${id}, from a different request`;
       throw new Refusal("key-reused", message, { field: "Idempotency-Key" });
     }
-    if (scope !== EVERYTHING && !status) throw unknownTarget(scope);
+    if (scope !== EVERYTHING && statuses.length === 0) throw unknownTarget(scope);
     const override = overrideSchema.parse({ ...request, ...resolveRange(request, now), id, caller, createdAt: now });
     checkTimes(override, request.to === undefined ? "duration" : "to", now);
-    if (status) checkCeiling(override, status);
+    for (const status of statuses) checkCeiling(override, status);
     checkRoom(override, entries, now);
     return { override, fingerprint, requestId };
   });
-  const warnings = [
-    status ? listCaveats(entry.override, status) : [],
-    outlook ? warnOfExcess(entry.override, outlook) : [],
-  ];
-  return { ...(await announce(ports, "created", creation, entry)), warnings: warnings.flat() };
+  const outcome = await announce(ports, "created", creation, entry);
+  const { schedule, warnings } = previewOverride(entry.override, outlooks, now);
+  const caveats = statuses.flatMap((status) => listCaveats(entry.override, status));
+  return { ...outcome, schedule, warnings: [...caveats, ...warnings] };
 }
 
 /** No limit applies and the target need not exist, so that every override can be undone. */

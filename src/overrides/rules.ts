@@ -1,12 +1,19 @@
 import type { OverrideRequest } from "../api-client/schemas.ts";
 import { HISTORY_SPAN } from "../floor/fit/fit.ts";
-import { findExpiry, MAX_LENGTH, MAX_REACH, type Override, suspensionAt } from "../floor/override.ts";
+import {
+  findExpiry,
+  findRecurrence,
+  listOccurrences,
+  MAX_LENGTH,
+  MAX_REACH,
+  type Override,
+  suspensionAt,
+} from "../floor/override.ts";
 import { invalid, Refusal } from "../platform/refusal.ts";
 import { formatDuration } from "../series/duration.ts";
 import { checkRecurrence } from "../series/recurrence.ts";
-import { DAY, type Instant, isoTime, type TimeRange } from "../series/time.ts";
+import { type Instant, isoTime, type TimeRange } from "../series/time.ts";
 import type { Status } from "../status/status.ts";
-import type { TargetOutlook } from "./outlook.ts";
 import { type Entry, endOfEntry, REMEMBERED_FOR } from "./store.ts";
 
 /** The most in one scope that have not ended. With the limit on writes, it keeps the item under DynamoDB's 400 KB. */
@@ -39,7 +46,7 @@ export function checkTimes(override: Override, end: "to" | "duration", now: Inst
   }
   if (to <= from) throw refuse(`The end, ${isoTime(to)}, must be after the start, ${isoTime(from)}`);
 
-  const recurrence = kind === "hold" ? override.recurrence : undefined;
+  const recurrence = findRecurrence(override);
   if (!recurrence && to - from > MAX_LENGTH) {
     throw refuse(`An override that does not recur may last ${formatDuration(MAX_LENGTH)} at most`);
   }
@@ -55,17 +62,24 @@ export function checkCeiling(override: Override, { target, ceiling }: Status): v
   throw new Refusal("above-maximum", message, { field: "replicas" });
 }
 
+/** When two factors are first in force together. It looks 31 days ahead, which covers any factor that does not recur. */
+function findOverlap(one: Override, other: Override, now: Instant): Instant | undefined {
+  if (one.kind !== "scale" || other.kind !== "scale") return undefined;
+  const from = Math.max(one.from, other.from, now);
+  const both = listOccurrences([one, other], { from, to: from + MAX_LENGTH }, 0).sort((a, b) => a.from - b.from);
+  return both.find((each, i) => each.override !== both[i - 1]?.override && each.from < (both[i - 1]?.to ?? 0))?.from;
+}
+
 /** Checks a new override against the others of its scope. */
 export function checkRoom(override: Override, entries: readonly Entry[], now: Instant): void {
   const standing = entries
     .filter((entry) => entry.cancelledAt === undefined && now < endOfEntry(entry))
     .map((entry) => entry.override);
-  const overlaps = ({ kind, from, to }: Override): boolean =>
-    kind === "scale" && from < override.to && override.from < to;
-  const overlapping = override.kind === "scale" ? standing.find(overlaps) : undefined;
-  if (overlapping) {
-    const message = `Override ${overlapping.id} already scales the forecast from ${isoTime(overlapping.from)} to ${isoTime(overlapping.to)}`;
-    throw new Refusal("overlapping-scale", `${message}. Cancel it first`, { field: "from" });
+  for (const other of standing) {
+    const at = findOverlap(override, other, now);
+    if (at === undefined) continue;
+    const message = `Override ${other.id} already scales the forecast at ${isoTime(at)}. Cancel it first`;
+    throw new Refusal("overlapping-scale", message, { field: "from" });
   }
   // An operator must always be able to suspend a target now, so the first suspension in force skips both limits.
   if (suspensionAt([override], now) && !suspensionAt(standing, now)) return;
@@ -98,21 +112,4 @@ export function listCaveats(
     idle && `${target} is ${state}, and this does nothing until that ends: ${message}`,
     kind === "scale" && lacksForecast && `${target} has no forecast in replicas to scale yet. A hold works without one`,
   ].filter((caveat) => caveat !== false);
-}
-
-/** Warns of a factor that needs more than the ceiling. Past the forecast's end, it uses the same times of day. */
-export function warnOfExcess(override: Override, { status, forecast, range }: TargetOutlook): string[] {
-  const { target, ceiling, throughput, buffer = 0 } = status;
-  if (override.kind !== "scale" || ceiling === undefined || throughput === undefined) return [];
-  const { factor, from, to } = override;
-  const step = (forecast[1]?.at ?? 0) - (forecast[0]?.at ?? 0);
-  const covers = (at: Instant): boolean =>
-    to <= range.to ? from < at + step && at < to : (((at - from) % DAY) + DAY) % DAY < to - from;
-  const usual = forecast.reduce((most, { at, p50 }) => (covers(at) ? Math.max(most, p50) : most), 0);
-  const needed = Math.ceil((factor * usual) / throughput) + buffer;
-  if (needed <= ceiling) return [];
-  return [
-    `${factor} times the usual demand needs about ${needed} replicas, but the floor of ${target} stops at ${ceiling}. ` +
-      "Raise maxReplicaCount (and max-floor, if it is set)",
-  ];
 }

@@ -6,7 +6,7 @@ import { Refusal } from "../platform/refusal.ts";
 import { HOUR, type Instant, type Seconds } from "../series/time.ts";
 import type { TargetId } from "../target/target-id.ts";
 
-/** A target, or `EVERYTHING`. */
+/** A target, a namespace as in `media/*`, or `EVERYTHING`. */
 export type Scope = TargetId;
 
 export interface ScopedOverride {
@@ -39,7 +39,8 @@ const entrySchema = z.object({
 
 export type Entry = z.infer<typeof entrySchema>;
 
-const ledgerSchema = z.object({ version: z.literal(1), entries: z.array(entrySchema) });
+/** Version 2 has a factor that recurs. A release that knows only version 1 would apply that factor without a break. */
+const ledgerSchema = z.object({ version: z.literal([1, 2]), entries: z.array(entrySchema) });
 
 const toKey = (scope: Scope): Key => ({ partition: OVERRIDES, sort: scope });
 
@@ -123,9 +124,10 @@ export async function saveEntry(
     }
 
     const entries = [...retained(all, stored).filter(({ override }) => override.id !== entry.override.id), entry];
+    const version = entries.some(({ override }) => override.kind === "scale" && override.recurrence) ? 2 : 1;
     const next: Item = {
       ...toKey(scope),
-      body: JSON.stringify(ledgerSchema.parse({ version: 1, entries })),
+      body: JSON.stringify(ledgerSchema.parse({ version, entries })),
       revision: (item?.revision ?? 0) + 1,
       expiresAt: Math.ceil(Math.max(...entries.map(endOfEntry)) + REMEMBERED_FOR),
     };

@@ -51,6 +51,12 @@ export function startsADay({ cron }: Recurrence): number {
   return schedules.memo(cron).timesOfDay.length;
 }
 
+/** Whether it names days of the month and of the week. Cron then takes a day that matches either, unless a + joins them. */
+export function mixesDayFields({ cron }: Recurrence): boolean {
+  const { starDOM, starDOW, useAndLogic } = new CronPattern(cron, undefined, { mode: "5-part" });
+  return !starDOM && !starDOW && !useAndLogic;
+}
+
 function startsOn(text: string, day: DayNumber): WallTime[] {
   const { timesOfDay, occursOn } = schedules.memo(text);
   return occursOn.memo(day) ? timesOfDay.map((time) => day * DAY + time) : [];
@@ -79,7 +85,7 @@ export function checkRecurrence({ cron, timezone, duration }: Recurrence, range:
   if (cron.includes(":")) return form;
   try {
     const first = nextStart(parseCron(cron), wallTime(range.from - duration, timezone));
-    if (first >= wallTime(range.to, timezone)) return "never occurs between the hold's start and its end";
+    if (first >= wallTime(range.to, timezone)) return "never occurs between the override's start and its end";
     const tooOften = startsOn(cron, Math.floor(first / DAY)).length > MAX_STARTS_A_DAY;
     return tooOften ? `may occur at most ${MAX_STARTS_A_DAY} times a day` : undefined;
   } catch (error) {

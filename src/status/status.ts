@@ -38,6 +38,7 @@ export const statusSchema = z.object({
   readyReplicas: count.optional(),
   reason: z.enum(REASONS),
   message: z.string(),
+  overrideId: z.string().optional(),
   leadTime: z.number().optional(),
   /** Messages a second for each replica, annotated or measured. */
   throughput: z.number().optional(),
@@ -46,6 +47,7 @@ export const statusSchema = z.object({
   settings: originsSchema.optional(),
   timezone: z.string().optional(),
   nextChange: z.object({ at: z.number(), floor: count }).optional(),
+  monthlyPeak: z.object({ pattern: z.string(), at: z.number() }).optional(),
   /** Its pool and the target that it spills to, for a tick that cannot list its kind. They are not served. */
   pool: z.string().optional(),
   spillsTo: z.string().optional(),

@@ -53,7 +53,11 @@ export function readObjectPause(object: TargetObject): Pause {
 }
 
 /** As `readTarget`, but the base may be outside the object's limits. */
-export function readUnchecked(object: TargetObject, workload?: Workload): Target {
+export function readUnchecked(
+  object: TargetObject,
+  workload?: Workload,
+  defaultZone = DEFAULT_SETTINGS.timezone,
+): Target {
   const { namespace, annotations: texts = {} } = object.metadata;
   const annotations = readAnnotations(texts);
   const kind = findKind(object);
@@ -70,6 +74,7 @@ export function readUnchecked(object: TargetObject, workload?: Workload): Target
     annotated ?? (sqsTriggers.length > 0 ? undefined : inferDemand(kind.triggers(object), namespace, workload));
   // Workers take from their queue, whatever they are scaled on.
   const routing = demand && isQueue(demand) && ({ routing: "shared-queue" } as const);
+  const timezone = scaling.triggers.find((trigger) => trigger.signal === "cron")?.timezone ?? defaultZone;
   return {
     id: identifyTarget(object),
     namespace,
@@ -81,13 +86,13 @@ export function readUnchecked(object: TargetObject, workload?: Workload): Target
     gpus: workload && countGpus(workload),
     minimum,
     pause: readObjectPause(object),
-    settings: withAnnotations(annotations, { ...DEFAULT_SETTINGS, ...routing, base: minimum.base, scaling }),
+    settings: withAnnotations(annotations, { ...DEFAULT_SETTINGS, ...routing, timezone, base: minimum.base, scaling }),
   };
 }
 
 /** Reads an object of any kind, opted in or not. Throws `InvalidTarget`, with a message for its owner. */
-export function readTarget(object: TargetObject, workload?: Workload): Target {
-  const target = readUnchecked(object, workload);
+export function readTarget(object: TargetObject, workload?: Workload, defaultZone?: string): Target {
+  const target = readUnchecked(object, workload, defaultZone);
   const { base, scaling } = target.settings;
   if (base > scaling.maxReplicas) {
     const field = target.annotations["base-replicas"] === undefined ? minimumField(object) : `${PREFIX}base-replicas`;

@@ -14,6 +14,7 @@ const NAMES = new Map([
   [shapes.decisionViewSchema, "Decision"],
   [shapes.overrideViewSchema, "Override"],
   [shapes.overrideRequestSchema, "OverrideRequest"],
+  [shapes.namespaceRequestSchema, "NamespaceOverrideRequest"],
   [shapes.suspensionRequestSchema, "SuspensionRequest"],
   [shapes.targetsReply, "TargetsReply"],
   [shapes.targetReply, "TargetReply"],

@@ -66,6 +66,9 @@ spec:
             {{- with $grants }}
             - {{ printf "--grants=%s" (join "," .) | quote }}
             {{- end }}
+            {{- with .Values.timezone }}
+            - --timezone={{ . }}
+            {{- end }}
             {{- with .Values.metricDelay }}
             - --metric-delay={{ . }}
             {{- end }}

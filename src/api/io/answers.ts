@@ -1,6 +1,6 @@
 import type * as z from "zod";
 import * as shapes from "../../api-client/schemas.ts";
-import { EVERYTHING, findExpiry } from "../../floor/override.ts";
+import { EVERYTHING, findExpiry, parseNamespaceScope } from "../../floor/override.ts";
 import { readOutlook, readOverridesAffecting, requireStatus, viewOverride } from "../../overrides/outlook.ts";
 import { cancelOverride, createOverride, type Outcome, type OverridePorts } from "../../overrides/overrides.ts";
 import { listOverrides, type Scope } from "../../overrides/store.ts";
@@ -23,9 +23,9 @@ type Answer<Schema extends z.ZodType> = Promise<Omit<z.output<Schema>, "now">>;
 /** A list covers the namespace in the path, or else the whole fleet. A cursor from another namespace is refused. */
 function parseListing(call: Call): [namespace: string | undefined, paging: Paging] {
   const { namespace } = call.path;
-  if (namespace !== undefined)
-    return [namespace, parsePaging(call, (after) => splitId(after)?.namespace === namespace)];
-  return [undefined, parsePaging(call, (after) => after === EVERYTHING || splitId(after) !== undefined)];
+  const findOwner = (after: string): string | undefined => parseNamespaceScope(after) ?? splitId(after)?.namespace;
+  if (namespace !== undefined) return [namespace, parsePaging(call, (after) => findOwner(after) === namespace)];
+  return [undefined, parsePaging(call, (after) => after === EVERYTHING || findOwner(after) !== undefined)];
 }
 
 const toCursor = (after: string | undefined): string | undefined => after && Buffer.from(after).toString("base64url");
@@ -119,10 +119,8 @@ function viewChange(
 
 export async function create(ports: OverridePorts, call: Call): Answer<typeof shapes.changeReply> {
   const { scope, caller, requestId, now } = call;
-  const request = parseBody<shapes.OverrideRequest>(
-    call,
-    scope === EVERYTHING ? shapes.suspensionRequestSchema : shapes.overrideRequestSchema,
-  );
+  const wide = scope === EVERYTHING ? shapes.suspensionRequestSchema : shapes.namespaceRequestSchema;
+  const request = parseBody<shapes.OverrideRequest>(call, splitId(scope) ? shapes.overrideRequestSchema : wide);
   const creation = { scope, request, caller, requestId, ...identify(call, scope, request) };
   return viewChange(await createOverride(ports, creation), scope, now);
 }

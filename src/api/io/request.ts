@@ -3,7 +3,7 @@ import type { IncomingMessage } from "node:http";
 import type { APIGatewayProxyEventV2, Context } from "aws-lambda";
 import type * as z from "zod";
 import { time } from "../../api-client/schemas.ts";
-import { EVERYTHING } from "../../floor/override.ts";
+import { EVERYTHING, toNamespaceScope } from "../../floor/override.ts";
 import type { Scope } from "../../overrides/store.ts";
 import type { Paging } from "../../platform/items.ts";
 import { invalid } from "../../platform/refusal.ts";
@@ -53,13 +53,14 @@ export async function readBody(request: Request): Promise<Buffer> {
   return body;
 }
 
-/** Checks every name in a path, and gives the target that it names, or `EVERYTHING` if it names none. */
+/** Checks every name in a path, and gives the target or namespace that it names, or `EVERYTHING` if it names neither. */
 export function parseScope({ namespace, name, id }: Call["path"]): Scope {
   const complaint = "must be a name that Kubernetes allows";
   if (namespace !== undefined && !NAMESPACE_FORM.test(namespace)) throw invalid("namespace", complaint);
   if (name !== undefined && !splitId(`${namespace}/${name}`)) throw invalid("name", complaint);
   if (id !== undefined && !/^[0-9a-z]{1,64}$/.test(id)) throw invalid("id", "must be the id of an override");
-  return name === undefined ? EVERYTHING : `${namespace}/${name}`;
+  if (namespace === undefined) return EVERYTHING;
+  return name === undefined ? toNamespaceScope(namespace) : `${namespace}/${name}`;
 }
 
 /** `belongs` says whether a cursor could have come from this list. */

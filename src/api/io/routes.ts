@@ -67,6 +67,19 @@ export const ROUTES: readonly Route[] = [
     summary: "List the overrides of a namespace",
   },
   {
+    ...CREATE,
+    path: `${NAMESPACE}/overrides`,
+    name: "createNamespaceOverride",
+    summary: "Scale or suspend every target of a namespace",
+    body: shapes.namespaceRequestSchema,
+  },
+  {
+    ...CANCEL,
+    path: `${NAMESPACE}/overrides/{id}`,
+    name: "cancelNamespaceOverride",
+    summary: "Cancel an override of a whole namespace",
+  },
+  {
     method: "GET",
     path: TARGET,
     name: "getTarget",
@@ -126,7 +139,7 @@ export const ROUTES: readonly Route[] = [
     ...LIST_SCOPE,
     path: `${TARGET}/overrides`,
     name: "listTargetOverrides",
-    summary: "List a target's overrides, and any suspension of everything",
+    summary: "List a target's overrides, its namespace's, and any suspension of everything",
   },
   {
     ...CREATE,

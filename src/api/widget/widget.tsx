@@ -1,7 +1,14 @@
 import type { Child } from "hono/jsx";
 import * as z from "zod";
 import type { OverrideView } from "../../api-client/schemas.ts";
-import { decisionRows, isInForce, overrideCells, overrideInBrief } from "../../api-client/status-text.ts";
+import {
+  cancelLines,
+  decisionRows,
+  describeMonthlyPeak,
+  isInForce,
+  overrideCells,
+  overrideInBrief,
+} from "../../api-client/status-text.ts";
 import { describeStaleness, readOutlook, type TargetOutlook, viewOverride } from "../../overrides/outlook.ts";
 import { UnreadableOverrides } from "../../overrides/store.ts";
 import type { StorePorts } from "../../platform/ports.ts";
@@ -80,20 +87,30 @@ function table(head: readonly string[], rows: readonly string[][], { theme, widt
   return <table style="width:100%;margin-top:12px;border-collapse:collapse;font-size:13px">{body}</table>;
 }
 
-function heading({ status, range }: TargetOutlook, inForce: OverrideView[], { theme, timezone }: Canvas): Child {
-  const { target, floor, mode, base, leadTime, nextChange, message, warnings } = status;
+function heading(
+  { status, range, floors }: TargetOutlook,
+  overrides: OverrideView[],
+  { theme, timezone }: Canvas,
+): Child {
+  const { target, floor, mode, base, leadTime, monthlyPeak, message, warnings } = status;
+  // The status may be older than an override, so the next change is read from the floors that the chart draws.
+  const nextChange = floors.find((change) => change.floor !== floor);
   const facts = [
     status.state,
     base !== undefined && `base ${base}`,
     leadTime !== undefined && `lead time ${formatDuration(leadTime)}`,
     nextChange && `next ${nextChange.floor} at ${localDateTime(nextChange.at, timezone)}`,
+    monthlyPeak && `monthly peak ${describeMonthlyPeak(monthlyPeak, timezone)}`,
     mode === "observe" && "observe mode: nothing is patched",
     `times in ${timezone}`,
   ];
   return [
     title(`${target}: floor ${mode === "observe" ? "would be " : ""}${floor}`),
     line(message, theme.text),
-    ...inForce.map((override) => line(`In force: ${overrideInBrief(override)} (${override.reason})`, theme.override)),
+    ...overrides
+      .filter(isInForce)
+      .map((override) => line(`In force: ${overrideInBrief(override)} (${override.reason})`, theme.override)),
+    ...cancelLines([status], overrides).map((command) => line(command, theme.override)),
     line(facts.filter(Boolean).join(" · "), theme.faint),
     ...[describeStaleness(status, range.from) ?? [], warnings].flat().map((warning) => line(warning, theme.alert)),
   ];
@@ -109,10 +126,10 @@ async function targetPage(ports: StorePorts, target: string, look: Look): Promis
       listDecisions(ports.table, target, { limit: DECISIONS_SHOWN }),
     ]);
     const canvas = { ...look, timezone: outlook.status.timezone ?? "UTC" };
-    const overrides = outlook.overrides.map((override) => viewOverride({ scope: target, override }, now));
+    const overrides = outlook.overrides.map((each) => viewOverride(each, now));
     const overrideRows = overrides.map((override) => overrideCells(override, canvas.timezone));
     return [
-      heading(outlook, overrides.filter(isInForce), canvas),
+      heading(outlook, overrides, canvas),
       outlookChart(outlook, past, canvas),
       table(["Override", "State", "From", "To", "Why"], overrideRows, look),
       table(["Decided", "Floor", "Reason", "Why"], decisionRows(decisions.entries, canvas.timezone), look),

@@ -4,6 +4,7 @@ import { relearn } from "../../calibrate/live/relearn.ts";
 import { explainNoDemand, explainShortRetention, readArrivals, visibleRange } from "../../demand/arrivals.ts";
 import { HISTORY_SPAN } from "../../floor/fit/fit.ts";
 import { describeFleet, isSameFleet } from "../../floor/fit/fleet-change.ts";
+import { updateSummary } from "../../floor/fit/hourly-summary.ts";
 import { listModelWarnings } from "../../floor/fit/model.ts";
 import { type Fit, getFit, putFit } from "../../floor/fit/store.ts";
 import { listExclusions, type Override } from "../../floor/override.ts";
@@ -48,13 +49,13 @@ export function openLearned(stored: Fit | undefined, source: DemandSource | unde
 
 async function fitObject(
   ports: FitPorts,
-  { metricDelay, grants }: OperatorConfig,
+  { metricDelay, grants, timezone }: OperatorConfig,
   object: TargetObject,
 ): Promise<void> {
   const { cluster, demand, table, clock, log, compute = IN_PROCESS } = ports;
   const now = clock.now();
   const workload = await readWorkload(cluster, object);
-  const target = readTarget(object, workload);
+  const target = readTarget(object, workload, timezone);
   const { source, withheld } = (await findConfinedSource(ports, { object, target, workload, grants })) ?? {};
   if (!source || withheld) return;
   const [saved, overrides, stored] = await Promise.all([
@@ -75,8 +76,14 @@ async function fitObject(
   const isAlike =
     stored?.source === identity.source && stored.inputs === identity.inputs && isSameFleet(stored.fleet, fleet);
   const previous = isAlike ? stored.model : undefined;
+  const excluded = listExclusions(overrides);
+  const update = { id: target.id, source: identity.source, arrivals, excluded, settings, now };
+  const summary = await updateSummary(table, update, (error) =>
+    log.warn("The hourly summary could not be stored", { target: target.id, error: errorMessage(error) }),
+  );
   const { model, plan } = await compute.fit({
-    history: without(arrivals, listExclusions(overrides)),
+    history: without(arrivals, excluded),
+    summary,
     now,
     settings,
     previous,

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { ValueReader } from "../../target/annotations.ts";
+import { ANNOTATIONS, type ValueReader } from "../../target/annotations.ts";
 import { GRANTS, METRIC_DELAY, POOLS, PRIORITIES, SHARES } from "../../target/operator-values.ts";
 import { DEFAULT_SETTINGS } from "../../target/settings.ts";
 import { NAMESPACE_FORM } from "../../target/target-id.ts";
@@ -45,6 +45,7 @@ export const operatorVariables = z.object({
   FOREWARM_PRIORITIES: readAs(PRIORITIES).optional(),
   FOREWARM_SHARES: readAs(SHARES).optional(),
   FOREWARM_GRANTS: readAs(GRANTS).optional(),
+  FOREWARM_TIMEZONE: readAs(ANNOTATIONS.timezone).optional(),
   FOREWARM_METRIC_DELAY: readAs(METRIC_DELAY).default(DEFAULT_SETTINGS.metricDelay),
 });
 

@@ -2,8 +2,10 @@ import { readSpillTarget } from "../../capacity/overflow-links.ts";
 import { findThroughput } from "../../fleet/fleet.ts";
 import type { Reason } from "../../floor/decision.ts";
 import { listModelWarnings } from "../../floor/fit/model.ts";
+import { findRecurrence } from "../../floor/override.ts";
 import { PLAN_HORIZON } from "../../floor/plan/plan.ts";
 import { toDesired } from "../../floor/resolve.ts";
+import { nextMonthlyPeak } from "../../forecast/monthly.ts";
 import { startsADay } from "../../series/recurrence.ts";
 import { DAY, HOUR, isoTime } from "../../series/time.ts";
 import { floorsAhead } from "../../status/floors-ahead.ts";
@@ -76,15 +78,13 @@ function warningsAbout({ basis, putOff, orderWarning }: Written): string[] {
   ].filter((warning) => warning !== undefined);
 }
 
-/** The search for the next change covers at most this many starts of recurring holds, so that no target slows a tick. */
+/** The search for the next change covers at most this many starts of recurring overrides, so that no target slows a tick. */
 const MAX_STARTS = 400;
 
 function findNextChange(status: Status, { basis }: Written): Status["nextChange"] {
   if (!basis) return undefined;
   const { at, floor } = status;
-  const starts = basis.overrides.map((each) =>
-    each.kind === "hold" && each.recurrence ? startsADay(each.recurrence) : 0,
-  );
+  const starts = basis.overrides.flatMap((each) => findRecurrence(each) ?? []).map(startsADay);
   const span = Math.min(PLAN_HORIZON - HOUR, (DAY * MAX_STARTS) / starts.reduce((sum, count) => sum + count, 0));
   const ahead = floorsAhead(status, basis.plan, basis.overrides, { from: at, to: at + span });
   const next = ahead.find((change) => change.at > at && change.floor !== floor);
@@ -110,11 +110,13 @@ function buildStatus(result: Written, concerns: readonly Concern[]): Status {
     readyReplicas: basis?.seen.workload?.status.readyReplicas,
     reason,
     message: shortened(decision.message),
+    overrideId: decision.overrideId,
     leadTime: settings && computeLeadTime(settings),
     throughput: settings?.throughput,
     throughputInTime: settings && findThroughput(settings),
     settings: basis && summarizeOrigins(basis.origins),
     timezone: settings?.timezone,
+    monthlyPeak: basis && nextMonthlyPeak(basis.fit.fit?.model.learned?.monthly ?? [], basis.settings, at),
     pool: ANNOTATIONS.pool.read(readPoolName(after) ?? ""),
     spillsTo: readSpillTarget(after),
     ordered: result.ordered,

@@ -104,7 +104,9 @@ export function decideFrom({ object, saved }: Pick<Decided, "object" | "saved">,
 /** Nothing renews the floor of a target that cannot be decided, so it returns to the base when it expires. */
 function undecided({ object, at, stored }: Gathered, obstacle: Obstacle): Decided {
   const suspension = stored && suspensionAt(stored.overrides, at);
-  const why: Obstacle = suspension ? { reason: "suspended", message: explainOverride(suspension, "UTC") } : obstacle;
+  const why = suspension
+    ? { reason: "suspended" as const, message: explainOverride(suspension, "UTC"), overrideId: suspension.id }
+    : obstacle;
   const due = obstacle.reason === "opted-out" || hasExpired(readableState(object), at);
   const action = stored && !suspension && due && !readObjectPause(object).lowering ? "release" : undefined;
   return { object, decision: asItIs(object, why, at), action, saved: stored?.saved, basis: undefined };

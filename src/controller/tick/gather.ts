@@ -80,7 +80,7 @@ async function readFacts(
 ): Promise<Facts> {
   const { metricDelay } = config;
   const workload = await readWorkload(ports.cluster, object);
-  const target = readTarget(object, workload);
+  const target = readTarget(object, workload, config.timezone);
   checkPool(config, target);
   checkActuator(config.publishesFloors === true, object, target);
   checkWritable(object, target, workload);

@@ -1,5 +1,5 @@
 import { linkOverflow, readSpillTarget, type SpillLink } from "../../capacity/overflow-links.ts";
-import { EVERYTHING } from "../../floor/override.ts";
+import { EVERYTHING, listScopes } from "../../floor/override.ts";
 import { DAY, type Instant, type Seconds } from "../../series/time.ts";
 import { dueRaise, type Status } from "../../status/status.ts";
 import { listStatuses } from "../../status/store.ts";
@@ -76,7 +76,7 @@ function isStripped(object: TargetObject, last: Status | undefined): boolean {
   return !isOurs(object) || (wasRaised && readPoolName(object) !== undefined);
 }
 
-/** Lists a tick's targets: all of them, or `only` one with those that share its pool or its overflow. */
+/** Lists a tick's targets: all of them, or those of the scope `only` with any that share their pools or their overflow. */
 export async function listTargets(
   { actuator, cluster, table, log }: TickPorts,
   only: TargetId,
@@ -99,6 +99,7 @@ export async function listTargets(
   const own = (object: TargetObject): number => urgency(previous.get(identifyTarget(object)), now);
   const groups = grouped(ours.toSorted((a, b) => own(a) - own(b)));
   const present = new Set(ours.map(identifyTarget));
+  const named = [...present].filter((id) => listScopes(id).includes(only));
   const absent = stored.entries.filter(({ target }) => !present.has(target));
   const isMissing = ({ target }: Status): boolean => unknown.has(target) || unlisted.has(locate(target)?.kind.name);
   const missing = absent.filter(isMissing);
@@ -114,7 +115,7 @@ export async function listTargets(
   const hasLeft = (status: Status): boolean =>
     (cluster.covers(status.target) && !isMissing(status)) || now - status.at > ABANDONED_AFTER;
   return {
-    groups: (only === EVERYTHING ? groups : findLinked([only], groups)).filter((group) => !waiting.has(group)),
+    groups: (only === EVERYTHING ? groups : findLinked(named, groups)).filter((group) => !waiting.has(group)),
     spills: linkOverflow(ours),
     previous,
     departed: absent.filter(hasLeft).map(({ target }) => target),

@@ -1,4 +1,4 @@
-import { EVERYTHING, type Override } from "../../floor/override.ts";
+import { listScopes, type Override } from "../../floor/override.ts";
 import { getOverrides } from "../../overrides/store.ts";
 import type { ItemTable } from "../../platform/ports.ts";
 import type { Cluster } from "../../target/cluster.ts";
@@ -35,7 +35,7 @@ export function forOneTick(ports: Ports): TickPorts {
   return { ...ports, actuator, cluster: cached, demand: skippingOutages(demand, clock) };
 }
 
-/** A target's own overrides, and those of the whole stack. */
+/** A target's own overrides, and those of its namespace and of the whole stack. */
 export async function readOverrides(table: ItemTable, id: TargetId): Promise<Override[]> {
-  return (await Promise.all([getOverrides(table, EVERYTHING), getOverrides(table, id)])).flat();
+  return (await Promise.all(listScopes(id).map((scope) => getOverrides(table, scope)))).flat();
 }

@@ -48,8 +48,12 @@ interface SummaryUpdate {
   now: Instant;
 }
 
-/** The target's stored summary, with `arrivals` laid over it. It is written back once a day. */
-export async function updateSummary(table: ItemTable, update: SummaryUpdate): Promise<Series> {
+/** The target's stored summary, with `arrivals` laid over it. It is written back once a day. If that fails, the next fit tries again. */
+export async function updateSummary(
+  table: ItemTable,
+  update: SummaryUpdate,
+  onUnstored: (error: unknown) => void,
+): Promise<Series> {
   const { id, source, arrivals, excluded, settings, now } = update;
   const key = { partition: `target/${id}`, sort: "hours" };
   const stored = openItem(storedSchema, await table.get(key));
@@ -60,7 +64,7 @@ export async function updateSummary(table: ItemTable, update: SummaryUpdate): Pr
   const hasNews = within(summary, { from: older ? seriesEnd(older) : 0, to: now }).values.filter((most) => most >= 0);
   if (hasNews.length >= DAY / HOUR) {
     const body = JSON.stringify({ version: 1, source, roots: pack(takeRoots(summary)) });
-    await table.put({ ...key, body, expiresAt: Math.ceil(now + LIFETIME) });
+    await table.put({ ...key, body, expiresAt: Math.ceil(now + LIFETIME) }).catch(onUnstored);
   }
   return summary;
 }

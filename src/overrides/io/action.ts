@@ -2,13 +2,22 @@ import type * as z from "zod";
 import type { ApiFlags } from "../../api-client/io/flags.ts";
 import { allPages, connect, listPath, show, targetPath } from "../../api-client/io/session.ts";
 import { changeReply, MAX_FACTOR, overridesReply } from "../../api-client/schemas.ts";
-import { ALL, overrideInBrief, overrideLines, relative, scopeName } from "../../api-client/status-text.ts";
+import {
+  ALL,
+  cancelCommand,
+  overrideInBrief,
+  overrideLines,
+  relative,
+  scopeName,
+} from "../../api-client/status-text.ts";
 import { UsageError, warn } from "../../cli/io/errors.ts";
 import { parseTimeFlag } from "../../cli/io/history-input.ts";
+import { parseNamespaceScope } from "../../floor/override.ts";
 import { localDateTime } from "../../series/calendar.ts";
 import { type Instant, isoTime, MINUTE, type Seconds } from "../../series/time.ts";
 import { numberBetween, replicaCount, type ValueReader } from "../../target/annotations.ts";
 import { FLOOR_LIFETIME } from "../../target/patch.ts";
+import { formatNumber } from "../../text/format.ts";
 
 export interface OverrideFlags extends ApiFlags {
   reason: string;
@@ -33,8 +42,12 @@ const WHAT_FOLLOWS: Record<string, string[]> = {
   exclude: ["The model is fitted again without that range."],
 };
 
-const overridesPath = (target: string): string =>
-  target === ALL ? "/v1/suspensions" : `${targetPath(target)}/overrides`;
+/** A namespace may also be written as the API has it, `media/*`, which is the only way to name one called "all". */
+function overridesPath(scope: string): string {
+  if (scope === ALL) return "/v1/suspensions";
+  const namespace = scope.includes("/") ? parseNamespaceScope(scope) : scope;
+  return `${namespace === undefined ? targetPath(scope) : listPath(namespace)}/overrides`;
+}
 
 function argument(name: string, text: string, reader: ValueReader<number>): number {
   const value = reader.read(text);
@@ -54,6 +67,7 @@ function parseTiming({ from, to, for: duration, timezone = "UTC" }: OverrideFlag
 
 function parseRecurringTiming(flags: OverrideFlags): object {
   const { cron, timezone, for: duration, to } = flags;
+  if (cron === undefined) return parseTiming(flags);
   if (!timezone || !duration || !to) {
     throw new UsageError("--cron needs --timezone, --for (how long each time) and --to (when it stops recurring)");
   }
@@ -63,10 +77,25 @@ function parseRecurringTiming(flags: OverrideFlags): object {
   };
 }
 
-function changeLines({ now, override, changed, applies }: Change, zone: string): string[] {
+function scheduleLines({ override, schedule }: Change, zone: string): string[] {
+  if (!schedule) return [];
+  const { next, count, hours, replicaHours } = schedule;
+  const weekday = new Intl.DateTimeFormat("en", { weekday: "short", timeZone: zone });
+  const asked = `${formatNumber(replicaHours ?? 0)} replica-hours`;
+  const estimate =
+    replicaHours === undefined
+      ? "no forecast to count replica-hours from"
+      : `about ${asked}, if demand is as forecast for the next two days`;
+  return [
+    ...next.map((at, i) => `  ${i === 0 ? "next" : "    "}  ${weekday.format(at * 1000)} ${localDateTime(at, zone)}`),
+    `  total ${count === 1 ? "once" : `${count} times`}, ${formatNumber(hours)} h: ${override.kind === "hold" ? asked : estimate}`,
+  ];
+}
+
+function changeLines(change: Change, zone: string): string[] {
+  const { now, override, changed, applies } = change;
   const { id, kind, state, from, to } = override;
-  const target = scopeName(override);
-  const what = `${id} on ${target}: ${overrideInBrief(override)}`;
+  const what = `${id} on ${scopeName(override)}: ${overrideInBrief(override)}`;
   const tick = applies === "now" ? "A tick has been started." : "It is stored, and applies at the next tick.";
   if (state === "cancelled") return changed ? [`Cancelled ${what}`, tick] : [`Already cancelled: ${what}`];
   const when = (time: Instant): string => `${localDateTime(time, zone)} ${zone} (${relative(time, now)})`;
@@ -74,9 +103,10 @@ function changeLines({ now, override, changed, applies }: Change, zone: string):
     `${changed ? "Created" : "Already created:"} ${what}`,
     `  from  ${when(from)}`,
     `  to    ${when(to)}`,
+    ...scheduleLines(change, zone),
     ...(changed ? [tick] : []),
     ...(WHAT_FOLLOWS[kind] ?? []),
-    `To undo: forewarm override cancel ${target} ${id}`,
+    `To undo: ${cancelCommand(override)}`,
   ];
 }
 
@@ -93,13 +123,14 @@ async function create(path: string, fields: object, flags: OverrideFlags): Promi
 
 export function hold(target: string, count: string, flags: OverrideFlags): Promise<void> {
   const replicas = argument("replicas", count, replicaCount("20"));
-  const timing = flags.cron === undefined ? parseTiming(flags) : parseRecurringTiming(flags);
+  const timing = parseRecurringTiming(flags);
   return create(`${targetPath(target)}/overrides`, { kind: "hold", replicas, ...timing }, flags);
 }
 
 export function scale(target: string, times: string, flags: OverrideFlags): Promise<void> {
   const factor = argument("factor", times, numberBetween(0, MAX_FACTOR, "2.5"));
-  return create(`${targetPath(target)}/overrides`, { kind: "scale", factor, ...parseTiming(flags) }, flags);
+  if (target === ALL) throw new UsageError("A factor is for one target or one namespace, not for all");
+  return create(overridesPath(target), { kind: "scale", factor, ...parseRecurringTiming(flags) }, flags);
 }
 
 export function suspend(target: string, flags: OverrideFlags): Promise<void> {

@@ -10,7 +10,15 @@ import {
   targetReply,
   targetsReply,
 } from "../../../api-client/schemas.ts";
-import { decisionRows, factLines, floorLines, overrideLines, targetLines } from "../../../api-client/status-text.ts";
+import {
+  cancelLines,
+  decisionRows,
+  factLines,
+  floorLines,
+  overrideLines,
+  reasonKey,
+  targetLines,
+} from "../../../api-client/status-text.ts";
 import { warn } from "../../../cli/io/errors.ts";
 import { describeStaleness } from "../../../overrides/outlook.ts";
 import { isBroken } from "../../../status/status.ts";
@@ -50,7 +58,13 @@ export async function showTargets(namespace: string | undefined, flags: ApiFlags
     : await overridesIn(client, namespace, targets[0]?.target).catch(
         (error) => void warn(`Overrides are not marked: ${errorMessage(error)}`),
       );
-  show(flags, targetsReply, { now, targets }, targets.length > 0 ? targetLines(targets, overrides ?? [], now) : [none]);
+  const lines = [
+    ...targetLines(targets, overrides ?? [], now),
+    "",
+    ...reasonKey(targets),
+    ...cancelLines(targets, overrides ?? []),
+  ];
+  show(flags, targetsReply, { now, targets }, targets.length > 0 ? lines : [none]);
 
   // When the service has stopped, saying so once is enough.
   const stopped = targets.length > 0 && describeStaleness({ at: Math.max(...targets.map(({ at }) => at)) }, now);

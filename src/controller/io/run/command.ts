@@ -3,7 +3,7 @@ import { type Command, Option } from "commander";
 import { OBJECT_NAME } from "../../../api-client/io/flags.ts";
 import { addClusterFlags, addPrometheusFlag } from "../../../cli/io/cluster-flags.ts";
 import { flag, metricDelayFlag, portFlag } from "../../../cli/io/flags.ts";
-import { type ValueReader, wholeNumberBetween } from "../../../target/annotations.ts";
+import { ANNOTATIONS, type ValueReader, wholeNumberBetween } from "../../../target/annotations.ts";
 import { GRANTS, POOLS, PRIORITIES, SHARES } from "../../../target/operator-values.ts";
 
 const EXAMPLES = `
@@ -51,6 +51,13 @@ export function addRunCommand(program: Command): void {
       flag("--grants <grants>", "what a namespace may read beside its own, such as shop=prometheus:rabbitmq", GRANTS),
     )
     .addOption(metricDelayFlag())
+    .addOption(
+      flag(
+        "--timezone <zone>",
+        "the IANA zone of targets with no timezone annotation and no cron trigger (default: UTC)",
+        ANNOTATIONS.timezone,
+      ),
+    )
     .addOption(
       new Option(
         "--store <folder>",

@@ -40,7 +40,7 @@ const UNPUBLISHED: Publisher = { metrics: async () => {}, events: async () => {}
 export async function setUp(command: Command, output: Output): Promise<Run> {
   const flags = command.opts<RunFlags>();
   const { once, publish, namespace, selector, pools = new Map(), metricDelay = DEFAULT_SETTINGS.metricDelay } = flags;
-  const { reserved, priorities, shares, grants } = flags;
+  const { reserved, priorities, shares, grants, timezone } = flags;
   const { cluster, api, server, connect } = await connectCluster(command);
   const { log } = output;
   // The replicas under a Lease are one writer, even after their store is lost or moved.
@@ -52,7 +52,7 @@ export async function setUp(command: Command, output: Output): Promise<Run> {
   return {
     flags,
     ports: { cluster, demand: connectDemand(api), publisher, clock: systemClock, log },
-    config: { pools, reserved, priorities, shares, grants, metricDelay, writer },
+    config: { pools, reserved, priorities, shares, grants, metricDelay, timezone, writer },
     store: await chooseStore(flags, [server, namespace?.toSorted(), selector], log),
     output,
     connect,
