@@ -73,6 +73,49 @@ paths:
                 $ref: "#/components/schemas/OverridesReply"
         default:
           $ref: "#/components/responses/Problem"
+    post:
+      operationId: createNamespaceOverride
+      summary: Scale or suspend every target of a namespace
+      parameters:
+        - $ref: "#/components/parameters/namespace"
+        - $ref: "#/components/parameters/key"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NamespaceOverrideRequest"
+      responses:
+        "200":
+          description: An earlier request with this key made it
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ChangeReply"
+        "201":
+          description: Created
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ChangeReply"
+        default:
+          $ref: "#/components/responses/Problem"
+  /v1/namespaces/{namespace}/overrides/{id}:
+    delete:
+      operationId: cancelNamespaceOverride
+      summary: Cancel an override of a whole namespace
+      parameters:
+        - $ref: "#/components/parameters/namespace"
+        - $ref: "#/components/parameters/id"
+      responses:
+        "200":
+          description: Success
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ChangeReply"
+        default:
+          $ref: "#/components/responses/Problem"
   /v1/namespaces/{namespace}/targets/{name}:
     get:
       operationId: getTarget
@@ -200,7 +243,7 @@ paths:
   /v1/namespaces/{namespace}/targets/{name}/overrides:
     get:
       operationId: listTargetOverrides
-      summary: List a target's overrides, and any suspension of everything
+      summary: List a target's overrides, its namespace's, and any suspension of everything
       parameters:
         - $ref: "#/components/parameters/namespace"
         - $ref: "#/components/parameters/name"
@@ -414,6 +457,9 @@ components:
             set-aside, opted-out, failed"
         message:
           type: string
+        overrideId:
+          description: The override that settled the floor, if one did
+          type: string
         ceiling:
           description: maxReplicaCount, or max-floor if that is lower
           type: integer
@@ -459,6 +505,18 @@ components:
           required:
             - at
             - floor
+        monthlyPeak:
+          description: The learned monthly peak that is due first, and when it starts
+          type: object
+          properties:
+            pattern:
+              type: string
+            at:
+              type: string
+              format: date-time
+          required:
+            - pattern
+            - at
         warnings:
           type: array
           items:
@@ -507,7 +565,7 @@ components:
           type: string
         target:
           type: string
-          description: NAMESPACE/NAME, or * for the switch that suspends everything
+          description: NAMESPACE/NAME, NAMESPACE/* for a whole namespace, or * for the switch that suspends everything
         kind:
           type: string
           description: "One of: hold, scale, suspend, exclude"
@@ -588,7 +646,7 @@ components:
                 cron:
                   type: string
                   maxLength: 200
-                  description: Five fields
+                  description: Five fields. As the day of the month, L is the last day, and LW the last from Monday to Friday
                 timezone:
                   type: string
                 duration:
@@ -631,6 +689,25 @@ components:
               type: number
               minimum: 0
               maximum: 100
+            recurrence:
+              type: object
+              properties:
+                cron:
+                  type: string
+                  maxLength: 200
+                  description: Five fields. As the day of the month, L is the last day, and LW the last from Monday to Friday
+                timezone:
+                  type: string
+                duration:
+                  type: integer
+                  minimum: 60
+                  maximum: 2678400
+                  description: Seconds, of each occurrence
+              required:
+                - cron
+                - timezone
+                - duration
+              additionalProperties: false
           required:
             - reason
             - kind
@@ -682,6 +759,82 @@ components:
             kind:
               type: string
               const: exclude
+          required:
+            - reason
+            - kind
+          additionalProperties: false
+    NamespaceOverrideRequest:
+      oneOf:
+        - type: object
+          properties:
+            reason:
+              type: string
+              maxLength: 200
+            from:
+              description: Now when absent. An exclusion with only a duration reaches back from now
+              type: string
+              format: date-time
+            to:
+              description: Give this or duration
+              type: string
+              format: date-time
+            duration:
+              description: Seconds, on the server's clock. Give this or to
+              type: integer
+              minimum: 60
+              maximum: 31622400
+            kind:
+              type: string
+              const: scale
+            factor:
+              type: number
+              minimum: 0
+              maximum: 100
+            recurrence:
+              type: object
+              properties:
+                cron:
+                  type: string
+                  maxLength: 200
+                  description: Five fields. As the day of the month, L is the last day, and LW the last from Monday to Friday
+                timezone:
+                  type: string
+                duration:
+                  type: integer
+                  minimum: 60
+                  maximum: 2678400
+                  description: Seconds, of each occurrence
+              required:
+                - cron
+                - timezone
+                - duration
+              additionalProperties: false
+          required:
+            - reason
+            - kind
+            - factor
+          additionalProperties: false
+        - type: object
+          properties:
+            reason:
+              type: string
+              maxLength: 200
+            from:
+              description: Now when absent. An exclusion with only a duration reaches back from now
+              type: string
+              format: date-time
+            to:
+              description: Give this or duration
+              type: string
+              format: date-time
+            duration:
+              description: Seconds, on the server's clock. Give this or to
+              type: integer
+              minimum: 60
+              maximum: 31622400
+            kind:
+              type: string
+              const: suspend
           required:
             - reason
             - kind
@@ -1273,6 +1426,30 @@ components:
         changed:
           type: boolean
           description: False when an earlier request had done the same
+        schedule:
+          description: For a new override that recurs
+          type: object
+          properties:
+            next:
+              type: array
+              items:
+                type: string
+                format: date-time
+              description: The first five starts
+            count:
+              type: integer
+              minimum: 0
+              description: How often it occurs from now to its end
+            hours:
+              type: number
+              description: How long it is in force from now to its end
+            replicaHours:
+              description: What it asks for in those hours. For a factor, an estimate from the forecast of the next two days
+              type: number
+          required:
+            - next
+            - count
+            - hours
         applies:
           type: string
           description: "One of: now, next-tick"

@@ -59,7 +59,9 @@ function reworded(
     case "pause":
       return { reason: "paused", message: `${pauseAgainst(pause, to, from)} is set, so the floor stays at ${to}` };
     case "kept":
-      return adding(`; the floor of ${to} stays until it expires, as the reason for it was lost`);
+      return adding(
+        `; the floor of ${to} stays until it expires, as forewarm no longer has the record of why it was raised`,
+      );
   }
 }
 

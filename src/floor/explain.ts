@@ -41,10 +41,10 @@ export function missingHistory(observed: Seconds, until: Instant, timezone: stri
 }
 
 function standingDown({ cause, extra, span }: NoBenefit): string {
-  const simulated = `in a simulation of the last ${formatDuration(span)}`;
+  const simulated = `Not starting replicas early: in a simulation of the last ${formatDuration(span)}`;
   return cause === "harm"
-    ? `Standing down: ${simulated}, pre-warming cost ${Math.ceil(100 * extra)}% more than KEDA alone`
-    : `Standing down: ${simulated}, KEDA alone kept up and pre-warming saved next to nothing`;
+    ? `${simulated}, that cost ${Math.ceil(100 * extra)}% more than the autoscaler alone`
+    : `${simulated}, that saved next to nothing over the autoscaler alone`;
 }
 
 /** Why the forecast sets no floor at all, if it sets none. */
@@ -73,19 +73,24 @@ function obstacle({ model, ahead, basis, now }: Estimate, settings: Settings): W
 
 function formatLoad(least: number, most = least): string {
   const [low, high] = [Math.round(least), Math.round(most)];
-  if (low !== high) return `${low} to ${high} replicas' worth`;
-  return high > 1 ? `${high} replicas' worth` : `${high === 1 ? "about" : "under"} one replica's worth`;
+  if (low !== high) return `work for ${low} to ${replicas(high)}`;
+  return high > 1 ? `work for ${high} replicas` : `work for ${high === 1 ? "about" : "less than"} one replica`;
 }
 
-const OSCILLATING = "which the trigger alone would not keep";
+const OSCILLATING = "since the trigger alone would scale up and down";
 
 /** Why `wanted` differs from the `low` to `high` replicas that is expected, as the end of a sentence. */
 function remarkOn(wanted: number, [low, high]: readonly [number, number], { newest, model }: Estimate): string {
-  if (wanted < Math.round(low)) return ", and leaving the rest to KEDA";
+  if (wanted < Math.round(low)) return ", and leaving the rest to the autoscaler";
   if (wanted > INSURANCE * high + 1)
     return wanted <= Math.ceil(newest) ? " until the metrics show that demand has fallen" : " in case more comes";
   if (model?.sizing?.oscillates) return `, ${OSCILLATING}`;
-  return wanted > Math.ceil(high) ? ", with room to spare" : ", so that a short dip removes none";
+  return wanted > Math.ceil(high) ? ", with room to spare" : "";
+}
+
+/** Whether asking for `wanted` changes nothing. With idle replicas, even the base must be asked for. */
+function isWithinBase(wanted: number, { base, scaling }: Settings): boolean {
+  return wanted <= (scaling.idleReplicas === undefined ? base : 0);
 }
 
 function fromForecast(
@@ -96,33 +101,34 @@ function fromForecast(
   settings: Settings,
 ): Why {
   const { timezone, coldStart, warmUp, buffer } = settings;
+  const { demand, now } = estimate;
   const { throughput } = readFleet(settings);
-  const range = [expected.p50 / throughput, expected.p90 / throughput] as const;
-  const worth = formatLoad(...range);
+  const [low, high] = [expected.p50 / throughput, expected.p90 / throughput];
+  const expecting = `Expecting ${formatLoad(low, high)}`;
   const isFresh = estimate.ahead?.forecast.level !== undefined;
   const basis = isFresh ? expected.evidence : `${expected.evidence}; recent demand is unknown`;
-  if (wanted === 0) return { reason: "no-peak", message: `Expecting ${worth} (${basis}); no pre-warm would pay` };
-  if (buffer > 0 && scaleDown <= Math.ceil(estimate.demand)) {
-    return { reason: "buffer", message: `Expecting ${worth}; asking for a buffer of ${replicas(buffer)} above that` };
+  if (isWithinBase(wanted, settings)) {
+    return { reason: "no-peak", message: `${expecting} (${basis}); starting more replicas early would not pay` };
   }
-  const remark = remarkOn(wanted, range, estimate);
-  if (expected.at > estimate.now && scaleUp > RISE * estimate.demand) {
-    const when = localClock(expected.at, timezone);
-    const isPlain = wanted >= Math.round(range[0]) && wanted <= INSURANCE * range[1] + 1;
-    const action = isPlain ? "" : `asking for ${replicas(wanted)}${remark}, as `;
-    const message = `Expecting ${worth} at ${when} (${basis}); ${action}a cold start takes ${formatDuration(coldStart + warmUp)}`;
+  const asking = `asking for ${replicas(wanted)}`;
+  if (buffer > 0 && scaleDown <= Math.ceil(demand)) {
+    return { reason: "buffer", message: `${expecting}; ${asking}, which includes a buffer of ${replicas(buffer)}` };
+  }
+  const action = asking + remarkOn(wanted, [low, high], estimate);
+  // Headroom alone can put a floor well above level demand, so the demand itself must be expected to rise.
+  const mayRise = low > RISE * demand || wanted > INSURANCE * demand + Math.min(1, demand);
+  if (expected.at > now && scaleUp > RISE * demand && mayRise) {
+    const when = `${localClock(expected.at, timezone)} ${timezone}`;
+    const message = `${expecting} at ${when} (${basis}); ${action}. A replica takes ${formatDuration(coldStart + warmUp)} to start`;
     return { reason: "peak-ahead", message };
   }
   const lead = formatDuration(MINUTE * Math.ceil(computeLeadTime(settings) / MINUTE));
-  return {
-    reason: "peak-now",
-    message: `Expecting ${worth} over the next ${lead} (${basis}); asking for ${replicas(wanted)}${remark}`,
-  };
+  return { reason: "peak-now", message: `${expecting} over the next ${lead} (${basis}); ${action}` };
 }
 
 /** Why more is held than is worth keeping, if it is. */
-function lingering({ held, marks, blind }: Memory, { quietWindow }: Settings): Why | undefined {
-  if (held <= (marks.at(-1)?.replicas ?? 0)) return undefined;
+function lingering({ held, marks, blind }: Memory, settings: Settings): Why | undefined {
+  if (isWithinBase(held, settings) || held <= (marks.at(-1)?.replicas ?? 0)) return undefined;
   if (held <= keptWhileStale(blind)) {
     const until = `until past days show a fall, and for ${formatDuration(MAX_STALE)} at most`;
     return { reason: "demand-unknown", message: `Demand cannot be read, so asking for ${replicas(held)} ${until}` };
@@ -130,13 +136,13 @@ function lingering({ held, marks, blind }: Memory, { quietWindow }: Settings): W
   if (held > (marks[0]?.replicas ?? 0)) {
     return { reason: "work-in-flight", message: `Asking for ${replicas(held)} until the work in the queue is done` };
   }
-  const message = `Asking for ${replicas(held)} until demand has stayed lower for ${formatDuration(quietWindow)}`;
+  const message = `Asking for ${replicas(held)} until fewer have been enough for ${formatDuration(settings.quietWindow)}`;
   return { reason: "quiet-window", message };
 }
 
 function following({ basis, demand }: Estimate, wanted: number, blocked: Why): Why {
   if (basis.kind !== "present-demand" || basis.recommendation.scaleDown === 0) return blocked;
-  const message = `Demand is ${formatLoad(demand)}; asking for ${replicas(wanted)}, ${OSCILLATING}. ${blocked.message}`;
+  const message = `There is ${formatLoad(demand)}; asking for ${replicas(wanted)}, ${OSCILLATING}. ${blocked.message}`;
   return { reason: "steady-demand", message };
 }
 

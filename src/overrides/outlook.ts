@@ -28,6 +28,7 @@ export interface TargetOutlook {
   range: TimeRange;
   /** Undefined while there is no model in use. */
   fittedAt: Instant | undefined;
+  plan: Plan | undefined;
   forecast: ForecastPoint[];
   floors: PlannedFloor[];
   overrides: ScopedOverride[];
@@ -90,6 +91,7 @@ export async function readOutlook(table: ItemTable, id: TargetId, now: Instant):
     status,
     range,
     fittedAt: fit?.model.fittedAt,
+    plan: fit?.plan,
     forecast: fit ? forecastIn(fit.plan, range) : [],
     floors: floorsAhead(status, fit?.plan, overrides, range),
     overrides: scoped,

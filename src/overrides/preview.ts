@@ -2,20 +2,10 @@
 import { findRecurrence, listOccurrences, type Override } from "../floor/override.ts";
 import { mixesDayFields } from "../series/recurrence.ts";
 import { sum } from "../series/statistics.ts";
-import {
-  alignDown,
-  DAY,
-  HOUR,
-  type Instant,
-  MINUTE,
-  rangeLength,
-  type Seconds,
-  type TimeRange,
-} from "../series/time.ts";
+import { alignDown, DAY, HOUR, type Instant, rangeLength, type Seconds, type TimeRange } from "../series/time.ts";
 import type { TargetOutlook } from "./outlook.ts";
 
 const STARTS_SHOWN = 5;
-const SLOT: Seconds = 5 * MINUTE;
 
 export interface Schedule {
   next: Instant[];
@@ -24,22 +14,26 @@ export interface Schedule {
   replicaHours: number | undefined;
 }
 
-/** The replicas that a factor asks for in each slot of `periods`. Past the forecast's end, it uses the same time of day. */
+/** The replicas that a factor asks for in each step of `periods`. Past the plan's end, it uses the same time of day. */
 function scaleForecast(
   factor: number,
   periods: readonly TimeRange[],
-  { status, forecast }: TargetOutlook,
+  { status, plan }: TargetOutlook,
 ): { replicas: number; length: Seconds }[] | undefined {
   const { throughputInTime: throughput = status.throughput, buffer = 0 } = status;
-  if (!throughput || forecast.length === 0) return undefined;
-  const medians = new Map(forecast.map(({ at, p50 }) => [at, p50]));
+  if (!throughput || !plan?.usual) return undefined;
+  const { start, step, usual } = plan;
   const daily = new Map<Seconds, number>();
-  for (const { at, p50 } of forecast) daily.set(at % DAY, Math.max(p50, daily.get(at % DAY) ?? 0));
+  usual.forEach((rate, i) => {
+    const timeOfDay = (start + i * step) % DAY;
+    daily.set(timeOfDay, Math.max(rate, daily.get(timeOfDay) ?? 0));
+  });
   const slots = [];
   for (const { from, to } of periods) {
-    for (let at = alignDown(from, SLOT); at < to; at += SLOT) {
-      const replicas = Math.ceil((factor * (medians.get(at) ?? daily.get(at % DAY) ?? 0)) / throughput) + buffer;
-      slots.push({ replicas, length: Math.min(to, at + SLOT) - Math.max(from, at) });
+    for (let at = alignDown(from, step); at < to; at += step) {
+      const rate = usual[(at - start) / step] ?? daily.get(at % DAY) ?? 0;
+      const replicas = Math.ceil((factor * rate) / throughput) + buffer;
+      slots.push({ replicas, length: Math.min(to, at + step) - Math.max(from, at) });
     }
   }
   return slots;

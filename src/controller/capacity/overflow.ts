@@ -105,7 +105,7 @@ export function withSpill(facts: Facts, own: Load, all: readonly OverflowSource[
   const names = sources.map(({ basis }) => basis.target.id).join(", ");
   const found =
     spilled > 0
-      ? `Expecting ${spilled} ${spilled === 1 ? "replica's" : "replicas'"} worth more than ${names} can serve`
+      ? `Expecting work for ${spilled} more ${spilled === 1 ? "replica" : "replicas"} than ${names} can run`
       : `Nothing is expected that ${names} cannot serve`;
   const message = buffer > 0 ? `${found}; keeping a buffer of ${buffer}` : found;
   return {

@@ -4,6 +4,7 @@ import { dayAhead } from "../../forecast/day-ahead.ts";
 import { leadWindow, seasonalForecast } from "../../forecast/forecast.ts";
 import { addMonthlyPeak, monthlyPeakAt } from "../../forecast/monthly.ts";
 import { coarsen, takeRoots } from "../../forecast/sqrt-demand.ts";
+import { summarize } from "../../forecast/summary.ts";
 import { seriesEnd } from "../../series/series.ts";
 import { quantile } from "../../series/statistics.ts";
 import { alignDown, type Instant, MINUTE, type Seconds } from "../../series/time.ts";
@@ -12,30 +13,56 @@ import { chooseCalendar, type Model, policyFor, unpackHistory } from "../fit/mod
 import { DEFAULT_SIZING } from "../fit/sizing.ts";
 import { highestFloor } from "../load.ts";
 import { withholdsFloor } from "../policy.ts";
-import { prepareOutlook, recommend } from "../recommend.ts";
+import { prepareOutlook, type Recommendation, recommend } from "../recommend.ts";
 import { PLAN_HORIZON, type Plan } from "./plan.ts";
 
 const STEP: Seconds = 5 * MINUTE;
 
-/** The most replicas wanted at any tick of each step, if demand comes as on past days. */
-function wantedAt(times: readonly Instant[], model: Model, settings: Sized): number[] {
-  if (!model.learned) return [];
+/** The usual demand has risen when it passes that of the step before by this factor. Less is noise. */
+const USUAL_RISE = 1.2;
+
+type PlannedSteps = Pick<Plan, "wanted" | "usual" | "delay">;
+
+/** The most that any tick of each step wants, if demand comes as on past days, and the tick at which a rise comes. */
+function planSteps(times: readonly Instant[], model: Model, settings: Sized): PlannedSteps {
+  if (!model.learned) return { wanted: [] };
   const { skill: ensemble, monthly = [] } = model.learned;
   const past = unpackHistory(model, settings);
   const policy = policyFor(model, settings);
   const limit = highestFloor(model.sustained.load, settings);
   const windowAt = (now: Instant): Window =>
     leadWindow(past.sqrtDemand, now, computeLeadTime(settings), settings.metricDelay);
-  let held = 0;
-  return times.map((time) => {
-    const window = { ...windowAt(time), to: windowAt(time + STEP - TICK).to };
+  const expectFor = (first: Instant, last: Instant): Recommendation & { usual: number } => {
+    const window = { ...windowAt(first), to: windowAt(last).to };
     const expected = addMonthlyPeak(seasonalForecast(past, ensemble, window), monthly, settings, undefined);
-    if (withholdsFloor(policy, expected)) return 0;
+    const { usual } = summarize(past, expected);
+    if (withholdsFloor(policy, expected)) return { scaleUp: 0, scaleDown: 0, usual };
     const outlook = prepareOutlook(expected, model.sizing ?? DEFAULT_SIZING, limit, settings);
-    const { scaleUp, scaleDown } = recommend({ ...outlook, isFresh: true }, policy.setting);
-    held = Math.max(scaleUp, Math.min(held, scaleDown));
-    return held + settings.buffer;
+    return { ...recommend({ ...outlook, isFresh: true }, policy.setting), usual };
+  };
+  // As in a tick with no memory, the replicas that are worth keeping count as warm.
+  const [start = 0] = times;
+  const first = expectFor(start - TICK, start - TICK);
+  let before = { held: first.scaleDown, usual: first.usual };
+  const steps = times.map((time) => {
+    const { scaleUp, scaleDown, usual } = expectFor(time, time + STEP - TICK);
+    const held = Math.max(scaleUp, Math.min(before.held, scaleDown));
+    // A rise is dated by the first tick that has made over half of it.
+    const hasRisen = (delay: Seconds): boolean => {
+      const tick = expectFor(time, time + delay);
+      return held > before.held ? tick.scaleUp > (before.held + held) / 2 : tick.usual > (before.usual + usual) / 2;
+    };
+    const rises = held > before.held || usual > USUAL_RISE * before.usual;
+    let delay = 0;
+    while (rises && delay < STEP - TICK && !hasRisen(delay)) delay += TICK;
+    before = { held, usual };
+    return { held, usual, delay };
   });
+  return {
+    wanted: steps.map(({ held }) => held + settings.buffer),
+    usual: steps.map(({ usual }) => Number(usual.toPrecision(4))),
+    delay: steps.map(({ delay }) => delay),
+  };
 }
 
 /** What `model` expects of the next two days, and the replicas that it would want warm. */
@@ -57,6 +84,6 @@ export function planAhead({ model, settings, now }: { model: Model; settings: Se
       return Number((due ? quantile(due.demand, share) : rates[indexOf(time)])?.toPrecision(4));
     });
 
-  const wanted = isSized(settings) ? wantedAt(times, model, settings) : times.map(() => 0);
-  return { start, step: STEP, p10: atTimes(p10, 0), p50: atTimes(p50, 0.5), p90: atTimes(p90, 1), wanted };
+  const steps = isSized(settings) ? planSteps(times, model, settings) : { wanted: times.map(() => 0) };
+  return { start, step: STEP, p10: atTimes(p10, 0), p50: atTimes(p50, 0.5), p90: atTimes(p90, 1), ...steps };
 }

@@ -17,6 +17,10 @@ export const planSchema = z.object({
   p90: numbers,
   /** The replicas wanted warm in that step if demand follows the forecast, before the base and the ceiling. */
   wanted: numbers,
+  /** What a factor multiplies in that step: the usual peak within one lead time, in arrivals a second. */
+  usual: numbers.optional(),
+  /** The seconds into the step at which its `wanted` and `usual` begin. Until then, those of the step before hold. */
+  delay: numbers.optional(),
 });
 
 export type Plan = z.infer<typeof planSchema>;

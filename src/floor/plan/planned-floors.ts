@@ -9,6 +9,8 @@ import type { Plan } from "./plan.ts";
 const SURPRISE_LASTS: Seconds = 30 * MINUTE;
 /** Within this many steps after a planned peak, they are taken as that peak's tail, which ends with the step. */
 const TAIL_STEPS = 2;
+/** A raised floor wanders by this factor, and one replica more, with each day's demand. The plan promises no such rise. */
+const PLAN_NOISE = 1.2;
 
 /** What a tick resolved its floor from, so that the plan can begin with that floor. */
 export const presentSchema = liveConstraintsSchema.extend({ wish: desiredSchema });
@@ -33,40 +35,53 @@ export interface PlannedFloorsInput {
   present?: Present | undefined;
 }
 
-const stepAt = (plan: Plan, time: Instant): number => Math.floor((time - plan.start) / plan.step);
+const startOfStep = ({ start, step, delay }: Plan, index: number): Instant =>
+  start + index * step + (delay?.[index] ?? 0);
+
+function stepAt(plan: Plan, time: Instant): number {
+  const index = Math.floor((time - plan.start) / plan.step);
+  return time < startOfStep(plan, index) ? index - 1 : index;
+}
 
 function plannedDesire({ plan, limits }: PlannedFloorsInput, time: Instant): Desired {
-  if (!plan || time < plan.start) return { wanted: 0 };
-  const ahead = plan.p50.slice(stepAt(plan, time), stepAt(plan, time + limits.leadTime) + 1);
-  const usual = limits.throughput && ahead.length > 0 ? Math.max(...ahead) / limits.throughput : undefined;
-  return { wanted: plan.wanted[stepAt(plan, time)] ?? 0, usual };
+  if (!plan) return { wanted: 0 };
+  const step = stepAt(plan, time);
+  const usual = plan.usual?.[step];
+  return {
+    wanted: plan.wanted[step] ?? 0,
+    usual: limits.throughput && usual !== undefined ? usual / limits.throughput : undefined,
+  };
+}
+
+function isRise(from: number, to: number, { buffer }: Limits): boolean {
+  return to > (from > buffer ? PLAN_NOISE * from + 1 : from);
 }
 
 /** When the plan takes over from the last tick's desired replicas. Where there is no plan, nothing says that they will change. */
 function takeover({ plan, present, range, limits }: PlannedFloorsInput): Instant {
   if (!present) return range.from;
   const latest = range.from + SURPRISE_LASTS;
-  if (!plan?.wanted.length) return present.wish.wanted > limits.buffer ? latest : range.from;
+  const { wanted: desired } = present.wish;
+  if (!plan?.wanted.length) return desired > limits.buffer ? latest : range.from;
   const step = stepAt(plan, range.from);
   const planned = plan.wanted[step] ?? 0;
-  const change = plan.wanted.findIndex((wanted, i) => i > step && wanted !== planned);
-  const nextChange = plan.start + (change < 0 ? plan.wanted.length : change) * plan.step;
-  if (present.wish.wanted < planned) {
-    // A planned rise can come at any minute of its step. In any other step, the tick's lower number stands until the next change.
-    const isRise = planned > (plan.wanted[step - 1] ?? 0);
-    return isRise ? range.from + TICK : nextChange;
-  }
+  const findStep = (matches: (wanted: number) => boolean): Instant => {
+    const index = plan.wanted.findIndex((wanted, i) => i > step && matches(wanted));
+    return startOfStep(plan, index < 0 ? plan.wanted.length : index);
+  };
+  // The tick has seen today's demand, and the plan has not. So a lower number stands until the plan comes down to it, or rises anew.
+  if (desired < planned) return findStep((wanted) => wanted <= desired || isRise(planned, wanted, limits));
   const isTail = plan.wanted
     .slice(Math.max(0, step - TAIL_STEPS), Math.max(0, step))
     .some((wanted) => wanted > planned);
-  if (present.wish.wanted === planned || isTail)
-    return Math.max(range.from + TICK, plan.start + (step + 1) * plan.step);
-  return change < 0 ? latest : Math.min(latest, nextChange);
+  if (isTail && desired > planned) return Math.max(range.from + TICK, startOfStep(plan, step + 1));
+  const nextChange = findStep((wanted) => wanted < planned || isRise(desired, wanted, limits));
+  return desired === planned ? nextChange : Math.min(latest, nextChange);
 }
 
 /** The start of the range, and each time within it at which the floor could change, in order. */
 function turningPoints(input: PlannedFloorsInput, occurrences: readonly Occurrence[]): Instant[] {
-  const { plan, limits, range, present } = input;
+  const { plan, range, present } = input;
   const times = [
     takeover(input),
     present?.keptUntil ?? 0,
@@ -76,16 +91,14 @@ function turningPoints(input: PlannedFloorsInput, occurrences: readonly Occurren
   ];
   const scaled = occurrences.some(({ override }) => override.kind === "scale");
   for (let i = 0; plan && i <= plan.wanted.length; i++) {
-    const time = plan.start + i * plan.step;
-    if (scaled) times.push(time - limits.leadTime, time);
-    else if (plan.wanted[i] !== plan.wanted[i - 1]) times.push(time);
+    if (scaled || plan.wanted[i] !== plan.wanted[i - 1]) times.push(startOfStep(plan, i));
   }
   return [range.from, ...new Set(times.filter((time) => time > range.from && time < range.to).sort((a, b) => a - b))];
 }
 
 /** The changes of the floor if demand follows the forecast. The first is at `range.from`. */
 export function plannedFloors(input: PlannedFloorsInput): PlannedFloor[] {
-  const { overrides, limits, range, present, currentFloor = limits.base } = input;
+  const { plan, overrides, limits, range, present, currentFloor = limits.base } = input;
   const occurrences = listOccurrences(overrides, range, limits.leadTime);
   const waiting = occurrences.toSorted((a, b) => b.actsFrom - a.actsFrom);
   const planFrom = takeover(input);
@@ -93,6 +106,7 @@ export function plannedFloors(input: PlannedFloorsInput): PlannedFloor[] {
   // An occurrence replaces the one before it, however many of them overlap.
   const begun = new Map<Override, Occurrence>();
   let pool = present?.pool;
+  let desired = present?.wish.wanted;
   for (const at of turningPoints(input, occurrences)) {
     for (let next = waiting.at(-1); next && next.actsFrom <= at; next = waiting.at(-1)) {
       begun.set(next.override, next);
@@ -102,8 +116,15 @@ export function plannedFloors(input: PlannedFloorsInput): PlannedFloor[] {
     // All that has been spent leaves the budget within a day.
     const idle = at < range.from + DAY ? present?.idle : undefined;
     const planned = plannedDesire(input, at);
+    // The usual demand does not depend on today's, so the plan has it from the next step on.
+    const usual =
+      present && (!plan || stepAt(plan, at) === stepAt(plan, range.from)) ? present.wish.usual : planned.usual;
+    const isNoise = desired !== undefined && planned.wanted > desired && !isRise(desired, planned.wanted, limits);
+    if (present && at >= planFrom && !isNoise) desired = planned.wanted;
     const wish =
-      present && at < planFrom ? present.wish : { ...planned, wanted: Math.max(planned.wanted, limits.buffer) };
+      present && at < planFrom
+        ? { ...present.wish, usual }
+        : { usual, wanted: Math.max(desired ?? planned.wanted, limits.buffer) };
     const last = changes.at(-1);
     const live = last?.floor ?? currentFloor;
     const { floor, wanted, steps } = resolve(wish, { ...present, pool, idle, limits, live, acting }, at);

@@ -2,7 +2,7 @@ import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { serveApi } from "../../../src/api/io/serve.ts";
 import { isLoopback } from "../../../src/api-client/io/client.ts";
 import { UsageError } from "../../../src/cli/io/errors.ts";
-import { recordDecision } from "../../../src/status/store.ts";
+import { putStatus, recordDecision } from "../../../src/status/store.ts";
 import { NOW, portsWith, statusOf } from "../../support/api.ts";
 import { forewarm as run, scratchFolder } from "../../support/cli.ts";
 import { startLoopback } from "../../support/loopback.ts";
@@ -41,6 +41,9 @@ describe("status", () => {
         "TARGET        MODE    BASE  FLOOR  READY  REASON     LEAD    THROUGHPUT  NEXT",
         "ads/rank      active  1     1      1      set-aside  -       0.5/s       -",
         "media/render  active  1     1      1      no-peak    6m 15s  0.5/s       12 in 55m",
+        "",
+        "no-peak    nothing ahead is worth more replicas than the base",
+        "set-aside  the object has a mistake, and gets no floor until that is corrected",
       ].join("\n"),
       stderr: "warning: ads/rank: Bad ?[2J",
     });
@@ -50,9 +53,9 @@ describe("status", () => {
     await serving([{}, { target: "ads/rank" }]);
     await forewarm(HOLD);
     await forewarm("override hold ads/rank 5 --from 2026-03-13T00:00Z --for 2h --reason later");
-    expect((await forewarm("status")).stdout).toMatch(/NEXT +OVERRIDE\nads.* -\nmedia.* hold 20$/);
+    expect((await forewarm("status")).stdout).toMatch(/NEXT +OVERRIDE\nads.* -\nmedia.* hold 20\n/);
     await forewarm("override suspend all --for 1h --reason incident");
-    expect((await forewarm("status ads")).stdout).toMatch(/ suspend$/);
+    expect((await forewarm("status ads")).stdout).toMatch(/ suspend\n/);
     expect((await forewarm("status media/render")).stdout).toMatch(/Override +suspend, hold 20/);
   });
 
@@ -233,4 +236,56 @@ describe("with a kubeconfig alone", () => {
   ])("says what a %i from the API server means", (status, message) =>
     expect(listBy({ token: "own" }, status)).rejects.toThrow(message),
   );
+});
+
+test("status prints the command that cancels the hold behind a floor", async () => {
+  const { table } = await serving();
+  await forewarm("override hold media/render 5 --for 2h --reason lower");
+  const { id } = await overrideOf(HOLD);
+  await putStatus(table, statusOf({ floor: 20, reason: "hold", overrideId: id }));
+  const command = `override cancel media/render ${id}`;
+  for (const line of ["status", "status media/render"])
+    expect((await forewarm(line)).stdout.match(/^To cancel.*/gm)).toEqual([`To cancel "hold 20": forewarm ${command}`]);
+  expect((await forewarm(command)).stdout).toMatch(/^Cancelled/);
+});
+
+describe("an override that recurs", () => {
+  const REST = "--timezone Europe/Berlin --for 2h --to 2026-09-01 --reason close";
+  const datesIn = (text) => text.match(/(?<=\w{3} 2026-)\S+(?= 09:00$)/gm).join(" ");
+
+  test.each([
+    ["0 9 L * *", "03-31 04-30 05-31 06-30 07-31", "6 times, 12 h: 120 replica-hours"],
+    ["0 9 LW * *", "03-31 04-30 05-29 06-30 07-31", "6 times, 12 h: 120 replica-hours"],
+    ["0 9 26-31 * +MON-FRI", "03-26 03-27 03-30 03-31 04-27", "24 times, 48 h: 480 replica-hours"],
+  ])("at %s prints its next five dates and its replica-hours", async (cron, dates, total) => {
+    await serving();
+    const { stdout, stderr } = await forewarm(`override hold media/render 10 --cron "${cron}" ${REST}`);
+    expect([datesIn(stdout), stderr]).toEqual([dates, ""]);
+    expect(stdout).toContain(total);
+  });
+
+  test("warns that days of the month and of the week add up", async () => {
+    await serving();
+    const { stdout, stderr } = await forewarm(`override hold media/render 10 --cron "0 9 26-31 * MON-FRI" ${REST}`);
+    expect(datesIn(stdout)).toBe("03-12 03-13 03-16 03-17 03-18");
+    expect(stderr).toContain("matches either");
+  });
+
+  test("refuses another factor only where they meet, and is stored so that an older release refuses it", async () => {
+    const { table } = await serving();
+    await forewarm(`override scale media/render 2 --cron "0 9 LW * *" ${REST}`);
+    const once = (day) => forewarm(`override scale media/render 3 --from 2026-05-${day} --for 24h --reason ad`);
+    await once(28);
+    await expect(once(29)).rejects.toThrow("already scales the forecast at 2026-05-29T07:00:00Z");
+    expect(JSON.parse((await table.get({ partition: "overrides", sort: "media/render" })).body).version).toBe(2);
+  });
+});
+
+test("a namespace is suspended, listed and cancelled by its name, and a misspelt one is refused", async () => {
+  await serving([{}, { target: "ads/rank" }]);
+  const { stdout } = await forewarm("override suspend media --for 1h --reason upgrade");
+  expect((await forewarm("status")).stdout).toMatch(/ads\/rank.* -\nmedia\/render.* suspend\n/);
+  expect((await forewarm("override list media")).stdout).toMatch(/\nmedia\/\* .*suspend/);
+  expect((await forewarm(/To undo: forewarm (.*)/.exec(stdout)[1])).stdout).toMatch(/^Cancelled/);
+  await expect(forewarm("override suspend render --for 1h --reason x")).rejects.toThrow("in the namespace render");
 });

@@ -195,7 +195,7 @@ describe("the store", () => {
     expect(await listed()).toMatchObject([{ from: "1970-01-01T00:00:00Z" }]);
   });
 
-  test.each(["{", '{"version":2,"entries":[]}'])("never overwrites %s", async (body) => {
+  test.each(["{", '{"version":3,"entries":[]}'])("never overwrites %s", async (body) => {
     const { create, table } = await api();
     await table.put({ ...KEY, body, revision: 1 });
     expect((await create(HOLD)).body).toMatchObject({ status: 500, code: "unreadable-overrides" });

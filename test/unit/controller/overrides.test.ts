@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { renderWidget } from "../../../src/api/widget/widget.tsx";
 import { reconcile } from "../../../src/controller/tick/reconcile.ts";
 import { World } from "../../../src/demo/world.ts";
 import { DAY, fromIsoTime, HOUR, isoTime, MINUTE } from "../../../src/series/time.ts";
@@ -104,4 +105,58 @@ test("an exclusion takes a load test out of the next fit, and cancelling it puts
   expect(await highest()).toBeLessThan(1);
   await call("DELETE", `${RENDER}/overrides/${id}`);
   expect(await highest()).toBeGreaterThan(15);
+});
+
+test.each([1, 3])("the next raise of a short burst, at %i times the usual, is named to the minute", async (factor) => {
+  const usual = daily({ "09:03": 20, "09:06": 0 });
+  const { world, create, runTo, statusAt, minimumAt } = await running({
+    from: "08:52",
+    usual,
+    spec: { maxReplicaCount: 100 },
+  });
+  if (factor > 1) await create({ kind: "scale", factor, duration: HOUR });
+  const page = await renderWidget(world, { target: ID });
+  await runTo("08:57");
+  const { at, floor } = statusAt("08:53").nextChange;
+  expect([minimumAt("08:56") ?? 0, isoTime(at)]).toEqual([0, iso("08:57")]);
+  expect(Math.abs(floor - minimumAt("08:57"))).toBeLessThanOrEqual(factor > 1 ? 0 : 3);
+  expect(page).toContain(`next ${floor} at 2026-03-12 08:57`);
+});
+
+test("a floor that the base covers has one reason, however demand wanders", async () => {
+  const usual = (time) => 3 + Math.sin(time) + (time >= 9 * HOUR && time < 10 * HOUR ? 12 : 0);
+  const { runTo, statusAt, clocks } = scenario({ from: "08:50", usual, spec: { minReplicaCount: 30 } });
+  await runTo("09:05");
+  expect(
+    new Set(
+      clocks()
+        .slice(1)
+        .map((clock) => statusAt(clock).reason),
+    ),
+  ).toEqual(new Set(["no-peak"]));
+});
+
+test("a namespace's overrides reach each of its targets at once, and no other", async () => {
+  const { world, create, call, events, runTo } = await running({ from: "08:56", spec: { maxReplicaCount: 100 } });
+  const other = workerOf({ name: "rank" });
+  other.object.metadata.namespace = "media-2";
+  for (const worker of [workerOf({ name: "speak" }), other]) world.add(worker);
+  await runTo("08:58");
+  const afterEvent = async () =>
+    (await reconcile(world, world.config, { only: events("OverrideChanged").at(-1).target }))
+      .map(({ target, reason }) => `${target} ${reason}`)
+      .sort();
+  const path = "/v1/namespaces/media/overrides";
+  const recurrence = { cron: "0 9 * * *", timezone: "UTC", duration: 20 * MINUTE };
+  const { body } = await call("POST", path, { kind: "scale", factor: 2, recurrence, duration: 3 * DAY, reason: "ad" });
+  expect(body.schedule).toMatchObject({ count: 3, hours: 1, replicaHours: 80 });
+  expect(await afterEvent()).toEqual(["media/render forecast-scaled", "media/speak forecast-scaled"]);
+  const { id } = await create({ kind: "suspend", duration: HOUR }, path);
+  expect(await afterEvent()).toEqual(["media/render suspended", "media/speak suspended"]);
+  expect((await call("GET", RENDER)).body.target.overrideId).toBe(id);
+  expect((await world.tick()).find(({ target }) => target === "media-2/rank").reason).toMatch(/^peak/);
+  expect((await call("DELETE", `/v1/namespaces/media-2/overrides/${id}`)).status).toBe(404);
+  expect((await call("DELETE", `${RENDER}/overrides/${id}`)).status).toBe(404);
+  await call("DELETE", `${path}/${id}`);
+  expect(await afterEvent()).toEqual(["media/render forecast-scaled", "media/speak forecast-scaled"]);
 });

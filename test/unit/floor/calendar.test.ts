@@ -72,7 +72,7 @@ describe("a peak that follows the month", () => {
     const [history, now] = [withBigDays(LAST_WORKING_DAYS), at("2026-05-29T08:56")];
     const model = fitModel({ history, now, settings });
     expect(decide({ model, recent: history, settings, memory: undefined, now }).decision.message).toMatch(
-      /at 09:00 \(seen on the last working day of the month, in each of the last 4 months\)/,
+      /at 09:00 UTC \(seen on the last working day of the month, in each of the last 4 months\)/,
     );
   });
 
@@ -103,7 +103,11 @@ describe("a peak that follows the month", () => {
     const [history, table] = [withBigDays(LAST_WORKING_DAYS), new MemoryTable()];
     const visible = (now) => within(history, { from: now - 15 * DAY, to: now });
     const update = (now, source = "a") =>
-      updateSummary(table, { id: "media/render", source, arrivals: visible(now), excluded: [], settings, now });
+      updateSummary(
+        table,
+        { id: "media/render", source, arrivals: visible(now), excluded: [], settings, now },
+        expect.unreachable,
+      );
     const now = at("2026-04-20T00:00");
     for (let time = at("2026-01-10T00:00"); time < now; time += 10 * DAY) await update(time);
     await update(now + 500 * DAY);

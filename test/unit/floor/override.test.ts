@@ -112,7 +112,7 @@ describe("a recurring hold", () => {
 });
 
 describe("the planned floor", () => {
-  const planOf = (wanted, p50 = wanted) => ({ start: NINE, step: 600, wanted, p10: p50, p50, p90: p50 });
+  const planOf = (wanted, p50 = wanted) => ({ start: NINE, step: 600, wanted, p10: p50, p50, p90: p50, usual: p50 });
   const range = { from: NINE, to: NINE + 2 * HOUR };
 
   test("stays where it is through a suspension, and returns to the base when the plan runs out", () => {
@@ -129,7 +129,9 @@ describe("the planned floor", () => {
   });
 
   test.each([
-    ["rises at the next tick, in a step that rises", [2, 17, 17, 17, 3], 16, ["720: 16", "780: 17", "2400: 3"]],
+    ["promises no rise that the tick has declined", [2, 17, 17, 17, 3], 16, ["720: 16", "2400: 3"]],
+    ["does not take the plan's fall for a rise", [20, 20, 17, 17, 3], 11, ["720: 11", "2400: 3"]],
+    ["ignores the noise of past days, and not a peak", [12, 12, 11, 13, 30], 11, ["720: 11", "2400: 30"]],
     ["stays until the plan falls, on a plateau", [17, 17, 17, 17, 3], 16, ["720: 16", "2400: 3"]],
     ["stays down after a burst that ended early", [8, 8, 0, 0, 8], 0, ["720: 1", "2400: 8"]],
     ["stays until the plan runs out, if that never changes", [17, 17, 17], 16, ["720: 16", "1800: 1"]],
@@ -159,11 +161,11 @@ describe("the planned floor", () => {
     const property = fc.property(fc.array(any, { maxLength: 4 }), levels, levels, (overrides, wanted, p50) => {
       const floors = plannedFloors({ plan: planOf(wanted, p50), overrides, limits: LIMITS, range });
       for (let now = range.from; now < range.to; now += 97) {
-        const [step, ahead] = [now, now + LEAD].map((time) => Math.floor((time - NINE) / 600));
+        const step = Math.floor((now - NINE) / 600);
         const plain = {
           wanted: wanted[step],
           floor: limitFloor(wanted[step], SETTINGS),
-          expected: { usual: Math.max(p50[step], p50[ahead]) },
+          expected: { usual: p50[step] },
         };
         expect(floors.findLast(({ at }) => at <= now).floor).toBe(decided(overrides, now, plain).floor);
       }

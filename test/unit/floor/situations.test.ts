@@ -150,7 +150,9 @@ describe("shapes with nothing to foresee", () => {
     ).toMatchObject({
       floor: 0,
       reason: "standing-down",
-      message: expect.stringMatching(/^Standing down: in a simulation of the last 7d, .*KEDA alone/),
+      message: expect.stringMatching(
+        /^Not starting replicas early: in a simulation of the last 7d, .*autoscaler alone/,
+      ),
     });
   });
 

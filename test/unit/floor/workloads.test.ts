@@ -42,7 +42,7 @@ describe("on level demand", () => {
       floor: 11,
       reason: "steady-demand",
       message: expect.stringMatching(
-        /^Demand is 8 replicas' worth; asking for 11 replicas, which the trigger alone would not keep/,
+        /^There is work for 8 replicas; asking for 11 replicas, since the trigger alone would scale up and down/,
       ),
     });
   });
