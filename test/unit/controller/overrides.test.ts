@@ -124,8 +124,8 @@ test.each([1, 3])("the next raise of a short burst, at %i times the usual, is na
 });
 
 test("a floor that the base covers has one reason, however demand wanders", async () => {
-  const usual = (time) => 3 + Math.sin(time) + (time >= 9 * HOUR && time < 10 * HOUR ? 12 : 0);
-  const { runTo, statusAt, clocks } = scenario({ from: "08:50", usual, spec: { minReplicaCount: 30 } });
+  const usual = (time) => 3 + Math.sin(time) + (time >= 14 * HOUR && time < 15 * HOUR ? 25 : 0);
+  const { runTo, statusAt, clocks } = scenario({ from: "08:50", usual, spec: { minReplicaCount: 8 } });
   await runTo("09:05");
   expect(
     new Set(

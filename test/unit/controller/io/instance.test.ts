@@ -146,3 +146,12 @@ test("every route that writes is one for overrides, which is the right that RBAC
   expect(writes).toEqual(ROUTES.filter(({ method }) => method !== "GET"));
   for (const { path } of writes) expect(path).toMatch(/\/(overrides|suspensions)(\/\{id\})?$/);
 });
+
+test("an override of a whole namespace asks RBAC for that namespace, and for no one target", () => {
+  const route = ROUTES.find(({ name }) => name === "createNamespaceOverride");
+  const access = { verb: "create", resource: "overrides", namespace: "shop", name: undefined };
+  expect([route.path, requiredAccess(route, { namespace: "shop" })]).toEqual([
+    "/v1/namespaces/{namespace}/overrides",
+    access,
+  ]);
+});
