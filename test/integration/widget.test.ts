@@ -108,3 +108,9 @@ test("the pages of savings and of a ranking fit a narrow screen, fetch nothing, 
     expect(await page.locator("#verdict .wide").evaluate((box) => box.scrollWidth - box.clientWidth)).toBe(0);
   }
 });
+
+test("a target's widget fits a phone", async () => {
+  const page = await browser.newPage({ viewport: { width: 390, height: 720 } });
+  await page.setContent(`<!doctype html><body>${await renderWidget(world, widgetEvent({ width: 390 }))}`);
+  expect(await page.evaluate(inspect)).toMatchObject({ clipped: [], colliding: [], width: 390 });
+});

@@ -41,7 +41,7 @@ const UNBROKEN_LENGTH = 20;
 
 /** The console's padding and scroll bar. */
 const GUTTER = 36;
-const WIDTH = { least: 320, roomy: 900, usual: 1200, most: 4000 } as const;
+const WIDTH = { least: 320, tabular: 480, roomy: 900, usual: 1200, most: 4000 } as const;
 
 const HELP = `## forewarm: the last day and the next two
 
@@ -85,6 +85,24 @@ function table(head: readonly string[], rows: readonly string[][], { theme, widt
   const cells = [head.map(cell("th", theme.faint)), ...rows.map((row) => row.map(cell("td", theme.text)))];
   const body = cells.map((row) => <tr>{row}</tr>);
   return <table style="width:100%;margin-top:12px;border-collapse:collapse;font-size:13px">{body}</table>;
+}
+
+/** Where a table would not fit, as on a phone, each row's sentence goes under its other cells. */
+function entries(head: readonly string[], rows: readonly string[][], look: Look): Child {
+  if (look.width >= WIDTH.tabular) return table(head, rows, look);
+  const { faint, text, rule } = look.theme;
+  return rows.map((row) => (
+    <div style={`padding:3px 0;border-bottom:1px solid ${rule};font-size:13px`}>
+      {line(
+        row
+          .slice(0, -1)
+          .map((cell, column) => `${head[column]} ${cell}`)
+          .join(" · "),
+        faint,
+      )}
+      {line(row.at(-1) ?? "", text)}
+    </div>
+  ));
 }
 
 function heading(
@@ -131,8 +149,8 @@ async function targetPage(ports: StorePorts, target: string, look: Look): Promis
     return [
       heading(outlook, overrides, canvas),
       outlookChart(outlook, past, canvas),
-      table(["Override", "State", "From", "To", "Why"], overrideRows, look),
-      table(["Decided", "Floor", "Reason", "Why"], decisionRows(decisions.entries, canvas.timezone), look),
+      entries(["Override", "State", "From", "To", "Why"], overrideRows, look),
+      entries(["Decided", "Floor", "Reason", "Why"], decisionRows(decisions.entries, canvas.timezone), look),
     ];
   } catch (error) {
     if (error instanceof Refusal || error instanceof UnreadableOverrides) return line(error.message, look.theme.alert);

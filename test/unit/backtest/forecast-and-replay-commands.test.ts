@@ -49,7 +49,9 @@ test("a replay has a column for each late cost, and a row for each change", asyn
   expect(raise[0]).toBe("2026-02-05T08:54:00Z");
   expect(Number(raise[1])).toBeGreaterThanOrEqual(20);
   expect(rest.at(-1).slice(1)).toEqual(["0", "0"]);
-  expect(stderr).toMatch(/08:54 +2\d {2}peak-ahead: Expecting work for 20.* at 09:00 UTC \(seen on 3 of the last 3 days\)/);
+  expect(stderr).toMatch(
+    /08:54 +2\d {2}peak-ahead: Expecting work for 20.* at 09:00 UTC \(seen on 3 of the last 3 days\)/,
+  );
 });
 
 test.each([[["forecast"]], [["replay", ...FLEET]]])("%j warns when there is too little history", async (args) => {

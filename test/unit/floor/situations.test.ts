@@ -112,7 +112,7 @@ describe("short history", () => {
   test("three days are enough for a daily peak", () => {
     const floors = situation(morningPeak).replayed(3);
     expectWarmAtNine(floors);
-    expect(floors.why("08:54").message).toMatch(/at 09:00 \(seen on 3 of the last 3 days\)/);
+    expect(floors.why("08:54").message).toMatch(/at 09:00 UTC \(seen on 3 of the last 3 days\)/);
   });
 
   test("with too little, it says what is missing and when it will be ready", () => {
