@@ -23,7 +23,7 @@ export interface Part {
 
 /** The advice in two parts that add up to it: its changes with no floors, and then its floors. */
 export function splitAdvice(backtest: Backtest, { action, now, advised }: Figures): Part[] {
-  if (!advised) return [];
+  if (!advised || action === "none") return [];
   const [from, to] = [getResult(backtest, now.policy), getResult(backtest, advised)];
   const changes = [
     ...(action === "change-signal" ? ["a trigger on the requests that wait or run"] : []),

@@ -245,6 +245,13 @@ describe("an SLO", () => {
     });
   });
 
+  test("that KEDA meets as it is credits nothing to floors", () => {
+    const backtest = sloBacktest(true);
+    const unchanged = { ...backtest, slo: { ...backtest.slo, advised: "keda" } };
+    const { headline, split } = JSON.parse(renderBacktestJson(unchanged, options)).verdict;
+    expect([headline, split]).toEqual(["Leave the scaling to KEDA, which serves 99% of requests within 30s.", []]);
+  });
+
   test("that was missed offers no setting", () => {
     expect(summarizeBacktest(sloBacktest(false), options).headline).toMatch(/No setting that was tried serves 99%/);
     const { changes, annotations } = buildAdvice(sloBacktest(false));
