@@ -3,7 +3,9 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { scheduledBatch } from "../../src/fleet/requests/generated-demand.ts";
-import { csvOf, historyOf } from "../support/backtests.ts";
+import { Simulation } from "../../src/fleet/simulate.ts";
+import { DAY, MINUTE } from "../../src/series/time.ts";
+import { csvOf, historyOf, START, settingsOf } from "../support/backtests.ts";
 import { buildCli } from "../support/built-cli.ts";
 import { launchChromium } from "../support/chromium.ts";
 import { scratchFolder } from "../support/cli.ts";
@@ -22,7 +24,9 @@ beforeAll(async () => {
   const history = historyOf(scheduledBatch, 6);
   fileOf(NAME, csvOf(history));
   fileOf(OTHER, readFileSync("infra/examples/compare/static.yaml", "utf8"));
-  fileOf("real.csv", csvOf({ ...history, values: history.values.map(() => 5 / history.step) }));
+  // Replicas that agree with the simulation, because a contradicted report has no charts of lateness.
+  const ran = new Simulation(history, { from: START, to: START + 6 * DAY }).runInDetail([], settingsOf()).timeline;
+  fileOf("real.csv", csvOf({ start: START, step: MINUTE, values: Array.from(ran.replicas, (each) => each / MINUTE) }));
   const settings = ["--throughput", "0.1", "--queue-length", "1", "--price", "4", "--timezone", "Asia/Tokyo"];
   const flags = [...settings, "--slo", "95", "--replicas", "real.csv", "--compare", OTHER];
   const { code, stderr } = await buildCli(folder, {}).run("backtest", NAME, ...flags, "--report", "report.html");
@@ -83,14 +87,16 @@ test("the page and its charts follow a change of colour scheme", async () => {
   const light = await background();
   await page.emulateMedia({ colorScheme: "dark" });
   expect(await background()).not.toBe(light);
-  await expect.poll(() => chartsWithColour(OVER_TIME, "keda-tuned"), PATIENT).toEqual(FIVE_CHARTS);
+  await expect.poll(() => chartsWithColour(OVER_TIME, "keda"), PATIENT).toEqual(FIVE_CHARTS);
 });
 
 test("the verdict and its basis are on a laptop's first screen", async () => {
   await open({ viewport: { width: 1280, height: 720 } });
   const { y, height } = await page.locator("#verdict").boundingBox();
   expect(y + height).toBeLessThan(720);
-  expect(await page.textContent("#verdict")).toMatch(/^Correct the settings.*Basis: contradicted.*waits over 30s/s);
+  expect(await page.textContent("#verdict")).toMatch(
+    /a month.*\(.*\$.*Saved.*Late requests.*Basis: checked.*waits over 30s/s,
+  );
 });
 
 test("a point of the chart of cost names itself under the pointer", async () => {
@@ -99,7 +105,7 @@ test("a point of the chart of cost names itself under the pointer", async () => 
   // The static fleet is never late, and nothing costs more.
   await plot.hover({ position: { x: 20, y: 14 } });
   expect(await page.locator("#curve").getByRole("tooltip").textContent()).toMatch(
-    /Static fleet for the peak: [\d,]+, .*late/,
+    /Static fleet for the peak: \$[\d,]+, .*late/,
   );
 });
 

@@ -14,7 +14,7 @@ import { SLOWER_BY } from "../stress.ts";
 import { isClearlyLater, NEGLIGIBLE_LATENESS, WORTHWHILE_GAIN } from "../verdict.ts";
 import { buildAdvice, formatChanges } from "./advice.ts";
 import { firmingFlag, restsOn } from "./basis.ts";
-import { computeFigures, type Figures, firmPrice, monthly, type ReportOptions } from "./month.ts";
+import { computeFigures, type Figures, firmPrice, getResult, monthly, type ReportOptions } from "./month.ts";
 import { boundSaving, splitAdvice } from "./saving.ts";
 import { costScale } from "./tables.ts";
 
@@ -192,7 +192,7 @@ function aboutFloors(backtest: Backtest, figures: Figures, options: ReportOption
   const bill = `${cost.format(cost.of(alone))}${firmPrice(backtest, options) === undefined ? " replica-hours" : ""}`;
   return [
     ...(addsLittle ? ["Floors add little: tuning KEDA gets most of the gain."] : []),
-    ...(changes
+    ...(changes && changes !== changesTo(backtest, getResult(backtest, figures.after.policy).settings)
       ? [`Without forewarm, setting ${changes} comes to ${bill} a month, with ${formatShare(alone.lateShare)} late.`]
       : []),
   ];
@@ -283,8 +283,8 @@ export function summarizeBacktest(backtest: Backtest, options: ReportOptions): B
     details: [
       ...aboutLateness(backtest, figures),
       ...priceOfPunctuality(backtest, figures),
-      ...(basis === "contradicted" ? [] : support),
       ...aboutStress(backtest, figures),
+      ...(basis === "contradicted" ? [] : support),
       ...aboutMonth(backtest),
       ...listWarnings(backtest, figures),
     ],
