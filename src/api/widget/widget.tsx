@@ -14,14 +14,8 @@ import { UnreadableOverrides } from "../../overrides/store.ts";
 import type { StorePorts } from "../../platform/ports.ts";
 import { Refusal } from "../../platform/refusal.ts";
 import { readRecord } from "../../savings/record-store.ts";
-import {
-  describeTotal,
-  FLEET_KEY,
-  inOrder,
-  qualifyTotal,
-  sumSavings,
-  tabulateFleetSavings,
-} from "../../savings/report/words.ts";
+import { describeTotal, qualifyTotal, sumSavings } from "../../savings/report/totals.ts";
+import { FLEET_KEY, inOrder, tabulateFleetSavings } from "../../savings/report/words.ts";
 import { lastWeek, listWeeks } from "../../savings/week-store.ts";
 import { localDateTime } from "../../series/calendar.ts";
 import { formatDuration } from "../../series/duration.ts";

@@ -2,18 +2,16 @@ import type { FC } from "hono/jsx";
 import { formatRange } from "../../text/format.ts";
 import { HtmlTable, ListSection, renderPage, Swatch } from "../../text/io/html.tsx";
 import { type DetailedSavings, isOfOneTarget, type SavingsReport, tabulateMissedPeaks } from "../report/text.ts";
+import { describeTotal, qualifyTotal, sumSavings } from "../report/totals.ts";
 import {
   describeIdleHours,
   describePeaksMet,
   describeRecordedPeriod,
   describeSavings,
   describeSavingsBasis,
-  describeTotal,
   FLEET_KEY,
   formatHours,
-  qualifyTotal,
   type Rows,
-  sumSavings,
   tabulateFleetSavings,
   tabulateSides,
 } from "../report/words.ts";

@@ -5,17 +5,15 @@ import { formatNumber, formatRange, formatShare } from "../../text/format.ts";
 import { columns } from "../../text/terminal.ts";
 import { summarizeSavings } from "../summary.ts";
 import type { Tally } from "../tally.ts";
+import { describeTotal, qualifyTotal, sumSavings } from "./totals.ts";
 import {
   describeIdleHours,
   describePeaksMet,
   describeRecordedPeriod,
   describeSavings,
   describeSavingsBasis,
-  describeTotal,
   FLEET_KEY,
-  qualifyTotal,
   type Rows,
-  sumSavings,
   type TargetSavings,
   tabulateFleetSavings,
   tabulateSides,

@@ -10,7 +10,7 @@ import { readDays } from "../../../src/savings/day-store.ts";
 import { byColumn } from "../../../src/savings/record.ts";
 import { addToRecord, readRecord } from "../../../src/savings/record-store.ts";
 import { listRecorded } from "../../../src/savings/recorded-targets.ts";
-import { sumSavings } from "../../../src/savings/report/words.ts";
+import { sumSavings } from "../../../src/savings/report/totals.ts";
 import { sum } from "../../../src/series/statistics.ts";
 import { alignDown, DAY, HOUR, MINUTE } from "../../../src/series/time.ts";
 import { DEFAULT_SETTINGS } from "../../../src/target/settings.ts";
