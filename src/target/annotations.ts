@@ -1,6 +1,5 @@
 import { Temporal } from "temporal-polyfill";
-import { formatDuration, parseDuration } from "../series/duration.ts";
-import { DAY, HOUR, MINUTE, type Seconds } from "../series/time.ts";
+import { DAY, HOUR, MINUTE } from "../series/time.ts";
 import {
   type ColdStartRange,
   DEFAULT_SETTINGS,
@@ -11,6 +10,14 @@ import {
 } from "./settings.ts";
 import { splitId } from "./target-id.ts";
 import { SIGNALS, type Signal } from "./triggers/trigger.ts";
+import {
+  durationBetween,
+  numberBetween,
+  oneOf,
+  unlessRefused,
+  type ValueReader,
+  wholeNumberBetween,
+} from "./value-readers.ts";
 
 export const PREFIX = "forewarm.dev/";
 
@@ -22,65 +29,7 @@ const MAX_VALUE_LENGTH = 20_000;
 
 export type Mode = "observe" | "active";
 
-/** How to read one annotation, or the flag of the same name. */
-export interface ValueReader<T> {
-  /** Undefined when the text is not valid. */
-  read: (text: string) => T | undefined;
-  /** Completes "it must be ...". */
-  expects: string;
-  example: string;
-}
-
-export function numberBetween(least: number, most: number, example: string): ValueReader<number> {
-  return {
-    read: (text) => {
-      const value = /^-?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i.test(text) ? Number(text) : Number.NaN;
-      return value >= least && value <= most ? value : undefined;
-    },
-    expects: `a number from ${least} to ${most}`,
-    example,
-  };
-}
-
-export function wholeNumberBetween(least: number, most: number, example: string): ValueReader<number> {
-  const { read } = numberBetween(least, most, example);
-  return {
-    read: (text) => (Number.isInteger(read(text)) ? Number(text) : undefined),
-    expects: `a whole number from ${least} to ${most}`,
-    example,
-  };
-}
-
-export function durationBetween(least: Seconds, most: Seconds, example: string): ValueReader<Seconds> {
-  return {
-    read: (text) => {
-      const value = parseDuration(text) ?? Number.NaN;
-      return value >= least && value <= most ? value : undefined;
-    },
-    expects: `a duration with a unit, from ${formatDuration(least)} to ${formatDuration(most)}`,
-    example,
-  };
-}
-
 export const replicaCount = (example: string): ValueReader<number> => wholeNumberBetween(0, MAX_REPLICAS, example);
-
-/** For a library that refuses bad input by throwing. */
-export function unlessRefused<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
-function oneOf<const T extends string>(choices: readonly T[], example: T): ValueReader<T> {
-  const quoted = choices.map((choice) => `"${choice}"`);
-  return {
-    read: (text) => choices.find((choice) => choice === text),
-    expects: [quoted.slice(0, -1).join(", "), quoted.at(-1)].filter(Boolean).join(" or "),
-    example,
-  };
-}
 
 /** Temporal is asked because the calendar runs on it. Intl also takes names such as PST, which Temporal refuses. */
 const timezone: ValueReader<string> = {
@@ -139,7 +88,7 @@ const signals: ValueReader<ReadonlyMap<string, Signal>> = {
   example: "0=waiting",
 };
 
-/** Every annotation that users write, without its prefix. `demand` has a grammar of its own, in metrics/source.ts. */
+/** Every annotation that users write, without its prefix. `demand` has a grammar of its own, in metrics/read-demand.ts. */
 export const ANNOTATIONS = {
   mode: oneOf<Mode>(["observe", "active"], "observe"),
   actuator: oneOf(["patch", "metric"], "metric"),

@@ -1,9 +1,10 @@
 // Settings that an operator gives, as a flag or as a variable.
 
 import { HOUR, type Seconds } from "../series/time.ts";
-import { ANNOTATIONS, durationBetween, numberBetween, type ValueReader, wholeNumberBetween } from "./annotations.ts";
+import { ANNOTATIONS } from "./annotations.ts";
 import { GRANT_FORM, type Grants } from "./grants.ts";
 import { NAMESPACE_FORM } from "./target-id.ts";
+import { durationBetween, numberBetween, type ValueReader, wholeNumberBetween } from "./value-readers.ts";
 
 /** Above any real cluster. */
 const poolSize = wholeNumberBetween(0, 1_000_000, "16");

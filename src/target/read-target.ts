@@ -1,10 +1,11 @@
-import { InvalidTarget, PREFIX, readAnnotations, withAnnotations } from "./annotations.ts";
+import { InvalidTarget, PREFIX, readAnnotation, readAnnotations, withAnnotations } from "./annotations.ts";
 import { describeRefusal, type TargetObject } from "./kinds/kind.ts";
 import { findKind, identifyTarget } from "./kinds/registry.ts";
 import { SCALED_OBJECT } from "./kinds/scaled-object.ts";
 import { inferDemand } from "./metrics/infer-demand.ts";
-import { isQueue, readDemand } from "./metrics/source.ts";
-import { minimumField, readMinimum } from "./minimum.ts";
+import { readDemand } from "./metrics/read-demand.ts";
+import { isQueue } from "./metrics/source.ts";
+import { maximumField, minimumField, readMinimum } from "./minimum.ts";
 import { DEFAULT_SETTINGS } from "./settings.ts";
 import { STATE_ANNOTATION } from "./state.ts";
 import type { Pause, Target } from "./target.ts";
@@ -16,7 +17,7 @@ export function isOptedIn({ metadata }: TargetObject): boolean {
 
 /** Its floor is published for a trigger to read, and is not written to it. */
 export function usesMetric(object: TargetObject): boolean {
-  return findKind(object) === SCALED_OBJECT && object.metadata.annotations?.[`${PREFIX}actuator`]?.trim() === "metric";
+  return findKind(object) === SCALED_OBJECT && readAnnotation(object, "actuator") === "metric";
 }
 
 /** Opted in, or still bearing a floor of forewarm's. */
@@ -96,8 +97,9 @@ export function readTarget(object: TargetObject, workload?: Workload, defaultZon
   const { base, scaling } = target.settings;
   if (base > scaling.maxReplicas) {
     const field = target.annotations["base-replicas"] === undefined ? minimumField(object) : `${PREFIX}base-replicas`;
-    const maximum = minimumField(object).replace("min", "max");
-    throw new InvalidTarget(`${field} is ${base}, but must be at most ${maximum}, such as "${scaling.maxReplicas}"`);
+    throw new InvalidTarget(
+      `${field} is ${base}, but must be at most ${maximumField(object)}, such as "${scaling.maxReplicas}"`,
+    );
   }
   if (base !== target.minimum.base) {
     const message = `${PREFIX}base-replicas is ${base}, but this ${findKind(object).name} needs at least ${target.minimum.least}`;

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import type { Demand, QueueDepth } from "../../src/demand/demand.ts";
 import { alignDown, MINUTE } from "../../src/series/time.ts";
-import { readDemand } from "../../src/target/metrics/source.ts";
+import { readDemand } from "../../src/target/metrics/read-demand.ts";
 
 /** Lists hold a count for each minute from `start`, and NaN for a minute without a point. */
 export interface QueueFacts {

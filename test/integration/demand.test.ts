@@ -4,7 +4,7 @@ import { readArrivals } from "../../src/demand/arrivals.ts";
 import { type DemandOptions, liveDemand } from "../../src/demand/io/live-demand.ts";
 import { type Series, valueAt, within } from "../../src/series/series.ts";
 import { DAY, fromIsoTime, HOUR, MINUTE } from "../../src/series/time.ts";
-import { readDemand } from "../../src/target/metrics/source.ts";
+import { readDemand } from "../../src/target/metrics/read-demand.ts";
 import { demandContract, type QueueFacts } from "../contract/demand.ts";
 import { type FakeOptions, startFakeCloudWatch, subjectOf } from "../support/fake-cloudwatch.ts";
 import { startLoopback } from "../support/loopback.ts";

@@ -11,7 +11,7 @@ import { loadKubeConfig } from "../../src/platform/io/kubernetes/kubeconfig.ts";
 import { release } from "../../src/release/release.ts";
 import { fromIsoTime } from "../../src/series/time.ts";
 import { kubernetesCluster } from "../../src/target/io/kubernetes-cluster.ts";
-import { readDemand } from "../../src/target/metrics/source.ts";
+import { readDemand } from "../../src/target/metrics/read-demand.ts";
 import { readTarget } from "../../src/target/read-target.ts";
 import { apiClient, scaledObjectPath } from "../support/rig/api-client.ts";
 import { applyChart, renderChart, tokenOf } from "../support/rig/chart.ts";

@@ -9,7 +9,7 @@ import { prometheusServersSchema } from "../../src/demand/io/prometheus/servers.
 import { awsSigner } from "../../src/platform/io/aws/sign.ts";
 import { kubernetesApi } from "../../src/platform/io/kubernetes/api.ts";
 import { alignDown, DAY, HOUR, MINUTE } from "../../src/series/time.ts";
-import { readDemand } from "../../src/target/metrics/source.ts";
+import { readDemand } from "../../src/target/metrics/read-demand.ts";
 import { GRANTS } from "../../src/target/operator-values.ts";
 import { readTarget } from "../../src/target/read-target.ts";
 import { type Received, startLoopback } from "../support/loopback.ts";

@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
 import { addKubeconfigFlags } from "../../cli/io/cluster-flags.ts";
 import { flag } from "../../cli/io/flags.ts";
-import type { ValueReader } from "../../target/annotations.ts";
 import { splitId } from "../../target/target-id.ts";
+import type { ValueReader } from "../../target/value-readers.ts";
 
 export interface ObjectName {
   namespace: string;

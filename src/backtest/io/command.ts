@@ -3,9 +3,10 @@ import { addClusterFlags, addPrometheusFlag } from "../../cli/io/cluster-flags.t
 import { UsageError } from "../../cli/io/errors.ts";
 import { addSettingsFlags, flag } from "../../cli/io/flags.ts";
 import { addHistoryFlags } from "../../cli/io/history-input.ts";
-import { ANNOTATIONS, MAX_REPLICAS, numberBetween, wholeNumberBetween } from "../../target/annotations.ts";
+import { ANNOTATIONS, MAX_REPLICAS } from "../../target/annotations.ts";
 import { POOLS } from "../../target/operator-values.ts";
 import { DEFAULT_SETTINGS } from "../../target/settings.ts";
+import { numberBetween, wholeNumberBetween } from "../../target/value-readers.ts";
 import { WHAT_IF_NAMES } from "../what-if/names.ts";
 
 const EXAMPLES = `

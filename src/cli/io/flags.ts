@@ -4,15 +4,13 @@ import {
   ANNOTATIONS,
   type AnnotationName,
   type Annotations,
-  numberBetween,
   replicaCount,
-  type ValueReader,
-  wholeNumberBetween,
   withAnnotations,
 } from "../../target/annotations.ts";
 import { METRIC_DELAY } from "../../target/operator-values.ts";
 import { QUEUE_TRIGGER, withQueueLength } from "../../target/scaling.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../../target/settings.ts";
+import { numberBetween, type ValueReader, wholeNumberBetween } from "../../target/value-readers.ts";
 import { UsageError } from "./errors.ts";
 
 /** A flag whose value is checked as an annotation's is. */

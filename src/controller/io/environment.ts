@@ -1,8 +1,9 @@
 import * as z from "zod";
-import { ANNOTATIONS, type ValueReader } from "../../target/annotations.ts";
+import { ANNOTATIONS } from "../../target/annotations.ts";
 import { GRANTS, METRIC_DELAY, POOLS, PRIORITIES, SHARES } from "../../target/operator-values.ts";
 import { DEFAULT_SETTINGS } from "../../target/settings.ts";
 import { NAMESPACE_FORM } from "../../target/target-id.ts";
+import type { ValueReader } from "../../target/value-readers.ts";
 
 function readAs<T>({ read, expects, example }: ValueReader<T>): z.ZodType<T, string> {
   return z.string().transform((text, context) => {

@@ -11,7 +11,7 @@ import { DAY, HOUR, isoTime } from "../../series/time.ts";
 import { floorsAhead } from "../../status/floors-ahead.ts";
 import { summarizeOrigins } from "../../status/origins.ts";
 import type { Status, TargetState } from "../../status/status.ts";
-import { ANNOTATIONS, PREFIX } from "../../target/annotations.ts";
+import { readAnnotation } from "../../target/annotations.ts";
 import { identifyTarget } from "../../target/kinds/registry.ts";
 import { countsCompletions, isQueue } from "../../target/metrics/source.ts";
 import { liveFloor } from "../../target/minimum.ts";
@@ -94,7 +94,7 @@ function findNextChange(status: Status, { basis }: Written): Status["nextChange"
 function buildStatus(result: Written, concerns: readonly Concern[]): Status {
   const { after, decision, basis } = result;
   const { at, reason } = decision;
-  const mode = ANNOTATIONS.mode.read(after.metadata.annotations?.[`${PREFIX}mode`]?.trim() ?? "");
+  const mode = readAnnotation(after, "mode");
   const floor = mode === "observe" && basis ? decision.floor : liveFloor(after);
   const settings = basis?.settings;
   const status: Status = {
@@ -117,7 +117,7 @@ function buildStatus(result: Written, concerns: readonly Concern[]): Status {
     settings: basis && summarizeOrigins(basis.origins),
     timezone: settings?.timezone,
     monthlyPeak: basis && nextMonthlyPeak(basis.fit.fit?.model.learned?.monthly ?? [], basis.settings, at),
-    pool: ANNOTATIONS.pool.read(readPoolName(after) ?? ""),
+    pool: readPoolName(after),
     spillsTo: readSpillTarget(after),
     ordered: result.ordered,
     present: basis && { ...basis.constraints, wish: toDesired(basis.desired, basis.settings) },

@@ -24,7 +24,6 @@ export function forOneTick(ports: Ports): TickPorts {
   const { cluster, demand, clock, actuator = patchActuator(cluster) } = ports;
   const cached: Cluster = {
     objects: (unlisted) => cluster.objects(unlisted),
-    placement: cluster.placement,
     covers: (id) => cluster.covers(id),
     object: (id) => cluster.object(id),
     patch: (id, patch) => cluster.patch(id, patch),

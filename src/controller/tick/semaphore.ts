@@ -2,7 +2,7 @@ import PQueue from "p-queue";
 import { PREFIX } from "../../target/annotations.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { findKind } from "../../target/kinds/registry.ts";
-import { readDemand } from "../../target/metrics/source.ts";
+import { readDemand } from "../../target/metrics/read-demand.ts";
 import { SQS_TRIGGER } from "../../target/triggers/sqs.ts";
 
 /** Targets that a tick works on at once: enough to fill a batch of calls, even while some hang. */

@@ -1,7 +1,7 @@
 import { ANNOTATIONS, PREFIX, readAnnotations } from "../../target/annotations.ts";
 import { getField, getList, type KubernetesObject } from "../../target/inventory.ts";
 import { KEDA_PREFIX } from "../../target/kinds/keda-annotations.ts";
-import { readDemand } from "../../target/metrics/source.ts";
+import { readDemand } from "../../target/metrics/read-demand.ts";
 import { readState } from "../../target/minimum.ts";
 import { STATE_ANNOTATION } from "../../target/state.ts";
 import { atAnnotation, type Problem } from "../finding.ts";

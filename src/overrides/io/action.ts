@@ -15,8 +15,9 @@ import { parseTimeFlag } from "../../cli/io/history-input.ts";
 import { parseNamespaceScope } from "../../floor/override.ts";
 import { localDateTime } from "../../series/calendar.ts";
 import { type Instant, isoTime, MINUTE, type Seconds } from "../../series/time.ts";
-import { numberBetween, replicaCount, type ValueReader } from "../../target/annotations.ts";
+import { replicaCount } from "../../target/annotations.ts";
 import { FLOOR_LIFETIME } from "../../target/patch.ts";
+import { numberBetween, type ValueReader } from "../../target/value-readers.ts";
 import { formatNumber } from "../../text/format.ts";
 
 export interface OverrideFlags extends ApiFlags {

@@ -2,7 +2,8 @@ import { type Command, Option } from "commander";
 import { addApiFlags } from "../../api-client/io/flags.ts";
 import { flag } from "../../cli/io/flags.ts";
 import { DAY, MINUTE } from "../../series/time.ts";
-import { ANNOTATIONS, durationBetween } from "../../target/annotations.ts";
+import { ANNOTATIONS } from "../../target/annotations.ts";
+import { durationBetween } from "../../target/value-readers.ts";
 
 const EXAMPLES = `
 Examples:

@@ -3,7 +3,8 @@ import { addApiFlags } from "../../api-client/io/flags.ts";
 import { flag } from "../../cli/io/flags.ts";
 import { HOUR, WEEK } from "../../series/time.ts";
 import { SAVINGS_SPAN } from "../../status/status.ts";
-import { ANNOTATIONS, durationBetween } from "../../target/annotations.ts";
+import { ANNOTATIONS } from "../../target/annotations.ts";
+import { durationBetween } from "../../target/value-readers.ts";
 
 const EXAMPLES = `
 Examples:

@@ -1,8 +1,9 @@
 // Where a target with no `demand` annotation has its arrivals counted, going by its triggers and its pods.
-import { unlessRefused } from "../annotations.ts";
+
 import { type Matcher, parseQuery } from "../promql/parse.ts";
 import { selectorsIn } from "../promql/shape.ts";
 import type { TriggerSpec } from "../triggers/triggers.ts";
+import { unlessRefused } from "../value-readers.ts";
 import type { Workload } from "../workload.ts";
 import { ROUTER } from "./names.ts";
 import { PRESETS, type PresetKind } from "./presets.ts";

@@ -1,11 +1,12 @@
 import { Cron } from "croner";
 import { Temporal } from "temporal-polyfill";
-import { InvalidTarget, PREFIX, unlessRefused } from "../annotations.ts";
+import { InvalidTarget, PREFIX } from "../annotations.ts";
 import { parseGoBoolean } from "../go-boolean.ts";
 import { endsWithPods } from "../metrics/names.ts";
 import { normalizeName } from "../metrics/presets.ts";
 import { parseQuantity } from "../quantity.ts";
 import type { Scaling } from "../scaling.ts";
+import { unlessRefused } from "../value-readers.ts";
 import { isFloorTrigger } from "./floor-trigger.ts";
 import { readFormula, type ScalingModifiers } from "./formula.ts";
 import { interpretName, interpretQuery, type Meaning, plainMeaning, requestedCores } from "./meaning.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { awaitedMeasurement } from "../../../src/calibrate/live/measure.ts";
 import { DAY, MINUTE } from "../../../src/series/time.ts";
-import { readDemand } from "../../../src/target/metrics/source.ts";
+import { readDemand } from "../../../src/target/metrics/read-demand.ts";
 import { measuring, pod, START } from "../../support/measuring.ts";
 
 const pods = [1, 2, 3, 4].map(() => pod(START - DAY, { readyAt: START - DAY + MINUTE }));

@@ -14,7 +14,7 @@ import { generateDemand, scheduledBatch } from "../../../src/fleet/requests/gene
 import { gaps } from "../../../src/series/series.ts";
 import { sum } from "../../../src/series/statistics.ts";
 import { DAY, HOUR, MINUTE } from "../../../src/series/time.ts";
-import { readDemand } from "../../../src/target/metrics/source.ts";
+import { readDemand } from "../../../src/target/metrics/read-demand.ts";
 import { DEFAULT_SETTINGS } from "../../../src/target/settings.ts";
 import { measuring, START } from "../../support/measuring.ts";
 import { seededRandom } from "../../support/random.ts";

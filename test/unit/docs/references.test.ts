@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { REASONS } from "../../../src/floor/decision.ts";
 import { createProgram } from "../../../src/program.ts";
 import { ANNOTATIONS, PREFIX, readAnnotations, withAnnotations } from "../../../src/target/annotations.ts";
-import { readDemand } from "../../../src/target/metrics/source.ts";
+import { readDemand } from "../../../src/target/metrics/read-demand.ts";
 import { DEFAULT_SETTINGS } from "../../../src/target/settings.ts";
 import { stateSchema } from "../../../src/target/target.ts";
 

@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { InvalidTarget, readAnnotations } from "../../../src/target/annotations.ts";
-import { MAX_DEMAND_LENGTH, readDemand } from "../../../src/target/metrics/source.ts";
+import { readDemand } from "../../../src/target/metrics/read-demand.ts";
+import { MAX_DEMAND_LENGTH } from "../../../src/target/metrics/source.ts";
 
 test("queues are read by name or URL, and one that is named twice counts once", () => {
   expect(readDemand("sqs: jobs, https://sqs.eu-west-1.amazonaws.com/123456789012/retries.fifo,jobs")).toEqual({

@@ -2,8 +2,9 @@ import type { Command } from "commander";
 import { addKubeconfigFlags } from "../../../cli/io/cluster-flags.ts";
 import { addSettingsFlags, flag } from "../../../cli/io/flags.ts";
 import { addHistoryFlags } from "../../../cli/io/history-input.ts";
-import { ANNOTATIONS, type ValueReader } from "../../../target/annotations.ts";
+import { ANNOTATIONS } from "../../../target/annotations.ts";
 import { DEFAULT_SETTINGS } from "../../../target/settings.ts";
+import type { ValueReader } from "../../../target/value-readers.ts";
 
 /** Far more late costs than a chart can show. */
 const MAX_LATE_COSTS = 100;

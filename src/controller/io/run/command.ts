@@ -3,8 +3,9 @@ import { type Command, Option } from "commander";
 import { OBJECT_NAME } from "../../../api-client/io/flags.ts";
 import { addClusterFlags, addPrometheusFlag } from "../../../cli/io/cluster-flags.ts";
 import { flag, metricDelayFlag, portFlag } from "../../../cli/io/flags.ts";
-import { ANNOTATIONS, type ValueReader, wholeNumberBetween } from "../../../target/annotations.ts";
+import { ANNOTATIONS } from "../../../target/annotations.ts";
 import { GRANTS, POOLS, PRIORITIES, SHARES } from "../../../target/operator-values.ts";
+import { type ValueReader, wholeNumberBetween } from "../../../target/value-readers.ts";
 
 const EXAMPLES = `
 It needs nothing deployed, and AWS credentials only for demand that is in CloudWatch or SQS.

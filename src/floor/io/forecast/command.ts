@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { annotationFlag, flag } from "../../../cli/io/flags.ts";
 import { addHistoryFlags } from "../../../cli/io/history-input.ts";
 import { DAY, MINUTE } from "../../../series/time.ts";
-import { durationBetween } from "../../../target/annotations.ts";
+import { durationBetween } from "../../../target/value-readers.ts";
 
 const EXAMPLES = `
 Examples:
