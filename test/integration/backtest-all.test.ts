@@ -42,13 +42,12 @@ test("with a kubeconfig and an address, at least ten of twelve unannotated model
   expect(checked.length).toBeGreaterThanOrEqual(10);
 });
 
-// With one scrape a minute, the fastest model's count of running requests is too noisy, and it is measured too high.
-test("all throughputs but one are within a fifth of the truth", () => {
+test("all throughputs are within a fifth of the truth", () => {
   const errors = [...models, QUEUE_WORKER].map((target) => {
     const [, measured] = /Measured: throughput (?:at least )?([\d.]+)/.exec(rowOf(target).notes.join(" "));
     return Math.abs(measured / target.truth.throughput - 1);
   });
-  expect(errors.filter((error) => error > 0.2).length).toBeLessThanOrEqual(1);
+  expect(Math.max(...errors)).toBeLessThanOrEqual(0.2);
 });
 
 test("a queue's workers are checked too, with a service time from their completions and work in flight", () => {

@@ -76,16 +76,17 @@ function toPoint(windows: readonly Window[]): Point {
 
 /**
  * A backlog's requests may be larger or smaller than usual, so its point is restated in the mean `request`, whose point is `usual`.
- * Its token time tells its speed more precisely than its count of requests does.
+ * Its rate comes from counters, and its batch from Little's law: a backlog is short, and a gauge has few scrapes in it.
  */
 function toFullPoint(windows: readonly Window[], usual: Point, request: Tokens): Point {
-  const point = toPoint(windows);
+  const [point, own] = [toPoint(windows), findMeanRequest(windows)];
   const cached = ({ prompt, output }: Tokens): number => prompt + output / 2;
-  const size = cached(findMeanRequest(windows)) / cached(request) || 1;
-  const running = point.running * ((point.kvUsage ?? 0) > CACHE_BOUND ? size : 1);
+  const size = (point.kvUsage ?? 0) > CACHE_BOUND ? cached(own) / cached(request) || 1 : 1;
+  const rate = point.completions * (own.output / request.output || 1);
   const slowness = (point.tokenTime ?? Number.NaN) / (usual.tokenTime ?? Number.NaN);
-  const workTime = (slowness * usual.running) / usual.completions || point.running / point.completions;
-  return { ...point, running, others: Math.max(0, running - 1), completions: running / workTime, workTime };
+  const workTime = (slowness * usual.running) / usual.completions || point.running / rate;
+  const running = size * rate * workTime;
+  return { ...point, running, others: Math.max(0, running - 1), completions: size * rate, workTime };
 }
 
 export function toPoints(windows: readonly Window[]): Point[] {
