@@ -396,6 +396,23 @@ describe("the presets", () => {
     expect(rounded(await readArrivals(demandOn(), source, minutes(5, 7)))).toEqual([60, 60]);
   });
 
+  test.each([
+    LLAMA,
+    "vllm:main{model_name=lama}",
+    "vllm:main{model_name=aborts}",
+    "vllm:main{model_name=refuses}",
+    "triton:main{model=otel}",
+    "sglang:main{model_name=older}",
+    "sglang:main{model_name=escaped}",
+    "llm-d:main{job=epp} weigh=tokens prompt=450 output=100",
+    "rabbitmq:main{queue=asleep}",
+    "rabbitmq:main{queue=uncounted}",
+  ])("read the same of %s in a range of weeks, for which they first ask what is stored", async (text) => {
+    const read = (range) => readArrivals(demandOn(), readDemand(text), range).then(rounded);
+    const [short, long] = await Promise.all([read(minutes(-10, 120)), read(minutes(-20_010, 120))]);
+    expect(long).toEqual([...times(20_000, Number.NaN), ...short]);
+  });
+
   test("keep a label's value as text", async () => {
     expect(await arrivals(`vllm:main{model_name=${JSON.stringify(ODD_NAME)}}`)).toEqual([2, 2]);
   });

@@ -1,13 +1,31 @@
 import { gapsIn } from "../../../series/gaps.ts";
-import { type Series, valueAt } from "../../../series/series.ts";
-import { MINUTE, type TimeRange } from "../../../series/time.ts";
+import { gaps, type Series, valueAt } from "../../../series/series.ts";
+import { DAY, MINUTE, rangeLength, type TimeRange } from "../../../series/time.ts";
 import { PRESETS } from "../../../target/metrics/presets.ts";
 import type { PresetSource } from "../../../target/metrics/source.ts";
 import type { QueueDepth, QueueHistory } from "../../demand.ts";
 import type { TokenSeries } from "../../token-log.ts";
-import { buildQueries } from "./preset-queries.ts";
+import { buildQueries, type Queries } from "./preset-queries.ts";
 import type { Prometheus } from "./prometheus.ts";
 import { dropUnlabelled } from "./scope.ts";
+import { findStored } from "./stored-series.ts";
+
+type Reader = Queries & { read(query: string): Promise<Series> };
+
+/** A range of over a day is read only from the series, and in the days, that Prometheus has. */
+async function prepare(server: Prometheus, source: PresetSource, range: TimeRange): Promise<Reader> {
+  const all = buildQueries(server, source);
+  if (rangeLength(range) <= DAY) return { ...all, read: (query) => server.range(query, range) };
+  const { selectors, from } = await findStored(server, all.selectors, range);
+  const skipped = Math.floor((from - range.from) / MINUTE);
+  async function read(query: string): Promise<Series> {
+    const series = gaps(range, MINUTE);
+    const { values } = await server.range(query, { from: range.from + skipped * MINUTE, to: range.to });
+    series.values.set(values, skipped);
+    return series;
+  }
+  return { ...buildQueries(server, source, selectors), read };
+}
 
 /** At zero replicas the pods' series vanish. That is no demand, if they were there before and Prometheus was collecting. */
 async function fillVanished(server: Prometheus, series: Series): Promise<Series> {
@@ -22,11 +40,9 @@ async function fillVanished(server: Prometheus, series: Series): Promise<Series>
   };
 }
 
-export function presetArrivals(server: Prometheus, source: PresetSource, range: TimeRange): Promise<Series> {
-  const { arrivals, unconfined } = buildQueries(server, source);
-  const reading = server
-    .range(arrivals, range)
-    .then((series) => (PRESETS[source.kind].pod ? fillVanished(server, series) : series));
+export async function presetArrivals(server: Prometheus, source: PresetSource, range: TimeRange): Promise<Series> {
+  const { arrivals, unconfined, read } = await prepare(server, source, range);
+  const reading = read(arrivals).then((series) => (PRESETS[source.kind].pod ? fillVanished(server, series) : series));
   return dropUnlabelled(server, source, unconfined, range, reading);
 }
 
@@ -35,14 +51,13 @@ export async function presetCompletions(
   source: PresetSource,
   range: TimeRange,
 ): Promise<Series | undefined> {
-  const { completions } = buildQueries(server, source);
-  return completions === undefined ? undefined : server.range(completions, range);
+  const { completions, read } = await prepare(server, source, range);
+  return completions === undefined ? undefined : read(completions);
 }
 
 export async function presetTokens(server: Prometheus, source: PresetSource, range: TimeRange): Promise<TokenSeries> {
-  const queries = buildQueries(server, source);
+  const { read, ...queries } = await prepare(server, source, range);
   if (!queries.tokens || !queries.completions) throw new Error(`${source.kind} counts no tokens`);
-  const read = (query: string): Promise<Series> => server.range(query, range);
   const [requests, inFlight, prompt, output] = await Promise.all([
     read(queries.completions),
     read(queries.inFlight),
@@ -57,9 +72,8 @@ export async function presetQueueHistory(
   source: PresetSource,
   range: TimeRange,
 ): Promise<QueueHistory | undefined> {
-  const queries = buildQueries(server, source);
+  const { read, ...queries } = await prepare(server, source, range);
   if (!queries.completions) return undefined;
-  const read = (query: string): Promise<Series> => server.range(query, range);
   const [waiting, inFlight, completions] = await Promise.all([
     read(queries.waiting),
     read(queries.inFlight),

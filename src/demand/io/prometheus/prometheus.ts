@@ -9,8 +9,11 @@ import { DAY, type Instant, MINUTE, type Seconds, type TimeRange } from "../../.
 import type { PrometheusServer } from "./servers.ts";
 import { type Transport, transportTo } from "./transport.ts";
 
-/** Prometheus allows 11,000 steps and 50 million samples a query. Two days stay within both for 10,000 series. */
-const MAX_QUERY_SPAN: Seconds = 2 * DAY;
+/**
+ * Prometheus allows 11,000 steps and 50 million samples a query, and a day stays within both for 20,000 series.
+ * Each step also visits every pod of the whole span, so a longer one costs more where pods come and go.
+ */
+const MAX_QUERY_SPAN: Seconds = DAY;
 
 /** Half of the queries that Prometheus runs at once, so that dashboards and KEDA keep theirs. */
 const CONCURRENCY = 10;
