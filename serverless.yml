@@ -1,4 +1,4 @@
-# One stack a stage, named forewarm-STAGE. Its settings come from .env.STAGE: see docs/deployment.md.
+# One stack a stage, named forewarm-STAGE. Its settings come from .env.STAGE: see docs/deploy.md.
 service: forewarm
 configValidationMode: error
 useDotenv: true

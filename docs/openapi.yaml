@@ -3,7 +3,7 @@ openapi: 3.1.0
 info:
   title: forewarm
   version: "1"
-  description: Targets, plans, decisions and overrides. See api.md.
+  description: Targets, plans, decisions and overrides. See operate.md.
 security:
   - sigv4: []
 paths:

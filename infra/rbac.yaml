@@ -1,5 +1,5 @@
 # What forewarm may do in the cluster. The EKS access entries put its functions' roles in the group "forewarm".
-# To confine it to some namespaces, replace the ClusterRoleBinding with a RoleBinding in each: see docs/deployment.md.
+# To confine it to some namespaces, replace the ClusterRoleBinding with a RoleBinding in each: see docs/deploy.md.
 # It reads no Secret, and only the ConfigMaps that you grant by name, as that page shows.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

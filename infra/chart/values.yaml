@@ -1,4 +1,4 @@
-# docs/cluster.md is the manual.
+# docs/deploy.md is the manual.
 
 image:
   # Required. No image is published: build the Dockerfile, and push it to a registry of your own.

@@ -9,5 +9,5 @@ export interface Prior extends Calibration {
 /** By the forecaster's name. */
 export type Priors = Readonly<Record<string, Prior>>;
 
-/** Written by `npm run fit:priors`, and never by hand. docs/forecasting.md has the method. */
+/** Written by `npm run fit:priors`, and never by hand. docs/architecture.md has the method. */
 export const PRIORS: Priors = fitted;

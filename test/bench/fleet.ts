@@ -1,4 +1,4 @@
-// The packaged functions on a large fleet. docs/scale.md has the method. It needs Linux, for /proc.
+// The packaged functions on a large fleet. docs/benchmarks.md has the method. It needs Linux, for /proc.
 import assert from "node:assert/strict";
 import { parseArgs } from "node:util";
 import { alignDown, MINUTE } from "../../src/series/time.ts";

@@ -121,7 +121,7 @@ test("the manual's commands take a vLLM service from a load test to active, and 
   await cluster.apply(...objects.map((each) => ({ ...each, metadata: { ...each.metadata, namespace: "ml" } })));
   await symlink(join(PROJECT_ROOT, "infra"), join(directory, "infra"));
 
-  // In place of the page's first block, with a shorter ladder for k6.
+  // In place of the tutorial's first block, with a shorter ladder for k6.
   const env = {
     PATH: dirname(findProgram("kubectl")),
     HOME: directory,
@@ -137,7 +137,11 @@ test("the manual's commands take a vLLM service from a load test to active, and 
   const programs = `
     forewarm() { "${process.execPath}" forewarm.mjs "$@"; }
     k6() { "${findProgram("k6")}" "$@" --no-usage-report --address= --quiet --out csv=results.csv > k6.log; }`;
-  const [, ...blocks] = [...(await readFile("docs/vllm.md", "utf8")).matchAll(/```sh\n(.*?)```/gs)];
+  const readBlocks = async (page) => [...(await readFile(page, "utf8")).matchAll(/```sh\n(.*?)```/gs)];
+  const [, ...loadTest] = await readBlocks("docs/calibrate.md");
+  const [, comparison] = await readBlocks("docs/backtest.md");
+  const [, ...tutorial] = await readBlocks("docs/tutorial.md");
+  const blocks = [...loadTest, comparison, ...tutorial];
   const next = async () => {
     const script = `${programs}\n${blocks.shift()[1]}`;
     const options = { cwd: directory, env };
@@ -157,9 +161,12 @@ test("the manual's commands take a vLLM service from a load test to active, and 
   expect(new Set(pod.requests.map(({ messages }) => messages[0].content)).size).toBe(pod.requests.length);
 
   expect(await next()).toContain("annotated");
-  expect(await next()).toMatch(/short-history.*retention/s);
   expect(await next()).toMatch(/cpu-hpa.yaml.*metrics-down/s);
-  expect(await readFile(join(directory, "report.html"), "utf8")).toContain("ml/chat");
+  for (const report of ["fleet.html", "report.html"]) {
+    expect(await next()).toContain("ml/chat");
+    expect(await readFile(join(directory, report), "utf8")).toContain("ml/chat");
+  }
+  expect(await next()).toMatch(/short-history.*retention/s);
   expect(await next()).toMatch(/ml\/chat.*peak-/);
   expect(await minimum()).toBe(1);
   await next();

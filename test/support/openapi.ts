@@ -96,7 +96,7 @@ export function openApiDocument() {
   const sigv4 = { type: "apiKey", in: "header", name: "Authorization", description: "SigV4, for execute-api" };
   const document = {
     openapi: "3.1.0",
-    info: { title: "forewarm", version: "1", description: "Targets, plans, decisions and overrides. See api.md." },
+    info: { title: "forewarm", version: "1", description: "Targets, plans, decisions and overrides. See operate.md." },
     security: [{ sigv4: [] }],
     paths,
     components: {

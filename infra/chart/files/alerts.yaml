@@ -9,21 +9,21 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: No tick for five minutes. Floors are stuck where they were
-          runbook: docs/cluster.md#when-something-fails
+          runbook: docs/runbook.md#no-tick
       - alert: ForewarmStoreFailing
         expr: sum(increase(forewarm_store_errors_total{namespace="forewarm"}[3m])) > 0
         for: 5m
         labels: { severity: critical }
         annotations:
           summary: Writes to the store are failing. It may be full
-          runbook: docs/cluster.md#when-something-fails
+          runbook: docs/runbook.md#when-something-fails
       - alert: ForewarmScrapeNotAllowed
         expr: sum(forewarm_targets{namespace="forewarm"}) > 0 unless count(forewarm_floor{namespace="forewarm"})
         for: 5m
         labels: { severity: warning }
         annotations:
           summary: Prometheus sends no token that may list targets, so it gets none of their series, and no floor that is a metric
-          runbook: docs/cluster.md#watching-it
+          runbook: docs/deploy.md#watching-it
       - alert: ForewarmTargetsFailing
         expr: max(forewarm_targets{namespace="forewarm", state="failing"}) > 0
         for: 5m

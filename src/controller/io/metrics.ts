@@ -35,7 +35,7 @@ export class PrometheusMetrics {
   /** Many pods can become Ready in one tick, and a gauge would show only the last. */
   readonly #coldStarts = new Histogram({
     name: prometheusName("ColdStart"),
-    help: "ColdStart in docs/monitoring.md",
+    help: "ColdStart in docs/operate.md",
     labelNames: ["target"],
     buckets: COLD_START_BUCKETS,
     registers: [this.#registry],
@@ -46,7 +46,7 @@ export class PrometheusMetrics {
   constructor() {
     for (const name of Object.keys(METRIC_UNITS) as Name[]) {
       if (name === "ColdStart") continue;
-      const about = { name: prometheusName(name), help: `${name} in docs/monitoring.md`, registers: [this.#registry] };
+      const about = { name: prometheusName(name), help: `${name} in docs/operate.md`, registers: [this.#registry] };
       this.#series.set(name, COUNTERS.includes(name) ? new Counter(about) : this.#gauge(about.name, about.help));
     }
     this.#leader.set(0);

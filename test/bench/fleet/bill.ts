@@ -7,7 +7,7 @@ const HOURS = 730;
 const TICKS = HOURS * 60;
 const DECISIONS_KEPT = 35 * 24 * 60;
 
-/** List prices in us-east-1, in dollars, with no free tier and no discount for volume. docs/scale.md states them. */
+/** List prices in us-east-1, in dollars, with no free tier and no discount for volume. docs/benchmarks.md states them. */
 const PRICES = {
   metrics: ["CloudWatch metrics published", 0.3],
   metricReads: ["CloudWatch metrics read", 0.01 / 1000],

@@ -101,7 +101,7 @@ export function otherKinds(id: string, annotations: Record<string, string> = {})
   };
 }
 
-/** Lets the stack read these ConfigMaps, as docs/deployment.md does. */
+/** Lets the stack read these ConfigMaps, as docs/deploy.md does. */
 export function configMapGrant(namespace: string, ...resourceNames: string[]) {
   const apiGroup = "rbac.authorization.k8s.io";
   const common = { apiVersion: `${apiGroup}/v1`, metadata: { namespace, name: "forewarm-queue" } };

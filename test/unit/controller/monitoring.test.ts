@@ -14,7 +14,7 @@ import { ID, scenario, workerOf } from "../../support/scenario.ts";
 const STACK = "forewarm-main";
 const read = (path) => readFileSync(path, "utf8");
 // The formatter pads the cells of tables.
-const manual = read("docs/monitoring.md").replace(/ +\|/g, " |");
+const manual = read("docs/operate.md").replace(/ +\|/g, " |");
 
 /** With the default settings, and the stack's name in place. */
 function resourcesOf(path) {

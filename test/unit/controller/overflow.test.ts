@@ -35,7 +35,7 @@ test("what passes the maximum warms the second target, by its own speed and star
 
   // The manual's rule for another cluster.
   const [, paths, template] = /```json\n(\{ "replicas.*)\n```\n\n```text\n(.*)/.exec(
-    readFileSync("docs/capacity.md", "utf8"),
+    readFileSync("docs/configure.md", "utf8"),
   );
   const [detail] = s.events("CapacityShortfall");
   const body = JSON.parse(template.replace(/<(\w+)>/g, (_, name) => detail[JSON.parse(paths)[name].split(".")[2]]));

@@ -59,7 +59,7 @@ test("the stack deploys only once it is told who hears its alarms, and which que
 });
 
 test("the deployment page lists every setting, and no other", () => {
-  const rows = readFileSync("docs/deployment.md", "utf8").matchAll(/^\| `(FOREWARM_\w+)`/gm);
+  const rows = readFileSync("docs/deploy.md", "utf8").matchAll(/^\| `(FOREWARM_\w+)`/gm);
   expect([...rows].map(([, name]) => name).sort()).toEqual(SETTING_NAMES.toSorted());
 });
 

@@ -17,12 +17,13 @@ test.each(readdirSync("infra/examples").filter((file) => file.endsWith(".yaml"))
 });
 
 test("the manual lists every code, and no other", () => {
-  const rows = readFileSync("docs/doctor.md", "utf8").matchAll(/^\| `([a-z][a-z-]+)` \| (?:error|warning|info)/gm);
+  const [, lists] = readFileSync("docs/operate.md", "utf8").split("The codes are stable:");
+  const rows = lists.matchAll(/`([a-z-]+)`/g);
   expect(Array.from(rows, ([, code]) => code).sort()).toEqual(CODES.toSorted());
 });
 
-test("the settings in the GitOps page are those of the examples", () => {
-  const page = readFileSync("docs/gitops.md", "utf8");
+test("the settings that the manual shows for GitOps are those of the examples", () => {
+  const page = readFileSync("docs/deploy.md", "utf8");
   const shown = [...page.matchAll(/```yaml\n([^`]+)```\n\nThe whole .*\(\.\.\/(.+)\)/g)];
   expect(shown).toHaveLength(readdirSync("infra/examples/gitops").length);
   for (const [, snippet, file] of shown) expect(readFileSync(file, "utf8")).toContain(snippet);

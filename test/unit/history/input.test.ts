@@ -67,6 +67,6 @@ test.each(["tomorrow", "2026-02-30", "01/02/2026"])("the time flag %s is a usage
 });
 
 test("the manual describes every flag", () => {
-  const manual = readFileSync("docs/history-files.md", "utf8");
+  const manual = readFileSync("docs/demand.md", "utf8");
   expect(command().options.filter(({ long }) => !manual.includes(`| \`${long}`))).toEqual([]);
 });

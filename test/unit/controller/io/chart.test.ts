@@ -34,7 +34,7 @@ test("the chart has the package's version", () => {
   expect(parse(read("infra/chart/Chart.yaml")).appVersion).toBe(JSON.parse(read("package.json")).version);
 });
 
-test.each(["infra/chart/files/alerts.yaml", "infra/chart/files/dashboard.yaml", "docs/cluster.md"])(
+test.each(["infra/chart/files/alerts.yaml", "infra/chart/files/dashboard.yaml", "docs/deploy.md", "docs/operate.md"])(
   "%s names only metrics that are served",
   async (file) => {
     const { text } = await new PrometheusMetrics().scrape(undefined);
