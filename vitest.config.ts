@@ -28,6 +28,7 @@ export default defineConfig({
           include: ["test/unit/**/*.test.ts"],
           exclude: mocking,
           testTimeout: 60_000,
+          hookTimeout: 60_000,
           isolate: false,
         },
       },
