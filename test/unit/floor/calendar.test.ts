@@ -4,7 +4,9 @@ import { decide } from "../../../src/floor/decide.ts";
 import { fitModel } from "../../../src/floor/fit/fit.ts";
 import { updateSummary } from "../../../src/floor/fit/hourly-summary.ts";
 import { planAhead } from "../../../src/floor/plan/plan-ahead.ts";
+import { inferTimezone } from "../../../src/forecast/clock-change.ts";
 import { nextMonthlyPeak } from "../../../src/forecast/monthly.ts";
+import { takeRoots } from "../../../src/forecast/sqrt-demand.ts";
 import { MemoryTable } from "../../../src/platform/memory-table.ts";
 import { wallTime } from "../../../src/series/calendar.ts";
 import { Random } from "../../../src/series/random.ts";
@@ -131,6 +133,14 @@ describe("with no time zone, a clock change costs only the first peak", () => {
     const history = historyOf(from, 24, peakAtNine, timezone);
     const times = [due, notDue].sort();
     expect(warmAt(history, times)).toEqual(times.map((time) => time === due));
+  });
+
+  test("and the noise of the first night does not move a job that keeps to UTC", () => {
+    const zones = Array.from({ length: 20 }, (_, day) => {
+      const history = historyOf(`2026-09-${10 + day}`, 46, (_, hour) => (hour >= 9 && hour < 9.5 ? 40 : 2));
+      return inferTimezone(takeRoots(within(history, { from: history.start, to: at("2026-10-25T06:00") })));
+    });
+    expect(zones.filter(Boolean)).toEqual([]);
   });
 });
 
