@@ -1,5 +1,4 @@
 import type { Model } from "../floor/fit/model.ts";
-import type { MonthlyPeak } from "../forecast/monthly.ts";
 import { DAY, MINUTE, rangeLength } from "../series/time.ts";
 import type { Settings } from "../target/settings.ts";
 import { choose, tune } from "./baselines/search.ts";
@@ -47,25 +46,33 @@ export async function stressTest(run: Runner, period: Period, result: PolicyResu
   return { ...result, stressed: Object.fromEntries(await Promise.all(outcomes)) };
 }
 
+interface ReplayOptions {
+  lateCosts?: readonly number[] | undefined;
+  /** The `models` of a replay that differed only in KEDA's settings. */
+  trained?: readonly Model[][];
+  onProgress?: (share: number) => void;
+}
+
 /** A replay, a day at a time. While one day is decided, the next is fitted on another thread. */
 export async function replayByDay(
   run: Runner,
   { history, range, isQuick }: Period,
   settings: Settings,
-  lateCosts: readonly number[] = [settings.lateCost],
-  onProgress?: (share: number) => void,
-): Promise<Omit<Replayed, "floors"> & { dial: Policy[]; monthly: readonly MonthlyPeak[] }> {
+  { lateCosts = [settings.lateCost], trained, onProgress }: ReplayOptions = {},
+): Promise<Omit<Replayed, "floors"> & { dial: Policy[]; models: Model[][] }> {
   const ticks = rangeLength(range) / MINUTE;
   const dial = lateCosts.map((lateCost) => ({ settings: { ...settings, lateCost }, floors: new Int32Array(ticks) }));
   const baseless = new Int32Array(ticks);
   const expected = { p50: new Float64Array(ticks), p90: new Float64Array(ticks) };
-  let fitted: Promise<Model[]> | undefined;
+  const fits: Promise<Model[]>[] = [];
   let decided = Promise.resolve<Carried[]>([]);
-  for (const day of splitRange(range, DAY)) {
+  for (const [index, day] of splitRange(range, DAY).entries()) {
     const input = { history, range: day, settings };
-    const fit = (models: Model[]): Promise<Model[]> => run("models", { ...input, isQuick, previous: models.at(-1) });
+    const fit = (models: Model[]): Promise<Model[]> =>
+      run("models", { ...input, isQuick, previous: models.at(-1), trained: trained?.[index] });
     // The first day's fit is queued synchronously, so that it starts before the caller's other jobs.
-    fitted = fitted?.then(fit) ?? fit([]);
+    const fitted = fits.at(-1)?.then(fit) ?? fit([]);
+    fits.push(fitted);
     decided = Promise.all([fitted, decided]).then(async ([models, carried]) => {
       const segment = await run("replay", { ...input, lateCosts, models, carried });
       const tick = (day.from - range.from) / MINUTE;
@@ -77,5 +84,5 @@ export async function replayByDay(
     });
   }
   await decided;
-  return { dial, baseless, expected, monthly: (await fitted)?.at(-1)?.learned?.monthly ?? [] };
+  return { dial, baseless, expected, models: await Promise.all(fits) };
 }

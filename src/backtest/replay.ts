@@ -55,11 +55,18 @@ export function splitRange({ from, to }: TimeRange, span: Seconds): TimeRange[] 
   }));
 }
 
+interface HourlyFits extends Omit<FitInput, "now" | "trained"> {
+  range: TimeRange;
+  /** One for each hour. */
+  trained?: readonly Model[] | undefined;
+}
+
 /** The model of each hour of `range`. No fit depends on a decision, so fits can run ahead of them. */
-export function fitHourly({ range, previous, ...input }: Omit<FitInput, "now"> & { range: TimeRange }): Model[] {
+export function fitHourly({ range, previous, trained, ...input }: HourlyFits): Model[] {
   const models: Model[] = [];
-  for (const { from: now } of splitRange(range, HOUR))
-    models.push(fitModel({ ...input, now, previous: models.at(-1) ?? previous }));
+  for (const [hour, { from: now }] of splitRange(range, HOUR).entries()) {
+    models.push(fitModel({ ...input, now, previous: models.at(-1) ?? previous, trained: trained?.[hour] }));
+  }
   return models;
 }
 

@@ -14,7 +14,7 @@ import { changesBetween, fixedFloorsFor, lowestBase, withScaleIn } from "./tunin
 /** How many fixed floors are run in full, to draw what KEDA alone can trade. */
 const CURVE_POINTS = 4;
 /** The share of a backtest's time that passes before the first replay ends. */
-const FIRST_REPLAY = 0.85;
+const FIRST_REPLAY = 0.65;
 
 /** What every policy is simulated on. */
 export interface Context {
@@ -129,9 +129,10 @@ export async function runForewarm(
   everyLateCost: boolean,
 ): Promise<ForewarmRuns> {
   const { run, period, settings, kind, load, onProgress } = context;
-  const { dial, baseless, expected, monthly } = await replayByDay(run, period, settings, lateCosts, (share) =>
-    onProgress(share * FIRST_REPLAY),
-  );
+  const { dial, baseless, expected, models } = await replayByDay(run, period, settings, {
+    lateCosts,
+    onProgress: (share) => onProgress(share * FIRST_REPLAY),
+  });
   const simulateEach = (policies: readonly Policy[]): Promise<PolicyResult[]> =>
     Promise.all(policies.map((policy) => simulateOne(run, period, policy)));
 
@@ -144,8 +145,11 @@ export async function runForewarm(
     const tuned = await run("tune", { ...search, start, kind, bases: [lowestBase(settings, load)] });
     if (tuned.gain < WORTHWHILE_GAIN && tuned.settings.scaleIn === settings.scaleIn) return [];
     if (period.isQuick) return simulateEach([{ settings: tuned.settings, floors: baseless }]);
-    const report = (share: number): void => onProgress(FIRST_REPLAY + share * (1 - FIRST_REPLAY));
-    const again = await replayByDay(run, period, tuned.settings, everyLateCost ? lateCosts : undefined, report);
+    const again = await replayByDay(run, period, tuned.settings, {
+      lateCosts: everyLateCost ? lateCosts : undefined,
+      trained: models,
+      onProgress: (share) => onProgress(FIRST_REPLAY + share * (1 - FIRST_REPLAY)),
+    });
     return simulateEach(again.dial);
   });
   const results = await simulateEach(dial);
@@ -157,6 +161,7 @@ export async function runForewarm(
     tunedByLateCost.length > 0
       ? await challenge(context, installed, atLateCost(tunedByLateCost, settings.lateCost))
       : installed;
+  const monthly = models.at(-1)?.at(-1)?.learned?.monthly ?? [];
   return { expected, monthly, dial: results, tunedByLateCost, installed, tuned };
 }
 

@@ -3,7 +3,7 @@ import { inferTimezone } from "../../forecast/clock-change.ts";
 import { leadWindow } from "../../forecast/forecast.ts";
 import { ANALOG_DAYS, History } from "../../forecast/history.ts";
 import { learn, TRAINING_SPAN } from "../../forecast/learn.ts";
-import { findMonthlyPeaks, type MonthlyPeak } from "../../forecast/monthly.ts";
+import { findMonthlyPeaks } from "../../forecast/monthly.ts";
 import type { Priors } from "../../forecast/priors.ts";
 import { coarsen, pack, takeRoots } from "../../forecast/sqrt-demand.ts";
 import { type Series, within } from "../../series/series.ts";
@@ -33,6 +33,8 @@ export interface FitInput {
   settings: Settings;
   /** The last fit with the same settings. What it has learned and simulated is not done again. */
   previous?: Model | undefined;
+  /** A fit of the same history and time under other settings of KEDA. Only its tuning is done again. */
+  trained?: Model | undefined;
   /** The most demand of each hour, where it is known for longer than `history`. */
   summary?: Series | undefined;
   /** For a ranking, which cannot afford to learn daily. The service always does. */
@@ -48,48 +50,62 @@ export function observedSpan({ values, step }: Series): Seconds {
   return count * step;
 }
 
-/** The history that is visible at `now`, from its first reading. */
-function visibleHistory({ history, now, settings }: FitInput): Series {
+/** The history that is visible at `now`, from its first reading, with isolated spikes clipped. */
+function readVisible({ history, now, settings }: FitInput): { arrivals: Series; load: Series; peak: number } {
   const visible = coarsen(within(history, { from: now - HISTORY_SPAN, to: now - settings.metricDelay }), TICK);
   const first = visible.values.findIndex((rate) => rate >= 0);
-  return within(visible, { from: visible.start + Math.max(0, first) * visible.step, to: now });
+  const read = within(visible, { from: visible.start + Math.max(0, first) * visible.step, to: now });
+  const peak = sustainedArrivals(read, settings);
+  const arrivals = clipped(read, surgeLimit(peak, read.step, settings));
+  return { arrivals, load: offeredLoad(arrivals, settings), peak };
 }
 
-function learnMonthlyPeaks({ summary, history, settings, now }: FitInput): MonthlyPeak[] {
-  return findMonthlyPeaks(summary ?? summarizeHours(history, settings, now), settings);
-}
-
-export function fitModel(input: FitInput): Model {
-  const { now, settings, previous, priors } = input;
-  const arrivals = visibleHistory(input);
-  const observed = observedSpan(arrivals);
-  const peakArrivals = sustainedArrivals(arrivals, settings);
-  const plausible = clipped(arrivals, surgeLimit(peakArrivals, arrivals.step, settings));
-  const load = offeredLoad(plausible, settings);
+/** What the last fit learned, while that is recent enough to keep. */
+function keepLearned({ previous, now, isQuick }: FitInput, observed: number): Model["learned"] {
   const known = previous?.learned;
-  const isKept = input.isQuick && known && known.observed >= QUICK.learnedFrom && now - known.at < QUICK.keptFor;
-  const isCurrent =
-    isKept || (known && Math.abs(now - known.at) < RELEARN_AFTER && observed < RELEARN_GROWTH * known.observed);
-  const monthly = isCurrent ? known.monthly : learnMonthlyPeaks(input);
+  if (!known) return undefined;
+  const isKept = isQuick && known.observed >= QUICK.learnedFrom && now - known.at < QUICK.keptFor;
+  const isRecent = Math.abs(now - known.at) < RELEARN_AFTER && observed < RELEARN_GROWTH * known.observed;
+  return isKept || isRecent ? known : undefined;
+}
+
+/** The part of a model that forecasts. It does not depend on the triggers. */
+function train(input: FitInput): Model {
+  const { history, summary, now, settings, priors } = input;
+  const { arrivals, load, peak } = readVisible(input);
+  const observed = observedSpan(arrivals);
+  const kept = keepLearned(input, observed);
+  const monthly = kept ? kept.monthly : findMonthlyPeaks(summary ?? summarizeHours(history, settings, now), settings);
   // A monthly peak may be many times any demand of the last weeks, and must not be cut down as a glitch.
   const monthlyPeak = Math.max(0, ...(monthly ?? []).flatMap(({ hours }) => hours.flatMap(({ demand }) => demand)));
-  const peakLoad = load === arrivals ? peakArrivals : sustainedPeak(load);
-  const sustained = { arrivals: Math.max(monthlyPeak, peakArrivals), load: Math.max(monthlyPeak, peakLoad) };
+  const peakLoad = load === arrivals ? peak : sustainedPeak(load);
+  const sustained = { arrivals: Math.max(monthlyPeak, peak), load: Math.max(monthlyPeak, peakLoad) };
   const roots = takeRoots(load);
   const timezone = settings.timezone === DEFAULT_SETTINGS.timezone ? inferTimezone(roots) : undefined;
-  const kept = pack(within(roots, { from: now - KEPT_SPAN, to: now }));
-  const model = { version: 2, fittedAt: now, observed, past: kept, sustained, timezone } as const;
-  const isTuned = previous?.sizing !== undefined || !isSized(settings);
-  if (isCurrent && isTuned && observed >= MIN_HISTORY) return { ...model, sizing: previous?.sizing, learned: known };
-  const sizing = isSized(settings) ? simulateSizing(load, settings) : undefined;
-  if (observed < MIN_HISTORY) return { ...model, sizing };
+  const packed = pack(within(roots, { from: now - KEPT_SPAN, to: now }));
+  const model = { version: 2, fittedAt: now, observed, past: packed, sustained, timezone } as const;
+  if (observed < MIN_HISTORY) return model;
+  // A throughput that has just become known changes the offered load.
+  if (kept && (input.previous?.sizing || !isSized(settings))) return { ...model, learned: kept };
 
   const past = new History(roots, chooseCalendar(model, settings));
   const skill = learn(past, leadWindow(past.sqrtDemand, now, computeLeadTime(settings), settings.metricDelay), priors);
-  const learned = { at: now, observed, skill, monthly };
-  if (!isSized(settings)) return { ...model, learned };
+  return { ...model, learned: { at: now, observed, skill, monthly } };
+}
+
+/** Trains the forecast, and whenever that has learned anew, simulates the floor's settings with it. */
+export function fitModel(input: FitInput): Model {
+  const { settings, previous, trained: model = train(input) } = input;
+  const [known, learned] = [previous?.learned, model.learned];
+  if (!isSized(settings)) return model;
+  if (previous?.sizing && known && learned?.at === known.at)
+    return { ...model, sizing: previous.sizing, learned: known };
+
+  const { arrivals, load } = readVisible(input);
+  const sizing = simulateSizing(load, settings);
+  if (!learned) return { ...model, sizing };
   // The first tuning is optimistic, because its ensemble was trained on the same days. Later ones use the last ensemble.
   const hindcaster = { ...model, sizing, learned: known?.tuning ? known : learned };
-  const tuning = tune({ arrivals: plausible, load, model: hindcaster, settings, previous: known?.tuning });
+  const tuning = tune({ arrivals, load, model: hindcaster, settings, previous: known?.tuning });
   return { ...model, sizing, learned: { ...learned, tuning } };
 }

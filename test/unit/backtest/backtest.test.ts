@@ -381,7 +381,10 @@ test("a replay that is run a day at a time gives the floors of one that is run w
   // The budget is soon spent, so each day depends on what the last one left.
   const settings = settingsOf({ throughput: 0.2, idleBudget: 5 });
   const shares = [];
-  const { dial } = await replayByDay(runHere, period, settings, [3, 100], (share) => shares.push(share));
+  const { dial } = await replayByDay(runHere, period, settings, {
+    lateCosts: [3, 100],
+    onProgress: (share) => shares.push(share),
+  });
   expect(dial.map(({ floors }) => floors)).toEqual(replay({ ...period, settings, lateCosts: [3, 100] }));
   expect(Math.max(...dial[1].floors)).toBeGreaterThan(10);
   expect(shares).toEqual([4 / 13, 8 / 13, 12 / 13, 1]);
