@@ -103,32 +103,24 @@ export interface Backtest extends Periods, Facts {
 export async function runBacktest(history: Series, given: Settings, options: BacktestOptions = {}): Promise<Backtest> {
   // The request size may be guessed from a threshold. Pin it, so that tuning the threshold does not change it.
   const settings = { ...given, requestSize: readRequestSize(given) };
-  const { run = runHere, onProgress = () => {}, replicas, compare = [], kind = SCALED_OBJECT_FACTS } = options;
-  const {
-    assumed = false,
-    assumedTrigger,
-    assumedColdStart,
-    active,
-    lacksDemand,
-    refusal,
-    isLowerBound,
-    notes,
-  } = options;
-  const periods = choosePeriods(history, options);
+  const { run = runHere, onProgress = () => {}, replicas, compare = [], ...rest } = options;
+  const { from, to, slo: sloPercent, skipsDial, lateShare, whatIf: whatIfNames = [], ...facts } = rest;
+  const { kind = SCALED_OBJECT_FACTS, assumed = false, active, isLowerBound, isQuick } = facts;
+  const periods = choosePeriods(history, { from, to });
   const { scored, training } = periods;
   // Refuse what cannot be done before the slow part.
-  if (options.slo !== undefined) splitInHalves(scored);
+  const hasSlo = sloPercent !== undefined;
+  if (hasSlo) splitInHalves(scored);
   const uncheckable = replicas && tooLittleToCheck(replicas, scored);
   if (uncheckable) throw new CannotBacktest(uncheckable);
 
-  const period = { history, range: scored, isQuick: options.isQuick };
+  const period = { history, range: scored, isQuick };
   const load = loadInReplicas(period, settings);
   const peakReplicas = replicasFor(findHighest(load));
   const score = scoreFor(load, settings);
   const context: Context = { run, period, settings, kind, load, score, onProgress };
 
-  const hasSlo = options.slo !== undefined;
-  const lateCosts = options.isQuick || (options.skipsDial && !hasSlo) ? [settings.lateCost] : lateCostsFor(settings);
+  const lateCosts = isQuick || (skipsDial && !hasSlo) ? [settings.lateCost] : lateCostsFor(settings);
 
   // The replay goes first, because it takes longest.
   const [forewarm, searched, signal, fixed, perfect, compared] = await Promise.all([
@@ -136,7 +128,7 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
     runKeda(context),
     runOtherSignal(context),
     simulateOne(run, period, staticFleet(settings, findHighest(load))),
-    options.isQuick ? undefined : runPerfect(context),
+    isQuick ? undefined : runPerfect(context),
     Promise.all(
       compare.map(async (other) => ({
         name: other.name,
@@ -153,19 +145,19 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
   const replays = [...forewarm.dial, ...forewarm.tunedByLateCost].map(({ settings, floors }) => ({ settings, floors }));
   const [check, slo, whatIf] = await Promise.all([
     replicas && checkReplicas(run, period, replicas, ran),
-    options.slo === undefined
+    sloPercent === undefined
       ? undefined
       : searchForSlo(run, {
           ...period,
           settings,
           kind,
-          lateShare: (100 - options.slo) / 100,
+          lateShare: (100 - sloPercent) / 100,
           staticReplicas: fixed.settings.base,
           replays,
           tuned: keda.tuned.settings,
         }),
     Promise.all(
-      (options.whatIf ?? []).map((name) =>
+      whatIfNames.map((name) =>
         simulateWhatIf(name, { ...context, usual: { keda: keda.configured, forewarm: installed } }),
       ),
     ),
@@ -183,7 +175,7 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
     perfect,
   };
   const possible = ran.filter(([name]) => name === (check?.against ?? name)).map(([, result]) => result.lateShare);
-  const lateCheck = options.lateShare && checkLateness(options.lateShare, possible);
+  const lateCheck = lateShare && checkLateness(lateShare, possible);
   const guesses = listGuesses(given, isLowerBound, lateCheck);
   const basis = findBasis({ settings, assumed, guesses, check, lateCheck });
   const fixedFloors: Point[] = [...keda.all, fixed];
@@ -199,11 +191,10 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
   const inReplicas = (rates: Float64Array): Float64Array => rates.map((rate) => rate / readFleet(settings).throughput);
   const backtest: Backtest = {
     ...periods,
-    ...{ kind, assumed, assumedTrigger, assumedColdStart, active, lacksDemand, refusal, isLowerBound, notes },
+    ...facts,
+    kind,
     settings: given,
     step: history.step,
-    isQuick: options.isQuick,
-    measured: options.measured,
     gapShare: gapShare(history, scored),
     load,
     peakReplicas,

@@ -1,7 +1,7 @@
 // What the records of a running target add to its settings, and the evidence that its backtest is checked against.
 import type { Command } from "commander";
 import { learnTarget } from "../../calibrate/learn/learn.ts";
-import { applyLearned, type Learned, type SettingOrigin } from "../../calibrate/learn/learned.ts";
+import { applyLearned, NOTHING_LEARNED, type SettingOrigin } from "../../calibrate/learn/learned.ts";
 import { learnWorker } from "../../calibrate/learn/worker.ts";
 import { annotationsFromFlags } from "../../cli/io/flags.ts";
 import { prometheusServers } from "../../cli/io/live-demand.ts";
@@ -71,7 +71,7 @@ export async function measureTarget(command: Command, input: Measuring): Promise
     ifReadable("pods' history", learnTarget(demand, { target, source: recorded, range, pods })),
     isQueue(source) ? ifReadable("queue's history", demand.queueHistory(source, scored)) : undefined,
   ]);
-  let learned: Learned = learning?.learned ?? { version: 1, settings: {}, achieved: {}, warnings: [] };
+  let learned = learning?.learned ?? NOTHING_LEARNED;
   if (isQueue(source)) {
     const isGiven = annotations.throughput !== undefined && annotations["service-time"] !== undefined;
     const ready = queue && !isGiven ? await fetchReplicas(command, target, scored, "ready") : undefined;

@@ -41,6 +41,8 @@ export type Estimate = z.infer<typeof estimateSchema>;
 export type Learned = z.infer<typeof learnedSchema>;
 export type Estimates = Learned["settings"];
 
+export const NOTHING_LEARNED: Learned = { version: 1, settings: {}, achieved: {}, warnings: [] };
+
 export interface SettingOrigin extends Omit<Estimate, "value"> {
   name: LearnedName;
   /** Undefined for a setting that has no value. */

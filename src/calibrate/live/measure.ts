@@ -12,7 +12,7 @@ import { formatColdStart } from "../../target/settings.ts";
 import type { Target } from "../../target/target.ts";
 import type { Workload } from "../../target/workload.ts";
 import { errorMessage } from "../../text/failure.ts";
-import { applyLearned, type Estimates, type Learned } from "../learn/learned.ts";
+import { applyLearned, type Estimates, type Learned, NOTHING_LEARNED } from "../learn/learned.ts";
 import { coldStartLogSchema, estimateColdStarts, NO_COLD_STARTS, observePods } from "./cold-start.ts";
 import { countWarmReplicas, LOOK_BACK } from "./load.ts";
 import { countPodsByNode, placementSchema } from "./placement.ts";
@@ -46,8 +46,6 @@ export const measurementsSchema = z.object({
 export type Measurements = z.infer<typeof measurementsSchema>;
 
 export const NO_MEASUREMENTS: Measurements = { version: 1, coldStarts: NO_COLD_STARTS, work: NO_WORK };
-
-export const NOTHING_LEARNED: Learned = { version: 1, settings: {}, achieved: {}, warnings: [] };
 
 /** A worker's measured throughput is this near to the truth in simulations. */
 const PRECISION = 1.15;

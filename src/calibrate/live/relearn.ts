@@ -7,9 +7,9 @@ import { readAnnotations, withAnnotations } from "../../target/annotations.ts";
 import { weighsTokens } from "../../target/metrics/source.ts";
 import { errorMessage } from "../../text/failure.ts";
 import { type LearnRequest, learnTarget } from "../learn/learn.ts";
-import { type Estimate, type Estimates, type Learned, writeEstimates } from "../learn/learned.ts";
+import { type Estimate, type Estimates, type Learned, NOTHING_LEARNED, writeEstimates } from "../learn/learned.ts";
 import { NEVER_FULL } from "../learn/replica.ts";
-import { type Measurements, NOTHING_LEARNED } from "./measure.ts";
+import type { Measurements } from "./measure.ts";
 import { rounded } from "./samples.ts";
 
 function multiply(estimate: Estimate, factor: number): Estimate {
