@@ -119,6 +119,13 @@ test("the manual's commands take a vLLM service from a load test to active, and 
   await cluster.createNamespace("ml");
   const objects = (await readManifests("infra/examples/vllm.yaml")).filter(({ kind }) => kind !== "PodMonitor");
   await cluster.apply(...objects.map((each) => ({ ...each, metadata: { ...each.metadata, namespace: "ml" } })));
+  // The doctor fails where KEDA's operator does not run. Its Lease stands in for it.
+  await cluster.apply({
+    apiVersion: "coordination.k8s.io/v1",
+    kind: "Lease",
+    metadata: { namespace: "default", name: "operator.keda.sh" },
+    spec: { renewTime: new Date(Date.now() + 1000 * HOUR).toISOString().replace("Z", "000Z") },
+  });
   await symlink(join(PROJECT_ROOT, "infra"), join(directory, "infra"));
 
   // In place of the tutorial's first block, with a shorter ladder for k6.
@@ -162,8 +169,9 @@ test("the manual's commands take a vLLM service from a load test to active, and 
 
   expect(await next()).toContain("annotated");
   expect(await next()).toMatch(/cpu-hpa.yaml.*metrics-down/s);
+  expect(await next()).toContain("ml/chat");
+  expect(await next()).toMatch(/a month \((range|between) .*Basis: configured.*waits over 10s/s);
   for (const report of ["fleet.html", "report.html"]) {
-    expect(await next()).toContain("ml/chat");
     expect(await readFile(join(directory, report), "utf8")).toContain("ml/chat");
   }
   expect(await next()).toMatch(/short-history.*retention/s);
