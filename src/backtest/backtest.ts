@@ -3,6 +3,7 @@ import { readFleet } from "../fleet/fleet.ts";
 import { readRequestSize } from "../fleet/request-size.ts";
 import { nextMonthlyPeak } from "../forecast/monthly.ts";
 import type { Series } from "../series/series.ts";
+import { highest } from "../series/statistics.ts";
 import type { Instant, Seconds } from "../series/time.ts";
 import { countUsableReplicas } from "../target/scaling.ts";
 import type { Settings } from "../target/settings.ts";
@@ -36,7 +37,6 @@ import { lateCostsFor } from "./late-costs.ts";
 import { CannotBacktest, choosePeriods, gapShare, type Periods, splitInHalves } from "./periods.ts";
 import {
   type ByPolicy,
-  findHighest,
   loadInReplicas,
   NO_FLOORS,
   type Point,
@@ -116,7 +116,7 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
 
   const period = { history, range: scored, isQuick };
   const load = loadInReplicas(period, settings);
-  const peakReplicas = replicasFor(findHighest(load));
+  const peakReplicas = replicasFor(highest(load));
   const score = scoreFor(load, settings);
   const context: Context = { run, period, settings, kind, load, score, onProgress };
 
@@ -127,7 +127,7 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
     runForewarm(context, lateCosts, hasSlo),
     runKeda(context),
     runOtherSignal(context),
-    simulateOne(run, period, staticFleet(settings, findHighest(load))),
+    simulateOne(run, period, staticFleet(settings, highest(load))),
     isQuick ? undefined : runPerfect(context),
     Promise.all(
       compare.map(async (other) => ({

@@ -1,7 +1,8 @@
 import { Simulation } from "../fleet/simulate.ts";
+import { sum } from "../series/statistics.ts";
 import { HOUR, MINUTE, type Seconds, WEEK } from "../series/time.ts";
 import { MAX_COLD_START, type Settings } from "../target/settings.ts";
-import { lowest, type Period, type Policy, policyFrom, sumValues, toReplicaHours } from "./policy.ts";
+import { lowest, type Period, type Policy, policyFrom, toReplicaHours } from "./policy.ts";
 
 /** How far the simulated replica-hours may be from the real ones, in all. */
 const HOURS_TOLERANCE = 0.15;
@@ -36,10 +37,10 @@ export function measureAgreement(observed: Float64Array, simulated: Int32Array):
   const excess = observed.map((replicas, minute) => (simulated[minute] ?? 0) - replicas || 0);
   let apart = 0;
   for (let minute = 0; minute < excess.length; minute += BLOCK / MINUTE) {
-    apart += Math.abs(sumValues(excess.subarray(minute, minute + BLOCK / MINUTE)));
+    apart += Math.abs(sum(excess.subarray(minute, minute + BLOCK / MINUTE)));
   }
   const hours = { observedHours: toReplicaHours(real), simulatedHours: toReplicaHours(real) + toReplicaHours(excess) };
-  const shapeError = apart / Math.max(1, sumValues(real));
+  const shapeError = apart / Math.max(1, sum(real));
   return { ...hours, shapeError, agrees: hoursAgree(hours) && shapeError <= SHAPE_TOLERANCE };
 }
 

@@ -1,5 +1,5 @@
+import { highest } from "../series/statistics.ts";
 import { HOUR, MINUTE } from "../series/time.ts";
-import { findHighest } from "./policy.ts";
 
 const PEAKS = 4;
 /**
@@ -32,7 +32,7 @@ export function largestPeaks(load: Float64Array): Peak[] {
   const left = load.slice();
   const peaks: Peak[] = [];
   while (peaks.length < PEAKS) {
-    const height = findHighest(left);
+    const height = highest(left);
     if (height === 0) break;
     const at = left.indexOf(height);
     const [before, after] = measureSlopes(load, at, MAX_SLOPE);

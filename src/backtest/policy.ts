@@ -5,6 +5,7 @@ import { type DetailedOutcome, type InjectedFault, Simulation } from "../fleet/s
 import type { Outcome } from "../fleet/workload.ts";
 import { offeredLoad } from "../floor/load.ts";
 import type { Series } from "../series/series.ts";
+import { sum } from "../series/statistics.ts";
 import { HOUR, type Instant, MINUTE, type TimeRange } from "../series/time.ts";
 import type { Settings } from "../target/settings.ts";
 
@@ -69,16 +70,8 @@ export function loadInReplicas({ history, range }: Period, settings: Settings): 
   return resampleRates(offeredLoad(history, settings), range, MINUTE).map((rate) => rate / throughput);
 }
 
-export function sumValues(values: Float64Array | Int32Array): number {
-  let total = 0;
-  for (const value of values) total += value;
-  return total;
-}
-
-export const findHighest = (values: Float64Array): number => values.reduce((most, value) => Math.max(most, value), 0);
-
 /** The replica-hours of one value a minute. */
-export const toReplicaHours = (replicas: Float64Array | Int32Array): number => (sumValues(replicas) * MINUTE) / HOUR;
+export const toReplicaHours = (replicas: Float64Array | Int32Array): number => (sum(replicas) * MINUTE) / HOUR;
 
 /** The measure that the floor is tuned by: the hours billed, plus the late cost times the GPU time of the late work. */
 export function scoreFor(load: Float64Array, settings: Settings): Score {

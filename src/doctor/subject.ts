@@ -2,6 +2,7 @@ import type { Seconds } from "../series/time.ts";
 import { InvalidTarget } from "../target/annotations.ts";
 import type { Inventory, KubernetesObject } from "../target/inventory.ts";
 import type { Kind } from "../target/kinds/kind.ts";
+import { restingMinimum } from "../target/minimum.ts";
 import type { Expr } from "../target/promql/parse.ts";
 import type { Target, WorkloadRef } from "../target/target.ts";
 import type { Trigger } from "../target/triggers/trigger.ts";
@@ -66,11 +67,6 @@ export function forEachTrigger(check: (trigger: WrittenTrigger, subject: Subject
         at: problem.object ? (problem.at ?? []) : [...trigger.at, ...(problem.at ?? [])],
       })),
     );
-}
-
-/** The minimum in force between peaks. `base-replicas` is applied only in active mode. */
-export function restingMinimum({ annotations, minimum, kind }: Subject): number {
-  return annotations.mode === "active" ? minimum.base : (minimum.own ?? kind.minimum.absent);
 }
 
 export function scalesToZero(subject: Subject): boolean {

@@ -75,7 +75,7 @@ export function pauseAgainst({ raising, lowering }: Pause, live: number, floor: 
 }
 
 /** In replicas. 0 when no hold is in force. */
-export function findHighestHold(acting: readonly Occurrence[]): number {
+export function highestHold(acting: readonly Occurrence[]): number {
   return Math.max(0, ...acting.map(({ override }) => (override.kind === "hold" ? override.replicas : 0)));
 }
 
@@ -113,7 +113,7 @@ export function resolve(desired: Desired, constraints: Constraints, now: Instant
   if (suspension) step("suspension", live);
 
   // The idle budget is not charged for replicas that a person asked for, or for a floor that forewarm may not lower.
-  const asked = Math.max(limits.base, raised, by && wanted >= desired.wanted ? wanted : 0, findHighestHold(acting));
+  const asked = Math.max(limits.base, raised, by && wanted >= desired.wanted ? wanted : 0, highestHold(acting));
   const excused = Math.max(asked, constraints.reserved ?? 0, (idle?.busy ?? 0) + limits.buffer);
   const unused = suspension || pause?.lowering ? 0 : Math.max(0, floor - excused);
   return { floor, wanted: suspension ? 0 : wanted, idle: unused, steps, by: suspension ?? by };

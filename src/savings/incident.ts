@@ -1,11 +1,12 @@
 import { readFleet } from "../fleet/fleet.ts";
 import { readRequestSize } from "../fleet/request-size.ts";
+import { highest } from "../series/statistics.ts";
 import { type Instant, MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
 import { computeLeadTime } from "../target/settings.ts";
 import { lateShareIn, MAX_LATE_SHARE, type Span, spansWhere } from "./peaks.ts";
 import { minuteAt, timeAtMinute } from "./record.ts";
 import { type Requests, simulateLateness } from "./recorded-pods.ts";
-import { highest, type Segment } from "./segments.ts";
+import type { Segment } from "./segments.ts";
 
 /** How far either side of the time that was asked about a shortage or a peak is looked for. */
 export const REACH: Seconds = 30 * MINUTE;

@@ -1,7 +1,7 @@
-import { quantile, sum } from "../series/statistics.ts";
+import { highest, quantile, sum } from "../series/statistics.ts";
 import { DAY, MINUTE } from "../series/time.ts";
 import type { Requests } from "./recorded-pods.ts";
-import { highest, type Segment } from "./segments.ts";
+import type { Segment } from "./segments.ts";
 
 const DAY_MINUTES = DAY / MINUTE;
 
@@ -52,5 +52,5 @@ export function findRecordedPeaks({ need, settings }: Segment): Span[] {
 }
 
 export function lateShareIn({ from, to }: Span, { arrived, late }: Requests): number {
-  return Math.min(1, sum([...late.subarray(from, to)]) / sum([...arrived.subarray(from, to)]) || 0);
+  return Math.min(1, sum(late.subarray(from, to)) / sum(arrived.subarray(from, to)) || 0);
 }

@@ -1,9 +1,9 @@
 import { readFleet } from "../fleet/fleet.ts";
 import { Simulation, type Timeline, withoutAutoscaler } from "../fleet/simulate.ts";
-import { sum } from "../series/statistics.ts";
+import { highest, sum } from "../series/statistics.ts";
 import { MINUTE } from "../series/time.ts";
 import type { Settings } from "../target/settings.ts";
-import { highest, type Segment } from "./segments.ts";
+import type { Segment } from "./segments.ts";
 
 // A record holds no request's wait, and not always the nodes. The simulator gives both, from the pods that really ran.
 
@@ -12,7 +12,7 @@ export type Requests = Pick<Timeline, "arrived" | "late">;
 function simulatePods({ start, demand }: Segment, pods: Float64Array, settings: Settings): Timeline {
   const values = demand.map((rate, minute) => (Number.isNaN(pods[minute]) ? 0 : rate || 0));
   const range = { from: start, to: start + values.length * MINUTE };
-  const fixed = withoutAutoscaler(settings, Math.max(1, highest(pods, 0, pods.length)));
+  const fixed = withoutAutoscaler(settings, Math.max(1, highest(pods)));
   return new Simulation({ start, step: MINUTE, values }, range).runInDetail(Int32Array.from(pods), fixed).timeline;
 }
 

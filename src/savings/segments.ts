@@ -58,12 +58,3 @@ export function segmentAround(record: TargetRecord, time: Instant): Segment | un
   const inForce = splitIntoSegments(record).findLast(({ start }, index) => index === 0 || start <= time);
   return inForce && splitIntoSegments({ ...record, setups: [{ ...inForce, from: record.start }] })[0];
 }
-
-/** The highest value from minute `from` up to `to`. A gap counts as 0. */
-export function highest(values: ArrayLike<number>, from: number, to: number): number {
-  let most = 0;
-  for (let minute = Math.max(0, from); minute < Math.min(values.length, to); minute++) {
-    most = Math.max(most, values[minute] || 0);
-  }
-  return most;
-}

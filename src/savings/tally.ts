@@ -2,14 +2,14 @@ import * as z from "zod";
 import { listGuesses } from "../backtest/basis.ts";
 import { joinByMinute, shareAboveReservation } from "../capacity/bill.ts";
 import { unmodelled } from "../fleet/modelled.ts";
-import { groupBy, sum } from "../series/statistics.ts";
+import { groupBy, highest, sum } from "../series/statistics.ts";
 import { alignDown, DAY, HOUR, MINUTE, type Seconds, type TimeRange } from "../series/time.ts";
 import { PREFIX } from "../target/annotations.ts";
 import { computeLeadTime, type Settings } from "../target/settings.ts";
 import { type Comparison, compareSides, pairSides } from "./comparison.ts";
 import { findRecordedPeaks, lateShareIn, MAX_LATE_SHARE, type Span } from "./peaks.ts";
 import { type TargetRecord, timeAtMinute } from "./record.ts";
-import { highest, type Segment, splitIntoSegments } from "./segments.ts";
+import { type Segment, splitIntoSegments } from "./segments.ts";
 
 /** A record is read from this long before a range, so that the simulated fleet does not start afresh with it. */
 export const LEAD_IN: Seconds = 2 * HOUR;

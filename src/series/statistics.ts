@@ -7,8 +7,19 @@ export function orElse(value: number, fallback: number): number {
   return Number.isNaN(value) ? fallback : value;
 }
 
-export function sum(values: readonly number[]): number {
-  return values.reduce((total, value) => total + value, 0);
+export function sum(values: ArrayLike<number>): number {
+  let total = 0;
+  for (let index = 0; index < values.length; index++) total += values[index] ?? 0;
+  return total;
+}
+
+/** The highest value from index `from` up to `to`, and at least 0. NaN is left out. */
+export function highest(values: ArrayLike<number>, from = 0, to = values.length): number {
+  let most = 0;
+  for (let index = Math.max(0, from); index < Math.min(values.length, to); index++) {
+    most = Math.max(most, values[index] || 0);
+  }
+  return most;
 }
 
 /** As `Map.groupBy`, which Node 20 lacks. */

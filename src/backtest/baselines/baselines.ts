@@ -1,11 +1,12 @@
 import { simulateStaffing } from "../../fleet/capacity.ts";
 import { chooseRouter, readFleet } from "../../fleet/fleet.ts";
 import { listMetricTriggers, unmodelled } from "../../fleet/modelled.ts";
+import { sum } from "../../series/statistics.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
 import { countUsableReplicas, DEFAULT_SCALING } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import { isMetric, type MetricTrigger, type Signal } from "../../target/triggers/trigger.ts";
-import { kedaAlone, type Policy, sumValues } from "../policy.ts";
+import { kedaAlone, type Policy } from "../policy.ts";
 import { LATE_AT_PEAK, withScaleDownWindow, withScaling, withTriggers } from "./tuning.ts";
 
 /** A load that passes a whole number by only a rounding error needs no further replica. */
@@ -64,7 +65,7 @@ export function perfectForesight(settings: Settings, load: Float64Array): Policy
     return { settings: unaided, floors: Int32Array.from(coming, (each) => replicasFor(staffing(each))) };
   };
   // Where requests may wait, the queue can spread one busy minute over the next ones.
-  const carried = load.map((_, minute) => sumValues(load.subarray(minute, minute + CARRIED_MINUTES)) / CARRIED_MINUTES);
+  const carried = load.map((_, minute) => sum(load.subarray(minute, minute + CARRIED_MINUTES)) / CARRIED_MINUTES);
   const loosest = simulateStaffing(settings, LOOSEST);
   const staffings = [loosest, ...LATE_SHARES.map((lateShare) => simulateStaffing(settings, lateShare))];
   return [sized(carried, loosest), ...staffings.map((staffing) => sized(load, staffing))];

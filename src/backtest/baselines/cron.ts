@@ -3,12 +3,12 @@ import { offeredLoad } from "../../floor/load.ts";
 import { SATURDAY } from "../../forecast/history.ts";
 import { toWeekday, wallTime } from "../../series/calendar.ts";
 import { valueAt } from "../../series/series.ts";
-import { quantile } from "../../series/statistics.ts";
+import { highest, quantile } from "../../series/statistics.ts";
 import { DAY, HOUR, MINUTE, rangeLength, type Seconds, WEEK } from "../../series/time.ts";
 import { countUsableReplicas } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import type { CronTrigger } from "../../target/triggers/trigger.ts";
-import { findHighest, type Period } from "../policy.ts";
+import type { Period } from "../policy.ts";
 import { highestAhead, replicasFor } from "./baselines.ts";
 import { withScaling } from "./tuning.ts";
 
@@ -117,7 +117,7 @@ export type Schedule = (settings: Settings) => Settings;
 export function cronSchedules(training: Period, settings: Settings): Schedule[] {
   const { coldStart, warmUp, scaling, timezone } = settings;
   const week = usualWeek(training, settings);
-  const top = findHighest(week);
+  const top = highest(week);
   // A formula hides every trigger that it does not name.
   if (top === 0 || scaling.formula) return [];
   const twice = Float64Array.from([...week, ...week], (load) => Math.round((load / top) * LEVELS));

@@ -1,7 +1,8 @@
 import { resampleRates } from "../../fleet/requests/arrivals.ts";
 import { Simulation } from "../../fleet/simulate.ts";
+import { sum } from "../../series/statistics.ts";
 import { DAY, MINUTE, type TimeRange } from "../../series/time.ts";
-import { type Period, type Point, type Policy, policyFrom, sumValues } from "../policy.ts";
+import { type Period, type Point, type Policy, policyFrom } from "../policy.ts";
 
 /** A sample has the busiest day and three others: a quiet one, a middling one and a busy one. */
 const OTHER_DAYS = 3;
@@ -21,10 +22,10 @@ function pickDays({ history, range, isQuick }: Period, isWhole: boolean): Part[]
   const minutes = DAY / MINUTE;
   const days = Array.from({ length: Math.floor(rates.length / minutes) }, (_, day) => ({
     range: { from: range.from + day * DAY, to: range.from + (day + 1) * DAY },
-    arrivals: sumValues(rates.subarray(day * minutes, (day + 1) * minutes)),
+    arrivals: sum(rates.subarray(day * minutes, (day + 1) * minutes)),
     weight: 1,
   }));
-  if (isWhole || days.length <= others + 1) return [{ range, arrivals: sumValues(rates), weight: 1 }];
+  if (isWhole || days.length <= others + 1) return [{ range, arrivals: sum(rates), weight: 1 }];
   days.sort((a, b) => a.arrivals - b.arrivals);
   const weight = (days.length - 1) / others;
   const middles = Array.from({ length: others }, (_, third) => Math.floor((third + 0.5) * weight));

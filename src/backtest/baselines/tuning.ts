@@ -1,12 +1,12 @@
 import { simulateStaffing } from "../../fleet/capacity.ts";
 import { unmodelled } from "../../fleet/modelled.ts";
+import { highest } from "../../series/statistics.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
 import { countUsableReplicas, DEFAULT_BEHAVIOR, type Scaling } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import { isMetric, type MetricTrigger } from "../../target/triggers/trigger.ts";
 import { type KindFacts, SCALED_OBJECT_FACTS } from "../facts.ts";
-import { findHighest } from "../policy.ts";
 import { lacksCurve, listTargets, listThresholds } from "./thresholds.ts";
 
 const SCALE_DOWN_WINDOWS: readonly Seconds[] = [MINUTE, 5 * MINUTE, 30 * MINUTE];
@@ -140,7 +140,7 @@ export function listKnobs(settings: Settings, kind: KindFacts, bases: readonly n
 export function lowestBase(settings: Settings, load: Float64Array): number {
   const { base, scaling } = settings;
   // Where the minimum alone carries the peak, fewer replicas would run fuller than any does today.
-  if (lacksCurve(settings) && base >= findHighest(load)) return base;
+  if (lacksCurve(settings) && base >= highest(load)) return base;
   // KEDA refuses a minimum that is not above the idle count.
   if (scaling.idleReplicas !== undefined) return scaling.idleReplicas + 1;
   // The pods' own metrics end with the last pod, so they could never wake the workload.

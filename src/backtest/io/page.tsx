@@ -2,13 +2,14 @@ import { raw } from "hono/html";
 import type { Child, FC } from "hono/jsx";
 import { readFleet } from "../../fleet/fleet.ts";
 import { localDateTime } from "../../series/calendar.ts";
+import { sum } from "../../series/statistics.ts";
 import { MINUTE } from "../../series/time.ts";
 import { formatNumber, formatRange, formatShare } from "../../text/format.ts";
 import { PAGE_SCRIPT, UPLOT_SCRIPT } from "../../text/io/assets.ts";
 import { HtmlTable, ListSection, renderPage, Swatch } from "../../text/io/html.tsx";
 import type { Backtest } from "../backtest.ts";
 import { largestPeaks, type Peak } from "../peaks.ts";
-import { sumValues, toReplicaHours } from "../policy.ts";
+import { toReplicaHours } from "../policy.ts";
 import { listSteps } from "../report/advice.ts";
 import { listAssumptions } from "../report/assumptions.ts";
 import { chartData } from "../report/chart-data.ts";
@@ -79,10 +80,10 @@ const TIMELINE_SECTION = (
 
 function renderPeak(backtest: Backtest, { now, after }: BacktestSummary, { at, from, to }: Peak): Child {
   const { load, scored, settings } = backtest;
-  const requests = sumValues(load.subarray(from, to)) * MINUTE * readFleet(settings).requestRate;
+  const requests = sum(load.subarray(from, to)) * MINUTE * readFleet(settings).requestRate;
   const lines = [now, after].map(({ policy }) => {
     const { late, replicas } = getResult(backtest, policy).timeline;
-    const share = formatShare(Math.min(1, sumValues(late.subarray(from, to)) / requests));
+    const share = formatShare(Math.min(1, sum(late.subarray(from, to)) / requests));
     const hours = formatNumber(toReplicaHours(replicas.subarray(from, to)));
     const text = `${labelPolicy(backtest, policy)}: ${share} late, ${hours} replica-hours`;
     return <span>{[<Swatch policy={policy} />, text]}</span>;

@@ -2,7 +2,7 @@ import { sum } from "../../series/statistics.ts";
 import { DAY, MINUTE } from "../../series/time.ts";
 import type { Backtest } from "../backtest.ts";
 import { changesBetween } from "../baselines/tuning.ts";
-import { type PolicyResult, sumValues } from "../policy.ts";
+import type { PolicyResult } from "../policy.ts";
 import { STRESSES, type Stressed, underStress } from "../stress.ts";
 import { settingName } from "./advice.ts";
 import { type Figures, getResult, monthly } from "./month.ts";
@@ -42,10 +42,10 @@ export function splitAdvice(backtest: Backtest, { action, now, advised }: Figure
 /** The billed hours of each whole day. The empty places on nodes are spread as the pods are. */
 function billByDay({ timeline: { replicas }, billedHours }: PolicyResult): number[] {
   const minutes = DAY / MINUTE;
-  const perReplica = billedHours / (sumValues(replicas) || 1);
+  const perReplica = billedHours / (sum(replicas) || 1);
   return Array.from(
     { length: Math.floor(replicas.length / minutes) },
-    (_, day) => perReplica * sumValues(replicas.subarray(day * minutes, (day + 1) * minutes)),
+    (_, day) => perReplica * sum(replicas.subarray(day * minutes, (day + 1) * minutes)),
   );
 }
 

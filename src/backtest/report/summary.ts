@@ -1,6 +1,7 @@
 import { readFleet } from "../../fleet/fleet.ts";
 import { localDateTime } from "../../series/calendar.ts";
 import { formatDuration } from "../../series/duration.ts";
+import { sum } from "../../series/statistics.ts";
 import { MINUTE, rangeLength, WEEK } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
 import { countUsableReplicas } from "../../target/scaling.ts";
@@ -8,7 +9,7 @@ import { DEFAULT_SETTINGS, type Settings } from "../../target/settings.ts";
 import { formatInTime, formatMoney, formatNumber, formatShare, formatTokenTime } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
 import { changesBetween, SCALE_IN } from "../baselines/tuning.ts";
-import { scoreFor, sumValues } from "../policy.ts";
+import { scoreFor } from "../policy.ts";
 import type { SloChoice, SloResult } from "../slo.ts";
 import { SLOWER_BY } from "../stress.ts";
 import { isClearlyLater, NEGLIGIBLE_LATENESS, WORTHWHILE_GAIN } from "../verdict.ts";
@@ -163,7 +164,7 @@ function aboutSlo({ settings }: Backtest, slo: SloResult): string[] {
 
 /** How many late requests the advice prevents, when it costs more. */
 function priceOfPunctuality(backtest: Backtest, { advised, now, after, monthlySaving = 0 }: Figures): string[] {
-  const requests = monthly(backtest, sumValues(backtest.load) * readFleet(backtest.settings).requestRate * MINUTE);
+  const requests = monthly(backtest, sum(backtest.load) * readFleet(backtest.settings).requestRate * MINUTE);
   const spared = Math.round(requests * (now.lateShare - after.lateShare));
   if (!advised || after.monthlyHours <= now.monthlyHours || spared <= 0) return [];
   const extra =

@@ -1,7 +1,8 @@
 import { fromWallTime, wallTime } from "../../series/calendar.ts";
+import { highest, sum } from "../../series/statistics.ts";
 import { alignDown, DAY, HOUR, type Instant, MINUTE, type Seconds, type TimeRange } from "../../series/time.ts";
 import { measureSlopes } from "../peaks.ts";
-import { findHighest, lowest, sumValues } from "../policy.ts";
+import { lowest } from "../policy.ts";
 
 /** In minutes. The load is averaged over 7 minutes on each side before its peak is measured. */
 const SMOOTHING = 7;
@@ -24,12 +25,10 @@ export function busiestDay(load: Float64Array, scored: TimeRange, timezone: stri
     days.push({ from, to });
     from = to;
   }
-  const day = lowest(days, (each) => -sumValues(loadIn(each)));
+  const day = lowest(days, (each) => -sum(loadIn(each)));
 
-  const smooth = load.map((_, minute) =>
-    sumValues(load.subarray(Math.max(0, minute - SMOOTHING), minute + SMOOTHING + 1)),
-  );
-  const height = findHighest(smooth.subarray(toMinute(day.from), toMinute(day.to)));
+  const smooth = load.map((_, minute) => sum(load.subarray(Math.max(0, minute - SMOOTHING), minute + SMOOTHING + 1)));
+  const height = highest(smooth.subarray(toMinute(day.from), toMinute(day.to)));
   const top = smooth.indexOf(height, toMinute(day.from));
   const [before, after] = measureSlopes(smooth, top, MAX_SLOPE);
   const peak = { from: scored.from + (top - before + 1) * MINUTE, to: scored.from + (top + after) * MINUTE };

@@ -1,6 +1,7 @@
 import { readRequestSize } from "../../fleet/request-size.ts";
 import { resampleRates } from "../../fleet/requests/arrivals.ts";
 import type { Series } from "../../series/series.ts";
+import { highest, sum } from "../../series/statistics.ts";
 import { MINUTE, type Seconds, type TimeRange } from "../../series/time.ts";
 import type { Settings } from "../../target/settings.ts";
 import { replicasFor } from "../baselines/baselines.ts";
@@ -8,7 +9,6 @@ import type { Context } from "../baselines/run-baselines.ts";
 import { mapStartTimes } from "../check.ts";
 import { replayByDay, simulateOne } from "../jobs.ts";
 import {
-  findHighest,
   kedaAlone,
   loadInReplicas,
   lowest,
@@ -17,7 +17,6 @@ import {
   policyFrom,
   type Simulating,
   scoreFor,
-  sumValues,
 } from "../policy.ts";
 import { NEGLIGIBLE_LATENESS, WORTHWHILE_GAIN } from "../verdict.ts";
 import { busiestDay } from "./busiest-day.ts";
@@ -89,11 +88,11 @@ export function measureRecovery(
   during: TimeRange,
 ): Seconds {
   const isWorse = (minute: number, minutes: number): boolean => {
-    const sum = (values: Float64Array): number => sumValues(values.subarray(minute, minute + minutes));
-    return sum(late) - sum(usual) > HARDLY_MORE * sum(requests);
+    const total = (values: Float64Array): number => sum(values.subarray(minute, minute + minutes));
+    return total(late) - total(usual) > HARDLY_MORE * total(requests);
   };
-  const excess = sumValues(late) - sumValues(usual);
-  if (excess <= BY_CHANCE * sumValues(usual) + NEGLIGIBLE_LATENESS * sumValues(requests)) return 0;
+  const excess = sum(late) - sum(usual);
+  if (excess <= BY_CHANCE * sum(usual) + NEGLIGIBLE_LATENESS * sum(requests)) return 0;
   let first = during.from;
   while (first < during.to && !(isWorse(first, 1) && isWorse(first, CALM_MINUTES))) first++;
   if (first === during.to) return 0;
@@ -111,7 +110,7 @@ async function simulateFault(name: FaultName, context: WhatIfContext): Promise<W
   const { history } = period;
   const day = busiestDay(context.load, period.range, settings.timezone);
   const { range } = day;
-  const peakReplicas = replicasFor(findHighest(loadInReplicas({ history, range }, settings)));
+  const peakReplicas = replicasFor(highest(loadInReplicas({ history, range }, settings)));
   const fault = FAULT_SCENARIOS[name]({ ...day, history, settings, peakReplicas });
   const { during, arrives = history, seen = arrives, incident, applied = (floors) => floors } = fault;
 

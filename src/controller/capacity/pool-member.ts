@@ -3,7 +3,7 @@ import { firstShortfall, SHORTFALL_NOTICE, timesToCheck } from "../../capacity/s
 import { findThroughput } from "../../fleet/fleet.ts";
 import { occurrencesAt } from "../../floor/override.ts";
 import { type PlannedFloor, plannedFloors } from "../../floor/plan/planned-floors.ts";
-import { findHighestHold, readFloorLimits } from "../../floor/resolve.ts";
+import { highestHold, readFloorLimits } from "../../floor/resolve.ts";
 import type { Instant } from "../../series/time.ts";
 import { dueRaise, type Status } from "../../status/status.ts";
 import { readAnnotation } from "../../target/annotations.ts";
@@ -47,7 +47,7 @@ function claimFor({ basis }: Decided, { at, floor, wanted }: PlannedFloor): Pick
   const { settings, overrides } = basis;
   const replicas = Math.max(0, floor - settings.base);
   if (settings.buffer === 0) return { replicas, demand: replicas };
-  const held = findHighestHold(occurrencesAt(overrides, at, computeLeadTime(settings)));
+  const held = highestHold(occurrencesAt(overrides, at, computeLeadTime(settings)));
   return { replicas, demand: Math.max(settings.base, wanted - settings.buffer, held) - settings.base };
 }
 

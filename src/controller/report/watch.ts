@@ -2,7 +2,7 @@ import { firstShortfall, forecastNeeds } from "../../capacity/shortfall.ts";
 import { findThroughput } from "../../fleet/fleet.ts";
 import { explainSpending } from "../../floor/describe.ts";
 import { occurrencesAt } from "../../floor/override.ts";
-import { findHighestHold } from "../../floor/resolve.ts";
+import { highestHold } from "../../floor/resolve.ts";
 import { localDateTime } from "../../series/calendar.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { HOUR, isoTime, MINUTE, type Seconds } from "../../series/time.ts";
@@ -142,7 +142,7 @@ const watchManualRaise: Watch = ({ after, decision: { at } }, { target, settings
 
 const watchHold: Watch = ({ decision: { at, reason, floor } }, { overrides, settings }) => {
   if (reason !== "suspended") return {};
-  const held = findHighestHold(occurrencesAt(overrides, at, computeLeadTime(settings)));
+  const held = highestHold(occurrencesAt(overrides, at, computeLeadTime(settings)));
   if (held === 0) return {};
   const message =
     held > floor

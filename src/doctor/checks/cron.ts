@@ -1,6 +1,7 @@
+import { restingMinimum } from "../../target/minimum.ts";
 import type { CronTrigger } from "../../target/triggers/trigger.ts";
 import type { Problem } from "../finding.ts";
-import { type Check, forEachTrigger, restingMinimum, type Subject } from "../subject.ts";
+import { type Check, forEachTrigger, type Subject } from "../subject.ts";
 
 const HOW_IT_WORKS = "Set the minimum to what the quiet hours need, and let a cron trigger cover the busy hours.";
 /** Quartz has `L`, `W` and `#`, and takes Sunday as 7. KEDA's cron does neither. */

@@ -1,17 +1,10 @@
 import { formatDuration } from "../../series/duration.ts";
 import type { Seconds } from "../../series/time.ts";
 import { getField, getList, type KubernetesObject, listObjects, objectNamed } from "../../target/inventory.ts";
+import { restingMinimum } from "../../target/minimum.ts";
 import { startsInOrder } from "../../target/workload.ts";
 import type { Path } from "../finding.ts";
-import {
-  type Check,
-  forEachTrigger,
-  isResource,
-  onlyFor,
-  restingMinimum,
-  type Subject,
-  severityBySize,
-} from "../subject.ts";
+import { type Check, forEachTrigger, isResource, onlyFor, type Subject, severityBySize } from "../subject.ts";
 
 /** What Kubernetes gives a pod that does not say. */
 const DEFAULT_GRACE_PERIOD: Seconds = 30;

@@ -2,6 +2,7 @@
 
 import { formatDuration } from "../../series/duration.ts";
 import { type Intensive, kindByName } from "../../target/metrics/names.ts";
+import { restingMinimum } from "../../target/minimum.ts";
 import { type Expr, listChildren } from "../../target/promql/parse.ts";
 import { classifyIntensive, countSeries, metricsIn } from "../../target/promql/shape.ts";
 import { isMetric } from "../../target/triggers/trigger.ts";
@@ -11,7 +12,6 @@ import {
   forEachTrigger,
   isKeda,
   isResource,
-  restingMinimum,
   scalesToZero,
   severityBySize,
   type WrittenTrigger,

@@ -3,12 +3,13 @@ import { runBacktest } from "../../../src/backtest/backtest.ts";
 import { withTrackingSignal } from "../../../src/backtest/baselines/baselines.ts";
 import { listThresholds } from "../../../src/backtest/baselines/thresholds.ts";
 import { fixedFloorsFor, withScaleDownWindow, withScaling } from "../../../src/backtest/baselines/tuning.ts";
-import { findHighest, loadInReplicas, scoreFor } from "../../../src/backtest/policy.ts";
+import { loadInReplicas, scoreFor } from "../../../src/backtest/policy.ts";
 import { replay } from "../../../src/backtest/replay.ts";
 import { renderBacktestJson } from "../../../src/backtest/report/json.ts";
 import { readFleet, slowedBy } from "../../../src/fleet/fleet.ts";
 import { Simulation } from "../../../src/fleet/simulate.ts";
 import { Random } from "../../../src/series/random.ts";
+import { highest } from "../../../src/series/statistics.ts";
 import { DAY, HOUR, MINUTE } from "../../../src/series/time.ts";
 import { readAnnotations, withAnnotations } from "../../../src/target/annotations.ts";
 import { START, settingsOf } from "../../support/backtests.ts";
@@ -140,7 +141,5 @@ test("workers on one queue stay on it under another signal", () => {
 test("ten 30-minute jobs in one minute are a peak of 10 replicas", () => {
   const history = { start: START, step: MINUTE, values: new Float64Array(120).fill(10 / MINUTE, 60, 61) };
   const settings = settingsOf({ throughput: 1 / 1800, serviceTime: 1800 });
-  expect(findHighest(loadInReplicas({ history, range: { from: START, to: START + 2 * HOUR } }, settings))).toBeCloseTo(
-    10,
-  );
+  expect(highest(loadInReplicas({ history, range: { from: START, to: START + 2 * HOUR } }, settings))).toBeCloseTo(10);
 });
