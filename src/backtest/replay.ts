@@ -102,7 +102,7 @@ export function replaySegment(input: ReplaySegment): { floors: Int32Array[]; car
     const busy = countBusyReplicas({ recent: history, usual: usualWhileStale(estimate, settings), settings, now });
     columns.forEach((column, index) => {
       const { live, usual } = column;
-      const { recommended, memory } = applyPolicy(estimate, { settings: column.settings, memory: column.memory, now });
+      const memory = applyPolicy(estimate, { settings: column.settings, memory: column.memory, now });
       const { spending: idle, tally } = tallyIdleSpending(column.tally, {
         settings: column.settings,
         usual,
@@ -115,10 +115,7 @@ export function replaySegment(input: ReplaySegment): { floors: Int32Array[]; car
       column.live = resolution.floor;
       column.floors[tick] = memory.held > 0 ? resolution.floor : (idleReplicas ?? resolution.floor);
       onRecommendation?.(index, memory.held, estimate);
-      onDecision?.(
-        index,
-        describeDecision(explain(estimate, recommended, memory, column.settings), resolution, { idle }, settings),
-      );
+      onDecision?.(index, describeDecision(explain(estimate, memory, column.settings), resolution, { idle }, settings));
     });
   }
   return {

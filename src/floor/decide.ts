@@ -80,16 +80,16 @@ export function settle(estimate: Estimate, planned: Recommendation | undefined, 
 }
 
 /** The part of a decision that depends on the late cost. */
-export function applyPolicy(estimate: Estimate, tick: Tick): { recommended: Recommendation; memory: Memory } {
+export function applyPolicy(estimate: Estimate, tick: Tick): Memory {
   const policy = policyFor(estimate.model, tick.settings);
   const isWithheld = estimate.ahead && withholdsFloor(policy, estimate.ahead.forecast);
   const planned = isWithheld ? undefined : recommendAt(estimate, policy.setting);
-  return { recommended: planned ?? NO_FLOOR, memory: settle(estimate, planned, tick) };
+  return settle(estimate, planned, tick);
 }
 
 /** The floor for one tick, and why. The memory goes to the next tick. */
 export function decide(input: DecideInput): { decision: Decision; memory: Memory } {
   const estimate = estimateAt(input.model, input.recent, input.settings, input.now);
-  const { recommended, memory } = applyPolicy(estimate, input);
-  return { decision: explain(estimate, recommended, memory, input.settings), memory };
+  const memory = applyPolicy(estimate, input);
+  return { decision: explain(estimate, memory, input.settings), memory };
 }

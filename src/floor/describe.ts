@@ -3,11 +3,10 @@ import { PREFIX } from "../target/annotations.ts";
 import { countUsableReplicas } from "../target/scaling.ts";
 import type { Settings } from "../target/settings.ts";
 import type { Decision, FloorStep } from "./decision.ts";
+import type { Why } from "./explain.ts";
 import type { IdleSpending } from "./idle-budget.ts";
 import { explainOverride } from "./override.ts";
 import { type LiveConstraints, pauseAgainst, type Resolution } from "./resolve.ts";
-
-type Why = Pick<Decision, "reason" | "message">;
 
 export function explainSpending({ spent, budget }: IdleSpending): string {
   const hours = (count: number): number => Number(count.toFixed(1));
@@ -65,7 +64,7 @@ function reworded(
   }
 }
 
-/** Puts a resolution into words, starting from those of `desired`. */
+/** The decision for a resolved floor. Each step of the resolution replaces or extends the reason of `desired`. */
 export function describeDecision(
   desired: Decision,
   resolution: Resolution,

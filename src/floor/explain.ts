@@ -2,22 +2,25 @@ import { readFleet } from "../fleet/fleet.ts";
 import { summarize } from "../forecast/summary.ts";
 import { localClock, localDateTime } from "../series/calendar.ts";
 import { formatDuration } from "../series/duration.ts";
+import { weightedMedian } from "../series/statistics.ts";
 import { type Instant, MINUTE, type Seconds } from "../series/time.ts";
 import { computeLeadTime, limitFloor, type Settings } from "../target/settings.ts";
 import type { Decision, Expectation } from "./decision.ts";
 import type { Estimate } from "./estimate.ts";
 import { MIN_HISTORY, policyFor } from "./fit/model.ts";
 import { type NoBenefit, withholdsFloor } from "./policy.ts";
-import type { Recommendation } from "./recommend.ts";
 import { keptWhileStale, MAX_STALE, type Memory } from "./stabilize.ts";
 
-/** Demand must be expected to pass the present level by this factor to be called a peak ahead. */
-const RISE = 1.2;
+/** A rise of demand or a fall of the floor by less than this factor is noise, and gets no reason of its own. */
+const NOISE = 1.2;
 
 /** A floor this many times the expected demand is there for an unlikely outcome, and says so. */
 const INSURANCE = 1.5;
 
-type Why = Pick<Decision, "reason" | "message">;
+export type Why = Pick<Decision, "reason" | "message">;
+
+/** The median and the 90th percentile of the expected demand, in replicas. */
+type Range = readonly [low: number, high: number];
 
 /** Each late cost of a replay explains the same estimate, which is summarised once. */
 const expectations = new WeakMap<Estimate, Expectation>();
@@ -80,7 +83,7 @@ function formatLoad(least: number, most = least): string {
 const OSCILLATING = "since the trigger alone would scale up and down";
 
 /** Why `wanted` differs from the `low` to `high` replicas that is expected, as the end of a sentence. */
-function remarkOn(wanted: number, [low, high]: readonly [number, number], { newest, model }: Estimate): string {
+function remarkOn(wanted: number, [low, high]: Range, { newest, model }: Estimate): string {
   if (wanted < Math.round(low)) return ", and leaving the rest to the autoscaler";
   if (wanted > INSURANCE * high + 1)
     return wanted <= Math.ceil(newest) ? " until the metrics show that demand has fallen" : " in case more comes";
@@ -93,42 +96,46 @@ function isWithinBase(wanted: number, { base, scaling }: Settings): boolean {
   return wanted <= (scaling.idleReplicas === undefined ? base : 0);
 }
 
-function fromForecast(
-  estimate: Estimate,
-  expected: Expectation,
-  { scaleUp, scaleDown }: Recommendation,
-  wanted: number,
-  settings: Settings,
-): Why {
-  const { timezone, coldStart, warmUp, buffer } = settings;
-  const { demand, now } = estimate;
+/**
+ * Whether a floor of `wanted` is there for a rise: one that is expected, or one that is possible and large. The forecast
+ * is of a window's highest minute, so it is also compared with the same figure for the minutes before the window.
+ */
+function isForRise(estimate: Estimate, low: number, wanted: number, throughput: number): boolean {
+  const before = weightedMedian(estimate.ahead?.forecast.mixture ?? [], (each) => each.before) ** 2 / throughput;
+  const present = Math.max(estimate.demand, before);
+  const isInsured = wanted > INSURANCE * Math.max(present, low) + Math.min(1, present);
+  return Math.min(low, wanted) > NOISE * present || isInsured;
+}
+
+function fromForecast(estimate: Estimate, expected: Expectation, wanted: number, settings: Settings): Why {
+  const { timezone, coldStart, warmUp, base, buffer } = settings;
   const { throughput } = readFleet(settings);
-  const [low, high] = [expected.p50 / throughput, expected.p90 / throughput];
-  const expecting = `Expecting ${formatLoad(low, high)}`;
+  const range: Range = [expected.p50 / throughput, expected.p90 / throughput];
+  const expecting = `Expecting ${formatLoad(...range)}`;
   const isFresh = estimate.ahead?.forecast.level !== undefined;
   const basis = isFresh ? expected.evidence : `${expected.evidence}; recent demand is unknown`;
   if (isWithinBase(wanted, settings)) {
     return { reason: "no-peak", message: `${expecting} (${basis}); starting more replicas early would not pay` };
   }
-  const asking = `asking for ${replicas(wanted)}`;
-  if (buffer > 0 && scaleDown <= Math.ceil(demand)) {
-    return { reason: "buffer", message: `${expecting}; ${asking}, which includes a buffer of ${replicas(buffer)}` };
-  }
-  const action = asking + remarkOn(wanted, [low, high], estimate);
-  // Headroom alone can put a floor well above level demand, so the demand itself must be expected to rise.
-  const mayRise = low > RISE * demand || wanted > INSURANCE * demand + Math.min(1, demand);
-  if (expected.at > now && scaleUp > RISE * demand && mayRise) {
+  const remark = buffer > 0 ? `, which includes a buffer of ${replicas(buffer)}` : remarkOn(wanted, range, estimate);
+  const action = `asking for ${replicas(wanted)}${remark}`;
+  if (expected.at > estimate.now && isForRise(estimate, range[0], wanted - buffer, throughput)) {
     const when = `${localClock(expected.at, timezone)} ${timezone}`;
     const message = `${expecting} at ${when} (${basis}); ${action}. A replica takes ${formatDuration(coldStart + warmUp)} to start`;
     return { reason: "peak-ahead", message };
+  }
+  // The buffer is the reason when it is at least half of the floor, or when the base would do without it.
+  if (wanted - buffer <= Math.max(base, buffer) && buffer > 0) {
+    return { reason: "buffer", message: `${expecting}; ${action}` };
   }
   const lead = formatDuration(MINUTE * Math.ceil(computeLeadTime(settings) / MINUTE));
   return { reason: "peak-now", message: `${expecting} over the next ${lead} (${basis}); ${action}` };
 }
 
-/** Why more is held than is worth keeping, if it is. */
+/** Why the floor is above the present recommendation, if it is. */
 function lingering({ held, marks, blind }: Memory, settings: Settings): Why | undefined {
-  if (isWithinBase(held, settings) || held <= (marks.at(-1)?.replicas ?? 0)) return undefined;
+  const enough = marks.at(-1)?.replicas ?? 0;
+  if (isWithinBase(held, settings) || held <= enough) return undefined;
   if (held <= keptWhileStale(blind)) {
     const until = `until past days show a fall, and for ${formatDuration(MAX_STALE)} at most`;
     return { reason: "demand-unknown", message: `Demand cannot be read, so asking for ${replicas(held)} ${until}` };
@@ -136,6 +143,8 @@ function lingering({ held, marks, blind }: Memory, settings: Settings): Why | un
   if (held > (marks[0]?.replicas ?? 0)) {
     return { reason: "work-in-flight", message: `Asking for ${replicas(held)} until the work in the queue is done` };
   }
+  // On level demand the recommendation often dips for a minute, and the floor stays as it is.
+  if (held <= NOISE * enough + 1 && !isWithinBase(enough, settings)) return undefined;
   const message = `Asking for ${replicas(held)} until fewer have been enough for ${formatDuration(settings.quietWindow)}`;
   return { reason: "quiet-window", message };
 }
@@ -146,8 +155,8 @@ function following({ basis, demand }: Estimate, wanted: number, blocked: Why): W
   return { reason: "steady-demand", message };
 }
 
-/** Puts a settled tick into words. */
-export function explain(estimate: Estimate, recommended: Recommendation, memory: Memory, settings: Settings): Decision {
+/** The decision for the replicas that `memory` holds, with its reason in words. */
+export function explain(estimate: Estimate, memory: Memory, settings: Settings): Decision {
   const wanted = memory.held;
   const expected = summarizeOnce(estimate);
   const blocked = obstacle(estimate, settings);
@@ -156,7 +165,7 @@ export function explain(estimate: Estimate, recommended: Recommendation, memory:
     lingering(memory, settings) ??
     (blocked
       ? following(estimate, wanted, blocked)
-      : fromForecast(estimate, expected as Expectation, recommended, wanted, settings));
+      : fromForecast(estimate, expected as Expectation, wanted, settings));
   const decision = {
     at: estimate.now,
     floor: limitFloor(wanted, settings),

@@ -47,6 +47,20 @@ describe("on level demand", () => {
     });
   });
 
+  test.each([{}, { buffer: 2 }])("noise changes no reason while the floor stays, with %o", (options) => {
+    const { history, settings, at } = situation(() => 40, {
+      days: 4,
+      step: MINUTE,
+      noise: 0.15,
+      quietWindow: 600,
+      ...options,
+    });
+    const reasons = new Set();
+    const range = { from: at(3, "08:00"), to: at(3, "11:00") };
+    replay({ history, range, settings, lateCosts: [10], onDecision: (_, { reason }) => reasons.add(reason) });
+    expect([...reasons]).toEqual(["peak-now"]);
+  });
+
   test("a trigger that tracks the load needs no floor before there is a forecast", () => {
     expect(situation(() => 8, server(triggerOn("arrivals", 0.7))).replayed(0, "00:20", "02:00").most).toBe(1);
   });
