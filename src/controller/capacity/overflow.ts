@@ -2,6 +2,7 @@ import { findThroughput } from "../../fleet/fleet.ts";
 import { decide } from "../../floor/decide.ts";
 import type { Decision } from "../../floor/decision.ts";
 import type { Instant } from "../../series/time.ts";
+import { countUsableReplicas } from "../../target/scaling.ts";
 import { computeLeadTime, type Settings } from "../../target/settings.ts";
 import type { ControllerState } from "../state-store.ts";
 import type { Facts } from "../tick/gather.ts";
@@ -36,7 +37,7 @@ function findCapacity({ basis: { target, settings, seen }, saved }: Working, now
   const ready = seen.workload?.status.readyReplicas ?? Number.POSITIVE_INFINITY;
   const overdue = awaited && ready < awaited.floor && now >= (awaited.dueAt ?? awaited.readyBy);
   return Math.min(
-    settings.scaling.maxReplicas,
+    countUsableReplicas(settings.scaling),
     overdue || target.pause.raising ? ready : Number.POSITIVE_INFINITY,
     pooled && pooled.from <= until && now < pooled.to ? pooled.floor : Number.POSITIVE_INFINITY,
   );

@@ -14,7 +14,7 @@ interface Details {
   /** In observe mode, the change that would have been made. */
   FloorChanged: { mode: Mode; from: number; to: number; base: number; reason: Reason; message: string };
   CapacityShortfall: {
-    limit: "max-replicas" | "pool";
+    limit: "max-replicas" | "partitions" | "pool";
     pool?: string;
     from: string;
     to: string;

@@ -10,6 +10,7 @@ import { PREFIX } from "../../target/annotations.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { findKind, KINDS } from "../../target/kinds/registry.ts";
 import { liveFloor, liveMinimum, maximumField, minimumField, wasReset } from "../../target/minimum.ts";
+import { countUsableReplicas } from "../../target/scaling.ts";
 import { computeLeadTime } from "../../target/settings.ts";
 import type { Minimum } from "../../target/target.ts";
 import { countRequiredReplicas } from "../actuators/actuator.ts";
@@ -157,13 +158,15 @@ const watchCapacity: Watch = (
   { announced },
 ) => {
   const throughput = findThroughput(settings);
-  const needs = plan && throughput ? forecastNeeds(plan, throughput, settings.scaling.maxReplicas, at) : [];
+  const usable = countUsableReplicas(settings.scaling);
+  const needs = plan && throughput ? forecastNeeds(plan, throughput, usable, at) : [];
   const shortfall = poolShortfall ?? firstShortfall(needs);
   if (!shortfall) return {};
   const { from, to, needed, missing } = shortfall;
   const pool = poolShortfall?.pool;
-  const limit = pool === undefined ? maximumField(after) : `pool ${pool}`;
-  const message = `Expecting to need ${needed} replicas from ${localDateTime(from, settings.timezone)} ${settings.timezone}, which is ${missing} more than ${limit} allows`;
+  const limit = pool !== undefined ? "pool" : usable < settings.scaling.maxReplicas ? "partitions" : "max-replicas";
+  const named = { pool: `pool ${pool}`, partitions: "the number of partitions", "max-replicas": maximumField(after) };
+  const message = `Expecting to need ${needed} replicas from ${localDateTime(from, settings.timezone)} ${settings.timezone}, which is ${missing} more than ${named[limit]} allows`;
   if (announced && from <= announced.to && missing < WORSE * announced.missing)
     return { announced: { ...announced, to }, concern: { kind: "shortfall", message } };
   const event: ServiceEvent = {
@@ -171,7 +174,8 @@ const watchCapacity: Watch = (
     detail: {
       target: target.id,
       at: isoTime(at),
-      ...(pool === undefined ? { limit: "max-replicas" } : { limit: "pool", pool }),
+      limit,
+      ...(pool !== undefined && { pool }),
       from: isoTime(from),
       to: isoTime(to),
       neededReplicas: needed,

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { reconcile } from "../../../src/controller/tick/reconcile.ts";
 import { DAY, MINUTE } from "../../../src/series/time.ts";
+import { GRANT_EVERYTHING } from "../../../src/target/grants.ts";
 import { gatewayTo, RENDER } from "../../support/api.ts";
 import { daily, ID, objectOf, scenario, workerOf } from "../../support/scenario.ts";
 
@@ -45,6 +46,20 @@ test("what passes the maximum warms the second target, by its own speed and star
     replicas: detail.missingReplicas,
     from: detail.from,
   });
+});
+
+test("what passes a Kafka trigger's partitions is announced, and warms the second target", async () => {
+  const metadata = { topic: "clips", lagThreshold: "10", partitionLimitation: "0-7" };
+  const s = spilling({
+    from: "08:54",
+    spec: { triggers: [{ type: "kafka", metadata }] },
+    config: { grants: GRANT_EVERYTHING },
+  });
+  await s.runTo("08:58");
+  const [{ limit, neededReplicas, missingReplicas, message }] = s.events("CapacityShortfall");
+  expect([limit, neededReplicas - missingReplicas]).toEqual(["partitions", 8]);
+  expect(message).toContain("more than the number of partitions allows");
+  expect([s.minimumAt("08:58"), s.cloudAt("08:58")]).toEqual([8, 6]);
 });
 
 test.each([
