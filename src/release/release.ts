@@ -1,6 +1,7 @@
 import PQueue from "p-queue";
-import { removeCosts } from "../capacity/deletion-costs.ts";
+import { type CostChange, removeCosts } from "../capacity/deletion-costs.ts";
 import { findWorkload } from "../demand/find-source.ts";
+import { once } from "../platform/once.ts";
 import type { Clock } from "../platform/ports.ts";
 import { PREFIX, readAnnotation } from "../target/annotations.ts";
 import type { Cluster } from "../target/cluster.ts";
@@ -33,7 +34,7 @@ export interface ReleaseOptions {
   dryRun?: boolean | undefined;
 }
 
-type ReleasePorts = { cluster: Cluster; clock: Clock };
+type ReleasePorts = { cluster: Cluster; clock: Clock; listWorkloads: Cluster["workloads"] };
 
 function isPublished(object: TargetObject): boolean {
   return usesMetric(object) && readAnnotation(object, "mode") === "active";
@@ -66,22 +67,29 @@ async function releaseOne(
   return object && { target, error: `It changed ${PATCH_ATTEMPTS} times while it was being released. Try again` };
 }
 
-/** Removes the deletion costs that `scale-in` put on the pods. An expiry leaves them, since they keep no GPU running. */
+/**
+ * Removes the deletion costs that `scale-in` put on the pods. The pods record who set a cost, so it is found even after
+ * the annotation was removed. An expiry leaves the costs, since they keep no GPU running.
+ */
 async function releasePods(
-  { cluster }: ReleasePorts,
+  { cluster, listWorkloads }: ReleasePorts,
   object: TargetObject,
   { expiredOnly, writer, dryRun }: ReleaseOptions,
 ): Promise<Released | undefined> {
   const { namespace, annotations = {} } = object.metadata;
   const { placement } = cluster;
-  if (!placement || expiredOnly || !(`${PREFIX}scale-in` in annotations)) return undefined;
-  if (isHeldByAnother(object, writer)) return undefined;
-  const workload = findWorkload(findKind(object).workload(object), await cluster.workloads(namespace));
-  if (!workload) return undefined;
+  if (!placement || expiredOnly || isHeldByAnother(object, writer)) return undefined;
+  const listCosts = async (): Promise<CostChange[]> => {
+    const workload = findWorkload(findKind(object).workload(object), await listWorkloads(namespace));
+    return workload?.kind === "Deployment" ? removeCosts(await placement.podsOf(workload)) : [];
+  };
+  // Restoring a base needs no right to read pods, so only an object that has `scale-in` fails for the lack of it.
+  const unreadable = (error: unknown): CostChange[] | Promise<never> =>
+    `${PREFIX}scale-in` in annotations ? Promise.reject(error) : [];
   const target = identifyTarget(object);
   let costsRemoved = 0;
   for (let attempt = 0; attempt < PATCH_ATTEMPTS; attempt++) {
-    const changes = removeCosts(await placement.podsOf(workload));
+    const changes = await listCosts().catch(unreadable);
     const all = costsRemoved + changes.length;
     for (const { pod } of changes) if (dryRun || (await placement.setDeletionCost(pod, null))) costsRemoved++;
     if (costsRemoved === all) return all > 0 ? { target, costsRemoved } : undefined;
@@ -90,9 +98,13 @@ async function releasePods(
 }
 
 /** Restores every base, from what the objects themselves record. One object's failure stops no other. */
-export async function release(ports: ReleasePorts, options: ReleaseOptions = {}): Promise<Released[]> {
+export async function release(
+  { cluster, clock }: Omit<ReleasePorts, "listWorkloads">,
+  options: ReleaseOptions = {},
+): Promise<Released[]> {
+  const ports = { cluster, clock, listWorkloads: once((namespace: string) => cluster.workloads(namespace)) };
   const unlisted: Released[] = [];
-  const objects = await ports.cluster.objects(({ plural }, error) =>
+  const objects = await cluster.objects(({ plural }, error) =>
     unlisted.push({ target: plural, error: errorMessage(error) }),
   );
   const tasks = [releaseOne, releasePods].flatMap((step) =>

@@ -1,5 +1,6 @@
 import { listScopes, type Override } from "../../floor/override.ts";
 import { getOverrides } from "../../overrides/store.ts";
+import { once } from "../../platform/once.ts";
 import type { ItemTable } from "../../platform/ports.ts";
 import type { Cluster } from "../../target/cluster.ts";
 import type { TargetId } from "../../target/target-id.ts";
@@ -7,19 +8,9 @@ import { patchActuator } from "../actuators/actuator.ts";
 import type { Ports } from "../ports.ts";
 import { skippingOutages } from "./outage.ts";
 
-/** Does `work` once for each key, however many ask. */
-export function once<Key, T>(work: (key: Key) => Promise<T>): (key: Key) => Promise<T> {
-  const begun = new Map<Key, Promise<T>>();
-  return (key) => {
-    const result = begun.get(key) ?? work(key);
-    begun.set(key, result);
-    return result;
-  };
-}
-
 export type TickPorts = Required<Ports>;
 
-/** The ports for one tick, which lists each namespace's workloads once, and stops asking a source that hangs. */
+/** The ports for one tick, which lists each namespace's workloads and stops asking a source that hangs. */
 export function forOneTick(ports: Ports): TickPorts {
   const { cluster, demand, clock, actuator = patchActuator(cluster) } = ports;
   const cached: Cluster = {

@@ -1,4 +1,5 @@
 import { EVERYTHING } from "../../floor/override.ts";
+import { once } from "../../platform/once.ts";
 import type { Status } from "../../status/status.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { identifyTarget } from "../../target/kinds/registry.ts";
@@ -12,7 +13,7 @@ import { type Deadlines, startDeadlines } from "./deadline.ts";
 import { type Decided, decideFloor, isRaise } from "./decide.ts";
 import { gather } from "./gather.ts";
 import { listTargets } from "./order.ts";
-import { forOneTick, once, type TickPorts } from "./reads.ts";
+import { forOneTick, type TickPorts } from "./reads.ts";
 import { createSemaphores, PRIORITY } from "./semaphore.ts";
 import { type Written, write } from "./write.ts";
 

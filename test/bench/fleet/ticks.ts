@@ -33,7 +33,7 @@ function assertComplete({ landed, statuses, log }, size: number) {
   );
   assert.ok(landed.size >= size / 5, `Only ${landed.size} of ${size} floors changed, and not ${JSON.stringify(left)}`);
   assert.equal(statuses.length, size, "Every target has a new status");
-  assert.doesNotMatch(log, /^(?!.*"target":"hostile\/).*"level":"(ERROR|WARN)"/m);
+  assert.deepEqual(log.match(/^(?!.*"target":"hostile\/).*"level":"(ERROR|WARN)".*/gm) ?? [], []);
   for (const { target, state, message, warnings } of statuses) {
     assert.ok(!["waiting", "failing", "set-aside"].includes(state), `${target}: ${message}`);
     assert.doesNotMatch(warnings.join(), /could not|was not written/, target);

@@ -1,10 +1,12 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { orderByNode } from "../../../src/capacity/deletion-costs.ts";
+import { reconcile } from "../../../src/controller/tick/reconcile.ts";
+import { MemoryTable } from "../../../src/platform/memory-table.ts";
 import { release } from "../../../src/release/release.ts";
 import { readTarget } from "../../../src/target/read-target.ts";
 import { gatewayTo } from "../../support/api.ts";
-import { objectOf, scenario } from "../../support/scenario.ts";
+import { objectOf, scenario, workerOf } from "../../support/scenario.ts";
 
 const podsOn = (nodes) => [...nodes].map((node, index) => ({ uid: `${node}${index}`, node, gpus: 1 }));
 const write = (pod, value) =>
@@ -61,6 +63,43 @@ test("a tick patches 50 of a target's pods, the next to go first, and removal ou
   s.edit({ annotations: { "forewarm.dev/mode": undefined } });
   await s.runTo("08:44");
   expect(pods.filter(({ deletionCost }) => deletionCost)).toEqual([]);
+});
+
+test("a namespace with many pods to patch leaves another its share of the tick's 200", async () => {
+  const s = ordering("active", []);
+  const annotations = { "scale-in": "emptiest-node" };
+  for (const name of "abcde") s.world.add(workerOf({ name, annotations, days: 0 }));
+  const other = workerOf({ name: "chat", annotations, days: 0 });
+  other.object.metadata.namespace = "search";
+  s.world.add(other);
+  const pods = new Map([..."abcde", "chat"].map((name) => [name, podsOn("a".repeat(50))]));
+  s.world.cluster.placement.podsOf = async ({ metadata }) => pods.get(metadata.name) ?? [];
+  await s.runTo("08:40");
+  const patched = [...pods.values()].map((each) => each.filter(({ deletionCost }) => deletionCost).length);
+  expect(patched).toEqual([30, 30, 30, 30, 30, 50]);
+  await s.runTo("08:41");
+  expect(s.patches()).toBe(300);
+});
+
+test.each([
+  ["a restart", (s) => s.runTo("08:41")],
+  ["a restart with an empty store", (s) => reconcile({ ...s.world, table: new MemoryTable() }, s.world.config)],
+  ["a release", (s) => release(s.world)],
+])("when scale-in is removed while forewarm is stopped, %s removes the costs", async (_, act) => {
+  const pods = podsOn("aab");
+  const s = ordering("active", pods);
+  await s.runTo("08:40");
+  s.edit({ annotations: { "forewarm.dev/scale-in": undefined } });
+  await act(s);
+  expect([s.patches(), pods.filter(({ deletionCost }) => deletionCost)]).toEqual([6, []]);
+});
+
+test("a release that may not read pods fails only for an object that has scale-in", async () => {
+  const s = ordering("active", []);
+  s.world.cluster.placement.podsOf = () => Promise.reject(new Error("403"));
+  expect(await release(s.world)).toEqual([{ target: "media/render", error: "403" }]);
+  s.edit({ annotations: { "forewarm.dev/scale-in": undefined } });
+  expect(await release(s.world)).toEqual([]);
 });
 
 test("nothing is written in observe mode, or during a suspension", async () => {
