@@ -1064,6 +1064,8 @@ components:
                   - paused
               price:
                 type: number
+              minimum:
+                type: number
               reservation:
                 type: object
                 properties:

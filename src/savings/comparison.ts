@@ -55,7 +55,7 @@ export function compareSides(segment: Segment, { from, to }: TimeRange): Compari
   const last = minutes.at(-1);
   if (last === undefined || mode === "paused") return [];
 
-  const alone = kedaAlone(settings).settings;
+  const alone = kedaAlone({ ...settings, base: segment.minimum ?? settings.base }).settings;
   const { billed, emptyShare } = findBill(segment, minutes, mode === "active" ? settings : alone);
   const range = { from: start, to: timeAtMinute(segment, last + 1) };
   const run = (seed: number, floors: ArrayLike<number>, as: Settings): Side => {

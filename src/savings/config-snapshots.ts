@@ -70,6 +70,8 @@ export const configSnapshotSchema = z.object({
   mode: z.enum(["observe", "active", "paused"]),
   /** Dollars a replica-hour. */
   price: z.number().optional(),
+  /** The minimum that KEDA really had, where that was not the base: observe mode does not apply `base-replicas`. */
+  minimum: z.number().optional(),
   /** Its pool's GPUs that are paid for in advance, and how many GPUs one of its replicas takes. */
   reservation: z.object({ pool: z.string(), gpus: z.number(), gpusPerReplica: z.number() }).optional(),
   settings: z.codec(
@@ -94,10 +96,10 @@ export function borrowSpeed(settings: Settings, other: Settings | undefined): Se
   return { ...settings, ...Object.fromEntries(SPEED.map((name) => [name, settings[name] ?? other[name]])) };
 }
 
-function describeConfiguration({ mode, price, reservation, settings }: ConfigSnapshot): string {
+function describeConfiguration({ mode, price, minimum, reservation, settings }: ConfigSnapshot): string {
   const { base, maxWait, maxTokenTime, timeout, podsPerNode = 1, nodeLinger = 0, scaleIn, scaling } = settings;
   const fleet = [chooseRouter(settings), podsPerNode, nodeLinger, scaleIn];
-  return JSON.stringify([mode, price, reservation, base, maxWait, maxTokenTime, timeout, fleet, scaling]);
+  return JSON.stringify([mode, price, minimum, reservation, base, maxWait, maxTokenTime, timeout, fleet, scaling]);
 }
 
 function isAlike(before: ConfigSnapshot, after: ConfigSnapshot): boolean {

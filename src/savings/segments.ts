@@ -8,7 +8,7 @@ import { byColumn, type Column, minuteAt, type TargetRecord, timeAtMinute } from
 const MAX_BRIDGE = 5;
 
 /** The part of a record under one config snapshot, with its short gaps filled. */
-export interface Segment extends Record<Column, Float64Array>, Pick<ConfigSnapshot, "mode" | "price" | "reservation"> {
+export interface Segment extends Record<Column, Float64Array>, Omit<ConfigSnapshot, "from"> {
   start: Instant;
   settings: Sized;
   /** The offered load, in replicas. 0 in a gap. */
@@ -34,7 +34,7 @@ export function splitIntoSegments(record: TargetRecord): Segment[] {
   columns.demand = columns.demand.map((rate, minute) =>
     Number.isNaN(rate) && columns.replicas[minute] === 0 ? 0 : rate,
   );
-  return setups.flatMap(({ from, mode, price, reservation, settings: recorded }, index) => {
+  return setups.flatMap(({ from, settings: recorded, ...snapshot }, index) => {
     const settings = borrowSpeed(recorded, setups.slice(index).find((each) => each.settings.throughput)?.settings);
     const first = Math.max(0, minuteAt(record, from));
     const end = Math.min(record.floor.length, minuteAt(record, setups[index + 1]?.from ?? Number.POSITIVE_INFINITY));
@@ -42,10 +42,8 @@ export function splitIntoSegments(record: TargetRecord): Segment[] {
     const load = offeredLoad({ start: record.start, step: MINUTE, values: columns.demand }, settings);
     const need = load.values.subarray(first, end).map((rate) => rate / readFleet(settings).throughput || 0);
     return {
+      ...snapshot,
       start: timeAtMinute(record, first),
-      mode,
-      price,
-      reservation,
       settings,
       need,
       ...byColumn((name) => columns[name].subarray(first, end)),

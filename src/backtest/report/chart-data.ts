@@ -4,8 +4,8 @@ import { formatShare } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
 import type { Peak } from "../peaks.ts";
 import type { PolicyName, PolicyResult } from "../policy.ts";
-import { type Figures, getResult, type ReportOptions } from "./month.ts";
-import { comparedRows, costScale, labelPolicy, listPolicies } from "./tables.ts";
+import { costScale, type Figures, getResult, type ReportOptions } from "./month.ts";
+import { comparedRows, labelPolicy, listPolicies } from "./tables.ts";
 
 /** How many colours the page has for compared manifests. */
 const OTHER_COLOURS = 4;

@@ -1,5 +1,6 @@
 import { unmodelled } from "../../fleet/modelled.ts";
 import { DAY, rangeLength, type Seconds } from "../../series/time.ts";
+import { formatMoney, formatNumber } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
 import { changesBetween } from "../baselines/tuning.ts";
 import { type Basis, isFirm } from "../basis.ts";
@@ -95,6 +96,29 @@ export function firmPrice({ basis }: Backtest, { price }: ReportOptions): number
 
 /** Takes an amount over the scored period to a month. */
 export const monthly = ({ scored }: Backtest, amount: number): number => (amount * BILLING_MONTH) / rangeLength(scored);
+
+/** States a cost in dollars where they may be given, and otherwise in replica-hours. */
+export interface CostScale {
+  title: string;
+  /** The cost of one replica-hour, on this scale. */
+  perHour: number;
+  /** What a month of `result` costs. */
+  of: (result: Pick<PolicyResult, "billedHours">) => number;
+  /** For a table, whose title has the unit. */
+  format: (cost: number) => string;
+  /** For a sentence, with the unit. */
+  describe: (cost: number) => string;
+}
+
+export function costScale(backtest: Backtest, options: ReportOptions): CostScale {
+  const price = firmPrice(backtest, options);
+  const perHour = price ?? 1;
+  const of: CostScale["of"] = ({ billedHours }) => monthly(backtest, billedHours) * perHour;
+  const inHours = (hours: number): string => `${formatNumber(hours)} replica-hours`;
+  return price === undefined
+    ? { title: "Hours a month", perHour, of, format: formatNumber, describe: inHours }
+    : { title: "Bill a month", perHour, of, format: formatMoney, describe: formatMoney };
+}
 
 export function getResult({ policies }: Backtest, name: PolicyName): PolicyResult {
   const result = policies[name];

@@ -3,6 +3,7 @@ import { DAY, MINUTE } from "../../series/time.ts";
 import type { Backtest } from "../backtest.ts";
 import { changesBetween } from "../baselines/tuning.ts";
 import type { PolicyResult } from "../policy.ts";
+import { scoreFor, toReplicaHours } from "../policy.ts";
 import { STRESSES, type Stressed, underStress } from "../stress.ts";
 import { settingName } from "./advice.ts";
 import { type Figures, getResult, monthly } from "./month.ts";
@@ -24,28 +25,30 @@ export interface Part {
 /** The advice in two parts that add up to it: its changes with no floors, and then its floors. */
 export function splitAdvice(backtest: Backtest, { action, now, advised }: Figures): Part[] {
   if (!advised || action === "none") return [];
+  const { policies, withoutFloors, kind, load, settings } = backtest;
   const [from, to] = [getResult(backtest, now.policy), getResult(backtest, advised)];
   const changes = [
     ...(action === "change-signal" ? ["a trigger on the requests that wait or run"] : []),
     ...(action === "schedule" ? ["cron triggers"] : []),
-    ...changesBetween(from.settings, to.settings, backtest.kind).map(
+    ...changesBetween(policies.keda.settings, to.settings, kind).map(
       (change) => `${settingName(change)} from ${change.from} to ${change.to}`,
     ),
   ];
-  const tuned = changes.length === 0 ? from : (backtest.withoutFloors ?? to);
+  // Where the advice is compared with a well-tuned KEDA, its changes count only if they do better than that.
+  const score = scoreFor(load, settings);
+  const isTunedAlready = now.policy === "keda-tuned" && withoutFloors && score(withoutFloors) >= score(from);
+  const tuned = changes.length === 0 || isTunedAlready ? from : (withoutFloors ?? to);
   return [
     { name: "tuning", changes, from, to: tuned },
     { name: "floors", changes: [], from: tuned, to },
   ];
 }
 
-/** The billed hours of each whole day. The empty places on nodes are spread as the pods are. */
-function billByDay({ timeline: { replicas }, billedHours }: PolicyResult): number[] {
+/** The billed replica-hours of each whole day. */
+function billByDay({ timeline: { billed } }: PolicyResult): number[] {
   const minutes = DAY / MINUTE;
-  const perReplica = billedHours / (sum(replicas) || 1);
-  return Array.from(
-    { length: Math.floor(replicas.length / minutes) },
-    (_, day) => perReplica * sum(replicas.subarray(day * minutes, (day + 1) * minutes)),
+  return Array.from({ length: Math.floor(billed.length / minutes) }, (_, day) =>
+    toReplicaHours(billed.subarray(day * minutes, (day + 1) * minutes)),
   );
 }
 

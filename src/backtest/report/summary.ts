@@ -6,7 +6,7 @@ import { MINUTE, rangeLength, WEEK } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
 import { countUsableReplicas } from "../../target/scaling.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../../target/settings.ts";
-import { formatInTime, formatMoney, formatNumber, formatShare, formatTokenTime } from "../../text/format.ts";
+import { formatInTime, formatNumber, formatShare, formatTokenTime } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
 import { changesBetween, SCALE_IN } from "../baselines/tuning.ts";
 import { scoreFor } from "../policy.ts";
@@ -15,9 +15,8 @@ import { SLOWER_BY } from "../stress.ts";
 import { isClearlyLater, NEGLIGIBLE_LATENESS, WORTHWHILE_GAIN } from "../verdict.ts";
 import { buildAdvice, formatChanges } from "./advice.ts";
 import { firmingFlag, restsOn } from "./basis.ts";
-import { computeFigures, type Figures, firmPrice, getResult, monthly, type ReportOptions } from "./month.ts";
+import { computeFigures, costScale, type Figures, getResult, monthly, type ReportOptions } from "./month.ts";
 import { boundSaving, splitAdvice } from "./saving.ts";
-import { costScale } from "./tables.ts";
 
 /** Above this share of missing buckets, the verdict is partly about lines drawn across gaps. */
 const WORRYING_GAPS = 0.1;
@@ -44,16 +43,15 @@ const capitalised = (text: string): string => text.charAt(0).toUpperCase() + tex
 /** The one figure with its range, and what becomes of late requests. */
 function outcome(backtest: Backtest, figures: Figures, options: ReportOptions): string {
   const { now, after } = figures;
-  const price = firmPrice(backtest, options);
-  const amount = (hours: number): string =>
-    price === undefined ? formatNumber(Math.abs(hours)) : formatMoney(Math.abs(hours) * price);
+  const cost = costScale(backtest, options);
+  const amount = (hours: number): string => cost.format(Math.abs(hours) * cost.perHour);
   const saved = now.monthlyHours - after.monthlyHours;
   const [low, high] = boundSaving(backtest, figures);
   const range =
     low < 0 && high > 0
       ? `between ${amount(low)} more and ${amount(high)} less`
       : `range ${(saved < 0 ? [high, low] : [low, high]).map(amount).join(" to ")}`;
-  const figure = `${amount(saved)}${price === undefined ? " replica-hours" : ""} a month`;
+  const figure = `${cost.describe(Math.abs(saved) * cost.perHour)} a month`;
   const [before, then] = [now, after].map(({ lateShare }) => formatShare(lateShare));
   const isLater = after.lateShare > now.lateShare;
   const late =
@@ -162,15 +160,25 @@ function aboutSlo({ settings }: Backtest, slo: SloResult): string[] {
   ];
 }
 
+/** The search for an SLO keeps the target's triggers, although another one may meet it for far less. */
+function aboutOtherSignal(backtest: Backtest, options: ReportOptions): string[] {
+  const { "keda-signal": other, slo: advised } = backtest.policies;
+  if (!backtest.slo || !other || other.lateShare > backtest.slo.lateShare) return [];
+  if (advised && other.billedHours > advised.billedHours * (1 - WORTHWHILE_GAIN)) return [];
+  const cost = costScale(backtest, options);
+  return [
+    `A trigger on the requests that wait or run served ${formatInTime(other.lateShare)} in time for ${cost.describe(cost.of(other))} a month. ` +
+      "To test it against the SLO, change the trigger and run this again.",
+  ];
+}
+
 /** How many late requests the advice prevents, when it costs more. */
-function priceOfPunctuality(backtest: Backtest, { advised, now, after, monthlySaving = 0 }: Figures): string[] {
+function priceOfPunctuality(backtest: Backtest, { advised, now, after }: Figures, options: ReportOptions): string[] {
   const requests = monthly(backtest, sum(backtest.load) * readFleet(backtest.settings).requestRate * MINUTE);
   const spared = Math.round(requests * (now.lateShare - after.lateShare));
   if (!advised || after.monthlyHours <= now.monthlyHours || spared <= 0) return [];
-  const extra =
-    monthlySaving < 0
-      ? formatMoney(-monthlySaving)
-      : `${formatNumber(after.monthlyHours - now.monthlyHours)} replica-hours`;
+  const cost = costScale(backtest, options);
+  const extra = cost.describe((after.monthlyHours - now.monthlyHours) * cost.perHour);
   return [`The extra ${extra} a month keeps about ${formatNumber(spared)} requests from being late.`];
 }
 
@@ -190,9 +198,9 @@ function aboutFloors(backtest: Backtest, figures: Figures, options: ReportOption
   const alone = policies["keda-tuned"];
   const changes = verdict.baseline === "keda" && changesTo(backtest, alone.settings);
   const cost = costScale(backtest, options);
-  const bill = `${cost.format(cost.of(alone))}${firmPrice(backtest, options) === undefined ? " replica-hours" : ""}`;
+  const bill = cost.describe(cost.of(alone));
   return [
-    ...(addsLittle ? ["Floors add little: tuning KEDA gets most of the gain."] : []),
+    ...(addsLittle ? ["Floors add little to what tuning KEDA alone would gain."] : []),
     ...(changes && changes !== changesTo(backtest, getResult(backtest, figures.after.policy).settings)
       ? [`Without forewarm, setting ${changes} comes to ${bill} a month, with ${formatShare(alone.lateShare)} late.`]
       : []),
@@ -283,9 +291,10 @@ export function summarizeBacktest(backtest: Backtest, options: ReportOptions): B
     headline: writeHeadline(backtest, figures, options),
     details: [
       ...aboutLateness(backtest, figures),
-      ...priceOfPunctuality(backtest, figures),
+      ...priceOfPunctuality(backtest, figures, options),
       ...aboutStress(backtest, figures),
       ...(basis === "contradicted" ? [] : support),
+      ...aboutOtherSignal(backtest, options),
       ...aboutMonth(backtest),
       ...listWarnings(backtest, figures),
     ],

@@ -1,5 +1,5 @@
 import { formatDuration } from "../../series/duration.ts";
-import { formatList, formatMoney, formatNumber, formatShare, signed } from "../../text/format.ts";
+import { formatList, formatNumber, formatShare, signed } from "../../text/format.ts";
 import { printable } from "../../text/printable.ts";
 import type { TextTable } from "../../text/table.ts";
 import type { Backtest } from "../backtest.ts";
@@ -7,7 +7,7 @@ import { type Change, changesBetween } from "../baselines/tuning.ts";
 import { POLICY_NAMES, type PolicyName, type PolicyResult } from "../policy.ts";
 import { settingName, writeSignalTrigger } from "./advice.ts";
 import { unmodelledTriggers } from "./basis.ts";
-import { type Figures, firmPrice, getResult, monthly, type ReportOptions } from "./month.ts";
+import { type CostScale, costScale, type Figures, getResult, type ReportOptions } from "./month.ts";
 import { splitAdvice } from "./saving.ts";
 
 const POLICY_LABELS: Record<PolicyName, string> = {
@@ -24,21 +24,6 @@ const POLICY_LABELS: Record<PolicyName, string> = {
 
 export function labelPolicy({ basis, assumed }: Backtest, name: PolicyName): string {
   return name === "keda" && (assumed || basis === "assumed") ? "KEDA as assumed" : POLICY_LABELS[name];
-}
-
-/** What a month costs: in dollars where they may be given, and otherwise in replica-hours. */
-export interface CostScale {
-  title: string;
-  of: (result: Pick<PolicyResult, "billedHours">) => number;
-  format: (cost: number) => string;
-}
-
-export function costScale(backtest: Backtest, options: ReportOptions): CostScale {
-  const price = firmPrice(backtest, options);
-  const of: CostScale["of"] = ({ billedHours }) => monthly(backtest, billedHours) * (price ?? 1);
-  return price === undefined
-    ? { title: "Hours a month", of, format: formatNumber }
-    : { title: "Bill a month", of, format: formatMoney };
 }
 
 type Row = Omit<TextTable["rows"][number], "cells"> & { label: string; result: PolicyResult };
@@ -67,14 +52,15 @@ const PART_LABELS = { tuning: "Tuning KEDA", floors: "forewarm's floors" };
 export function splitTable(backtest: Backtest, figures: Figures, options: ReportOptions): TextTable {
   const cost = costScale(backtest, options);
   const [now, after] = [getResult(backtest, figures.now.policy), getResult(backtest, figures.after.policy)];
-  // Large figures are printed whole, so they are rounded first for the parts to add up.
-  const bill = (result: PolicyResult): number => (cost.of(now) >= 100 ? Math.round(cost.of(result)) : cost.of(result));
+  // Large figures are printed whole. Each saving is rounded first, so that the parts add up to the headline's figure.
+  const round = Math.abs(cost.of(now) - cost.of(after)) >= 100 ? Math.round : Number;
+  const savedBy = (result: PolicyResult): number => round(cost.of(now) - cost.of(result));
   const row = (label: string, from: PolicyResult, to: PolicyResult, note = ""): TextTable["rows"][number] => ({
     note,
     cells: [
       label,
-      signed(bill(from) - bill(to), cost.format),
-      `${cost.format(bill(from))} → ${cost.format(bill(to))}`,
+      signed(savedBy(to) - savedBy(from), cost.format),
+      `${cost.format(cost.of(from))} → ${cost.format(cost.of(to))}`,
       `${formatShare(from.lateShare)} → ${formatShare(to.lateShare)}`,
     ],
   });

@@ -1,7 +1,7 @@
 import { localClock, localDateTime } from "../../series/calendar.ts";
 import { formatDuration } from "../../series/duration.ts";
 import type { Seconds } from "../../series/time.ts";
-import { formatList, formatMoney, formatNumber, formatShare } from "../../text/format.ts";
+import { formatList, formatShare } from "../../text/format.ts";
 import type { TextTable } from "../../text/table.ts";
 import type { Backtest } from "../backtest.ts";
 import type { PolicyResult } from "../policy.ts";
@@ -9,8 +9,8 @@ import { SLOWDOWN, SURGE } from "../what-if/fault-scenarios.ts";
 import type { FaultName } from "../what-if/names.ts";
 import { BOTH, type Side, type WhatIf } from "../what-if/what-if.ts";
 import { unmodelledTriggers } from "./basis.ts";
-import { firmPrice, monthly, type ReportOptions } from "./month.ts";
-import { costScale, labelPolicy } from "./tables.ts";
+import { costScale, firmPrice, monthly, type ReportOptions } from "./month.ts";
+import { labelPolicy } from "./tables.ts";
 
 const WRONG: Record<FaultName, string> = {
   "metrics-down": "Neither the triggers nor forewarm can read any metric",
@@ -52,13 +52,12 @@ function tabulate(
 function describeFault(backtest: Backtest, whatIf: WhatIf, wrong: string, options: ReportOptions): WhatIfText {
   const { name, during, results, recovery, mitigation } = whatIf;
   const { timezone } = backtest.settings;
-  const price = firmPrice(backtest, options);
-  const [costTitle, unit] = price === undefined ? ["Replica-hours", " replica-hours"] : ["Cost", ""];
-  const cost = ({ billedHours }: PolicyResult): string =>
-    price === undefined ? formatNumber(billedHours) : formatMoney(billedHours * price);
+  const { perHour, format, describe } = costScale(backtest, options);
+  const costTitle = firmPrice(backtest, options) === undefined ? "Replica-hours" : "Cost";
+  const cost = ({ billedHours }: PolicyResult): string => format(billedHours * perHour);
   const mitigated = (policy: Side): string => {
-    const result = (mitigation?.results ?? results)[policy];
-    return `${formatShare(result.lateShare)} late for ${cost(result)}${unit} with ${policy === "keda" ? "KEDA alone" : policy}`;
+    const { lateShare, billedHours } = (mitigation?.results ?? results)[policy];
+    return `${formatShare(lateShare)} late for ${describe(billedHours * perHour)} with ${policy === "keda" ? "KEDA alone" : policy}`;
   };
   return {
     name,
@@ -94,8 +93,7 @@ function describeCache(backtest: Backtest, whatIf: WhatIf, options: ReportOption
   const scale = costScale(backtest, assumed ? { ...options, price: undefined } : options);
   const [alone, helped] = BOTH.map((policy) => {
     const saved = scale.of(usual[policy]) - scale.of(results[policy]);
-    const unit = cacheSaving(backtest, whatIf, policy, options) === undefined ? " replica-hours" : "";
-    return `${saved < 0 ? "adds" : "saves"} ${scale.format(Math.abs(saved))}${unit} a month`;
+    return `${saved < 0 ? "adds" : "saves"} ${scale.describe(Math.abs(saved))} a month`;
   });
   const doubt = assumed
     ? " The load is assumed to be half of the cold start, so no dollars are given: see --model-load."

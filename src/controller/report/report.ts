@@ -4,6 +4,7 @@ import type { Status } from "../../status/status.ts";
 import { deleteStatus, putStatus, recordDecision } from "../../status/store.ts";
 import { PREFIX } from "../../target/annotations.ts";
 import { identifyTarget } from "../../target/kinds/registry.ts";
+import { restingMinimum } from "../../target/minimum.ts";
 import { errorMessage } from "../../text/failure.ts";
 import { readPoolName } from "../capacity/pool.ts";
 import type { OperatorConfig, Ports } from "../ports.ts";
@@ -61,6 +62,7 @@ async function keepRecord(
   const { target, settings, desired, seen } = basis;
   const isPaused = target.pause.raising || target.pause.lowering;
   const maySleep = decision.wanted === 0 && status.floor <= settings.base;
+  const minimum = restingMinimum(target) === settings.base ? undefined : restingMinimum(target);
   await addToRecord(table, status.target, {
     at: status.at,
     demand: seen.recent,
@@ -72,7 +74,7 @@ async function keepRecord(
     ready: status.readyReplicas,
     backlog: seen.queue?.waiting,
     ...usage,
-    setup: { mode: isPaused ? "paused" : status.mode, price: target.annotations.price, reservation, settings },
+    setup: { mode: isPaused ? "paused" : status.mode, price: target.annotations.price, minimum, reservation, settings },
   });
 }
 

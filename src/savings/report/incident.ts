@@ -25,9 +25,14 @@ export interface Explanation {
 const formatLoad = (replicas: number): string =>
   formatNumber(replicas >= 10 ? Math.round(replicas) : Math.round(replicas * 10) / 10);
 
-function formatExpected({ expected }: Incident): string | undefined {
-  return expected && `${[...new Set([expected.p50, expected.p90].map(formatLoad))].join(" to ")} replicas' worth`;
+/** In the words of a decision's message, which is printed beside it. */
+function describeWork(...loads: number[]): string {
+  const range = [...new Set(loads.map(formatLoad))].join(" to ");
+  return `work for ${range} ${range === "1" ? "replica" : "replicas"}`;
 }
+
+const formatExpected = ({ expected }: Incident): string | undefined =>
+  expected && describeWork(expected.p50, expected.p90);
 
 function faultLine(fault: Fault, { incident, segment: { settings, mode }, decision, timezone }: Explanation): string {
   const { needed, floor = 0, replicas = 0, ready = 0 } = incident;
@@ -36,7 +41,7 @@ function faultLine(fault: Fault, { incident, segment: { settings, mode }, decisi
   switch (fault) {
     case "forecast":
       return expected
-        ? `The forecast fell short: it expected ${expected}, and ${formatLoad(needed)} came. For a peak that you know of, use an override.`
+        ? `The forecast fell short: it expected ${expected}, and ${describeWork(needed)} came. For a peak that you know of, use an override.`
         : `There was no forecast${reason}, so nothing was warmed for it.`;
     case "floor":
       return `The floor fell short: it was ${floor}${reason}, where ${expected} was expected.`;
@@ -47,9 +52,9 @@ function faultLine(fault: Fault, { incident, segment: { settings, mode }, decisi
     case "pods-slow":
       return `The pods fell short: ${replicas} had been created, but ${ready} were Ready at ${localClock(incident.at, timezone)}. They took longer than the lead time of ${formatDuration(incident.leadTime)}.`;
     case "maximum":
-      return `The maximum fell short: maxReplicaCount is ${settings.scaling.maxReplicas}, and demand was ${formatLoad(needed)} replicas' worth.`;
+      return `The maximum fell short: maxReplicaCount is ${settings.scaling.maxReplicas}, and there was ${describeWork(needed)}.`;
     case "throughput":
-      return `The throughput fell short: ${ready} Ready pods should carry ${formatLoad(needed)} replicas' worth, at ${formatNumber(settings.throughput)} a second each, and requests waited all the same.`;
+      return `The throughput fell short: ${ready} Ready pods should carry ${describeWork(needed)}, at ${formatNumber(settings.throughput)} a second each, and requests waited all the same.`;
   }
 }
 
@@ -86,21 +91,21 @@ function factRows({ incident, segment, decision, timezone }: Explanation): strin
           ? `; enough since ${clock(readyAt)}`
           : "";
   return [
-    ["Expected", `${formatExpected(incident) ?? "No forecast"}, as of ${clock(decidedAt)}, one lead time before`],
+    ["Expected", `${formatExpected(incident) ?? "no forecast"}, as of ${clock(decidedAt)}, one lead time before`],
     [
       "Came",
-      `${formatLoad(needed)} replicas' worth at ${clock(at)}${late && backlog ? `; up to ${formatNumber(backlog)} requests waited` : ""}`,
+      `${describeWork(needed)} at ${clock(at)}${late && backlog ? `; up to ${formatNumber(backlog)} requests waited` : ""}`,
     ],
     [
       "Floor",
       floor === undefined
-        ? `No tick was recorded at ${clock(decidedAt)}`
+        ? `no tick was recorded at ${clock(decidedAt)}`
         : `${floor} at ${clock(decidedAt)}${raisedAt === undefined ? "" : `, raised at ${clock(raisedAt)}`}${would}`,
     ],
     ...(decision
       ? [["Why", `${decision.reason}, since ${localDateTime(decision.at, timezone)}: ${decision.message}`]]
       : []),
-    ["Pods", ready === undefined ? "Not counted" : `${ready} of ${replicas} Ready at ${clock(at)}${enough}`],
+    ["Pods", ready === undefined ? "not counted" : `${ready} of ${replicas} Ready at ${clock(at)}${enough}`],
   ];
 }
 

@@ -135,6 +135,21 @@ describe("the first screen", () => {
     expect(renderBacktestText({ ...backtest, withoutFloors: row(125, 0.006) }, options)).toContain("Floors add little");
   });
 
+  test("prints the headline's figure as the table's total, to the dollar", () => {
+    const rows = { keda: row(200.01, 0.3), forewarm: row(150.005, 0.004) };
+    expect(renderBacktestText(staged(HELPS, {}, rows), options)).toMatch(/saves \$3,000 .*floors +\$3,000 /s);
+  });
+
+  test("against a well-tuned KEDA, names no change from settings that the user never had", () => {
+    const assumed = { basis: "assumed", assumed: true, withoutFloors: row(400, 0.3) };
+    const splitOf = (advised) => verdictOf(staged({ code: "helps", advised, baseline: "keda-tuned" }, assumed)).split;
+    expect(splitOf("forewarm")).toMatchObject([{ changes: [], monthlyHours: 0 }, { monthlyHours: 900 }]);
+    expect(splitOf("forewarm-tuned")).toMatchObject([
+      { changes: ["minReplicaCount from 1 to 0"], monthlyHours: 0 },
+      { monthlyHours: 1800 },
+    ]);
+  });
+
   test("credits a change of trigger to tuning, and nothing to floors", () => {
     const signal = { "keda-signal": row(100, 0.01) };
     const { headline, split } = verdictOf(
@@ -153,13 +168,15 @@ describe("the first screen", () => {
     const check = { observedHours: 100, simulatedHours: 112, span: 86_400, against: "keda", fits: [] };
     const twoDays = (hours, first, second) => ({
       ...row(hours, 0),
-      timeline: { replicas: new Int32Array(2880).fill(first).fill(second, 1440) },
+      timeline: { billed: new Int32Array(2880).fill(first).fill(second, 1440) },
     });
     expect(low()).toBeCloseTo(50 - 16);
     expect(low({}, { forewarm: { ...row(150, 0), stressed } })).toBeCloseTo(30 - 16);
     expect(low({ check })).toBeCloseTo(50 - 24);
-    // The days save 10 and 40 hours, so the standard error of their sum is 30.
-    expect(low({}, { keda: twoDays(200, 1, 1), forewarm: twoDays(150, 3, 2) })).toBeCloseTo(50 - Math.hypot(16, 60));
+    // The days save 0 and 48 hours, so the standard error of their sum is 48.
+    expect(low({}, { keda: twoDays(192, 4, 4), forewarm: twoDays(144, 4, 2) })).toBeCloseTo(
+      48 - Math.hypot(0.08 * 192, 96),
+    );
   });
 
   test("names a monthly pattern and its next date", () => {
@@ -250,6 +267,17 @@ describe("an SLO", () => {
     const unchanged = { ...backtest, slo: { ...backtest.slo, advised: "keda" } };
     const { headline, split } = JSON.parse(renderBacktestJson(unchanged, options)).verdict;
     expect([headline, split]).toEqual(["Leave the scaling to KEDA, which serves 99% of requests within 30s.", []]);
+  });
+
+  test("that another trigger seems to meet for less says so", () => {
+    const backtest = sloBacktest(true);
+    const detailsWith = (other) =>
+      summarizeBacktest(
+        { ...backtest, policies: { ...backtest.policies, "keda-signal": other } },
+        options,
+      ).details.join();
+    expect(detailsWith(row(80, 0.002))).toContain("wait or run served 99.8% in time for $4,800 a month");
+    expect(detailsWith(row(80, 0.02)) + detailsWith(row(158, 0.002))).not.toContain("wait or run");
   });
 
   test("that was missed offers no setting", () => {

@@ -124,7 +124,7 @@ describe("explain", () => {
   test("says what was expected, what came, the floor and why, and when pods were Ready, however the time is typed", async () => {
     const text = await textOf("explain", "media/capped", "--at", "2026-03-12 09:00");
     expect(text).toMatch(
-      /Expected +20 .*Came +20 .*Floor +5 .*Why .*max-floor.*Pods +5 of 5 Ready at 09:00; enough at 09:0\d/s,
+      /Expected +work for 20 .*Came +work for 20 replicas .*Floor +5 .*Why .*max-floor.*Pods +5 of 5 Ready at 09:00; enough at 09:0\d/s,
     );
     for (const at of ["9:00", "1h ago", "2026-03-12T10:00+01:00"])
       expect(await textOf("explain", "media/capped", "--at", at)).toBe(text);
@@ -143,6 +143,16 @@ describe("explain", () => {
     const error = await textOf("explain", target, "--at", at).catch((thrown) => thrown);
     expect([error.message, error instanceof UsageError]).toEqual([expect.stringMatching(message), isUsage]);
   });
+});
+
+test("observe mode does not apply base-replicas, so KEDA alone is simulated at the object's own minimum", async () => {
+  const annotations = { mode: "observe", "base-replicas": "2", price: "4" };
+  const s = scenario({ from: "03:00", usual: () => 0, spec: { minReplicaCount: 6 }, annotations });
+  await s.runTo("04:05");
+  const quiet = await readRecord(s.world.table, ID, { from: timeOf("03:00"), to: timeOf("04:00") });
+  expect(computeSavings(quiet)).toMatchObject([
+    { basis: "checked", check: { observedHours: 6, simulatedHours: 6 }, savedHours: 4, errorHours: 0 },
+  ]);
 });
 
 test("a target that sleeps below its minimum is simulated asleep", async () => {
