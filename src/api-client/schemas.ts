@@ -177,6 +177,8 @@ export const changeReply = reply.extend({
   warnings: z.array(z.string()),
 });
 
+export type Change = z.output<typeof changeReply>;
+
 export const problemSchema = z.object({
   title: z.string(),
   status: z.int(),

@@ -5,7 +5,6 @@ import type { Seconds } from "../series/time.ts";
 import type { Cluster } from "../target/cluster.ts";
 import type { Grants } from "../target/grants.ts";
 import type { TargetId } from "../target/target-id.ts";
-import type { Actuator } from "./actuators/actuator.ts";
 import type { ServiceEvent } from "./report/events.ts";
 import type { MetricSample } from "./report/metrics.ts";
 
@@ -19,10 +18,13 @@ export interface Publisher {
   events(events: readonly ServiceEvent[]): Promise<void>;
 }
 
+/** The calls by which a tick reads the floors that are in force, and changes them. */
+export type Actuator = Pick<Cluster, "objects" | "object" | "patch" | "placement">;
+
 /** Each use case picks the ones it needs. */
 export interface Ports {
   cluster: Cluster;
-  /** The patch actuator, when absent. */
+  /** Present where floors can be published as metrics. It takes the place of the same calls of `cluster`. */
   actuator?: Actuator;
   demand: Demand;
   table: ItemTable;
@@ -47,4 +49,6 @@ export interface OperatorConfig extends TenantLimits {
 export interface TickConfig extends OperatorConfig {
   /** The name under which this deployment holds floors. When absent, the name that is stored in the table. */
   writer?: string | undefined;
+  /** Whether a target may have `actuator: metric`. A tick sets it from its ports. */
+  publishesFloors?: boolean;
 }

@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import type { OverrideView, planReply } from "../api-client/schemas.ts";
 import { getFit } from "../floor/fit/store.ts";
-import { findExpiry, listOccurrences, listScopes, type Override, parseNamespaceScope } from "../floor/override.ts";
+import { findExpiry, listOccurrences, type Override, parseNamespaceScope } from "../floor/override.ts";
 import type { Plan } from "../floor/plan/plan.ts";
 import type { PlannedFloor } from "../floor/plan/planned-floors.ts";
 import type { ItemTable } from "../platform/ports.ts";
@@ -12,7 +12,7 @@ import { floorsAhead, usesFit } from "../status/floors-ahead.ts";
 import type { Status } from "../status/status.ts";
 import { getStatus } from "../status/store.ts";
 import type { TargetId } from "../target/target-id.ts";
-import { getOverrides, type Scope, type ScopedOverride } from "./store.ts";
+import { readOverrides, type ScopedOverride } from "./store.ts";
 
 const OUTLOOK_SPAN: Seconds = 48 * HOUR;
 
@@ -53,9 +53,9 @@ function overrideState(override: Override, now: Instant): "scheduled" | "active"
   return listOccurrences([override], { from: now, to: now + 1 }, 0).length > 0 ? "active" : "scheduled";
 }
 
-export function viewOverride({ scope, override }: ScopedOverride, now: Instant): OverrideView {
+export function viewOverride(override: ScopedOverride, now: Instant): OverrideView {
   // Version 0.1.0 could store a start so long before 1970 that it has no ISO form.
-  return { ...override, from: Math.max(0, override.from), target: scope, state: overrideState(override, now) };
+  return { ...override, from: Math.max(0, override.from), state: overrideState(override, now) };
 }
 
 export async function requireStatus(table: ItemTable, id: TargetId): Promise<Status> {
@@ -64,13 +64,8 @@ export async function requireStatus(table: ItemTable, id: TargetId): Promise<Sta
   return status;
 }
 
-/** The overrides of a scope and of those that hold it, without those that have ended. */
-export async function readOverridesAffecting(table: ItemTable, scope: Scope, now: Instant): Promise<ScopedOverride[]> {
-  const read = async (from: Scope): Promise<ScopedOverride[]> =>
-    (await getOverrides(table, from)).map((override) => ({ scope: from, override }));
-  const found = await Promise.all(listScopes(scope).map(read));
-  return found.flat().filter(({ override }) => now < findExpiry(override));
-}
+export const dropEnded = (overrides: readonly ScopedOverride[], now: Instant): ScopedOverride[] =>
+  overrides.filter((override) => now < findExpiry(override));
 
 function forecastIn({ start, step, p10, p50, p90 }: Plan, range: TimeRange): ForecastPoint[] {
   return p50
@@ -82,11 +77,11 @@ export async function readOutlook(table: ItemTable, id: TargetId, now: Instant):
   const [status, stored, scoped] = await Promise.all([
     requireStatus(table, id),
     getFit(table, id),
-    readOverridesAffecting(table, id, now),
+    readOverrides(table, id),
   ]);
   const fit = usesFit(status) ? stored : undefined;
   const range = { from: now, to: now + OUTLOOK_SPAN };
-  const overrides = scoped.map(({ override }) => override);
+  const overrides = dropEnded(scoped, now);
   return {
     status,
     range,
@@ -94,6 +89,6 @@ export async function readOutlook(table: ItemTable, id: TargetId, now: Instant):
     plan: fit?.plan,
     forecast: fit ? forecastIn(fit.plan, range) : [],
     floors: floorsAhead(status, fit?.plan, overrides, range),
-    overrides: scoped,
+    overrides,
   };
 }

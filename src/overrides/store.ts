@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { findExpiry, type Override, overrideSchema } from "../floor/override.ts";
+import { findExpiry, listScopes, type Override, overrideSchema } from "../floor/override.ts";
 import { OVERRIDES, openItem, type Page, type Paging, readPage } from "../platform/items.ts";
 import type { Item, ItemTable, Key, StorePorts } from "../platform/ports.ts";
 import { Refusal } from "../platform/refusal.ts";
@@ -9,10 +9,8 @@ import type { TargetId } from "../target/target-id.ts";
 /** A target, a namespace as in `media/*`, or `EVERYTHING`. */
 export type Scope = TargetId;
 
-export interface ScopedOverride {
-  scope: Scope;
-  override: Override;
-}
+/** An override, and the scope that it is stored under. */
+export type ScopedOverride = Override & { target: Scope };
 
 /** How long an override is remembered after it is over, so that a late retry does not bring it back. */
 export const REMEMBERED_FOR: Seconds = HOUR;
@@ -58,16 +56,23 @@ function openEntries(item: Item | undefined): Entry[] {
   return ledger.entries;
 }
 
-function uncancelled(entries: readonly Entry[]): Override[] {
-  return entries.filter(({ cancelledAt }) => cancelledAt === undefined).map(({ override }) => override);
+function openOverrides(item: Item): ScopedOverride[] {
+  const standing = openEntries(item).filter(({ cancelledAt }) => cancelledAt === undefined);
+  return standing.map(({ override }) => ({ ...override, target: item.sort }));
 }
 
 /** When the override was cancelled, or else when it expires. */
 export const endOfEntry = ({ override, cancelledAt }: Entry): Instant => cancelledAt ?? findExpiry(override);
 
 /** Those that are not cancelled, oldest first. Some may have ended: whoever applies one checks its times. */
-export async function getOverrides(table: ItemTable, scope: Scope): Promise<Override[]> {
-  return uncancelled(openEntries(await table.get(toKey(scope))));
+export async function getOverrides(table: ItemTable, scope: Scope): Promise<ScopedOverride[]> {
+  const item = await table.get(toKey(scope));
+  return item ? openOverrides(item) : [];
+}
+
+/** Those of a scope and of the scopes that hold it, which for a target are its namespace and `EVERYTHING`. */
+export async function readOverrides(table: ItemTable, scope: Scope): Promise<ScopedOverride[]> {
+  return (await Promise.all(listScopes(scope).map((each) => getOverrides(table, each)))).flat();
 }
 
 /** In order of scope. The limit counts scopes, so a page holds all the overrides of each. */
@@ -77,9 +82,7 @@ export async function listOverrides(
   paging: Paging,
 ): Promise<Page<ScopedOverride>> {
   const query = { partition: OVERRIDES, prefix: namespace && `${namespace}/`, ...paging };
-  const { entries, next } = await readPage(table, query, (item) =>
-    uncancelled(openEntries(item)).map((override) => ({ scope: item.sort, override })),
-  );
+  const { entries, next } = await readPage(table, query, openOverrides);
   return { entries: entries.flat(), next };
 }
 

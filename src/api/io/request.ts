@@ -13,7 +13,7 @@ import { NAMESPACE_FORM, splitId } from "../../target/target-id.ts";
 /** Several times the largest override. */
 export const MAX_BODY_BYTES = 8192;
 
-/** It keeps a reply far below Lambda's 6 MB. */
+/** Keeps a reply far below Lambda's 6 MB. */
 export const MAX_PAGE_SIZE = 100;
 
 export const IDEMPOTENCY_KEY_FORM = /^[!-~]{1,128}$/;
@@ -102,8 +102,8 @@ export function parseBody<T>({ body }: Call, schema: z.ZodType<T>): T {
 const digest = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");
 
 /** The id is a hash of the key, so a retry finds its own override. Parsing gave `request` a fixed order of fields. */
-export function identify(call: Call, scope: string, request: unknown): { id: string; fingerprint: string } {
-  const { idempotencyKey = randomUUID() } = call;
+export function identify(call: Call, request: unknown): { id: string; fingerprint: string } {
+  const { scope, idempotencyKey = randomUUID() } = call;
   if (!IDEMPOTENCY_KEY_FORM.test(idempotencyKey)) {
     throw invalid("Idempotency-Key", "must be 1 to 128 ASCII characters, with no spaces");
   }

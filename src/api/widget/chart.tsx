@@ -211,11 +211,7 @@ export function outlookChart(outlook: TargetOutlook, past: TargetRecord, canvas:
         ["Ready, ", theme.text],
         [status.mode === "observe" ? "floor that would be set" : "floor, set and planned", theme.floor],
       ])}
-      {listOccurrences(
-        overrides.map(({ override }) => override),
-        range,
-        0,
-      ).map((occurrence) => shade(floor, occurrence))}
+      {listOccurrences(overrides, range, 0).map((occurrence) => shade(floor, occurrence))}
       {trace(floor, floored, theme.floor, 2)}
       {trace(floor, ready, theme.text, 1.25)}
       {floorLine(floor, outlook)}

@@ -5,6 +5,7 @@ import { type CostChange, orderByNode, removeCosts } from "../../capacity/deleti
 import { allocatePool } from "../../capacity/pool.ts";
 import { findWorkload } from "../../demand/find-source.ts";
 import { suspensionAt } from "../../floor/override.ts";
+import { readOverrides } from "../../overrides/store.ts";
 import { once } from "../../platform/once.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
 import type { Status } from "../../status/status.ts";
@@ -13,9 +14,9 @@ import type { Placement } from "../../target/cluster.ts";
 import { identifyTarget, locate } from "../../target/kinds/registry.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { errorMessage } from "../../text/failure.ts";
+import type { Ports } from "../ports.ts";
 import type { Deadlines } from "../tick/deadline.ts";
 import type { Roster } from "../tick/order.ts";
-import { readOverrides, type TickPorts } from "../tick/reads.ts";
 import type { Written } from "../tick/write.ts";
 
 /** The most pods that a tick patches, in all and of one target. The rest wait for the next. */
@@ -25,7 +26,7 @@ const RECOUNT_AFTER: Seconds = 5 * MINUTE;
 const TARGETS_AT_ONCE = 16;
 
 type Ordered = Status["ordered"];
-type OrderPorts = Pick<TickPorts, "cluster" | "table" | "clock"> & { placement: Placement };
+type OrderPorts = Pick<Ports, "cluster" | "table" | "clock"> & { placement: Placement };
 
 /** The pod patches that one target needs, and what its status says before and after all of them are made. */
 interface PodPlan {
@@ -92,12 +93,12 @@ async function patchPods(
 
 /** Never throws. A target that has left keeps its status until its costs are removed, since only that names its Deployment. */
 export async function orderScaleIn(
-  ports: TickPorts,
+  ports: Ports,
   deadlines: Deadlines,
   { previous, departed }: Roster,
   results: Written[],
 ): Promise<{ results: Written[]; departed: TargetId[] }> {
-  const { placement } = ports.actuator;
+  const { placement } = ports.cluster;
   if (!placement) return { results, departed };
   const orderPorts = { ...ports, placement: { ...placement, podsOn: once(placement.podsOn) } };
   const queue = new PQueue({ concurrency: TARGETS_AT_ONCE });

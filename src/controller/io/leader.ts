@@ -2,9 +2,8 @@ import type { Authorizer } from "../../api/io/access.ts";
 import { createApi } from "../../api/io/handler.ts";
 import type { Handler } from "../../api/io/request.ts";
 import type { ItemTable } from "../../platform/ports.ts";
-import { type Actuator, patchActuator } from "../actuators/actuator.ts";
-import { MetricActuator } from "../actuators/metric.ts";
-import type { Ports, Publisher, TickConfig } from "../ports.ts";
+import { MetricActuator } from "../metric-actuator.ts";
+import type { Actuator, Ports, Publisher, TickConfig } from "../ports.ts";
 import { type LoopOptions, TickLoop } from "./loop.ts";
 import type { PrometheusMetrics } from "./metrics.ts";
 
@@ -60,11 +59,12 @@ export function createLeader(options: LeaderOptions, store: Store, leads: () => 
     },
   };
 
-  const patching = patchActuator(options.ports.cluster);
-  const { placement } = patching;
+  const { cluster } = options.ports;
+  const { placement } = cluster;
   const patcher: Actuator = {
-    ...patching,
-    write: (id, patch) => fenced(() => patching.write(id, patch)),
+    objects: (unlisted) => cluster.objects(unlisted),
+    object: (id) => cluster.object(id),
+    patch: (id, patch) => fenced(() => cluster.patch(id, patch)),
     placement: placement && {
       ...placement,
       setDeletionCost: (pod, cost) => fenced(() => placement.setDeletionCost(pod, cost)),

@@ -1,6 +1,7 @@
 import type { Reason } from "../../floor/decision.ts";
 import type { OverrideChange } from "../../overrides/overrides.ts";
 import type { SavingsSummary } from "../../savings/summary.ts";
+import { type Instant, isoTime } from "../../series/time.ts";
 import type { Mode } from "../../target/annotations.ts";
 import type { TargetId } from "../../target/target-id.ts";
 
@@ -39,3 +40,10 @@ interface Details {
 export type ServiceEvent = {
   [Type in keyof Details]: { type: Type; detail: { target: TargetId; at: string } & Details[Type] };
 }[keyof Details];
+
+/** An event, before the target and the time are added. */
+export type Announcement = { [Type in keyof Details]: { type: Type } & Details[Type] }[keyof Details];
+
+export function toEvent(target: TargetId, at: Instant, { type, ...fields }: Announcement): ServiceEvent {
+  return { type, detail: { target, at: isoTime(at), ...fields } } as ServiceEvent;
+}

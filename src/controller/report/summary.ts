@@ -7,7 +7,8 @@ import { PLAN_HORIZON } from "../../floor/plan/plan.ts";
 import { toDesired } from "../../floor/resolve.ts";
 import { nextMonthlyPeak } from "../../forecast/monthly.ts";
 import { startsADay } from "../../series/recurrence.ts";
-import { DAY, HOUR, isoTime } from "../../series/time.ts";
+import { sum } from "../../series/statistics.ts";
+import { DAY, HOUR } from "../../series/time.ts";
 import { floorsAhead } from "../../status/floors-ahead.ts";
 import { summarizeOrigins } from "../../status/origins.ts";
 import type { Status, TargetState } from "../../status/status.ts";
@@ -22,7 +23,7 @@ import type { ControllerState } from "../state-store.ts";
 import { backUpBase } from "../tick/base.ts";
 import type { Basis } from "../tick/decide.ts";
 import type { Written } from "../tick/write.ts";
-import type { ServiceEvent } from "./events.ts";
+import { type Announcement, type ServiceEvent, toEvent } from "./events.ts";
 import { type Concern, watch } from "./watch.ts";
 
 /** What a tick publishes and stores about one target. */
@@ -37,7 +38,7 @@ export interface TargetReport {
   events: ServiceEvent[];
 }
 
-const STANDINGS_BY_REASON: Partial<Record<Reason, TargetState>> = {
+const STATES_BY_REASON: Partial<Record<Reason, TargetState>> = {
   "standing-down": "standing-down",
   "too-little-history": "waiting",
   "no-demand": "waiting",
@@ -85,7 +86,7 @@ function findNextChange(status: Status, { basis }: Written): Status["nextChange"
   if (!basis) return undefined;
   const { at, floor } = status;
   const starts = basis.overrides.flatMap((each) => findRecurrence(each) ?? []).map(startsADay);
-  const span = Math.min(PLAN_HORIZON - HOUR, (DAY * MAX_STARTS) / starts.reduce((sum, count) => sum + count, 0));
+  const span = Math.min(PLAN_HORIZON - HOUR, (DAY * MAX_STARTS) / sum(starts));
   const ahead = floorsAhead(status, basis.plan, basis.overrides, { from: at, to: at + span });
   const next = ahead.find((change) => change.at > at && change.floor !== floor);
   return next && { at: next.at, floor: next.floor };
@@ -102,7 +103,7 @@ function buildStatus(result: Written, concerns: readonly Concern[]): Status {
     target: identifyTarget(after),
     at,
     mode,
-    state: STANDINGS_BY_REASON[reason] ?? (floor > (settings?.base ?? 0) ? "raised" : "at-base"),
+    state: STATES_BY_REASON[reason] ?? (floor > (settings?.base ?? 0) ? "raised" : "at-base"),
     base: settings?.base,
     floor,
     ceiling: settings && computeCeiling(settings),
@@ -126,19 +127,22 @@ function buildStatus(result: Written, concerns: readonly Concern[]): Status {
   return { ...status, nextChange: findNextChange(status, result) };
 }
 
-function listChanges({ object, after }: Written, status: Status, previous: Status | undefined): ServiceEvent[] {
-  const { target, mode = "active", floor: to, base = to, reason, message } = status;
-  const at = isoTime(status.at);
+/** What to send events about: a changed floor, a target that has become invalid, and each new concern. */
+function listNews(
+  { object, after }: Written,
+  status: Status,
+  previous: Status | undefined,
+  concerns: readonly Concern[],
+): Announcement[] {
+  const { mode = "active", floor: to, base = to, reason, message } = status;
   const [before, live] = [liveFloor(object), liveFloor(after)];
   // With no patch in this tick, a floor still changes in observe mode, or when an earlier patch landed unconfirmed.
   const last = previous && previous.mode === status.mode ? previous.floor : before;
   const move = before === live ? { mode, from: last, to } : { mode: "active" as const, from: before, to: live };
-  const events: ServiceEvent[] =
-    move.from === move.to ? [] : [{ type: "FloorChanged", detail: { target, at, ...move, base, reason, message } }];
-  if (reason === "set-aside" && previous?.message !== message) {
-    events.push({ type: "TargetSetAside", detail: { target, at, message } });
-  }
-  return events;
+  const news: Announcement[] = move.from === move.to ? [] : [{ type: "FloorChanged", ...move, base, reason, message }];
+  if (reason === "set-aside" && previous?.message !== message) news.push({ type: "TargetSetAside", message });
+  for (const { isNew, ...concern } of concerns.filter((each) => each.type !== undefined)) if (isNew) news.push(concern);
+  return news;
 }
 
 /** The controller state to save: the last tick's, updated by each step that ran. */
@@ -153,16 +157,13 @@ function updateSaved({ saved, basis, after }: Written, watched: Partial<Controll
 export function summarize(result: Written, previous: Status | undefined): TargetReport {
   const { saved, concerns } = watch(result);
   const status = buildStatus(result, concerns);
+  const news = listNews(result, status, previous, concerns).map((each) => toEvent(status.target, status.at, each));
   return {
     result,
     status,
     changed: status.floor !== previous?.floor || status.reason !== previous.reason,
     saved: updateSaved(result, saved),
     concerns,
-    events: [
-      ...(result.saved?.unsent ?? []),
-      ...listChanges(result, status, previous),
-      ...concerns.flatMap(({ event }) => event ?? []),
-    ],
+    events: [...(result.saved?.unsent ?? []), ...news],
   };
 }

@@ -32,8 +32,8 @@ export function fleetMetrics(
   at: Instant,
 ): MetricSample[] {
   const count = (test: (summary: TargetReport) => boolean): number => summaries.filter(test).length;
-  const concerned = (kind: Concern["kind"]): number =>
-    count(({ concerns }) => concerns.some((each) => each.kind === kind));
+  const concerned = (type: Concern["type"]): number =>
+    count(({ concerns }) => concerns.some((each) => each.type === type));
   const aboveBase = (observing: boolean): number =>
     summaries
       .filter(({ status }) => (status.mode === "observe") === observing)
@@ -49,11 +49,11 @@ export function fleetMetrics(
     ["ForecastSkill", skills.length > 0 ? quantile(skills, 0.5) : undefined],
     ["TargetErrors", count(({ status }) => isBroken(status)) + unreached],
     ["StaleModels", count(({ result: { basis } }) => basis?.fit.stale === true && !basis.seen.isWithheld)],
-    ["FloorsWithoutPods", concerned("no-pods")],
-    ["ContestedFloors", concerned("contested")],
-    ["IdleBudgetsSpent", concerned("over-budget")],
-    ["ContradictedAnnotations", concerned("contradicted")],
-    ["CapacityShortfalls", concerned("shortfall")],
+    ["FloorsWithoutPods", concerned("FloorWithoutPods")],
+    ["ContestedFloors", concerned("FloorContested")],
+    ["IdleBudgetsSpent", concerned("IdleBudgetSpent")],
+    ["ContradictedAnnotations", concerned("AnnotationContradicted")],
+    ["CapacityShortfalls", concerned("CapacityShortfall")],
     ["MaxOldestMessageAge", Math.max(0, ...ages)],
   ];
   return [

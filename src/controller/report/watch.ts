@@ -10,14 +10,14 @@ import { PREFIX } from "../../target/annotations.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { findKind, KINDS } from "../../target/kinds/registry.ts";
 import { liveFloor, liveMinimum, maximumField, minimumField, wasReset } from "../../target/minimum.ts";
-import { countUsableReplicas } from "../../target/scaling.ts";
+import { countUsableReplicas, DEFAULT_BEHAVIOR } from "../../target/scaling.ts";
+import type { Settings } from "../../target/settings.ts";
 import { computeLeadTime } from "../../target/settings.ts";
 import type { Minimum } from "../../target/target.ts";
-import { countRequiredReplicas } from "../actuators/actuator.ts";
 import type { ControllerState } from "../state-store.ts";
 import type { Basis } from "../tick/decide.ts";
 import type { Written } from "../tick/write.ts";
-import type { ServiceEvent } from "./events.ts";
+import type { Announcement } from "./events.ts";
 
 /** KEDA or the HPA creates pods within seconds of a raise. */
 const CREATED_WITHIN: Seconds = 3 * MINUTE;
@@ -31,17 +31,19 @@ const WORSE = 1.5;
 const ANNOUNCE_AGAIN_AFTER: Seconds = 6 * HOUR;
 
 /** Something to tell the operator: a warning for as long as it lasts, and an event when it begins. */
-export interface Concern {
-  kind: "no-pods" | "contested" | "shortfall" | "over-budget" | "contradicted" | "advice";
-  message: string;
-  event?: ServiceEvent | undefined;
-}
+export type Concern = { message: string } & ({ type?: undefined } | (Announcement & { isNew: boolean }));
 
 /** What a check saves for the next tick, and what it has to report. */
 type Watched = Partial<ControllerState> & { concern?: Concern };
 type Watch = (result: Written, basis: Basis, saved: ControllerState) => Watched;
 
-const watchPods: Watch = ({ after, decision: { at } }, { target, settings, seen: { workload } }, saved) => {
+/** The fewest replicas that satisfy a floor. The HPA ignores a metric that is within its tolerance. */
+function countRequiredReplicas(floor: number, { actuator, scaling }: Settings): number {
+  const { tolerance } = (scaling.behavior ?? DEFAULT_BEHAVIOR).scaleUp;
+  return actuator === "metric" ? Math.ceil(floor / (1 + tolerance) - 1e-9) : floor;
+}
+
+const watchPods: Watch = ({ after, decision: { at } }, { settings, seen: { workload } }, saved) => {
   const live = countRequiredReplicas(liveFloor(after), settings);
   if (!workload || live <= settings.base) return { awaited: undefined };
   const { replicas, readyReplicas } = workload.status;
@@ -65,10 +67,9 @@ const watchPods: Watch = ({ after, decision: { at } }, { target, settings, seen:
       ? "Check KEDA's triggers and the namespace's quota"
       : "Check for pods that are Pending or failing");
   const message = `The floor has been ${floor} or more for ${formatDuration(waited)}, but ${replicas} pods exist and ${readyReplicas} are Ready. ${cause}`;
-  const detail = { target: target.id, at: isoTime(at), floor, readyReplicas, message };
   return {
     awaited: { ...unmet, reported: true },
-    concern: { kind: "no-pods", message, event: unmet.reported ? undefined : { type: "FloorWithoutPods", detail } },
+    concern: { type: "FloorWithoutPods", isNew: !unmet.reported, floor, readyReplicas, message },
   };
 };
 
@@ -97,9 +98,8 @@ const watchResets: Watch = ({ object, after, decision: { at } }, { target }, sav
   if (resets.length < FIGHT.resets) return { resets };
   const { remedy, ...owned } = remedyFor(object);
   const message = `Another writer has put ${minimumField(after)} back ${resets.length} times in the last hour. ${remedy}`;
-  const detail = { target: target.id, at: isoTime(at), resets: resets.length, ...owned, message };
-  const event = earlier.length < FIGHT.resets ? { type: "FloorContested" as const, detail } : undefined;
-  return { resets, concern: { kind: "contested", message, event } };
+  const isNew = earlier.length < FIGHT.resets;
+  return { resets, concern: { type: "FloorContested", isNew, resets: resets.length, ...owned, message } };
 };
 
 /** Saves the pool's expected shortfall for the next tick's overflow, which is decided before pools are allocated. */
@@ -107,26 +107,24 @@ const watchPool: Watch = (_, { poolShortfall: short }) => ({
   pooled: short && { from: short.from, to: short.to, floor: short.needed - short.missing },
 });
 
-const watchIdleBudget: Watch = ({ decision: { at, steps } }, { target, constraints: { idle } }, { overBudget }) => {
+const watchIdleBudget: Watch = ({ decision: { steps } }, { target, constraints: { idle } }, { overBudget }) => {
   const cut = steps?.some(({ cause }) => cause === "idle-budget");
   if (!idle || idle.spent < idle.budget || !(cut || overBudget)) return { overBudget: undefined };
   const message = `${explainSpending(idle)}. The forecast raises no floor until some of them are a day old, or the budget is raised`;
   // A floor that is only observed costs nothing, and must page nobody.
-  if (target.annotations.mode === "observe") return { concern: { kind: "advice", message } };
-  const detail = { target: target.id, at: isoTime(at), spent: idle.spent, budget: idle.budget, message };
-  const event = overBudget ? undefined : { type: "IdleBudgetSpent" as const, detail };
-  return { overBudget: true, concern: { kind: "over-budget", message, event } };
+  if (target.annotations.mode === "observe") return { concern: { message } };
+  const { spent, budget } = idle;
+  return { overBudget: true, concern: { type: "IdleBudgetSpent", isNew: !overBudget, spent, budget, message } };
 };
 
-const watchAnnotations: Watch = ({ decision: { at } }, { target, origins }, { contradictedAt }) => {
+const watchAnnotations: Watch = ({ decision: { at } }, { origins }, { contradictedAt }) => {
   const { name, value: annotated, contradictedBy: measured } = origins.find((each) => each.contradictedBy) ?? {};
   if (!annotated || !measured) return {};
   const annotation = PREFIX + name;
   const message = `${annotation} is ${annotated}, but was measured at ${measured}. Floors still follow the annotation: correct it, or remove it to use the measurement`;
-  const detail = { target: target.id, at: isoTime(at), annotation, annotated, measured, message };
   const isNew = Math.abs(at - (contradictedAt ?? 0)) > ANNOUNCE_AGAIN_AFTER;
-  const event = isNew ? { type: "AnnotationContradicted" as const, detail } : undefined;
-  return { contradictedAt: at, concern: { kind: "contradicted", message, event } };
+  const concern: Concern = { type: "AnnotationContradicted", isNew, annotation, annotated, measured, message };
+  return { contradictedAt: at, concern };
 };
 
 const watchManualRaise: Watch = ({ after, decision: { at } }, { target, settings, saved: { manual } }, saved) => {
@@ -136,9 +134,8 @@ const watchManualRaise: Watch = ({ after, decision: { at } }, { target, settings
   const message =
     `Someone set ${minimumField(after)} to ${floor}, above ${PREFIX}base-replicas of ${base}. That stands until ` +
     `${localDateTime(until, timezone)} ${timezone}. To keep it longer: forewarm override hold ${target.id} ${floor} --for 8h --reason WHY`;
-  const detail = { target: target.id, at: isoTime(at), floor, until: isoTime(until), message };
   const isNew = saved.manual?.floor !== floor || saved.manual.until <= at;
-  return { concern: { kind: "advice", message, event: isNew ? { type: "ManualRaise", detail } : undefined } };
+  return { concern: { type: "ManualRaise", isNew, floor, until: isoTime(until), message } };
 };
 
 const watchHold: Watch = ({ decision: { at, reason, floor } }, { overrides, settings }) => {
@@ -149,14 +146,10 @@ const watchHold: Watch = ({ decision: { at, reason, floor } }, { overrides, sett
     held > floor
       ? `A hold of ${held} is due, but the suspension keeps the floor at ${floor}`
       : `A hold of ${held} is in force, so the floor is kept from expiring during the suspension`;
-  return { concern: { kind: "advice", message } };
+  return { concern: { message } };
 };
 
-const watchCapacity: Watch = (
-  { after, decision: { at } },
-  { target, settings, plan, poolShortfall },
-  { announced },
-) => {
+const watchCapacity: Watch = ({ after, decision: { at } }, { settings, plan, poolShortfall }, { announced }) => {
   const throughput = findThroughput(settings);
   const usable = countUsableReplicas(settings.scaling);
   const needs = plan && throughput ? forecastNeeds(plan, throughput, usable, at) : [];
@@ -167,23 +160,13 @@ const watchCapacity: Watch = (
   const limit = pool !== undefined ? "pool" : usable < settings.scaling.maxReplicas ? "partitions" : "max-replicas";
   const named = { pool: `pool ${pool}`, partitions: "the number of partitions", "max-replicas": maximumField(after) };
   const message = `Expecting to need ${needed} replicas from ${localDateTime(from, settings.timezone)} ${settings.timezone}, which is ${missing} more than ${named[limit]} allows`;
-  if (announced && from <= announced.to && missing < WORSE * announced.missing)
-    return { announced: { ...announced, to }, concern: { kind: "shortfall", message } };
-  const event: ServiceEvent = {
-    type: "CapacityShortfall",
-    detail: {
-      target: target.id,
-      at: isoTime(at),
-      limit,
-      ...(pool !== undefined && { pool }),
-      from: isoTime(from),
-      to: isoTime(to),
-      neededReplicas: needed,
-      missingReplicas: missing,
-      message,
-    },
+  const isNew = !announced || from > announced.to || missing >= WORSE * announced.missing;
+  const period = { from: isoTime(from), to: isoTime(to) };
+  const counts = { neededReplicas: needed, missingReplicas: missing };
+  return {
+    announced: { to, missing: isNew ? missing : announced.missing },
+    concern: { type: "CapacityShortfall", isNew, limit, ...(pool && { pool }), ...period, ...counts, message },
   };
-  return { announced: { to, missing }, concern: { kind: "shortfall", message, event } };
 };
 
 /** Checks what a successful patch cannot show: that pods followed, that the floor stays, and that it will be enough. */

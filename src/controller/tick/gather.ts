@@ -3,17 +3,18 @@ import { applyMeasurements } from "../../calibrate/live/measure.ts";
 import type { Decision } from "../../floor/decision.ts";
 import { getFit } from "../../floor/fit/store.ts";
 import type { Override } from "../../floor/override.ts";
+import { readOverrides } from "../../overrides/store.ts";
 import type { Instant } from "../../series/time.ts";
 import { InvalidTarget, PREFIX } from "../../target/annotations.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
-import { identifyTarget } from "../../target/kinds/registry.ts";
+import { findKind, identifyTarget } from "../../target/kinds/registry.ts";
+import { SCALED_OBJECT } from "../../target/kinds/scaled-object.ts";
 import { hasExpired } from "../../target/patch.ts";
 import { checkWritable, isOptedIn, readTarget } from "../../target/read-target.ts";
 import type { Settings } from "../../target/settings.ts";
 import { readableState } from "../../target/state.ts";
 import type { Target } from "../../target/target.ts";
 import { errorMessage } from "../../text/failure.ts";
-import { checkActuator } from "../actuators/actuator.ts";
 import { fitIdentity, openLearned } from "../fit/fit.ts";
 import type { OperatorConfig, Ports, TickConfig } from "../ports.ts";
 import { type ControllerState, getControllerState } from "../state-store.ts";
@@ -22,10 +23,8 @@ import { withTrueState } from "./base.ts";
 import { type CurrentFit, currentFit, NO_FIT } from "./current-fit.ts";
 import type { Deadlines } from "./deadline.ts";
 import { type Observation, observe } from "./observe.ts";
-import { readOverrides } from "./reads.ts";
 
 type GatherPorts = Omit<Ports, "publisher" | "log">;
-export type GatherConfig = TickConfig & { publishesFloors?: boolean };
 
 /** What is known of a target that can be decided. */
 export interface Facts {
@@ -61,6 +60,18 @@ function checkPool({ pools }: OperatorConfig, { annotations }: Target): void {
   });
 }
 
+/** Refuses a target that asks for a metric which cannot be published. Such a target is never patched instead. */
+function checkActuator({ publishesFloors }: TickConfig, object: TargetObject, { annotations }: Target): void {
+  if (annotations.actuator !== "metric") return;
+  const refusal = (why: string): InvalidTarget =>
+    new InvalidTarget(`${PREFIX}actuator is "metric", but ${why}`, { annotation: "actuator" });
+  if (findKind(object) !== SCALED_OBJECT)
+    throw refusal('only a ScaledObject can take its floor from a trigger. Use "patch"');
+  if (annotations.mode === "active" && !publishesFloors) {
+    throw refusal('this deployment has no /metrics for Prometheus to scrape. Use "patch", or install the Helm chart');
+  }
+}
+
 /** An object has one writer: whoever raised its floor, until that floor is released or expires. */
 function checkWriter({ writer }: TickConfig, object: TargetObject, now: Instant): void {
   const state = readableState(object);
@@ -73,7 +84,7 @@ function checkWriter({ writer }: TickConfig, object: TargetObject, now: Instant)
 
 async function readFacts(
   ports: GatherPorts,
-  config: GatherConfig,
+  config: TickConfig,
   object: TargetObject,
   { saved, overrides }: { saved: ControllerState; overrides: readonly Override[] },
   now: Instant,
@@ -82,7 +93,7 @@ async function readFacts(
   const workload = await readWorkload(ports.cluster, object);
   const target = readTarget(object, workload, config.timezone);
   checkPool(config, target);
-  checkActuator(config.publishesFloors === true, object, target);
+  checkActuator(config, object, target);
   checkWritable(object, target, workload);
   const [seen, stored] = await Promise.all([
     observe(ports, { object, target, workload, grants: config.grants, previous: saved.measurements, metricDelay, now }),
@@ -112,7 +123,7 @@ export function toObstacle(error: unknown): Obstacle {
 /** Reads all that one object's decision needs. Never throws: an error becomes an `Obstacle`. */
 export async function gather(
   ports: GatherPorts,
-  config: GatherConfig,
+  config: TickConfig,
   deadlines: Deadlines,
   listed: TargetObject,
 ): Promise<Gathered> {

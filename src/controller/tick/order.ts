@@ -11,9 +11,9 @@ import { readableState } from "../../target/state.ts";
 import type { TargetId } from "../../target/target-id.ts";
 import { errorMessage } from "../../text/failure.ts";
 import { readPoolName } from "../capacity/pool.ts";
+import type { Ports } from "../ports.ts";
 import { getControllerState } from "../state-store.ts";
 import { withTrueState } from "./base.ts";
-import type { TickPorts } from "./reads.ts";
 
 /** A status that no tick has updated for this long is deleted, whichever forewarm wrote it. */
 const ABANDONED_AFTER: Seconds = DAY;
@@ -77,14 +77,10 @@ function isStripped(object: TargetObject, last: Status | undefined): boolean {
 }
 
 /** Lists a tick's targets: all of them, or those of the scope `only` with any that share their pools or their overflow. */
-export async function listTargets(
-  { actuator, cluster, table, log }: TickPorts,
-  only: TargetId,
-  now: Instant,
-): Promise<Roster> {
+export async function listTargets({ cluster, table, log }: Ports, only: TargetId, now: Instant): Promise<Roster> {
   const unlisted = new Map<string | undefined, string>();
   const [listed, stored] = await Promise.all([
-    actuator.list((kind, error) => unlisted.set(kind.name, `${kind.plural}: ${errorMessage(error)}`)),
+    cluster.objects((kind, error) => unlisted.set(kind.name, `${kind.plural}: ${errorMessage(error)}`)),
     listStatuses(table),
   ]);
   const previous = new Map(stored.entries.map((status) => [status.target, status]));

@@ -13,17 +13,17 @@ import { type Deadlines, startDeadlines } from "./deadline.ts";
 import { type Decided, decideFloor, isRaise } from "./decide.ts";
 import { gather } from "./gather.ts";
 import { listTargets } from "./order.ts";
-import { forOneTick, type TickPorts } from "./reads.ts";
+import { forOneTick } from "./reads.ts";
 import { createSemaphores, PRIORITY } from "./semaphore.ts";
 import { type Written, write } from "./write.ts";
 
 /** Gather, decide, write, report. Before the report, a target waits only for its pool and its overflow sources. */
-async function tick(ports: TickPorts, config: TickConfig, only: TargetId, deadlines: Deadlines): Promise<Status[]> {
+async function tick(ports: Ports, config: TickConfig, only: TargetId, deadlines: Deadlines): Promise<Status[]> {
   const { startedAt } = deadlines;
   const roster = await listTargets(ports, only, startedAt);
   const { groups, spills, previous } = roster;
   const writer = config.writer ?? (await getWriter(ports.table));
-  const gatherConfig = { ...config, writer, publishesFloors: ports.actuator.publishes };
+  const gatherConfig = { ...config, writer, publishesFloors: ports.actuator !== undefined };
   const semaphore = createSemaphores();
   const decided = once(async (object: TargetObject): Promise<Decided> => {
     const link = spills.get(identifyTarget(object));

@@ -1,14 +1,15 @@
 import { suspensionAt } from "../../floor/override.ts";
+import { readOverrides } from "../../overrides/store.ts";
 import { PATCH_ATTEMPTS } from "../../release/release.ts";
 import type { Status } from "../../status/status.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { identifyTarget } from "../../target/kinds/registry.ts";
 import { applyPatch, floorPatch, type Patch, releasePatch } from "../../target/patch.ts";
 import { errorMessage } from "../../text/failure.ts";
+import type { Ports } from "../ports.ts";
 import { restorePatch } from "./base.ts";
 import type { Deadlines } from "./deadline.ts";
 import { asItIs, type Decided, isRaise } from "./decide.ts";
-import { readOverrides, type TickPorts } from "./reads.ts";
 
 export interface Written extends Decided {
   /** The object as this tick left it, as far as is known. */
@@ -37,7 +38,7 @@ function isSameIntent(a: TargetObject, b: TargetObject): boolean {
 
 /** Undefined once the patch has landed, or else why it was left for the next tick. */
 async function send(
-  { actuator, table, clock }: TickPorts,
+  { cluster, table, clock }: Ports,
   deadlines: Deadlines,
   { object, decision }: Decided,
   patch: Patch,
@@ -50,9 +51,9 @@ async function send(
     if (!knewOfIt && suspensionAt(await readOverrides(table, id), clock.now()))
       return "forewarm has just been suspended";
     if (!deadlines.mayWrite()) return "the tick ran out of time";
-    if ((await actuator.write(id, { ...patch, metadata: { ...patch.metadata, resourceVersion } })) === "patched")
+    if ((await cluster.patch(id, { ...patch, metadata: { ...patch.metadata, resourceVersion } })) === "patched")
       return undefined;
-    const current = await actuator.read(id);
+    const current = await cluster.object(id);
     if (!current || !isSameIntent(object, current)) break;
     ({ resourceVersion } = current.metadata);
   }
@@ -60,12 +61,7 @@ async function send(
 }
 
 /** Carries out a decision, if its object is still as it was read. Never throws. */
-export async function write(
-  ports: TickPorts,
-  deadlines: Deadlines,
-  decided: Decided,
-  writer: string,
-): Promise<Written> {
+export async function write(ports: Ports, deadlines: Deadlines, decided: Decided, writer: string): Promise<Written> {
   const { object, decision } = decided;
   let patch: Patch | undefined;
   try {

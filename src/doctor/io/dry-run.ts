@@ -1,8 +1,9 @@
 import { UsageError } from "../../cli/io/errors.ts";
 import { operatorVariables, readEnvironment } from "../../controller/io/environment.ts";
 import { MemoryFitQueue } from "../../controller/memory-fit-queue.ts";
+import type { TickConfig } from "../../controller/ports.ts";
 import { startDeadlines } from "../../controller/tick/deadline.ts";
-import { type GatherConfig, gather, type Obstacle } from "../../controller/tick/gather.ts";
+import { gather, type Obstacle } from "../../controller/tick/gather.ts";
 import { MemoryDemand } from "../../demand/memory-demand.ts";
 import { systemClock } from "../../platform/io/system-clock.ts";
 import { MemoryTable } from "../../platform/memory-table.ts";
@@ -31,7 +32,7 @@ export interface DryRun {
  * Without the operator's FOREWARM_POOLS, any pool is taken to exist, and without FOREWARM_GRANTS any source to be
  * granted. A floor may be a metric, as under the chart.
  */
-function configFor({ metadata }: KubernetesObject): GatherConfig {
+function configFor({ metadata }: KubernetesObject): TickConfig {
   try {
     const {
       FOREWARM_POOLS: pools,

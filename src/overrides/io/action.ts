@@ -1,7 +1,6 @@
-import type * as z from "zod";
 import type { ApiFlags } from "../../api-client/io/flags.ts";
 import { allPages, connect, listPath, show, targetPath } from "../../api-client/io/session.ts";
-import { changeReply, MAX_FACTOR, overridesReply } from "../../api-client/schemas.ts";
+import { type Change, changeReply, MAX_FACTOR, overridesReply } from "../../api-client/schemas.ts";
 import {
   ALL,
   cancelCommand,
@@ -30,8 +29,6 @@ export interface OverrideFlags extends ApiFlags {
   timezone?: string;
   idempotencyKey?: string;
 }
-
-type Change = z.output<typeof changeReply>;
 
 const WHAT_FOLLOWS: Record<string, string[]> = {
   hold: ["Replicas are started one lead time before the start, or at once if that has passed."],

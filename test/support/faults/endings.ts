@@ -1,8 +1,7 @@
 // The ways in which forewarm can lose a target for good. After each, no floor may stand.
 import assert from "node:assert/strict";
-import { patchActuator } from "../../../src/controller/actuators/actuator.ts";
-import { MetricActuator } from "../../../src/controller/actuators/metric.ts";
 import { getWriter } from "../../../src/controller/lease.ts";
+import { MetricActuator } from "../../../src/controller/metric-actuator.ts";
 import { reconcile } from "../../../src/controller/tick/reconcile.ts";
 import { release } from "../../../src/release/release.ts";
 import { DAY, MINUTE } from "../../../src/series/time.ts";
@@ -54,10 +53,10 @@ export const ENDINGS = {
     const { world, ledger } = run;
     await release(world);
     for (const target of ledger.targets) edit(run, target, { annotations: { "forewarm.dev/actuator": "metric" } });
-    const actuator = new MetricActuator(patchActuator(world.cluster), world);
+    const actuator = new MetricActuator(world.cluster, world);
     await tick(run, {}, actuator);
     await release(world);
-    await actuator.list();
+    await actuator.objects();
     const published = [...actuator.requested()].filter(([, floor]) => floor > 0);
     ledger.check("comes down", () => assert(published.length === 0, `${published} is still published`));
   },

@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { patchActuator } from "../../../src/controller/actuators/actuator.ts";
-import { MetricActuator } from "../../../src/controller/actuators/metric.ts";
+import { MetricActuator } from "../../../src/controller/metric-actuator.ts";
 import { Scheduler } from "../../../src/controller/scheduler.ts";
 import { FileTable } from "../../../src/platform/io/file-table/table.ts";
 import { release } from "../../../src/release/release.ts";
@@ -13,11 +12,11 @@ const ACTUATOR = "forewarm.dev/actuator";
 /** A target with a base of 2 and no peak near, so that only holds move its floor. */
 function published(annotations = { actuator: "metric" }) {
   const { world, edit } = scenario({ from: "08:00", days: 0, annotations, spec: { minReplicaCount: 2 } });
-  let actuator = new MetricActuator(patchActuator(world.cluster), world);
+  let actuator = new MetricActuator(world.cluster, world);
   return {
     world,
     edit,
-    restart: () => (actuator = new MetricActuator(patchActuator(world.cluster), world)),
+    restart: () => (actuator = new MetricActuator(world.cluster, world)),
     requested: () => actuator.requested().get(ID),
     override: (body) => gatewayTo(world)("POST", `${RENDER}/overrides`, body),
     async tickAt(clock) {
@@ -114,8 +113,8 @@ test("where nothing serves /metrics, the target is set aside and untouched", asy
 test("the sample of a stored floor opens", async () => {
   const { world } = published();
   const table = new FileTable("test/fixtures/stored/run-1", world.clock);
-  const actuator = new MetricActuator(patchActuator(world.cluster), { ...world, table });
-  await actuator.list();
+  const actuator = new MetricActuator(world.cluster, { ...world, table });
+  await actuator.objects();
   expect([...actuator.requested()]).toEqual([[ID, 7]]);
   expect(await table.query({ partition: "floors" })).toHaveLength(1);
 });

@@ -1,24 +1,44 @@
 import type * as z from "zod";
 import * as shapes from "../../api-client/schemas.ts";
-import { EVERYTHING, findExpiry, parseNamespaceScope } from "../../floor/override.ts";
-import { readOutlook, readOverridesAffecting, requireStatus, viewOverride } from "../../overrides/outlook.ts";
+import { EVERYTHING, parseNamespaceScope } from "../../floor/override.ts";
+import { dropEnded, readOutlook, requireStatus, viewOverride } from "../../overrides/outlook.ts";
 import { cancelOverride, createOverride, type Outcome, type OverridePorts } from "../../overrides/overrides.ts";
-import { listOverrides, type Scope } from "../../overrides/store.ts";
+import { listOverrides, readOverrides } from "../../overrides/store.ts";
 import type { Paging } from "../../platform/items.ts";
 import { invalid } from "../../platform/refusal.ts";
 import { findTotalledTo, readDays } from "../../savings/day-store.ts";
-import type { recordReply, savingsListReply, savingsReply } from "../../savings/record-reply.ts";
+import { recordReply, savingsListReply, savingsReply } from "../../savings/record-reply.ts";
 import { readRecord } from "../../savings/record-store.ts";
 import { isRecorded, listRecorded } from "../../savings/recorded-targets.ts";
 import { summarizeSavings } from "../../savings/summary.ts";
-import { alignDown, DAY, type Instant, MINUTE, type Seconds, type TimeRange } from "../../series/time.ts";
+import { alignDown, DAY, MINUTE, type Seconds, type TimeRange } from "../../series/time.ts";
 import { RECORD_SPAN, SAVINGS_SPAN } from "../../status/status.ts";
 import { listDecisions, listStatuses } from "../../status/store.ts";
 import { splitId } from "../../target/target-id.ts";
 import { type Call, identify, parseBody, parsePaging, parseTime } from "./request.ts";
 
-/** The handler adds `now`. */
-type Answer<Schema extends z.ZodType> = Promise<Omit<z.output<Schema>, "now">>;
+/** What the API does for one method. Several paths may share an operation. */
+export interface Operation<Reply extends z.ZodType = z.ZodType> {
+  /** Every GET only reads, so IAM can grant reading by the method. */
+  method: "GET" | "POST" | "DELETE";
+  /** Whether it takes `limit` and `cursor`. */
+  paged?: true;
+  /** The times that it takes in its query. */
+  times?: readonly ("from" | "to")[];
+  body?: z.ZodType;
+  reply: Reply;
+  /** The handler adds `now`. */
+  answer: (ports: OverridePorts, call: Call) => Promise<Omit<z.output<Reply>, "now">>;
+}
+
+type Query = Pick<Operation, "paged" | "times">;
+
+function get<Reply extends z.ZodType>(reply: Reply, query: Query, answer: Operation<Reply>["answer"]): Operation {
+  return { method: "GET", ...query, reply, answer };
+}
+
+const PAGED: Query = { paged: true };
+const RANGE: Query = { times: ["from", "to"] };
 
 /** A list covers the namespace in the path, or else the whole fleet. A cursor from another namespace is refused. */
 function parseListing(call: Call): [namespace: string | undefined, paging: Paging] {
@@ -30,20 +50,18 @@ function parseListing(call: Call): [namespace: string | undefined, paging: Pagin
 
 const toCursor = (after: string | undefined): string | undefined => after && Buffer.from(after).toString("base64url");
 
-export async function targets({ table }: OverridePorts, call: Call): Answer<typeof shapes.targetsReply> {
+export const listTargets = get(shapes.targetsReply, PAGED, async ({ table }, call) => {
   const { entries, next } = await listStatuses(table, ...parseListing(call));
   return { targets: entries, next: toCursor(next) };
-}
+});
 
-export async function target({ table }: OverridePorts, call: Call): Answer<typeof shapes.targetReply> {
+export const getTarget = get(shapes.targetReply, {}, async ({ table }, call) => {
   return { target: await requireStatus(table, call.scope) };
-}
+});
 
-export function plan({ table }: OverridePorts, call: Call): Answer<typeof shapes.planReply> {
-  return readOutlook(table, call.scope, call.now);
-}
+export const getPlan = get(shapes.planReply, {}, ({ table }, call) => readOutlook(table, call.scope, call.now));
 
-export async function decisions({ table }: OverridePorts, call: Call): Answer<typeof shapes.decisionsReply> {
+export const getDecisions = get(shapes.decisionsReply, { ...PAGED, times: ["to"] }, async ({ table }, call) => {
   const id = call.scope;
   const paging = parsePaging(call, (after) => /^[\d.]{1,20}$/.test(after));
   // A wrong clock can date a decision in the future. It is left out, or it would show as the latest until then.
@@ -51,7 +69,7 @@ export async function decisions({ table }: OverridePorts, call: Call): Answer<ty
   // The history of a target that has left is still worth reading.
   if (entries.length === 0) await requireStatus(table, id);
   return { decisions: entries, next: toCursor(next) };
-}
+});
 
 function parseRange(call: Call, longest: Seconds, end = call.now): TimeRange {
   const to = Math.min(end, parseTime(call, "to") ?? end);
@@ -61,19 +79,19 @@ function parseRange(call: Call, longest: Seconds, end = call.now): TimeRange {
   return { from, to };
 }
 
-export async function record({ table }: OverridePorts, call: Call): Answer<typeof recordReply> {
+export const getRecord = get(recordReply, RANGE, async ({ table }, call) => {
   const id = call.scope;
   const found = await readRecord(table, id, parseRange(call, RECORD_SPAN));
   // The record of a target that has left is still worth reading.
   if (found.setups.length === 0 && !(await isRecorded(table, id))) await requireStatus(table, id);
   return { ...found, step: MINUTE };
-}
+});
 
 /** With no times, it is the last whole day. */
 const parseDays = (call: Call): TimeRange =>
   parseRange(call, SAVINGS_SPAN, (call.query.from ?? call.query.to) ? call.now : alignDown(call.now, DAY));
 
-export async function allSavings({ table }: OverridePorts, call: Call): Answer<typeof savingsListReply> {
+export const listSavings = get(savingsListReply, { ...PAGED, ...RANGE }, async ({ table }, call) => {
   const range = parseDays(call);
   const { entries, next } = await listRecorded(table, ...parseListing(call));
   const targets = entries
@@ -84,48 +102,50 @@ export async function allSavings({ table }: OverridePorts, call: Call): Answer<t
       savings: summarizeSavings(await readDays(table, target, range), range),
     }));
   return { targets: await Promise.all(targets), next: toCursor(next) };
-}
+});
 
-export async function savings({ table }: OverridePorts, call: Call): Answer<typeof savingsReply> {
+export const getSavings = get(savingsReply, RANGE, async ({ table }, call) => {
   const [target, range] = [call.scope, parseDays(call)];
   const totalledTo = await findTotalledTo(table, target);
   if (totalledTo === undefined && !(await isRecorded(table, target))) await requireStatus(table, target);
   // A day that was totalled since is left out, or a client would count it again from the record.
   const days = await readDays(table, target, { ...range, to: Math.min(range.to, totalledTo ?? range.from) });
   return { target, savings: summarizeSavings(days, range), totalledTo, days };
-}
+});
 
-export async function allOverrides({ table }: OverridePorts, call: Call): Answer<typeof shapes.overridesReply> {
+export const listAllOverrides = get(shapes.overridesReply, PAGED, async ({ table }, call) => {
   const { entries, next } = await listOverrides(table, ...parseListing(call));
-  const standing = entries.filter(({ override }) => call.now < findExpiry(override));
-  return { overrides: standing.map((entry) => viewOverride(entry, call.now)), next: toCursor(next) };
-}
+  return {
+    overrides: dropEnded(entries, call.now).map((entry) => viewOverride(entry, call.now)),
+    next: toCursor(next),
+  };
+});
 
-export async function overrides({ table }: OverridePorts, call: Call): Answer<typeof shapes.overridesReply> {
+export const getOverrides = get(shapes.overridesReply, {}, async ({ table }, call) => {
   const scope = call.scope;
-  const found = await readOverridesAffecting(table, scope, call.now);
-  if (scope !== EVERYTHING && !found.some((entry) => entry.scope === scope)) await requireStatus(table, scope);
+  const found = dropEnded(await readOverrides(table, scope), call.now);
+  if (scope !== EVERYTHING && !found.some((entry) => entry.target === scope)) await requireStatus(table, scope);
   return { overrides: found.map((entry) => viewOverride(entry, call.now)) };
-}
+});
 
-function viewChange(
-  { entry, ...outcome }: Outcome,
-  scope: Scope,
-  now: Instant,
-): Awaited<Answer<typeof shapes.changeReply>> {
-  const view = viewOverride({ scope, override: entry.override }, now);
+function viewChange({ entry, ...outcome }: Outcome, { scope, now }: Call): Omit<shapes.Change, "now"> {
+  const view = viewOverride({ ...entry.override, target: scope }, now);
   return { ...outcome, override: entry.cancelledAt === undefined ? view : { ...view, state: "cancelled" } };
 }
 
-export async function create(ports: OverridePorts, call: Call): Answer<typeof shapes.changeReply> {
-  const { scope, caller, requestId, now } = call;
-  const wide = scope === EVERYTHING ? shapes.suspensionRequestSchema : shapes.namespaceRequestSchema;
-  const request = parseBody<shapes.OverrideRequest>(call, splitId(scope) ? shapes.overrideRequestSchema : wide);
-  const creation = { scope, request, caller, requestId, ...identify(call, scope, request) };
-  return viewChange(await createOverride(ports, creation), scope, now);
-}
+/** `body` allows the kinds of override that the path's scope can have. */
+export const create = (body: z.ZodType<shapes.OverrideRequest>): Operation => ({
+  method: "POST",
+  body,
+  reply: shapes.changeReply,
+  answer: async (ports, call) => {
+    const request = parseBody(call, body);
+    return viewChange(await createOverride(ports, { ...call, request, ...identify(call, request) }), call);
+  },
+});
 
-export async function cancel(ports: OverridePorts, call: Call): Answer<typeof shapes.changeReply> {
-  const { scope, path, caller, requestId, now } = call;
-  return viewChange(await cancelOverride(ports, { scope, id: path.id ?? "", caller, requestId }), scope, now);
-}
+export const cancel: Operation = {
+  method: "DELETE",
+  reply: shapes.changeReply,
+  answer: async (ports, call) => viewChange(await cancelOverride(ports, { ...call, id: call.path.id ?? "" }), call),
+};

@@ -1,18 +1,17 @@
 import * as z from "zod";
-import { openItem } from "../../platform/items.ts";
-import { DAY, type Instant, MINUTE, type Seconds } from "../../series/time.ts";
-import type { PatchResult, Unlisted } from "../../target/cluster.ts";
-import { FORCE_ACTIVATION } from "../../target/kinds/keda-annotations.ts";
-import type { TargetObject } from "../../target/kinds/kind.ts";
-import { identifyTarget } from "../../target/kinds/registry.ts";
-import { liveMinimum } from "../../target/minimum.ts";
-import { applyPatch, hasExpired, isWithdrawal, type Patch, releasePatch } from "../../target/patch.ts";
-import { usesMetric } from "../../target/read-target.ts";
-import { readableState, STATE_ANNOTATION } from "../../target/state.ts";
-import { type State, stateSchema } from "../../target/target.ts";
-import type { TargetId } from "../../target/target-id.ts";
-import type { Ports } from "../ports.ts";
-import type { Actuator } from "./actuator.ts";
+import { openItem } from "../platform/items.ts";
+import { DAY, type Instant, MINUTE, type Seconds } from "../series/time.ts";
+import type { PatchResult, Unlisted } from "../target/cluster.ts";
+import { FORCE_ACTIVATION } from "../target/kinds/keda-annotations.ts";
+import type { TargetObject } from "../target/kinds/kind.ts";
+import { identifyTarget } from "../target/kinds/registry.ts";
+import { liveMinimum } from "../target/minimum.ts";
+import { applyPatch, hasExpired, isWithdrawal, type Patch, releasePatch } from "../target/patch.ts";
+import { usesMetric } from "../target/read-target.ts";
+import { readableState, STATE_ANNOTATION } from "../target/state.ts";
+import { type State, stateSchema } from "../target/target.ts";
+import type { TargetId } from "../target/target-id.ts";
+import type { Actuator, Ports } from "./ports.ts";
 
 const FLOORS = "floors";
 const storedSchema = z.object({ version: z.literal(1), uid: z.string().optional(), state: stateSchema });
@@ -33,7 +32,6 @@ function overlay(object: TargetObject, state: State): TargetObject {
  * It lists such a target with that floor as its minimum, so pools, pauses, suspensions and expiry treat both alike.
  */
 export class MetricActuator implements Actuator {
-  readonly publishes = true;
   readonly placement: Actuator["placement"];
   readonly #patcher: Actuator;
   readonly #ports: Pick<Ports, "table" | "clock">;
@@ -48,8 +46,8 @@ export class MetricActuator implements Actuator {
     this.#ports = ports;
   }
 
-  async read(id: TargetId): Promise<TargetObject | undefined> {
-    const object = await this.#patcher.read(id);
+  async object(id: TargetId): Promise<TargetObject | undefined> {
+    const object = await this.#patcher.object(id);
     return object && this.#view(object);
   }
 
@@ -62,9 +60,9 @@ export class MetricActuator implements Actuator {
     return stands ? overlay(plain, stored.state) : plain;
   }
 
-  async list(unlisted?: Unlisted): Promise<TargetObject[]> {
+  async objects(unlisted?: Unlisted): Promise<TargetObject[]> {
     const { table, clock } = this.#ports;
-    const objects = await this.#patcher.list(unlisted);
+    const objects = await this.#patcher.objects(unlisted);
     const items = this.#floors ? [] : await table.query({ partition: FLOORS });
     this.#floors ??= new Map(items.map((item) => [item.sort, openItem(storedSchema, item)]));
     this.#targets = new Map(
@@ -95,10 +93,10 @@ export class MetricActuator implements Actuator {
     this.#floors?.set(id, stored);
   }
 
-  async write(id: TargetId, patch: Patch): Promise<PatchResult> {
+  async patch(id: TargetId, patch: Patch): Promise<PatchResult> {
     const { clock } = this.#ports;
     const target = this.#targets.get(id);
-    if (!target) return this.#patcher.write(id, patch);
+    if (!target) return this.#patcher.patch(id, patch);
     const { object, since } = target;
     const patched = applyPatch(this.#view(object), patch);
     const release = releasePatch(object);
@@ -107,7 +105,7 @@ export class MetricActuator implements Actuator {
       const write = isHandingOver
         ? patch
         : { ...release, metadata: { ...release.metadata, resourceVersion: patch.metadata.resourceVersion } };
-      const result = await this.#patcher.write(id, write);
+      const result = await this.#patcher.patch(id, write);
       if (result !== "patched") return result;
       target.object = applyPatch(object, write);
       if (isHandingOver) return result;
