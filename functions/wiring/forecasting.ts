@@ -1,6 +1,7 @@
 import { awsPublisher } from "../../src/controller/io/aws/publisher.ts";
 import { operatorVariables, readEnvironment } from "../../src/controller/io/environment.ts";
-import { alsoTo, kubernetesEvents } from "../../src/controller/io/kubernetes-events.ts";
+import { kubernetesEvents } from "../../src/controller/io/kubernetes-events.ts";
+import { joinPublishers } from "../../src/controller/io/publishers.ts";
 import type { OperatorConfig, Ports } from "../../src/controller/ports.ts";
 import { liveDemand } from "../../src/demand/io/live-demand.ts";
 import { PROMETHEUS_VARIABLE, parsePrometheusServers } from "../../src/demand/io/prometheus/servers.ts";
@@ -30,7 +31,7 @@ export const ports: Omit<Ports, "fits"> = {
   cluster,
   demand: liveDemand({ region: stack.region, account: stack.account, prometheus, kubernetes }),
   table: dynamoTable(stack.table),
-  publisher: alsoTo(awsPublisher(stack.name), events),
+  publisher: joinPublishers(awsPublisher(stack.name), { events }),
   clock: systemClock,
   log,
 };

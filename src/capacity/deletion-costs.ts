@@ -13,9 +13,9 @@ const isOurs = ({ deletionCost }: PlacedPod): boolean => deletionCost?.isOurs ==
 const isProtected = (pod: PlacedPod): boolean => !isOurs(pod) && (pod.deletionCost?.value ?? -1) >= 0;
 
 /**
- * The changes that have a ReplicaSet delete the `own` pods node by node: first from the nodes that this would free, and
- * of those first from the emptiest. `neighbours` are all the pods on those nodes. A node keeps its cost for as long as
- * that fits the order, and the changes begin with the pods that go first.
+ * The changes that make a ReplicaSet delete the `own` pods node by node. Nodes that this would free go first, and among
+ * them the emptiest. `neighbours` are all the pods on those nodes. A node's cost changes only if it breaks the order.
+ * The changes are sorted so that the pods to be deleted first are patched first.
  */
 export function orderByNode(own: readonly PlacedPod[], neighbours: readonly PlacedPod[]): CostChange[] {
   const uids = new Set(own.map(({ uid }) => uid));

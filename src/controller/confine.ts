@@ -34,7 +34,7 @@ export interface Tenant {
 
 export interface Confined {
   source: DemandSource;
-  /** Why the source may not be read for now. It is no fault of the settings, so the target carries on without it. */
+  /** Why the source may not be read for now. The target stays valid, and is decided without its demand. */
   withheld?: string | undefined;
 }
 
@@ -136,7 +136,7 @@ export async function confine(
   return { source: { ...source, metric }, withheld };
 }
 
-/** A target's source as the service may read it, if it has one. One that nobody asked for never makes it invalid. */
+/** A target's source as the service may read it, if it has one. An inferred source never makes the target invalid. */
 export async function findConfinedSource(
   { cluster, demand }: Pick<Ports, "cluster" | "demand">,
   tenant: Tenant,

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { openItem } from "../platform/items.ts";
+import { openItem, replaceItem } from "../platform/items.ts";
 import type { Key } from "../platform/ports.ts";
 import { startStopwatch } from "../platform/stopwatch.ts";
 import type { Instant, Seconds } from "../series/time.ts";
@@ -8,10 +8,10 @@ import type { Ports } from "./ports.ts";
 
 /** Longer than a tick may work, and shorter than a minute, so a tick that crashes does not block the next. */
 const LEASE: Seconds = 55;
-/** How long a tick waits for another, such as an override's for a scheduled one. A full stack's tick takes this long. */
+/** How long a tick waits for the one under way. A tick of the largest supported fleet takes about this long. */
 const ACQUIRE_TIMEOUT: Seconds = 20;
 const RETRY: Seconds = 1;
-/** More than the clocks of two hosts that are kept right can differ by. */
+/** The most that two synchronized clocks differ by. */
 const CLOCK_SKEW: Seconds = 5;
 
 const KEY: Key = { partition: "lease", sort: "reconcile" };
@@ -21,7 +21,7 @@ type LeasePorts = Pick<Ports, "table" | "clock" | "log">;
 
 function write({ table }: LeasePorts, holder: string, until: Instant, revision: number | undefined): Promise<boolean> {
   const lease: z.infer<typeof leaseSchema> = { version: 1, holder, until };
-  return table.putIf({ ...KEY, body: JSON.stringify(lease), revision: (revision ?? 0) + 1 }, revision);
+  return replaceItem(table, { revision }, { ...KEY, body: JSON.stringify(lease) });
 }
 
 /** No tick takes a lease for longer than `LEASE`, so one that ends much later was taken before the clock was set back. */
@@ -70,11 +70,10 @@ export async function getWriter(table: Ports["table"]): Promise<string> {
   const stored = openItem(writerSchema, item);
   if (stored) return stored.name;
   const writer: z.infer<typeof writerSchema> = { version: 1, name: `store-${crypto.randomUUID().slice(0, 8)}` };
-  const named = { ...WRITER, body: JSON.stringify(writer), revision: (item?.revision ?? 0) + 1 };
-  return (await table.putIf(named, item?.revision)) ? writer.name : getWriter(table);
+  return (await replaceItem(table, item, { ...WRITER, body: JSON.stringify(writer) })) ? writer.name : getWriter(table);
 }
 
-/** For a process that knows it has the table to itself. A lease that is there was left by one that died. */
+/** Deletes the lease of a process that died. Call it only when no other process can use the table. */
 export function dropLease(table: Ports["table"]): Promise<void> {
   return table.delete(KEY);
 }

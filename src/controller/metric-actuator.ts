@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { openItem } from "../platform/items.ts";
+import { openItem, replaceItem } from "../platform/items.ts";
 import { DAY, type Instant, MINUTE, type Seconds } from "../series/time.ts";
 import type { PatchResult, Unlisted } from "../target/cluster.ts";
 import { FORCE_ACTIVATION } from "../target/kinds/keda-annotations.ts";
@@ -29,7 +29,8 @@ function overlay(object: TargetObject, state: State): TargetObject {
 
 /**
  * Keeps the floor of a target with `actuator: metric` in the table, for `/metrics` to publish, and patches all others.
- * It lists such a target with that floor as its minimum, so pools, pauses, suspensions and expiry treat both alike.
+ * The tick gets a copy of such an object with that floor as its minimum. The copy is never sent to the cluster. It lets
+ * one set of rules for pools, pauses, suspensions and expiry serve both actuators.
  */
 export class MetricActuator implements Actuator {
   readonly placement: Actuator["placement"];
@@ -85,10 +86,9 @@ export class MetricActuator implements Actuator {
     const stored = state && { version: 1 as const, uid, state };
     if (stored) {
       // A store on a nearly full disk refuses plain writes, but still takes conditional ones.
-      const revision = (await table.get(key))?.revision;
-      const item = { ...key, body: JSON.stringify(stored), revision: (revision ?? 0) + 1 };
       const expiresAt = state.expiresAt ? Math.ceil(clock.now() + DAY) : undefined;
-      if (!(await table.putIf({ ...item, expiresAt }, revision))) throw new Error("another forewarm is publishing it");
+      const item = { ...key, body: JSON.stringify(stored), expiresAt };
+      if (!(await replaceItem(table, await table.get(key), item))) throw new Error("another forewarm is publishing it");
     } else await table.delete(key);
     this.#floors?.set(id, stored);
   }
@@ -115,7 +115,7 @@ export class MetricActuator implements Actuator {
     return "patched";
   }
 
-  /** What to publish for each target. A floor that no tick has renewed is 0 again, as the release CronJob would make it. */
+  /** The floor to publish for each target. It is 0 once it has expired, as a patched floor returns to the base. */
   requested(): Map<TargetId, number> {
     const findFloor = (object: TargetObject): number => {
       const state = readableState(this.#view(object));

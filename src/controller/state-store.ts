@@ -13,7 +13,7 @@ import { stateSchema } from "../target/target.ts";
 import type { TargetId } from "../target/target-id.ts";
 import type { ServiceEvent } from "./report/events.ts";
 
-/** A target that opts out and comes back within this keeps what was measured. */
+/** A target that opts out and comes back within this time keeps what was measured. */
 const LIFETIME: Seconds = 30 * DAY;
 
 const controllerStateSchema = z.object({

@@ -37,7 +37,7 @@ interface Change {
 
 interface Creation extends Change {
   request: OverrideRequest;
-  /** The same id and fingerprint make a retry, which creates nothing. */
+  /** A request with the id and fingerprint of an earlier one is a retry, and creates nothing. */
   fingerprint: string;
 }
 

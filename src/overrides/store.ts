@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { findExpiry, listScopes, type Override, overrideSchema } from "../floor/override.ts";
-import { OVERRIDES, openItem, type Page, type Paging, readPage } from "../platform/items.ts";
+import { OVERRIDES, openItem, type Page, type Paging, readPage, replaceItem } from "../platform/items.ts";
 import type { Item, ItemTable, Key, StorePorts } from "../platform/ports.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { HOUR, type Instant, type Seconds } from "../series/time.ts";
@@ -131,11 +131,10 @@ export async function saveEntry(
     const next: Item = {
       ...toKey(scope),
       body: JSON.stringify(ledgerSchema.parse({ version, entries })),
-      revision: (item?.revision ?? 0) + 1,
       expiresAt: Math.ceil(Math.max(...entries.map(endOfEntry)) + REMEMBERED_FOR),
     };
     try {
-      if (await table.putIf(next, item?.revision)) return entry;
+      if (await replaceItem(table, item, next)) return entry;
       await clock.sleep(Math.random() * BACKOFF);
     } catch (error) {
       failure = error;

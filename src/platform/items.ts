@@ -7,6 +7,11 @@ export function openItem<T>(schema: z.ZodType<T>, item: Item | undefined): T | u
   return item && parseStored(schema, item.body);
 }
 
+/** Writes `item` as the revision after `last`, the item as it was read. False if another write came between. */
+export function replaceItem(table: ItemTable, last: Pick<Item, "revision"> | undefined, item: Item): Promise<boolean> {
+  return table.putIf({ ...item, revision: (last?.revision ?? 0) + 1 }, last?.revision);
+}
+
 /** A table has no room for a write, which was not made. */
 export class StoreFull extends Error {}
 

@@ -51,7 +51,7 @@ export const statusSchema = z.object({
   /** Its pool and the target that it spills to, for a tick that cannot list its kind. They are not served. */
   pool: z.string().optional(),
   spillsTo: z.string().optional(),
-  /** The Deployment whose pods may have deletion costs of forewarm's, and when they were last all right. It is not served. */
+  /** The Deployment whose pods may have deletion costs of forewarm's, and when all were last up to date. It is not served. */
   ordered: z
     .object({
       deployment: z.string(),

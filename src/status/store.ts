@@ -36,7 +36,7 @@ export function recordDecision(table: ItemTable, record: DecisionRecord): Promis
   });
 }
 
-/** Newest first, of those before `to`. */
+/** Newest first. Only those before `to`, if it is given. */
 export function listDecisions(
   table: ItemTable,
   id: TargetId,

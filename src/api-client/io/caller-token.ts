@@ -51,7 +51,7 @@ function fromAudiences(audiences: readonly string[]): User | undefined {
   };
 }
 
-/** Without the policy, anyone could have written any name. Both times are by the API server's clock. */
+/** Refuses a token that is older than the admission policy, since it could name anyone. Both times are the API server's. */
 async function requirePolicy(api: KubernetesApi, account: string, issuedAt: number): Promise<void> {
   const name = encodeURIComponent(
     `forewarm-callers.${account.replace("system:serviceaccount:", "").replace(":", ".")}`,

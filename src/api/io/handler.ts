@@ -18,7 +18,7 @@ type Env = { Bindings: Bindings; Variables: { requestId: string } };
 const TIMEOUT_MARGIN_MS = 250;
 
 /**
- * Routes match the very path that IAM authorised. A URL resolves "..", and the router decodes "%6D", and either could
+ * Routes match the exact path that IAM authorised. A URL resolves "..", and the router decodes "%6D", and either could
  * lead to another namespace. So the path comes from the event, and "%" is escaped to survive the router's decoding.
  */
 function getPath(request: Request, { env }: { env?: Bindings } = {}): string {

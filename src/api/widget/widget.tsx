@@ -19,7 +19,7 @@ import { FLEET_KEY, inOrder, tabulateFleetSavings } from "../../savings/report/w
 import { lastWeek, listWeeks } from "../../savings/week-store.ts";
 import { localDateTime } from "../../series/calendar.ts";
 import { formatDuration } from "../../series/duration.ts";
-import { DAY } from "../../series/time.ts";
+import { DAY, MINUTE } from "../../series/time.ts";
 import { listDecisions } from "../../status/store.ts";
 import { splitId } from "../../target/target-id.ts";
 import { formatRange } from "../../text/format.ts";
@@ -135,7 +135,7 @@ async function targetPage(ports: StorePorts, target: string, look: Look): Promis
     const [outlook, past, decisions] = await Promise.all([
       readOutlook(ports.table, target, now),
       readRecord(ports.table, target, { from: now - DAY, to: now }),
-      listDecisions(ports.table, target, { limit: DECISIONS_SHOWN }),
+      listDecisions(ports.table, target, { limit: DECISIONS_SHOWN }, now + MINUTE),
     ]);
     const canvas = { ...look, timezone: outlook.status.timezone ?? "UTC" };
     const overrides = outlook.overrides.map((each) => viewOverride(each, now));

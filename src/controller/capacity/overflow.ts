@@ -26,7 +26,7 @@ function filterSources({ target }: Facts, sources: readonly OverflowSource[]): W
 
 const demandKey = ({ seen }: Facts): string => JSON.stringify(seen.source ?? null);
 
-/** Whether the destination has no demand of its own, apart from what its sources see. It then warms only for overflow. */
+/** Whether the destination has no demand, or reads the same as one of its sources. It then warms only for overflow. */
 function sharesDemand(facts: Facts, sources: readonly Working[]): boolean {
   return !facts.seen.source || sources.some(({ basis }) => demandKey(basis) === demandKey(facts));
 }

@@ -35,7 +35,7 @@ async function readPodGpus(cluster: Cluster, object: TargetObject): Promise<numb
   }
 }
 
-/** What an object keeps of its pool while its floor stays as it is. */
+/** The pool's GPUs that an object's present floor takes. */
 export async function readHolding(cluster: Cluster, object: TargetObject): Promise<Holding> {
   const held = replicasAboveBase(object);
   return { namespace: object.metadata.namespace, gpus: held && held * (await readPodGpus(cluster, object)) };
@@ -120,7 +120,7 @@ function floorsWanted({ basis, decision }: Decided, now: Instant): PlannedFloor[
   });
 }
 
-/** Tells each member of the first period ahead in which the pool cannot give it its planned floor. */
+/** Adds to each member the first period ahead in which the pool cannot give it its planned floor. */
 export function withShortfalls(
   pool: Pool,
   absent: readonly Holding[],

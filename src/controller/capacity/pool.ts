@@ -24,7 +24,7 @@ import { withReservedGpus } from "./reserved.ts";
 /** How long a pool waits for its other members after the first is decided. Only a read that hangs takes this long. */
 const MEMBER_TIMEOUT: Seconds = 4;
 
-/** Read from the bare annotation, since a target that is set aside still holds its share. */
+/** Read from the bare annotation, since an invalid target still holds its share. */
 export function readPoolName(object: TargetObject): string | undefined {
   return readAnnotation(object, "pool");
 }
@@ -55,8 +55,8 @@ export interface PoolSteps {
 type PoolPorts = Pick<Ports, "cluster" | "clock">;
 
 /**
- * Writes the floors of some of a pool's members. The `rest` keep their GPUs, and the `late` also get a reserve for what
- * they will likely need. GPUs are handed on only once they are known to be free, so the budget holds after each write.
+ * Writes the floors of the members that are decided. The `rest` and the `late` keep their GPUs, and more are held back
+ * for what the `late` will likely need. A raise gets only GPUs that are known to be free, so no write exceeds the budget.
  */
 async function writeMembers(
   { cluster, clock }: PoolPorts,
@@ -71,10 +71,10 @@ async function writeMembers(
   const likely = await Promise.all(
     late.map((object) => estimateClaim(cluster, object, previous.get(identifyTarget(object)), clock.now())),
   );
-  const weighed = await Promise.all(ordered.map((each) => readMember(cluster, each)));
-  const setAside = allocateWith(pool, kept, weighed, likely);
-  const absent = [...kept, ...likely.map((claim) => ({ ...claim, gpus: claim.gpus * (setAside.get(claim) ?? 0) }))];
-  const warned = withShortfalls(pool, absent, weighed, clock.now());
+  const claims = await Promise.all(ordered.map((each) => readMember(cluster, each)));
+  const heldBack = allocateWith(pool, kept, claims, likely);
+  const absent = [...kept, ...likely.map((claim) => ({ ...claim, gpus: claim.gpus * (heldBack.get(claim) ?? 0) }))];
+  const warned = withShortfalls(pool, absent, claims, clock.now());
   const members = await withReservedGpus(cluster, pool, warned, [...rest, ...late]);
   const grants = grantReplicas(pool, absent, members);
   const findGrant = (member: Member): number => grants.get(member) ?? member.replicas;
@@ -102,14 +102,14 @@ async function writeMembers(
 
 /** The results that arrive within `MEMBER_TIMEOUT` of the first. */
 async function awaitPrompt<T>(clock: Clock, promises: readonly Promise<T>[]): Promise<T[]> {
-  const come: T[] = [];
-  const all = Promise.all(promises.map(async (promise) => come.push(await promise)));
+  const arrived: T[] = [];
+  const all = Promise.all(promises.map(async (promise) => arrived.push(await promise)));
   await Promise.race(promises);
   await new Promise((resolve, reject) => {
     const cancel = clock.setAlarm(MEMBER_TIMEOUT, () => resolve(undefined));
     all.then(resolve, reject).finally(cancel);
   });
-  return [...come];
+  return [...arrived];
 }
 
 /** Decides and writes a pool. A member that is slow to read holds up no other, and is written after them. */

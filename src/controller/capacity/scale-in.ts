@@ -16,7 +16,7 @@ import type { TargetId } from "../../target/target-id.ts";
 import { errorMessage } from "../../text/failure.ts";
 import type { Ports } from "../ports.ts";
 import type { Deadlines } from "../tick/deadline.ts";
-import type { Roster } from "../tick/order.ts";
+import type { TargetList } from "../tick/order.ts";
 import type { Written } from "../tick/write.ts";
 
 /** The most pods that a tick patches, in all and of one target. The rest wait for the next. */
@@ -95,7 +95,7 @@ async function patchPods(
 export async function orderScaleIn(
   ports: Ports,
   deadlines: Deadlines,
-  { previous, departed }: Roster,
+  { previous, departed }: TargetList,
   results: Written[],
 ): Promise<{ results: Written[]; departed: TargetId[] }> {
   const { placement } = ports.cluster;

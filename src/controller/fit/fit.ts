@@ -40,7 +40,7 @@ export function fitIdentity(
   };
 }
 
-/** What was learned from other demand is of other pods. */
+/** What a fit learned of the pods. It is dropped when the source of demand changes, since the pods may then differ. */
 export function openLearned(stored: Fit | undefined, source: DemandSource | undefined): Learned | undefined {
   return stored?.learned && stored.source === JSON.stringify(source)
     ? learnedSchema.safeParse(stored.learned).data
@@ -109,7 +109,7 @@ export async function fit(ports: FitPorts, config: OperatorConfig, id: TargetId)
     if (!object || !isOptedIn(object)) return;
     await fitObject(ports, config, object);
   } catch (error) {
-    // Reconcile tells the owner of a target that is set aside, and no retry would mend it.
+    // The tick reports an invalid target, and a retry would fail again.
     if (error instanceof InvalidTarget) return;
     errors = 1;
     throw error;

@@ -40,7 +40,7 @@ async function totalDay(
   await Promise.all(puts);
 }
 
-/** Totals each day that has ended, and once a week sends and stores the last one. After a failure, the next call goes on. */
+/** Totals each day that has ended, and once a week sends and stores the last one. The next call resumes after a failure. */
 export async function keepSavings(ports: SavingsPorts, target: TargetId): Promise<void> {
   const { table, publisher, clock } = ports;
   const now = clock.now();

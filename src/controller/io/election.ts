@@ -22,7 +22,7 @@ export type Election = () => Promise<Term | Standby>;
 /** Monotonic time, which setting the system clock does not change. */
 export const elapsed = (): Seconds => performance.now() / 1000;
 
-/** For a store that no other process can reach, or whose every write is safe beside another's. */
+/** Always leads. It is for a store in memory, and for DynamoDB, where the tick's own lease keeps writers apart. */
 export const unopposed: Election = async () => ({ holds: () => true, release: async () => {} });
 
 /** How long the lock of a process that was killed stands. */

@@ -22,15 +22,15 @@ export interface InstanceOptions extends LeaderOptions {
   openStore(): Promise<Store>;
 }
 
-function probed(trouble: string | undefined): Response {
+function probed(unready: string | undefined): Response {
   const headers = { "content-type": "text/plain; charset=utf-8", "x-content-type-options": "nosniff" };
-  return new Response(`${trouble ?? "ok"}\n`, { status: trouble ? 503 : 200, headers });
+  return new Response(`${unready ?? "ok"}\n`, { status: unready ? 503 : 200, headers });
 }
 
 /** One `forewarm run`. It leads when it can, and stands by when it cannot. */
 export class ControllerInstance {
   readonly #options: InstanceOptions;
-  #role: { leader?: Leader; standby?: Standby; trouble?: string } = { trouble: "It is starting" };
+  #role: { leader?: Leader; standby?: Standby; unready?: string } = { unready: "It is starting" };
 
   constructor(options: InstanceOptions) {
     this.#options = options;
@@ -38,12 +38,12 @@ export class ControllerInstance {
 
   /** Undefined for a path that is not `/healthz`, `/readyz` or `/metrics`. */
   async observe(request: Request): Promise<Response | undefined> {
-    const { leader, trouble } = this.#role;
+    const { leader, unready } = this.#role;
     switch (new URL(request.url).pathname) {
       case "/healthz":
         return probed((leader?.loop.busyFor ?? 0) > STUCK_AFTER ? "A tick is stuck" : undefined);
       case "/readyz":
-        return probed(trouble ?? leader?.loop.trouble);
+        return probed(unready ?? leader?.loop.problem);
       case "/metrics": {
         const { contentType, text } = await this.#options.metrics.scrape(leader?.actuator.requested());
         return new Response(text, { headers: { "content-type": contentType } });
@@ -55,10 +55,10 @@ export class ControllerInstance {
 
   /** Answers a request to the API, or has the leader answer it. */
   async answer(request: Request, bindings: Bindings): Promise<Response> {
-    const { leader, standby, trouble } = this.#role;
+    const { leader, standby, unready } = this.#role;
     if (leader) return leader.api(request, bindings);
     if (standby?.address) return forward(request, standby.address);
-    return problem("unavailable", `This forewarm takes no requests now. ${trouble}`);
+    return problem("unavailable", `This forewarm takes no requests now. ${unready}`);
   }
 
   async #releaseFloors({ table }: Store): Promise<void> {
@@ -78,8 +78,8 @@ export class ControllerInstance {
       await term.release();
       throw error;
     });
-    let inOffice = true;
-    const leads = (): boolean => inOffice && term.holds();
+    let isLeading = true;
+    const leads = (): boolean => isLeading && term.holds();
     const leader = createLeader(this.#options, store, leads);
     this.#role = { leader };
     try {
@@ -89,8 +89,8 @@ export class ControllerInstance {
       );
       if (stop.reason === FOR_GOOD && term.holds()) await this.#releaseFloors(store);
     } finally {
-      inOffice = false;
-      this.#role = { trouble: stop.aborted ? "It is stopping" : "It has lost the lead" };
+      isLeading = false;
+      this.#role = { unready: stop.aborted ? "It is stopping" : "It has lost the lead" };
       if (!stop.aborted) this.#options.ports.log.error("This replica has lost the lead, and writes nothing meanwhile");
       await store.settle?.();
       await term.release();
@@ -110,11 +110,11 @@ export class ControllerInstance {
           // With no leader to pass requests on to, it can answer none.
           this.#role = {
             standby: outcome,
-            trouble: outcome.address ? undefined : `It stands by, because ${outcome.because}`,
+            unready: outcome.address ? undefined : `It stands by, because ${outcome.because}`,
           };
         }
       } catch (error) {
-        this.#role = { trouble: `It can neither lead nor stand by: ${errorMessage(error)}` };
+        this.#role = { unready: `It can neither lead nor stand by: ${errorMessage(error)}` };
         ports.log.error("This replica can neither lead nor stand by, and writes nothing meanwhile", { error });
       }
       await sleep(CAMPAIGN_EVERY * 1000, undefined, { signal: stop }).catch(() => {});

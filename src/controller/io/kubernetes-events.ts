@@ -92,14 +92,3 @@ export function kubernetesEvents(
       log.warn("Some Kubernetes Events were not written. Floors do not need them", { error: errorMessage(failure) });
   };
 }
-
-/** `publisher`, whose events also go to `also`. */
-export function alsoTo(publisher: Publisher, also: Publisher["events"]): Publisher {
-  return {
-    metrics: (metrics) => publisher.metrics(metrics),
-    async events(events): Promise<void> {
-      const other = also(events);
-      await publisher.events(events).finally(() => other);
-    },
-  };
-}

@@ -3,14 +3,15 @@ import { createApi } from "../../api/io/handler.ts";
 import type { Handler } from "../../api/io/request.ts";
 import type { ItemTable } from "../../platform/ports.ts";
 import { MetricActuator } from "../metric-actuator.ts";
-import type { Actuator, Ports, Publisher, TickConfig } from "../ports.ts";
+import type { Actuator, Ports, TickConfig } from "../ports.ts";
 import { type LoopOptions, TickLoop } from "./loop.ts";
 import type { PrometheusMetrics } from "./metrics.ts";
+import { joinPublishers } from "./publishers.ts";
 
 export interface Store {
   table: ItemTable;
   /** Drops what has expired, for a table that does not do so itself. */
-  sweep?(goesOn: () => boolean): Promise<void>;
+  sweep?(shouldRun: () => boolean): Promise<void>;
   /** Resolves once no write is under way. */
   settle?(): Promise<void>;
 }
@@ -47,17 +48,13 @@ export function createLeader(options: LeaderOptions, store: Store, leads: () => 
     putIf: (item, revision) => stored(() => store.table.putIf(item, revision)),
     delete: (key) => stored(() => store.table.delete(key)),
   };
-  const publisher: Publisher = {
-    metrics: (samples) => {
-      metrics.record(samples);
-      return options.ports.publisher.metrics(samples);
-    },
+  const publisher = joinPublishers(options.ports.publisher, {
+    metrics: (samples) => metrics.record(samples),
+    // Here there is no EventBridge rule to turn an override's event into a tick.
     events: (events) => {
-      // Here there is no EventBridge rule to turn an override's event into a tick.
       for (const { type, detail } of events) if (type === "OverrideChanged") loop.wake(detail.target);
-      return options.ports.publisher.events(events);
     },
-  };
+  });
 
   const { cluster } = options.ports;
   const { placement } = cluster;

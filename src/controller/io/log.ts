@@ -27,13 +27,13 @@ export function textLine(level: Level, message: string, { target, error }: Field
 }
 
 /** Masks the numbers, so that a warning whose count or duration grows is not taken for a new one. */
-export function maskNumbers(message: string): string {
+function maskNumbers(message: string): string {
   return message.replace(/(\d[\d.:]*[dhms]? ?)+/g, "#");
 }
 
 /** Passes on a warning or an error when it begins, and again only if it has been absent for `absence`. */
 export function sayingOnce(log: Log, absence: Seconds, now = elapsed): Log {
-  /** In the order of when each was last heard. */
+  /** When each message last occurred, oldest first. */
   const heard = new Map<string, Seconds>();
   return logTo((level, message, fields) => {
     for (const [key, at] of heard) {

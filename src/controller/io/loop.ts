@@ -29,7 +29,7 @@ export interface LoopOptions {
 /** Drives the scheduler on the real clock: a tick each minute and after each override, with the fits in between. */
 export class TickLoop {
   /** Why the last tick failed as a whole, or that none has ended yet. */
-  trouble: string | undefined = STARTING;
+  problem: string | undefined = STARTING;
   readonly #ports: Omit<Ports, "fits"> & LoopOptions;
   readonly #scheduler: Scheduler;
   readonly #overridden = new Set<TargetId>();
@@ -55,23 +55,23 @@ export class TickLoop {
     this.#tickingSince = elapsed();
     try {
       onTick(await this.#scheduler.reconcile(only));
-      if (this.trouble && this.trouble !== STARTING) log.info("Ticks succeed again");
-      this.trouble = undefined;
+      if (this.problem && this.problem !== STARTING) log.info("Ticks succeed again");
+      this.problem = undefined;
     } catch (error) {
-      this.trouble = `The last tick failed: ${errorMessage(error)}`;
+      this.problem = `The last tick failed: ${errorMessage(error)}`;
       log.error("The tick failed, and no floor moves until one succeeds", { error: errorMessage(error) });
     }
     this.#tickingSince = undefined;
   }
 
-  /** Resolves once `goesOn` is false and the tick under way has ended. `upkeep` runs once an hour. */
-  async run(goesOn: () => boolean, upkeep?: () => Promise<void>): Promise<void> {
+  /** Resolves once `shouldRun` is false and the tick under way has ended. `upkeep` runs once an hour. */
+  async run(shouldRun: () => boolean, upkeep?: () => Promise<void>): Promise<void> {
     const { clock, hourlyLog } = this.#ports;
     let [lastMinute, retryAt] = [Number.NaN, 0];
-    while (goesOn()) {
-      // Any other minute than the last is due, so ticks go on after the clock is stepped either way.
+    while (shouldRun()) {
+      // A tick is due whenever the minute differs from the last tick's, even if the clock was set back.
       const minute = alignDown(clock.now(), TICK);
-      const isDue = minute !== lastMinute || (this.trouble !== undefined && elapsed() >= retryAt);
+      const isDue = minute !== lastMinute || (this.problem !== undefined && elapsed() >= retryAt);
       const [first, second] = this.#overridden;
       if (!isDue && first === undefined) {
         await sleep(POLL * 1000);
@@ -81,7 +81,7 @@ export class TickLoop {
       lastMinute = minute;
       await this.#tick(isDue || second !== undefined ? EVERYTHING : first);
       retryAt = elapsed() + RETRY_AFTER;
-      if (this.trouble || !goesOn()) continue;
+      if (this.problem || !shouldRun()) continue;
       this.#scheduler.startFits();
       this.#scheduler
         .dispatchHourly(upkeep)

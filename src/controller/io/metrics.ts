@@ -10,7 +10,7 @@ const SAMPLE_LIFETIME: Seconds = 5 * MINUTE;
 
 type Name = MetricSample["name"];
 
-/** Each value of these adds to the last. */
+/** These are counters. Apart from ColdStart, all others are gauges. */
 const COUNTERS: readonly Name[] = ["Ticks", "FitErrors"];
 const COLD_START_BUCKETS: Seconds[] = [30, 60, 120, 180, 300, 450, 600, 900, 1800];
 const SUFFIXES: Record<string, string> = { Seconds: "_seconds", "Count/Second": "_per_second" };
@@ -62,7 +62,7 @@ export class PrometheusMetrics {
     collectDefaultMetrics({ register: this.#registry });
   }
 
-  /** Drops every gauge, and the cold starts of all but `targets`. A new target's start at 0, so that a rate sees its first. */
+  /** Drops every gauge, and the cold starts of all but `targets`. A new target's count starts at 0, so `rate()` sees the first. */
   #forget(targets = new Set<TargetId>()): void {
     for (const series of this.#series.values()) if (series instanceof Gauge) series.reset();
     for (const target of this.#targets) if (!targets.has(target)) this.#coldStarts.remove({ target });

@@ -1,7 +1,7 @@
 import type { Access, Authorizer } from "../../api/io/access.ts";
 import { Refusal } from "../../platform/refusal.ts";
 
-/** The series of each target tell what a list of all targets does. */
+/** The per-target series reveal as much as a list of all targets, so they need the same right. */
 const EVERY_TARGET: Access = { verb: "list", resource: "targets", namespace: undefined, name: undefined };
 /** Far more than the scrapers of one cluster, though their tokens rotate. */
 const MAX_KNOWN = 100;
@@ -9,8 +9,8 @@ const TARGET_SERIES = /^\w+\{(.*,)?target=.*\n/gm;
 
 /**
  * Gives a function that takes each target's series out of a reply to `/metrics`, unless the scraper may list every
- * target. Floors can depend on a scrape, so a token that has passed is checked apart from strangers' requests, and
- * passes again while the cluster cannot be asked.
+ * target. Floors can depend on scrapes. So a token that passed before has its own queue of checks, which strangers
+ * cannot fill, and it still passes while the API server is down.
  */
 export function guardScrapes(
   newAuthorizer: () => Authorizer,

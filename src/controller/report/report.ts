@@ -9,7 +9,7 @@ import { errorMessage } from "../../text/failure.ts";
 import { readPoolName } from "../capacity/pool.ts";
 import type { OperatorConfig, Ports } from "../ports.ts";
 import { putControllerState } from "../state-store.ts";
-import type { Roster } from "../tick/order.ts";
+import type { TargetList } from "../tick/order.ts";
 import type { Written } from "../tick/write.ts";
 import { summarize, type TargetReport } from "./summary.ts";
 import { fleetMetrics, targetMetrics } from "./tick-metrics.ts";
@@ -79,15 +79,15 @@ async function keepRecord(
 }
 
 export interface TickOutcome
-  extends Pick<Roster, "previous" | "departed" | "unreached">,
+  extends Pick<TargetList, "previous" | "departed" | "unreached">,
     Pick<OperatorConfig, "reserved"> {
   results: readonly Written[];
   startedAt: Instant;
-  /** False for a tick of one target, which says nothing of the fleet. */
+  /** False for a tick of only some targets, which publishes no totals. */
   whole: boolean;
 }
 
-/** A reservation under a mistyped name would otherwise leave its GPUs counted as billed, with no sign of it. */
+/** Shows a reservation whose pool name is mistyped. Its GPUs would otherwise be counted as billed, unnoticed. */
 function warnOfEmptyPools({ log }: ReportPorts, { results, reserved }: TickOutcome): void {
   const named = new Set(results.map(({ object }) => readPoolName(object)));
   for (const pool of reserved?.keys() ?? []) {

@@ -52,7 +52,7 @@ const STATES_BY_REASON: Partial<Record<Reason, TargetState>> = {
   failed: "failing",
 };
 
-/** Several times forewarm's longest message, so only one that quotes a tenant's text is cut. */
+/** In characters. Only a message that quotes a tenant's text can be this long. */
 const MAX_SENTENCE = 1000;
 
 /** Cuts the middle, because a message starts with the cause and ends with the fix. */
@@ -60,13 +60,13 @@ function shortened(text: string): string {
   return text.length > MAX_SENTENCE ? `${text.slice(0, MAX_SENTENCE / 2)}...${text.slice(-MAX_SENTENCE / 2)}` : text;
 }
 
-/** Why a model server's replica is not learned, or may be wrong. Its owner needs that only without a `throughput` of their own. */
+/** Why a model server's speed was not learned, or may be wrong. An annotated `throughput` makes these irrelevant. */
 function listLearningWarnings({ target, seen: { source }, learned }: Basis): string[] {
   const isNeeded = source && countsCompletions(source) && !isQueue(source) && !target.annotations.throughput;
   return (isNeeded && learned?.warnings) || [];
 }
 
-function warningsAbout({ basis, putOff, orderWarning }: Written): string[] {
+function warningsAbout({ basis, deferredBecause, orderWarning }: Written): string[] {
   const model = basis?.fit.fit?.model;
   const workload = basis?.target.annotations.pool === undefined ? undefined : basis.seen.workload;
   return [
@@ -75,7 +75,7 @@ function warningsAbout({ basis, putOff, orderWarning }: Written): string[] {
     ...(basis ? listLearningWarnings(basis) : []),
     ...(model ? listModelWarnings(model) : []),
     orderWarning,
-    putOff && `The floor was not written, because ${putOff}`,
+    deferredBecause && `The floor was not written, because ${deferredBecause}`,
   ].filter((warning) => warning !== undefined);
 }
 

@@ -24,7 +24,7 @@ const CREATED_WITHIN: Seconds = 3 * MINUTE;
 /** Or two lead times, if that is longer. A new GPU node alone can take this long. */
 const READY_WITHIN: Seconds = 10 * MINUTE;
 /** A deployment may reset the minimum once. Two resets within an hour mean that another writer keeps undoing the floor. */
-const FIGHT = { resets: 2, within: HOUR } as const;
+const CONTESTED = { resets: 2, within: HOUR } as const;
 /** A shortfall is announced again when it has grown by this factor. */
 const WORSE = 1.5;
 /** A measurement near the limit comes and goes, so a contradiction is new only after this long without one. */
@@ -51,7 +51,7 @@ const watchPods: Watch = ({ after, decision: { at } }, { settings, seen: { workl
   // While the floor keeps rising, the wait counts from the oldest raise whose pods are not Ready.
   const unmet = awaited && readyReplicas < Math.min(awaited.floor, live) && awaited.since <= at ? awaited : undefined;
   if (!unmet) {
-    // The deadline is fixed at the raise, because stuck pods lengthen the measured lead time as fast as time passes.
+    // The deadline is fixed now. Stuck pods lengthen the measured lead time, so a recomputed one would never come.
     const readyBy = at + Math.max(READY_WITHIN, 2 * computeLeadTime(settings));
     const raised = { floor: live, since: at, dueAt: at + computeLeadTime(settings), readyBy, reported: false };
     return { awaited: readyReplicas < live ? raised : undefined };
@@ -91,14 +91,14 @@ function remedyFor({ metadata }: TargetObject): { owner?: string; remedy: string
 }
 
 const watchResets: Watch = ({ object, after, decision: { at } }, { target }, saved) => {
-  const earlier = saved.resets.filter((time) => Math.abs(at - time) < FIGHT.within);
-  // Counted when the floor is raised again, so that one reset counts once however long it stands.
+  const earlier = saved.resets.filter((time) => Math.abs(at - time) < CONTESTED.within);
+  // A reset is counted when the floor is raised again, so it counts once however long it lasts.
   const reset = wasReset(target.minimum) || wasOverwritten(target.minimum, saved);
   const resets = reset && liveMinimum(after) !== liveMinimum(object) ? [...earlier, at] : earlier;
-  if (resets.length < FIGHT.resets) return { resets };
+  if (resets.length < CONTESTED.resets) return { resets };
   const { remedy, ...owned } = remedyFor(object);
   const message = `Another writer has put ${minimumField(after)} back ${resets.length} times in the last hour. ${remedy}`;
-  const isNew = earlier.length < FIGHT.resets;
+  const isNew = earlier.length < CONTESTED.resets;
   return { resets, concern: { type: "FloorContested", isNew, resets: resets.length, ...owned, message } };
 };
 

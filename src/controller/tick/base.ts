@@ -19,7 +19,7 @@ function withState(object: TargetObject, state: State): TargetObject {
   return { ...object, metadata: { ...object.metadata, annotations } };
 }
 
-/** Writes back a state annotation from its backup. It moves no minimum, so it is sent during a pause or a suspension too. */
+/** Writes back a state annotation from its backup. It changes no minimum, so a pause or a suspension does not stop it. */
 export function restorePatch(object: TargetObject): Patch | undefined {
   const { resourceVersion, annotations } = object.metadata;
   const state = readableState(object);
@@ -32,7 +32,7 @@ function hasFloor(object: TargetObject, state: State): boolean {
   const { minimum, activation = "" } = findKind(object);
   const { annotations = {}, managedFields = [] } = object.metadata;
   if (liveMinimum(object) !== state.floor) return state.forcedActivation === true && activation in annotations;
-  // After a release, a person may set the very same number. Only the API server's record of writers tells the two apart.
+  // After a release, a person may set the same number again. Only `managedFields` shows who wrote it.
   const managers = managedFields.filter(({ fieldsV1 }) =>
     ["spec", ...minimum.path].reduce((parent, field) => Object(parent)[`f:${field}`], fieldsV1),
   );

@@ -6,7 +6,7 @@ import type { Ports } from "../ports.ts";
 
 /** Two hourly fits have been missed. */
 const STALE_AFTER: Seconds = 2.5 * HOUR;
-/** The queue retries a fit that fails, so asking again is only for a request that was lost. */
+/** The queue itself retries a fit that fails. The tick asks again only in case its request was lost. */
 const REQUEST_AGAIN_AFTER: Seconds = 5 * MINUTE;
 
 export interface CurrentFit {

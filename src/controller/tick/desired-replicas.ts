@@ -11,7 +11,7 @@ import type { ForecastState } from "../state-store.ts";
 import type { Facts } from "./gather.ts";
 
 /** Replays the last quiet window, so that a floor does not fall early when the controller state was lost. */
-function recall(input: Omit<DecideInput, "memory">): Memory | undefined {
+function replayWindow(input: Omit<DecideInput, "memory">): Memory | undefined {
   const { model, recent, settings, now } = input;
   let memory: Memory | undefined;
   for (let time = now - Math.min(HOUR, settings.quietWindow + TICK); model && time < now; time += TICK) {
@@ -38,14 +38,14 @@ export function decideDesired(
   const { target, settings, seen, fit } = facts;
   const { source, recent, queue } = seen;
   const input = { model: fit.fit?.model, recent, queue, settings, now };
-  const remembered = saved.memory ?? (target.minimum.state && recall(input));
+  const remembered = saved.memory ?? (target.minimum.state && replayWindow(input));
   const { decision, memory } = decide({ ...input, memory: remembered });
   const forecast = decision.expected?.p50;
   const window = { from: now, to: now + computeLeadTime(settings) };
   return {
     desired: withRemedy(decision, facts),
     saved: {
-      // For a raised floor with no model and no saved window, save none, so that the floor is kept until it expires.
+      // With no model and no stabilization window, nothing explains a raised floor. Saving none keeps it until it expires.
       memory: fit.fit || remembered || !source || !target.minimum.state ? memory : undefined,
       skill: recent && forecast !== undefined ? trackAccuracy(saved.skill, recent, window, forecast) : saved.skill,
     },

@@ -14,7 +14,7 @@ import type { Ports } from "../ports.ts";
 /** Looking further back would report the age of a backlog that is long gone. */
 const AGE_SPAN: Seconds = 5 * MINUTE;
 
-/** Stands in for the source of a target that has none, whose cold starts are still measured. */
+/** A target with no source of demand is measured with this one, so that its cold starts are still known. */
 const NO_QUEUES: DemandSource = { kind: "sqs", queues: [] };
 
 export interface Observation {

@@ -18,14 +18,14 @@ import { withTrueState } from "./base.ts";
 /** A status that no tick has updated for this long is deleted, whichever forewarm wrote it. */
 const ABANDONED_AFTER: Seconds = DAY;
 
-export interface Roster {
-  /** In the order in which to take them. The members of a pool are one group. */
+export interface TargetList {
+  /** In order of urgency. The members of a pool are one group. */
   groups: TargetObject[][];
   spills: ReadonlyMap<TargetId, SpillLink>;
   previous: ReadonlyMap<TargetId, Status>;
-  /** Targets that have a status, and are no longer forewarm's. */
+  /** Targets that have a status, but were deleted or have opted out. */
   departed: TargetId[];
-  /** How many the tick cannot take, because a kind could not be listed or controller state could not be read. */
+  /** How many targets the tick must skip, because a kind could not be listed or controller state could not be read. */
   unreached: number;
 }
 
@@ -45,7 +45,7 @@ function grouped(objects: readonly TargetObject[]): TargetObject[][] {
   return [...groups.values()];
 }
 
-/** The groups of some targets, and those that are joined to them by spilling. */
+/** The groups that hold `targets`, and every group that `spill-to` links to those, directly or not. */
 function findLinked(targets: readonly TargetId[], groups: readonly TargetObject[][]): TargetObject[][] {
   const idsIn = (group: readonly TargetObject[]): TargetId[] =>
     group.flatMap((object) => [identifyTarget(object), readSpillTarget(object) ?? identifyTarget(object)]);
@@ -77,7 +77,7 @@ function isStripped(object: TargetObject, last: Status | undefined): boolean {
 }
 
 /** Lists a tick's targets: all of them, or those of the scope `only` with any that share their pools or their overflow. */
-export async function listTargets({ cluster, table, log }: Ports, only: TargetId, now: Instant): Promise<Roster> {
+export async function listTargets({ cluster, table, log }: Ports, only: TargetId, now: Instant): Promise<TargetList> {
   const unlisted = new Map<string | undefined, string>();
   const [listed, stored] = await Promise.all([
     cluster.objects((kind, error) => unlisted.set(kind.name, `${kind.plural}: ${errorMessage(error)}`)),
@@ -92,8 +92,8 @@ export async function listTargets({ cluster, table, log }: Ports, only: TargetId
   const stripped = new Set(listed.filter((object) => isStripped(object, previous.get(identifyTarget(object)))));
   const restored = (await Promise.all([...stripped].map(recover))).filter((object) => object !== undefined);
   const ours = [...listed.filter((object) => !stripped.has(object)), ...restored].filter(isOurs);
-  const own = (object: TargetObject): number => urgency(previous.get(identifyTarget(object)), now);
-  const groups = grouped(ours.toSorted((a, b) => own(a) - own(b)));
+  const rank = (object: TargetObject): number => urgency(previous.get(identifyTarget(object)), now);
+  const groups = grouped(ours.toSorted((a, b) => rank(a) - rank(b)));
   const present = new Set(ours.map(identifyTarget));
   const named = [...present].filter((id) => listScopes(id).includes(only));
   const absent = stored.entries.filter(({ target }) => !present.has(target));

@@ -4,9 +4,9 @@ import { startStopwatch } from "../../platform/stopwatch.ts";
 import type { Seconds } from "../../series/time.ts";
 import type { DemandSource } from "../../target/metrics/source.ts";
 
-/** A read that takes this long is slow, and has hung if it then fails. */
+/** A read that takes this long counts as slow. If it then fails, it counts as hung. */
 const HUNG_AFTER: Seconds = 2;
-/** This far into a tick, a tenant whose last query was slow gets no more, so that its other targets are still decided. */
+/** After this much of a tick, a tenant whose last query was slow gets no more queries. Its targets are decided without. */
 const TENANT_TIME: Seconds = 15;
 /** After this many hung reads in a row, a service counts as down. A few broken targets cause fewer. */
 const HUNG_READS = 20;
@@ -42,7 +42,7 @@ export function skippingOutages(demand: Demand, clock: Clock): Demand {
     const [askedAt, { answers }] = [clock.now(), record];
     try {
       const answer = await read();
-      // A source that lacks this figure returns undefined without a call, which is no sign of life.
+      // A source that lacks this figure returns undefined without a call, which does not show that the service is up.
       if (answer !== undefined) Object.assign(record, { answers: record.answers + 1, hung: 0 });
       return answer;
     } catch (error) {

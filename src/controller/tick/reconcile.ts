@@ -20,8 +20,8 @@ import { type Written, write } from "./write.ts";
 /** Gather, decide, write, report. Before the report, a target waits only for its pool and its overflow sources. */
 async function tick(ports: Ports, config: TickConfig, only: TargetId, deadlines: Deadlines): Promise<Status[]> {
   const { startedAt } = deadlines;
-  const roster = await listTargets(ports, only, startedAt);
-  const { groups, spills, previous } = roster;
+  const listed = await listTargets(ports, only, startedAt);
+  const { groups, spills, previous } = listed;
   const writer = config.writer ?? (await getWriter(ports.table));
   const gatherConfig = { ...config, writer, publishesFloors: ports.actuator !== undefined };
   const semaphore = createSemaphores();
@@ -45,14 +45,14 @@ async function tick(ports: Ports, config: TickConfig, only: TargetId, deadlines:
       return Promise.all(group.map((object) => decided(object).then((each) => written(each, isRaise(each)))));
     }),
   );
-  const ordered = await orderScaleIn(ports, deadlines, roster, results.flat());
-  return report(ports, { ...roster, ...ordered, reserved: config.reserved, startedAt, whole: only === EVERYTHING });
+  const ordered = await orderScaleIn(ports, deadlines, listed, results.flat());
+  return report(ports, { ...listed, ...ordered, reserved: config.reserved, startedAt, whole: only === EVERYTHING });
 }
 
 /**
  * One tick: decides every target's floor, patches those that changed, and reports.
  * With `only`, it takes that target and those that share its pool or its overflow.
- * Throws only when no target could be read. Returns nothing when another tick keeps the lease.
+ * Throws only when no target could be read. Returns no status when another tick keeps the lease.
  */
 export async function reconcile(
   ports: Ports,

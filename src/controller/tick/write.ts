@@ -15,7 +15,7 @@ export interface Written extends Decided {
   /** The object as this tick left it, as far as is known. */
   after: TargetObject;
   /** Why its patch was left for the next tick, if it was. */
-  putOff?: string | undefined;
+  deferredBecause?: string | undefined;
   /** The object as a raise would have left it, if the call failed but the patch may have landed. */
   unconfirmed?: TargetObject | undefined;
   /** The deletion costs of its pods, and why they could not be written. */
@@ -30,7 +30,7 @@ function patchFor({ object, action, decision }: Decided, writer: string): Patch 
 
 /** True when only the status differs, which KEDA writes all the time and no decision depends on. */
 function isSameIntent(a: TargetObject, b: TargetObject): boolean {
-  // The generation is no guide: an HPA has none, and a patch to one part of an object raises it for the other too.
+  // The generation cannot show this: an HPA has none, and an object with two floors has one generation for both.
   const serializeIntent = ({ metadata: { uid, annotations }, spec }: TargetObject): string =>
     JSON.stringify([uid, annotations, spec]);
   return serializeIntent(a) === serializeIntent(b);
@@ -66,8 +66,8 @@ export async function write(ports: Ports, deadlines: Deadlines, decided: Decided
   let patch: Patch | undefined;
   try {
     patch = patchFor(decided, writer);
-    const putOff = patch && (await send(ports, deadlines, decided, patch));
-    return { ...decided, after: patch && !putOff ? applyPatch(object, patch) : object, putOff };
+    const deferredBecause = patch && (await send(ports, deadlines, decided, patch));
+    return { ...decided, after: patch && !deferredBecause ? applyPatch(object, patch) : object, deferredBecause };
   } catch (error) {
     const message = `A floor of ${decision.floor} could not be written: ${errorMessage(error)}`;
     const unconfirmed = patch && isRaise(decided) ? applyPatch(object, patch) : undefined;

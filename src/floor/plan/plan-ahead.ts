@@ -23,7 +23,7 @@ const USUAL_RISE = 1.2;
 
 type PlannedSteps = Pick<Plan, "wanted" | "usual" | "delay">;
 
-/** The most that any tick of each step wants, if demand comes as on past days, and the tick at which a rise comes. */
+/** For each step, if demand is as on past days: the most replicas that a tick wants, and the tick at which they rise. */
 function planSteps(times: readonly Instant[], model: Model, settings: Sized): PlannedSteps {
   if (!model.learned) return { wanted: [] };
   const { skill: ensemble, monthly = [] } = model.learned;

@@ -5,11 +5,11 @@ import { listOccurrences, type Occurrence, type Override } from "../override.ts"
 import { type Desired, desiredSchema, type Limits, liveConstraintsSchema, resolve } from "../resolve.ts";
 import type { Plan } from "./plan.ts";
 
-/** Desired replicas above the plan come of demand that the plan did not expect. This is a guess at how long that lasts. */
+/** When a tick wants more than the plan, demand is above the forecast. It is assumed to stay so for this long. */
 const SURPRISE_LASTS: Seconds = 30 * MINUTE;
-/** Within this many steps after a planned peak, they are taken as that peak's tail, which ends with the step. */
+/** Within this many steps after a planned peak, such extra replicas are that peak's tail, and end with the step. */
 const TAIL_STEPS = 2;
-/** A raised floor wanders by this factor, and one replica more, with each day's demand. The plan promises no such rise. */
+/** A raised floor varies from day to day by this factor plus one replica, so the plan shows only larger rises. */
 const PLAN_NOISE = 1.2;
 
 /** What a tick resolved its floor from, so that the plan can begin with that floor. */
@@ -17,7 +17,7 @@ export const presentSchema = liveConstraintsSchema.extend({ wish: desiredSchema 
 
 export type Present = z.infer<typeof presentSchema>;
 
-/** It holds until the next one. */
+/** A floor, which holds from `at` until the next planned one. */
 export interface PlannedFloor {
   at: Instant;
   floor: number;
@@ -57,7 +57,7 @@ function isRise(from: number, to: number, { buffer }: Limits): boolean {
   return to > (from > buffer ? PLAN_NOISE * from + 1 : from);
 }
 
-/** When the plan takes over from the last tick's desired replicas. Where there is no plan, nothing says that they will change. */
+/** When the plan takes over from the last tick's desired replicas. */
 function takeover({ plan, present, range, limits }: PlannedFloorsInput): Instant {
   if (!present) return range.from;
   const latest = range.from + SURPRISE_LASTS;
@@ -69,7 +69,7 @@ function takeover({ plan, present, range, limits }: PlannedFloorsInput): Instant
     const index = plan.wanted.findIndex((wanted, i) => i > step && matches(wanted));
     return startOfStep(plan, index < 0 ? plan.wanted.length : index);
   };
-  // The tick has seen today's demand, and the plan has not. So a lower number stands until the plan comes down to it, or rises anew.
+  // Only the tick has seen today's demand, so its lower number stays until the plan falls to it or rises again.
   if (desired < planned) return findStep((wanted) => wanted <= desired || isRise(planned, wanted, limits));
   const isTail = plan.wanted
     .slice(Math.max(0, step - TAIL_STEPS), Math.max(0, step))
@@ -113,7 +113,7 @@ export function plannedFloors(input: PlannedFloorsInput): PlannedFloor[] {
       waiting.pop();
     }
     const acting = [...begun.values()].filter(({ to }) => at < to);
-    // All that has been spent leaves the budget within a day.
+    // The idle budget counts only the last day, so what is spent now limits nothing after that.
     const idle = at < range.from + DAY ? present?.idle : undefined;
     const planned = plannedDesire(input, at);
     // The usual demand does not depend on today's, so the plan has it from the next step on.

@@ -6,6 +6,7 @@ import { printableJson } from "../../../text/printable.ts";
 import type { Publisher } from "../../ports.ts";
 import { EVENT_SOURCE, EVENT_VERSION, type ServiceEvent } from "../../report/events.ts";
 import { METRIC_NAMESPACE, METRIC_UNITS, type MetricSample } from "../../report/metrics.ts";
+import { finishAll } from "../publishers.ts";
 
 /** The services' own limits. */
 const METRICS_PER_BATCH = 1000;
@@ -27,12 +28,6 @@ function toEntry(stack: string, { type, detail }: ServiceEvent): PutEventsReques
     DetailType: type,
     Detail: printableJson({ version: EVENT_VERSION, stack, ...detail }),
   };
-}
-
-/** Waits for every one before it rejects: a Lambda is frozen as soon as its handler ends. */
-async function finishAll(calls: Promise<unknown>[]): Promise<void> {
-  await Promise.allSettled(calls);
-  await Promise.all(calls);
 }
 
 /** Metrics go to CloudWatch, and events to the account's default bus. Both carry the name of the stack. */

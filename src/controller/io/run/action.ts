@@ -11,7 +11,7 @@ import { outputIn } from "./output.ts";
 import { serve } from "./serve.ts";
 import { type Run, type RunFlags, setUp } from "./setup.ts";
 
-/** Waits out the lock of a process that was killed, but not that of one that runs. */
+/** Waits for the lock of a killed process to expire. Throws if a running process holds it. */
 async function takeStore({ store, ports }: Run): Promise<Term> {
   for (let waited = 0; ; waited++) {
     const outcome = await store.election();
@@ -41,8 +41,7 @@ export async function run(command: Command): Promise<void> {
   const output = outputIn(logFormat);
   try {
     const prepared = await setUp(command, output);
-    // A cluster that cannot be read at all is an error now, and not once a minute for ever.
-    // One kind that fails is for the ticks to report.
+    // Fail at startup if the cluster cannot be read at all. If only one kind fails, each tick reports that.
     if (!(await prepared.ports.cluster.objects(() => {})).some(isOptedIn)) {
       output.log.info(`No ScaledObject is opted in. Try: kubectl annotate scaledobject NAME ${PREFIX}mode=observe`);
     }

@@ -22,7 +22,7 @@ const ADDRESS: ValueReader<string> = {
   example: "0.0.0.0",
 };
 
-/** The flags of a process that goes on. */
+/** The flags that make no sense with `--once`. */
 const servingFlags = (): Option[] => [
   portFlag("serve the API, /metrics, /healthz and /readyz on this port (default: any free one)"),
   flag("--metrics-port <number>", "serve all but the API on this port instead", wholeNumberBetween(0, 65_535, "9090")),

@@ -1,9 +1,8 @@
-import { warn } from "../../../cli/io/errors.ts";
 import type { Log } from "../../../platform/ports.ts";
 import { HOUR, isoTime, MINUTE } from "../../../series/time.ts";
 import { isBroken, type Status } from "../../../status/status.ts";
 import { printable } from "../../../text/printable.ts";
-import { jsonLine, logTo, maskNumbers, sayingOnce, textLine } from "../log.ts";
+import { jsonLine, logTo, sayingOnce, textLine } from "../log.ts";
 
 export interface Output {
   log: Log;
@@ -24,23 +23,20 @@ export function outputIn(format: "text" | "json"): Output {
     // Drops the tick's own lines about decisions: `print` shows those, and at startup the unchanged ones too.
     if (!("floor" in fields && "reason" in fields)) console.error(line(level, message, fields));
   });
-  const last = new Map<string, Status>();
+  const logOnce = sayingOnce(log, 5 * MINUTE);
+  const last = new Map<string, Pick<Status, "floor" | "reason">>();
   function print(statuses: readonly Status[]): void {
     for (const status of statuses) {
       const { target, at, mode, state, floor, reason, message, warnings } = status;
       const before = last.get(target);
-      last.set(target, status);
+      last.set(target, { floor, reason });
       if (floor !== before?.floor || reason !== before.reason) {
         const text = `${target}  floor ${floor}${mode === "observe" ? " (observe)" : ""}  ${reason}  ${message}`;
         const [level, fields] = [isBroken(status) ? "error" : "info", { target, mode, state, floor, reason }] as const;
         console.log(format === "json" ? jsonLine(level, text, fields) : printable(`${isoTime(at)}  ${text}`));
       }
-      const standing = before?.warnings.map(maskNumbers) ?? [];
-      for (const warning of warnings.filter((each) => !standing.includes(maskNumbers(each)))) {
-        if (format === "json") log.warn(warning, { target });
-        else warn(`${target}: ${warning}`);
-      }
+      for (const warning of warnings) logOnce.warn(warning, { target });
     }
   }
-  return { log: sayingOnce(log, 5 * MINUTE), hourlyLog: sayingOnce(log, 2.5 * HOUR), print, failed: () => failed };
+  return { log: logOnce, hourlyLog: sayingOnce(log, 2.5 * HOUR), print, failed: () => failed };
 }

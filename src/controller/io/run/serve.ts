@@ -6,20 +6,24 @@ import { problem } from "../../../api/io/problem.ts";
 import type { Handler } from "../../../api/io/request.ts";
 import { httpUrl, type Listener, listen } from "../../../api/io/serve.ts";
 import { isLoopback } from "../../../api-client/io/client.ts";
-import { startFitter } from "../fitter.ts";
+import { WorkerPool } from "../../../platform/io/worker-pool.ts";
+import { MINUTE } from "../../../series/time.ts";
 import { ControllerInstance, FOR_GOOD } from "../instance.ts";
 import { leaseElection } from "../lease-election.ts";
 import { PrometheusMetrics } from "../metrics.ts";
 import { guardScrapes } from "../scrape-access.ts";
 import type { Run } from "./setup.ts";
 
-/** For the last Events to be written. A read that a fit had begun is not waited for. */
+/** Fits run in a process of low priority, so that none can delay a tick or end the service. One takes about a second. */
+const FITTER = { size: 1, heapMb: 128, timeout: 5 * MINUTE };
+
+/** After a stop, the process waits this long for its last Events, and then exits even if a fit is still reading. */
 const LINGER_MS = 1000;
 
-/** A terminal and a shell, or npm, may each pass on the same signal. Within this, a second is not a person's. */
+/** A terminal, a shell and npm may each pass on the same signal, so a repeat within this time is ignored. */
 const ECHO_MS = 500;
 
-/** Runs until a signal. The tick under way ends first, and a second signal does not wait. */
+/** Aborts at the first signal, which lets the tick under way end. A second signal exits at once. */
 function stopSignal(isAlone: boolean): AbortSignal {
   const stop = new AbortController();
   for (const signal of ["SIGINT", "SIGHUP", "SIGTERM"]) {
@@ -31,7 +35,7 @@ function stopSignal(isAlone: boolean): AbortSignal {
       setTimeout(() => process.on(signal, () => process.exit(1)), ECHO_MS).unref();
     });
   }
-  // The lock's library would end the process on this one, where a limit on file size should only fail a write.
+  // proper-lockfile ends the process on SIGXFSZ, but a limit on file size should only fail the write.
   process.on("SIGXFSZ", () => {});
   return stop.signal;
 }
@@ -44,11 +48,11 @@ export async function serve({ flags, ports, config, store, output, connect }: Ru
   const { POD_NAME, POD_IP } = process.env;
   const metrics = new PrometheusMetrics();
   metrics.watchProcess();
-  const fitter = startFitter();
-  // Connections of their own, so that a tick's calls that hang cost neither the Lease nor an override.
+  const fitter = new WorkerPool(FITTER);
+  // The Lease and the token checks get their own connections, so that a tick's hanging calls cannot block them.
   const api = connect();
   const listeners: Listener[] = [];
-  // Without tokens, the leader would take any request that was passed on to it for a local program's.
+  // Requests are forwarded only with tokens. Without them, the leader would trust each as a local program's.
   const address = (): string | undefined =>
     takesTokens && listeners[0] ? httpUrl(POD_IP || host, listeners[0].port) : undefined;
   const identity = POD_NAME || `${hostname()}_${randomUUID()}`;
@@ -59,7 +63,7 @@ export async function serve({ flags, ports, config, store, output, connect }: Ru
     election: lease ? leaseElection(api, { ...lease, identity, address }, log) : store.election,
     openStore: store.open,
     authorize: takesTokens ? kubernetesCaller(api) : localCaller,
-    compute: fitter.compute,
+    compute: { fit: (input) => fitter.run("fit", input), savings: (input) => fitter.run("savings", input) },
     hourlyLog: output.hourlyLog,
     onTick: output.print,
   });

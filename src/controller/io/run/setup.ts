@@ -5,8 +5,9 @@ import { connectDemand } from "../../../cli/io/live-demand.ts";
 import type { KubernetesApi } from "../../../platform/io/kubernetes/api.ts";
 import { systemClock } from "../../../platform/io/system-clock.ts";
 import { DEFAULT_SETTINGS } from "../../../target/settings.ts";
-import type { OperatorConfig, Ports, Publisher, TickConfig } from "../../ports.ts";
-import { alsoTo, kubernetesEvents } from "../kubernetes-events.ts";
+import type { OperatorConfig, Ports, TickConfig } from "../../ports.ts";
+import { kubernetesEvents } from "../kubernetes-events.ts";
+import { joinPublishers } from "../publishers.ts";
 import type { Output } from "./output.ts";
 import { chooseStore, type StoreChoice } from "./store.ts";
 
@@ -35,8 +36,6 @@ export interface Run {
   connect(): KubernetesApi;
 }
 
-const UNPUBLISHED: Publisher = { metrics: async () => {}, events: async () => {} };
-
 export async function setUp(command: Command, output: Output): Promise<Run> {
   const flags = command.opts<RunFlags>();
   const { once, publish, namespace, selector, pools = new Map(), metricDelay = DEFAULT_SETTINGS.metricDelay } = flags;
@@ -45,10 +44,10 @@ export async function setUp(command: Command, output: Output): Promise<Run> {
   const { log } = output;
   // The replicas under a Lease are one writer, even after their store is lost or moved.
   const writer = flags.lease && `${flags.lease.namespace}/${flags.lease.name}`;
-  const aws = publish === undefined ? UNPUBLISHED : (await import("../aws/publisher.ts")).awsPublisher(publish);
+  const aws = publish === undefined ? {} : (await import("../aws/publisher.ts")).awsPublisher(publish);
   const events = kubernetesEvents(api, { cluster, clock: systemClock, log }, hostname());
-  // In a process that goes on, neither a tick nor an override has to wait for an Event.
-  const publisher = alsoTo(aws, once ? events : async (batch) => void events(batch));
+  // Only `--once` waits for Events, because it exits after its tick.
+  const publisher = joinPublishers(aws, { events: once ? events : (batch) => void events(batch) });
   return {
     flags,
     ports: { cluster, demand: connectDemand(api), publisher, clock: systemClock, log },

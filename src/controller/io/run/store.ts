@@ -15,9 +15,9 @@ import type { Store } from "../leader.ts";
 export interface StoreChoice {
   /** Completes "Its store is ...". */
   name: string;
-  /** Only while elected. */
+  /** Call it only as the leader. */
   open(): Promise<Store>;
-  /** Who may write to it, where no Lease says. */
+  /** Chooses the one writer when there is no `--lease`. */
   election: Election;
 }
 
@@ -27,7 +27,7 @@ async function inFolder(folder: string, log: Log): Promise<StoreChoice> {
   const open = async (): Promise<Store> => {
     const table = new FileTable(folder, systemClock, { log });
     await dropLease(table);
-    return { table, sweep: (goesOn) => table.sweep(goesOn), settle: () => table.settle() };
+    return { table, sweep: (shouldRun) => table.sweep(shouldRun), settle: () => table.settle() };
   };
   return { name: folder, open, election: folderElection(folder) };
 }

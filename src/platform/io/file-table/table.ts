@@ -14,7 +14,7 @@ import { type Line, PartitionLog, type Slot } from "./partition-log.ts";
 
 /** Only conditional writes may use the disk's last 16 MiB, so overrides and ticks still work when it is nearly full. */
 const RESERVE = 16 * 1024 * 1024;
-/** Longer than a tick. The index of a partition that is not used in every tick is not worth its memory. */
+/** Longer than a tick, so an index stays in memory only while every tick uses it. */
 const INDEX_LIFETIME: Seconds = 90;
 const FILES_AT_ONCE = 16;
 const EXTENSION = ".jsonl";
@@ -71,7 +71,7 @@ export class FileTable implements ItemTable {
     return new StoreFull(`The store in ${this.#folder} is full. Nothing that it holds is lost. Give it more room`);
   }
 
-  /** Skips damaged lines, since ticks and fits write them again. Among overrides a skip could lift a suspension. */
+  /** Skips damaged lines, since ticks and fits write them again. Throws for overrides, where a skip could end a suspension. */
   async #open(file: string): Promise<PartitionLog> {
     const path = join(this.#folder, file);
     const log = await PartitionLog.open(path);
@@ -188,11 +188,11 @@ export class FileTable implements ItemTable {
   }
 
   /** Drops what has expired, one file at a time. It rejects with the first failure, once all were tried. */
-  async sweep(goesOn = (): boolean => true): Promise<void> {
+  async sweep(shouldRun = (): boolean => true): Promise<void> {
     const now = await this.#advanceExpiry();
     let failure: unknown;
     for (const file of (await readdir(this.#folder)).filter((name) => name.endsWith(EXTENSION))) {
-      if (!goesOn()) break;
+      if (!shouldRun()) break;
       await this.#enqueue(file, async (log) => {
         this.#indexes.delete(file);
         if (log.needsRewrite() || log.hasLapsed(now)) await log.rewrite(now);
