@@ -25,20 +25,21 @@ export interface Member extends TenantClaim {
   observing: boolean;
 }
 
-/** The GPUs of one pod. If the workload cannot be read, assumes the most, so that the budget holds. */
-async function readPodGpus(cluster: Cluster, object: TargetObject): Promise<number> {
+/** The GPUs of one replica, and of all that exist. If they cannot be read, assumes the most, so that the budget holds. */
+export async function readGpus(cluster: Cluster, object: TargetObject): Promise<{ each: number; inUse: number }> {
   try {
     const workload = await readWorkload(cluster, object);
-    return workload ? countGpus(workload) : 0;
+    const each = workload ? countGpus(workload) : 0;
+    return { each, inUse: each * (workload?.status.replicas ?? 0) };
   } catch {
-    return Number.MAX_SAFE_INTEGER;
+    return { each: Number.MAX_SAFE_INTEGER, inUse: Number.MAX_SAFE_INTEGER };
   }
 }
 
 /** The pool's GPUs that an object's present floor takes. */
 export async function readHolding(cluster: Cluster, object: TargetObject): Promise<Holding> {
   const held = replicasAboveBase(object);
-  return { namespace: object.metadata.namespace, gpus: held && held * (await readPodGpus(cluster, object)) };
+  return { namespace: object.metadata.namespace, gpus: held && held * (await readGpus(cluster, object)).each };
 }
 
 /** The replicas above its base that a member asks for with a floor, and how many of them are not its buffer. */
@@ -56,7 +57,7 @@ export async function readMember(cluster: Cluster, decided: Decided): Promise<Me
   return {
     decided,
     namespace: object.metadata.namespace,
-    gpus: await readPodGpus(cluster, object),
+    gpus: (await readGpus(cluster, object)).each,
     ...claimFor(decided, decision),
     priority: basis?.target.annotations.priority ?? 0,
     held: replicasAboveBase(object),
@@ -80,7 +81,7 @@ export async function estimateClaim(
   const wanted = Math.max(present?.wish.wanted ?? 0, (status && dueRaise(status, now)) ?? 0);
   return {
     namespace: object.metadata.namespace,
-    gpus: await readPodGpus(cluster, object),
+    gpus: (await readGpus(cluster, object)).each,
     replicas:
       mode === "active" && status?.state !== "suspended" && !present?.pause?.raising
         ? Math.max(0, Math.min(ceiling, wanted) - floor)

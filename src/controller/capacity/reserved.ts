@@ -6,21 +6,11 @@ import { sum } from "../../series/statistics.ts";
 import type { Cluster } from "../../target/cluster.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { liveFloor } from "../../target/minimum.ts";
-import { countGpus } from "../../target/workload.ts";
 import { type Basis, decideFrom } from "../tick/decide.ts";
-import { readWorkload } from "../workload.ts";
-import type { Member } from "./pool-member.ts";
+import { type Member, readGpus } from "./pool-member.ts";
 
 /** Reserved replicas cost nothing more, so they cover any rise with a chance above 1 in 200. */
 const FREE_SETTING: PolicySetting = { risk: 0.005, headroom: 1.3 };
-
-/** The GPUs that an object's pods take now. If that cannot be read, assumes the most, so that nothing counts as free. */
-function readGpusInUse(cluster: Cluster, object: TargetObject): Promise<number> {
-  return readWorkload(cluster, object).then(
-    (workload) => (workload ? workload.status.replicas * countGpus(workload) : 0),
-    () => Number.MAX_SAFE_INTEGER,
-  );
-}
 
 /** The floor that the forecast would ask for if replicas cost nothing, whether or not paid floors are worthwhile. */
 function recommendFree({ fit, seen, settings, desired }: Basis, live: number): number {
@@ -53,7 +43,7 @@ export async function withReservedGpus(
   const { reserved } = pool;
   if (!reserved) return members;
   const objects = [...members.map(({ decided }) => decided.object), ...others];
-  const taken = await Promise.all(objects.map((object) => readGpusInUse(cluster, object)));
+  const taken = await Promise.all(objects.map(async (object) => (await readGpus(cluster, object)).inUse));
   const take = (member: Member, index: number): Member => {
     if (!member.observing) taken[index] = Math.max(taken[index] ?? 0, member.decided.decision.floor * member.gpus);
     return member;

@@ -1,6 +1,7 @@
 import { EVERYTHING } from "../../floor/override.ts";
 import { once } from "../../platform/once.ts";
 import type { Status } from "../../status/status.ts";
+import type { Cluster } from "../../target/cluster.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { identifyTarget } from "../../target/kinds/registry.ts";
 import type { TargetId } from "../../target/target-id.ts";
@@ -13,9 +14,25 @@ import { type Deadlines, startDeadlines } from "./deadline.ts";
 import { type Decided, decideFloor, isRaise } from "./decide.ts";
 import { gather } from "./gather.ts";
 import { listTargets } from "./order.ts";
-import { forOneTick } from "./reads.ts";
+import { skippingOutages } from "./outage.ts";
 import { createSemaphores, PRIORITY } from "./semaphore.ts";
 import { type Written, write } from "./write.ts";
+
+/** The ports for one tick, which lists each namespace's workloads once, and stops asking a source that hangs. */
+function forOneTick(ports: Ports): Ports {
+  const { cluster, demand, clock, actuator = cluster } = ports;
+  const cached: Cluster = {
+    placement: actuator.placement,
+    objects: (unlisted) => actuator.objects(unlisted),
+    object: (id) => actuator.object(id),
+    patch: (id, patch) => actuator.patch(id, patch),
+    covers: (id) => cluster.covers(id),
+    pods: (workload) => cluster.pods(workload),
+    configMap: (namespace, name) => cluster.configMap(namespace, name),
+    workloads: once((namespace) => cluster.workloads(namespace)),
+  };
+  return { ...ports, cluster: cached, demand: skippingOutages(demand, clock) };
+}
 
 /** Gather, decide, write, report. Before the report, a target waits only for its pool and its overflow sources. */
 async function tick(ports: Ports, config: TickConfig, only: TargetId, deadlines: Deadlines): Promise<Status[]> {
