@@ -1,11 +1,11 @@
-/** Rows of equal length as lines, each column flush left. */
-export function columns(rows: readonly string[][]): string[] {
+/** Rows of equal length as lines, each column flush left. With `hasFigures`, all but the first are flush right. */
+export function columns(rows: readonly string[][], hasFigures = false): string[] {
   const widths = (rows[0] ?? []).map((_, column) =>
     rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
   );
   return rows.map((row) =>
     row
-      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .map((cell, column) => cell[hasFigures && column > 0 ? "padStart" : "padEnd"](widths[column] ?? 0))
       .join("  ")
       .trimEnd(),
   );

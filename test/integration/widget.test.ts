@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from "vitest";
 import { renderWidget } from "../../src/api/widget/widget.tsx";
 import { renderRankingPage } from "../../src/backtest/io/all/output.tsx";
-import { renderSavingsPage } from "../../src/savings/io/page.tsx";
+import { renderSavingsPage } from "../../src/savings/io/output.tsx";
 import { readRecord } from "../../src/savings/record-store.ts";
 import { DAY } from "../../src/series/time.ts";
 import { launchChromium } from "../support/chromium.ts";

@@ -1,5 +1,5 @@
 import { addToRecord } from "../../src/savings/record-store.ts";
-import { detailSavings } from "../../src/savings/report/text.ts";
+import { detailSavings } from "../../src/savings/report/details.ts";
 import { tallyRecords } from "../../src/savings/tally.ts";
 import { HOUR, MINUTE } from "../../src/series/time.ts";
 import { DEFAULT_SETTINGS } from "../../src/target/settings.ts";

@@ -168,7 +168,13 @@ async function savingsPage({ table: store, clock }: StorePorts, look: Look): Pro
   return [
     ...sumSavings(savings).flatMap((total) => [title(describeTotal(total)), line(qualifyTotal(total), theme.text)]),
     line(`${formatRange(week, "UTC")}. ${FLEET_KEY}`, theme.faint),
-    <div style="overflow-x:auto">{table(header, rows, look)}</div>,
+    <div style="overflow-x:auto">
+      {table(
+        header,
+        rows.map(({ cells }) => cells),
+        look,
+      )}
+    </div>,
     rest > 0 && line(`And ${rest} more: see forewarm savings.`, theme.faint),
   ];
 }

@@ -7,9 +7,8 @@ import { DAY, rangeLength, type Seconds } from "../../series/time.ts";
 import { type Backtest, runBacktest } from "../backtest.ts";
 import { CannotBacktest } from "../periods.ts";
 import { renderBacktestJson } from "../report/json.ts";
-import { renderBacktestText } from "../report/text.ts";
 import { type BacktestInput, loadBacktestInput } from "./input.ts";
-import { renderBacktestPage } from "./page.tsx";
+import { renderBacktestPage, renderBacktestText } from "./output.tsx";
 import type { Flags } from "./settings.ts";
 import { startWorkers } from "./workers.ts";
 

@@ -2,7 +2,7 @@ import { formatDuration } from "../../series/duration.ts";
 import { MINUTE } from "../../series/time.ts";
 import { formatShare } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
-import type { Peak } from "../peaks.ts";
+import { largestPeaks } from "../peaks.ts";
 import type { PolicyName, PolicyResult } from "../policy.ts";
 import { costScale, type Figures, getResult, type ReportOptions } from "./month.ts";
 import { comparedRows, labelPolicy, listPolicies } from "./tables.ts";
@@ -19,12 +19,7 @@ function describeSetting(name: PolicyName, { settings }: PolicyResult): string {
 }
 
 /** What page/charts.js draws. With `<` escaped, no text in it can close its script element. */
-export function chartData(
-  backtest: Backtest,
-  figures: Figures,
-  peaks: readonly Peak[],
-  options: ReportOptions,
-): string {
+export function chartData(backtest: Backtest, figures: Figures, options: ReportOptions): string {
   const { load, expected, curves, scored, settings, check, slo } = backtest;
   const cost = costScale(backtest, options);
   const point = (label: string, result: PolicyResult): object => ({
@@ -68,7 +63,7 @@ export function chartData(
       real: compact(check.observed),
       simulated: compact(backtest.policies[check.against].timeline.replicas),
     },
-    peaks,
+    peaks: largestPeaks(load),
   };
   return JSON.stringify(data).replaceAll("<", "\\u003c");
 }

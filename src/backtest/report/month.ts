@@ -17,7 +17,7 @@ export interface ReportOptions {
   price?: number | undefined;
   /** The demand was generated, and every form of the report says so. */
   generated?: boolean | undefined;
-  /** The terminal gets the table of late costs too. */
+  /** Adds the table of late costs, which a page always has. */
   showsDial?: boolean | undefined;
 }
 
@@ -141,8 +141,11 @@ export function computeFigures(backtest: Backtest, options: ReportOptions): Figu
   return { ...choice, code: verdict.code, basis, now, after, monthlySaving };
 }
 
-/** What the two rows of the first screen are called. */
-export function nameRoles({ active }: Backtest, { now, advised }: Figures): { now: string; after: string } {
+/** The labels of the two policies that the first screen compares. */
+export function markPolicies({ active }: Backtest, { now, after, advised }: Figures): Record<string, string> {
   const today = active ? "without forewarm" : "now";
-  return { now: now.policy === "keda" ? today : "against", after: advised ? "advised" : "not advised" };
+  return {
+    [now.policy]: now.policy === "keda" ? today : "against",
+    [after.policy]: advised ? "advised" : "not advised",
+  };
 }

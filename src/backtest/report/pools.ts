@@ -6,6 +6,7 @@ import { HOUR, type Instant, MINUTE } from "../../series/time.ts";
 import type { Target } from "../../target/target.ts";
 import { formatNumber } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
+import { isFirm } from "../basis.ts";
 import { firmPrice, getResult, type Month, monthly } from "./month.ts";
 import type { Ranked, Ranking } from "./ranking.ts";
 
@@ -32,8 +33,11 @@ export interface PoolUse extends Record<When, Record<keyof typeof TIME_SHARES, n
   pool: string | undefined;
   reserved: number;
   targets: number;
-  /** Those of them whose workload is not known, and those whose history covers other times. */
+  /** How many of them have no known workload. */
   uncounted: number;
+  /** How many have a basis that is assumed or contradicted. */
+  doubtful: number;
+  /** How many are absent from each minute, because their histories cover other times. */
   missing: number;
   /** The GPUs that are paid for, in the minutes that most targets have. */
   minutes: Record<"times" | When, number[]>;
@@ -168,6 +172,7 @@ function billPool(members: readonly Member[], reserved: number): { targets: Rank
   const counts = {
     targets: members.length,
     uncounted: members.filter(({ gpus }) => gpus === undefined).length,
+    doubtful: members.filter(({ ranked }) => !isFirm(ranked.basis)).length,
     missing: members.length - most,
   };
   return {

@@ -1,5 +1,6 @@
 // What a ranking's codes mean, and its table of the GPUs in use.
 
+import type { TextTable } from "../../text/document.ts";
 import { counted, formatNumber } from "../../text/format.ts";
 import type { Basis } from "../basis.ts";
 import type { VerdictCode } from "../verdict.ts";
@@ -39,7 +40,9 @@ const BASES: Record<Basis, string> = {
 export function explainCodes({ targets }: Ranking): string[] {
   const lines = [
     ...targets.map(({ action }) => `Advice ${action}: ${ADVICE[action]}.`),
-    ...targets.map(({ verdict }) => `Verdict ${verdict}: ${VERDICTS[verdict]}.`),
+    ...targets
+      .filter(({ basis }) => basis !== "contradicted")
+      .map(({ verdict }) => `Verdict ${verdict}: ${VERDICTS[verdict]}.`),
     ...targets.map(({ basis }) => `Basis ${basis}: ${BASES[basis]}.`),
   ];
   return [...new Set(lines)];
@@ -53,21 +56,21 @@ const LEVELS: Record<keyof PoolUse["now"], string> = {
   peak: "At the peak",
 };
 
-export function tabulateGpus(
+export function describeGpus(
   use: PoolUse,
   pools: readonly PoolUse[],
-): { title: string; header: string[]; rows: string[][]; notes: string[] } {
-  const { pool, targets, reserved, uncounted, missing, now, after } = use;
+): { heading: string; notes: string[]; table: TextTable } {
+  const { pool, targets, reserved, uncounted, doubtful, missing, now, after } = use;
   const place = pool === undefined ? (pools.length > 1 ? " in no pool" : "") : ` in the pool ${pool}`;
+  const rows = (Object.keys(LEVELS) as (keyof typeof LEVELS)[]).map((name) => ({
+    cells: [LEVELS[name], formatNumber(now[name]), formatNumber(after[name])],
+  }));
   return {
-    title: `GPUs in use by ${counted(targets, "target")}${place}`,
-    header: ["At least this many", "Now", "After"],
-    rows: (Object.keys(LEVELS) as (keyof typeof LEVELS)[]).map((name) => [
-      LEVELS[name],
-      formatNumber(now[name]),
-      formatNumber(after[name]),
-    ]),
+    heading: `GPUs in use by ${counted(targets, "target")}${place}`,
+    table: { header: ["At least this many", "Now", "After"], rows },
     notes: [
+      doubtful > 0 &&
+        `These counts may be far off, because they include ${counted(doubtful, "target")} whose basis is assumed or contradicted.`,
       reserved > 0 && `Only hours above the reserved ${counted(reserved, "GPU")} count as saved.`,
       uncounted > 0 &&
         `A replica is taken as one GPU for ${counted(uncounted, "target")} whose workload was not found.`,

@@ -1,11 +1,11 @@
-import { unmodelled } from "../../fleet/modelled.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { sum } from "../../series/statistics.ts";
 import type { TargetId } from "../../target/target-id.ts";
+import type { TextTable } from "../../text/document.ts";
 import { counted, formatMoney, formatNumber, formatShare, signed } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
 import { isFirm } from "../basis.ts";
-import { listBasisDoubts } from "./basis.ts";
+import { listBasisDoubts, unmodelledTriggers } from "./basis.ts";
 import { type BacktestSummary, isDearerThanStatic, summarizeBacktest } from "./summary.ts";
 
 /** One target's backtest, in the figures that its own report leads with. A month is 30 days. */
@@ -41,9 +41,7 @@ function listDoubts(backtest: Backtest): string[] {
   const { settings, assumedColdStart } = backtest;
   return [
     ...listBasisDoubts(backtest),
-    ...unmodelled(settings).map(
-      ({ label, type, why }) => `Trigger ${label} (${type}) is not modelled, because ${why}.`,
-    ),
+    ...unmodelledTriggers(settings),
     ...(assumedColdStart ? [`Its cold start is assumed to be ${formatDuration(settings.coldStart)}.`] : []),
     ...(isDearerThanStatic(backtest)
       ? ["It comes out dearer now than a static fleet for its peak. Check its real replicas before you quote a saving."]
@@ -114,9 +112,14 @@ const COLUMNS: Record<string, (ranked: Ranked) => string> = {
   "Late now": ({ now }) => formatShare(now.lateShare),
   "Late after": ({ after }) => formatShare(after.lateShare),
   Advice: ({ action }) => action,
-  Verdict: ({ verdict }) => verdict,
+  Verdict: ({ verdict, basis }) => (basis === "contradicted" ? "-" : verdict),
   Basis: ({ basis }) => basis,
 };
 
-export const HEADER = Object.keys(COLUMNS);
-export const formatCells = (ranked: Ranked): string[] => Object.values(COLUMNS).map((format) => format(ranked));
+export function tabulateRanking({ targets }: Ranking): TextTable {
+  const rows = targets.map((ranked) => ({
+    cells: Object.values(COLUMNS).map((format) => format(ranked)),
+    link: { href: (ranked.report ?? "").split("/").map(encodeURIComponent).join("/"), title: ranked.headline },
+  }));
+  return { header: Object.keys(COLUMNS), rows };
+}

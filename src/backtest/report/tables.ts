@@ -1,7 +1,7 @@
 import { formatDuration } from "../../series/duration.ts";
+import type { TextTable } from "../../text/document.ts";
 import { formatList, formatNumber, formatShare, signed } from "../../text/format.ts";
 import { printable } from "../../text/printable.ts";
-import type { TextTable } from "../../text/table.ts";
 import type { Backtest } from "../backtest.ts";
 import { type Change, changesBetween } from "../baselines/tuning.ts";
 import { POLICY_NAMES, type PolicyName, type PolicyResult } from "../policy.ts";
@@ -109,7 +109,8 @@ export function policyTable(backtest: Backtest, options: ReportOptions): TextTab
 
 export function lateCostTable(backtest: Backtest, options: ReportOptions): TextTable {
   const rows = backtest.dial.map((result) => ({ label: `late-cost ${result.settings.lateCost}`, result }));
-  return buildTable("forewarm's dial", rows, costScale(backtest, options));
+  const fold = "forewarm across its dial, with KEDA unchanged";
+  return { ...buildTable("forewarm's dial", rows, costScale(backtest, options)), fold };
 }
 
 /** This manifest, alone and with forewarm, and the static fleet, and then each of the others. */

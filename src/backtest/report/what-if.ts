@@ -1,8 +1,8 @@
 import { localClock, localDateTime } from "../../series/calendar.ts";
 import { formatDuration } from "../../series/duration.ts";
 import type { Seconds } from "../../series/time.ts";
+import type { TextTable } from "../../text/document.ts";
 import { formatList, formatShare } from "../../text/format.ts";
-import type { TextTable } from "../../text/table.ts";
 import type { Backtest } from "../backtest.ts";
 import type { PolicyResult } from "../policy.ts";
 import { SLOWDOWN, SURGE } from "../what-if/fault-scenarios.ts";
@@ -22,7 +22,6 @@ const WRONG: Record<FaultName, string> = {
 };
 
 export interface WhatIfText {
-  name: string;
   /** What was changed. */
   premise: string;
   table: TextTable;
@@ -60,7 +59,6 @@ function describeFault(backtest: Backtest, whatIf: WhatIf, wrong: string, option
     return `${formatShare(lateShare)} late for ${describe(billedHours * perHour)} with ${policy === "keda" ? "KEDA alone" : policy}`;
   };
   return {
-    name,
     premise: `${wrong}, from ${localDateTime(during.from, timezone)} to ${localClock(during.to, timezone)}.`,
     table: {
       header: ["That day", "Late", "Usually", costTitle, "Usually", "Time to recover"],
@@ -88,7 +86,7 @@ export function cacheSaving(
 }
 
 function describeCache(backtest: Backtest, whatIf: WhatIf, options: ReportOptions): WhatIfText {
-  const { name, usual, results, modelLoad } = whatIf;
+  const { usual, results, modelLoad } = whatIf;
   const { before = 0, after = 0, assumed = true } = modelLoad ?? {};
   const scale = costScale(backtest, assumed ? { ...options, price: undefined } : options);
   const [alone, helped] = BOTH.map((policy) => {
@@ -99,7 +97,6 @@ function describeCache(backtest: Backtest, whatIf: WhatIf, options: ReportOption
     ? " The load is assumed to be half of the cold start, so no dollars are given: see --model-load."
     : "";
   return {
-    name,
     premise: `The model loads in ${formatDuration(after)} instead of ${formatDuration(before)}, on every scored day.${doubt}`,
     table: {
       header: ["Cached", "Late", "Today", scale.title, "Today"],

@@ -2,7 +2,7 @@ import { writeFile } from "node:fs/promises";
 import { setImmediate } from "node:timers/promises";
 import { serveApi } from "../../api/io/serve.ts";
 import { runBacktest } from "../../backtest/backtest.ts";
-import { renderBacktestPage } from "../../backtest/io/page.tsx";
+import { renderBacktestPage } from "../../backtest/io/output.tsx";
 import { startWorkers } from "../../backtest/io/workers.ts";
 import type { Runner } from "../../backtest/jobs.ts";
 import { progressBar } from "../../cli/io/progress.ts";

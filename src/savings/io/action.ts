@@ -11,15 +11,14 @@ import { groupBy } from "../../series/statistics.ts";
 import { alignDown, DAY, type Instant, isoTime, MINUTE, type Seconds, type TimeRange } from "../../series/time.ts";
 import { RECORD_SPAN, SAVINGS_SPAN } from "../../status/status.ts";
 import type { TargetId } from "../../target/target-id.ts";
-import { printable } from "../../text/printable.ts";
 import { wholeDaysIn } from "../day-store.ts";
 import type { TargetRecord } from "../record.ts";
 import { savingsListReply, savingsReply } from "../record-reply.ts";
-import { detailSavings, type SavingsReport, savingsJson, savingsLines } from "../report/text.ts";
+import { detailSavings, type SavingsReport, savingsJson } from "../report/details.ts";
 import { inOrder } from "../report/words.ts";
 import { explainNoSavings, LEAD_IN, type Tally, tallyRecords } from "../tally.ts";
 import { fetchRecord } from "./fetch-record.ts";
-import { renderSavingsPage } from "./page.tsx";
+import { renderSavingsPage, renderSavingsText } from "./output.tsx";
 
 interface Flags extends ApiFlags {
   last: Seconds;
@@ -123,5 +122,5 @@ export async function showSavings(scope: string | undefined, flags: Flags): Prom
     await writeFile(flags.report, renderSavingsPage(report));
     console.error(`Wrote ${flags.report}.`);
   }
-  console.log(flags.json ? savingsJson(report) : savingsLines(report).map(printable).join("\n"));
+  console.log(flags.json ? savingsJson(report) : renderSavingsText(report));
 }

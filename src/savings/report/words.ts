@@ -1,6 +1,7 @@
 import { formatDuration } from "../../series/duration.ts";
 import { HOUR } from "../../series/time.ts";
 import type { TargetId } from "../../target/target-id.ts";
+import type { TextTable } from "../../text/document.ts";
 import { counted, formatList, formatMoney, formatNumber, formatShare, signed } from "../../text/format.ts";
 import type { SavingsSummary } from "../summary.ts";
 
@@ -83,28 +84,15 @@ export function describeSavingsBasis(savings: SavingsSummary): string[] {
   ].filter((line) => line !== false);
 }
 
-export interface Rows {
-  header: string[];
-  rows: string[][];
-}
-
 /** The side that really ran is marked. Lateness is simulated on both. */
-export function tabulateSides({ mode, keda, forewarm }: SavingsSummary): Rows {
-  const row = (
-    name: string,
-    isReal: boolean,
-    { replicaHours, peaksMet, peaksMissed, lateShare }: SavingsSummary["keda"],
-  ): string[] => [
-    `${name}, ${isReal ? "as it ran" : "simulated"}`,
-    formatHours(replicaHours),
-    String(peaksMet),
-    String(peaksMissed),
-    formatShare(lateShare),
-  ];
-  return {
-    header: ["", "Replica-hours", "Peaks met", "Missed", "Late (simulated)"],
-    rows: [row("KEDA alone", mode === "observe", keda), row("With forewarm", mode === "active", forewarm)],
-  };
+export function tabulateSides(savings: SavingsSummary): TextTable {
+  const real = savings.mode === "active" ? "forewarm" : "keda";
+  const rows = (["keda", "forewarm"] as const).map((side) => {
+    const { replicaHours, peaksMet, peaksMissed, lateShare } = savings[side];
+    const name = `${side === "keda" ? "KEDA alone" : "With forewarm"}, ${side === real ? "as it ran" : "simulated"}`;
+    return { cells: [name, formatHours(replicaHours), String(peaksMet), String(peaksMissed), formatShare(lateShare)] };
+  });
+  return { header: ["", "Replica-hours", "Peaks met", "Missed", "Late (simulated)"], rows };
 }
 
 /** Losses first, so that no list which is cut short hides one, and then the largest gains. */
@@ -115,35 +103,24 @@ export function inOrder<T extends SavingsSummary>(savings: readonly T[]): T[] {
   return savings.toSorted((a, b) => rank(a) - rank(b) || larger(a, b));
 }
 
-export function tabulateFleetSavings(savings: readonly TargetSavings[]): Rows {
-  return {
-    header: [
-      "Target",
-      "Mode",
-      "Outcome",
-      "Recorded",
-      "KEDA alone",
-      "With forewarm",
-      "Saved",
-      "Error",
-      "Dollars",
-      "Peaks met",
-      "Idle",
-      "Basis",
-    ],
-    rows: savings.map((each) => [
-      each.target,
-      each.mode,
-      each.outcome,
-      formatShare(each.coverage),
-      ...[each.keda.replicaHours, each.forewarm.replicaHours, each.savedHours].map(formatHours),
-      each.basis === "checked" ? `±${formatHours(each.errorHours)}` : "-",
-      each.estimatedDollars === null ? "-" : signed(each.estimatedDollars, formatMoney),
-      `${each.forewarm.peaksMet} of ${each.forewarm.peaksMet + each.forewarm.peaksMissed}`,
-      formatHours(each.idleHours),
-      each.basis,
-    ]),
-  };
+const FLEET_COLUMNS: Record<string, (savings: TargetSavings) => string> = {
+  Target: ({ target }) => target,
+  Mode: ({ mode }) => mode,
+  Outcome: ({ outcome }) => outcome,
+  Recorded: ({ coverage }) => formatShare(coverage),
+  "KEDA alone": ({ keda }) => formatHours(keda.replicaHours),
+  "With forewarm": ({ forewarm }) => formatHours(forewarm.replicaHours),
+  Saved: ({ savedHours }) => formatHours(savedHours),
+  Error: ({ basis, errorHours }) => (basis === "checked" ? `±${formatHours(errorHours)}` : "-"),
+  Dollars: ({ estimatedDollars }) => (estimatedDollars === null ? "-" : signed(estimatedDollars, formatMoney)),
+  "Peaks met": ({ forewarm: { peaksMet, peaksMissed } }) => `${peaksMet} of ${peaksMet + peaksMissed}`,
+  Idle: ({ idleHours }) => formatHours(idleHours),
+  Basis: ({ basis }) => basis,
+};
+
+export function tabulateFleetSavings(savings: readonly TargetSavings[]): TextTable {
+  const rows = savings.map((each) => ({ cells: Object.values(FLEET_COLUMNS).map((format) => format(each)) }));
+  return { header: Object.keys(FLEET_COLUMNS), rows };
 }
 
 export const FLEET_KEY =

@@ -1,21 +1,14 @@
 // What every page shares. JSX escapes all text, so only the project's own styles and scripts may pass through `raw`.
 import { raw } from "hono/html";
 import type { Child, FC } from "hono/jsx";
-import type { TextTable } from "../table.ts";
+import { type Block, isWide, type Section, type TextTable } from "../document.ts";
 import { PAGE_STYLE, UPLOT_STYLE } from "./assets.ts";
 
 /** A dot in a policy's colour. */
 export const Swatch: FC<{ policy: string }> = ({ policy }) => <i style={`background:var(--${policy})`} />;
 
-interface TableProps extends TextTable {
-  /** The policies whose rows stand out, each with the reason. */
-  marks?: Readonly<Record<string, string>>;
-  /** On a narrow screen, each figure of a row with over five gets its own label. */
-  isWide?: boolean;
-}
-
-export const HtmlTable: FC<TableProps> = ({ header, rows, marks = {}, isWide }) => (
-  <div class={isWide ? "wide" : "scroll"} tabindex={0}>
+const Table: FC<TextTable> = ({ header, rows, marks = {} }) => (
+  <div class={isWide({ header, rows }) ? "wide" : "scroll"} tabindex={0}>
     <table>
       <thead>
         <tr>
@@ -34,7 +27,7 @@ export const HtmlTable: FC<TableProps> = ({ header, rows, marks = {}, isWide }) 
               {note && <small>{note}</small>}
             </th>
             {figures.map((figure, index) => (
-              <td data-label={isWide ? header[index + 1] : undefined}>{figure}</td>
+              <td data-label={header[index + 1]}>{figure}</td>
             ))}
           </tr>
         ))}
@@ -43,18 +36,33 @@ export const HtmlTable: FC<TableProps> = ({ header, rows, marks = {}, isWide }) 
   </div>
 );
 
-/** Left out when there are no `items`. */
-export const ListSection: FC<{ id?: string; title: string; items: readonly string[] }> = ({ id, title, items }) =>
-  items.length === 0 ? null : (
-    <section id={id}>
-      <h2>{title}</h2>
+/** Sets each flag as code, which also keeps a line from breaking at its hyphens. */
+const markFlags = (text: string): Child[] =>
+  text.split(/(--[a-z][a-z-]*)/).map((part, index) => (index % 2 === 1 ? <code>{part}</code> : part));
+
+function renderBlock(block: Block): Child {
+  if (typeof block === "string") return <p>{markFlags(block)}</p>;
+  if ("heading" in block) return <h2>{markFlags(block.heading)}</h2>;
+  if ("sentences" in block) return <p class={block.style}>{markFlags(block.sentences.join(" "))}</p>;
+  if ("items" in block)
+    return (
       <ul>
-        {items.map((item) => (
-          <li>{item}</li>
+        {block.items.map((item) => (
+          <li>{markFlags(item)}</li>
         ))}
       </ul>
-    </section>
-  );
+    );
+  if ("code" in block) return <pre>{block.code}</pre>;
+  if ("figure" in block) return block.figure;
+  if (!block.fold) return <Table {...block} />;
+  return <details>{[<summary>{block.fold}</summary>, <Table {...block} />]}</details>;
+}
+
+const renderSection = ({ id, style, blocks }: Section): Child => (
+  <section id={id} class={style}>
+    {blocks.map((block) => block && renderBlock(block))}
+  </section>
+);
 
 interface Heading {
   command: string;
@@ -68,7 +76,11 @@ interface Heading {
 const NO_NETWORK = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'";
 
 /** One page that needs no network. */
-export function renderPage({ command, name, subtitle, badge }: Heading, body: Child, scripts?: Child): string {
+export function renderPage(
+  { command, name, subtitle, badge }: Heading,
+  sections: readonly Section[],
+  scripts?: Child,
+): string {
   const page = (
     <html lang="en">
       <head>
@@ -87,7 +99,7 @@ export function renderPage({ command, name, subtitle, badge }: Heading, body: Ch
             <h1>{name}</h1>
             <p>{subtitle}</p>
           </header>
-          {body}
+          {sections.filter(({ blocks }) => blocks.some(Boolean)).map(renderSection)}
         </main>
         {scripts}
       </body>

@@ -126,6 +126,8 @@ test("a loss is ranked below the gains and said in the headline, and names stay 
   expect(renderRankingText({ ...ranking, skipped: ["a", "b"].map((name) => ({ name, why: "one cause" })) })).toMatch(
     /\n {2}a, b: one cause$/,
   );
+  const contradicted = { ...ranking, targets: [{ ...targets[0], basis: "contradicted" }] };
+  expect(renderRankingText(contradicted)).not.toContain("helps");
   expect(renderRankingPage(ranking)).not.toContain("<img");
   expect(
     Papa.parse(renderRankingCsv(ranking), { header: true }).data.map((row) => [row.target, row.monthlySaving]),

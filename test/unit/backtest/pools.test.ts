@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { billPools } from "../../../src/backtest/report/pools.ts";
+import { describeGpus } from "../../../src/backtest/report/ranking-key.ts";
 
 /** Four minutes, each of which stands for an hour a month, at $10 a replica-hour. */
 function memberOf(now, after, { podsPerNode = 1, ...rest } = {}) {
@@ -35,6 +36,15 @@ test("targets of one pool pay once for a node that they share", () => {
   expect(pools).toMatchObject([{ now: { all: 24 }, after: { all: 8 } }]);
   expect(targets[0]).toMatchObject({ now: { monthlyDollars: 240 }, after: { monthlyDollars: 80 }, monthlySaving: 160 });
   expect(billPools(pair({ pool: undefined })).pools).toMatchObject([{ now: { all: 32 }, after: { all: 16 } }]);
+});
+
+test("the GPUs in use say when they rest on a guess or a contradicted simulation", () => {
+  const members = ["checked", "configured", "assumed", "contradicted"].map((basis) => {
+    const member = memberOf([1, 1, 1, 1], [1, 1, 1, 1]);
+    return { ...member, ranked: { ...member.ranked, basis } };
+  });
+  const { pools } = billPools(members);
+  expect(describeGpus(pools[0], pools).notes).toEqual([expect.stringContaining("include 2 targets whose basis")]);
 });
 
 test("the GPUs in use are those of the minutes that all targets have, and a target with no GPUs adds none", () => {

@@ -1,11 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { renderBacktestPage } from "../../../src/backtest/io/page.tsx";
+import { renderBacktestPage, renderBacktestText } from "../../../src/backtest/io/output.tsx";
 import { buildAdvice, listSteps } from "../../../src/backtest/report/advice.ts";
 import { renderBacktestJson } from "../../../src/backtest/report/json.ts";
 import { summarizeBacktest } from "../../../src/backtest/report/summary.ts";
 import { policyTable } from "../../../src/backtest/report/tables.ts";
-import { renderBacktestText } from "../../../src/backtest/report/text.ts";
 import { readAnnotations, withAnnotations } from "../../../src/target/annotations.ts";
 import { withQueueLength } from "../../../src/target/scaling.ts";
 import { formatInTime, formatShare } from "../../../src/text/format.ts";

@@ -12,7 +12,7 @@ import { runBacktest } from "../../backtest.ts";
 import type { Runner } from "../../jobs.ts";
 import { billPools, type Member, type PooledRanking, toMember } from "../../report/pools.ts";
 import { byGain, rankTarget } from "../../report/ranking.ts";
-import { renderBacktestPage } from "../page.tsx";
+import { renderBacktestPage } from "../output.tsx";
 import { canSimulate, type Flags, parseRange, readFacts } from "../settings.ts";
 import { startWorkers } from "../workers.ts";
 import type { Candidate, Fleet } from "./candidate.ts";

@@ -1,40 +1,50 @@
 import Papa from "papaparse";
-import { HtmlTable, ListSection, renderPage } from "../../../text/io/html.tsx";
+import { groupBy } from "../../../series/statistics.ts";
+import { listSection, type Section } from "../../../text/document.ts";
+import { renderPage } from "../../../text/io/html.tsx";
+import { renderText } from "../../../text/io/plain.ts";
 import { printable } from "../../../text/printable.ts";
-import { columns } from "../../../text/terminal.ts";
 import type { PooledRanking } from "../../report/pools.ts";
-import { formatCells, HEADER, listFootnotes, type Ranked, type Ranking, writeHeadline } from "../../report/ranking.ts";
-import { explainCodes, tabulateGpus } from "../../report/ranking-key.ts";
+import { listFootnotes, type Ranked, type Ranking, tabulateRanking, writeHeadline } from "../../report/ranking.ts";
+import { describeGpus, explainCodes } from "../../report/ranking-key.ts";
 import { GpuChart } from "./gpu-chart.tsx";
 
-const listNotes = ({ targets }: Ranking): string[] =>
-  targets.flatMap(({ target, notes }) => notes.map((note) => `${target}: ${note}`));
+const HOW_TO_RESERVE =
+  "Size a reservation from these: at half the on-demand price, it pays for the GPUs that are in use half of the time.";
 
 /** Each cause is said once, since a cluster may have hundreds of autoscalers that serve no model. */
 function listSkipped({ skipped }: Ranking): string[] {
-  const names = new Map<string, string[]>();
-  for (const { name, why } of skipped) names.set(why, [...(names.get(why) ?? []), name]);
-  return [...names].map(([why, some]) => `${some.join(", ")}: ${why}`);
+  return Array.from(
+    groupBy(skipped, ({ why }) => why),
+    ([why, some]) => `${some.map(({ name }) => name).join(", ")}: ${why}`,
+  );
 }
 
-export function renderRankingText(ranking: PooledRanking): string {
-  const { targets } = ranking;
-  const list = (title: string, lines: string[]): string[] =>
-    lines.length > 0 ? ["", title, ...lines.map((line) => `  ${line}`)] : [];
-  const table = columns([HEADER.map((name) => name.toUpperCase()), ...targets.map(formatCells)]);
+function writeSections(ranking: PooledRanking): Section[] {
+  const { targets, pools } = ranking;
+  const table = targets.length > 0 ? [tabulateRanking(ranking), { sentences: listFootnotes(ranking) }] : [];
+  const gpus = pools.map((use) => {
+    const { heading, notes, table } = describeGpus(use, pools);
+    return {
+      blocks: [{ heading }, { sentences: [HOW_TO_RESERVE, ...notes] }, { figure: <GpuChart use={use} /> }, table],
+    };
+  });
+  const notes = targets.flatMap(({ target, notes }) => notes.map((note) => `${target}: ${note}`));
   return [
-    writeHeadline(ranking),
-    ...(targets.length > 0 ? ["", ...table, "", ...listFootnotes(ranking)] : []),
-    ...list("What the codes mean", explainCodes(ranking)),
-    ...ranking.pools.flatMap((use) => {
-      const { title, header, rows, notes } = tabulateGpus(use, ranking.pools);
-      return list(title, [...columns([header, ...rows]), ...notes]);
-    }),
-    ...list("Notes", listNotes(ranking)),
-    ...list("Skipped", listSkipped(ranking)),
-  ]
-    .map(printable)
-    .join("\n");
+    { id: "verdict", blocks: [{ heading: writeHeadline(ranking) }, ...table] },
+    listSection("What the codes mean", explainCodes(ranking)),
+    ...gpus,
+    listSection("Notes", notes),
+    listSection("Skipped", listSkipped(ranking)),
+  ];
+}
+
+export const renderRankingText = (ranking: PooledRanking): string => renderText(writeSections(ranking));
+
+export function renderRankingPage(ranking: PooledRanking): string {
+  const { name, targets, skipped } = ranking;
+  const subtitle = `${targets.length} ranked, and ${skipped.length} skipped`;
+  return renderPage({ command: "backtest", name, subtitle, badge: "Simulation" }, writeSections(ranking));
 }
 
 /** More digits than any figure is accurate to. */
@@ -75,38 +85,4 @@ export function renderRankingCsv({ targets, skipped }: Ranking): string {
     ...skipped.map(({ name, why }) => ({ target: printable(name), skipped: printable(why) })),
   ];
   return Papa.unparse(data, { columns: [...Object.keys(CSV_FIELDS), "skipped"], escapeFormulae: true, newline: "\n" });
-}
-
-export function renderRankingPage(ranking: PooledRanking): string {
-  const { name, targets, skipped } = ranking;
-  const rows = targets.map((ranked) => ({
-    cells: formatCells(ranked),
-    link: { href: (ranked.report ?? "").split("/").map(encodeURIComponent).join("/"), title: ranked.headline },
-  }));
-  const subtitle = `${targets.length} ranked, and ${skipped.length} skipped`;
-  return renderPage({ command: "backtest", name, subtitle, badge: "Simulation" }, [
-    <section id="verdict">
-      <h2>{writeHeadline(ranking)}</h2>
-      {rows.length > 0 && [<HtmlTable header={HEADER} rows={rows} isWide />, <p>{listFootnotes(ranking).join(" ")}</p>]}
-    </section>,
-    <ListSection title="What the codes mean" items={explainCodes(ranking)} />,
-    ranking.pools.map((use) => {
-      const { title, header, rows, notes } = tabulateGpus(use, ranking.pools);
-      return (
-        <section>
-          <h2>{title}</h2>
-          <p>
-            {[
-              "Size a reservation from these: at half the on-demand price, it pays for the GPUs that are in use half of the time.",
-              ...notes,
-            ].join(" ")}
-          </p>
-          <GpuChart use={use} />
-          <HtmlTable header={header} rows={rows.map((cells) => ({ cells }))} isWide />
-        </section>
-      );
-    }),
-    <ListSection title="Notes" items={listNotes(ranking)} />,
-    <ListSection title="Skipped" items={listSkipped(ranking)} />,
-  ]);
 }

@@ -1,4 +1,4 @@
-// Runs in the report, after uPlot. backtest/io/page.tsx supplies the data.
+// Runs in the report, after uPlot. backtest/io/output.tsx supplies the data.
 const data = JSON.parse(document.getElementById("data").textContent);
 const times = data.demand.map((_, minute) => data.start + minute * data.step);
 /** Seconds of timeline for each pixel at first, so that a cold start is a few pixels wide. */
