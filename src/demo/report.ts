@@ -5,6 +5,7 @@ import { type Series, valueAt } from "../series/series.ts";
 import { type Instant, MINUTE } from "../series/time.ts";
 import type { Status } from "../status/status.ts";
 import { formatNumber, formatShare } from "../text/format.ts";
+import { columns } from "../text/terminal.ts";
 
 export interface DemoMinute {
   status: Status;
@@ -31,14 +32,14 @@ const BEFORE = 12;
 const AFTER = 36;
 const CHART_ROWS = 5;
 const MAX_DECISIONS = 6;
-/** A move of the floor by less than this share is no news. */
+/** A move of the floor by less than this share is not listed. */
 const NOTABLE = 0.25;
 
 const isNotable = (a: Status, b: Status): boolean => Math.abs(a.floor - b.floor) > NOTABLE * Math.max(a.floor, b.floor);
 
 const isDelayedFall = ({ reason }: Status): boolean => reason === "quiet-window" || reason === "work-in-flight";
 
-/** Each new reason and each notable move. What delays a fall counts only when the fall is notable. */
+/** Each new reason and each notable move. A decision that delays a fall is listed only if that fall is notable. */
 function turningPoints(statuses: readonly Status[]): Status[] {
   const told: Status[] = [];
   for (const [i, status] of statuses.entries()) {
@@ -89,19 +90,15 @@ function chartLines({ demand, throughput }: DemoResult, minutes: readonly DemoMi
 }
 
 function outcomeLines({ forewarm, alone, messages }: DemoResult): string[] {
-  const row = (label: string, hours: string, late: string): string =>
-    `${label.padEnd(14)}${hours.padStart(14)}${late.padStart(20)}`;
-  const figures = (label: string, { billedHours, lateShare }: Outcome): string =>
-    row(
-      label,
-      formatNumber(billedHours),
-      `${formatNumber(Math.round(lateShare * messages))} (${formatShare(lateShare)})`,
-    );
-  return [
-    row("The whole day", "GPU-hours", "late requests"),
-    figures("KEDA alone", alone),
-    figures("With forewarm", forewarm),
+  const row = (label: string, { billedHours, lateShare }: Outcome): string[] => [
+    label,
+    formatNumber(billedHours),
+    `${formatNumber(Math.round(lateShare * messages))} (${formatShare(lateShare)})`,
   ];
+  return columns(
+    [["The whole day", "GPU-hours", "late requests"], row("KEDA alone", alone), row("With forewarm", forewarm)],
+    true,
+  );
 }
 
 export function renderDemo(result: DemoResult): string {

@@ -1,6 +1,6 @@
 import { formatDuration } from "../series/duration.ts";
 import { gaps, type Series } from "../series/series.ts";
-import { sum } from "../series/statistics.ts";
+import { highest, sum } from "../series/statistics.ts";
 import { alignDown, type Instant, isoTime, MINUTE, type Seconds } from "../series/time.ts";
 import { InvalidInput, NeedsFlag } from "../text/input.ts";
 import { earlyBy, findOrigin, findStep, findWidths, isOffStep, JITTER } from "./grid.ts";
@@ -142,7 +142,7 @@ function join(
   { duplicates }: HistoryOptions,
 ): number | undefined {
   const own = rows.map((row) => values[row] ?? Number.NaN);
-  if (duplicates === "max") return own.reduce((a, b) => Math.max(a, b));
+  if (duplicates === "max") return highest(own);
   if (duplicates === "last") return own.at(-1);
   const moments = new Set(rows.map((row) => times[row])).size;
   // A running total needs only its reading nearest the bucket's start.

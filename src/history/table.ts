@@ -1,3 +1,4 @@
+import { groupBy } from "../series/statistics.ts";
 import type { Instant } from "../series/time.ts";
 import { NeedsFlag } from "../text/input.ts";
 import { readExports } from "./exports.ts";
@@ -122,18 +123,18 @@ function groupRows(
 ): (Column & { indexes: number[] })[] {
   const whole = [{ number: 1, names: [""], indexes: [...rows.keys()] }];
   if (labels.length === 0 || duplicates === "max" || duplicates === "last") return whole;
-  const groups = new Map<string, Column & { indexes: number[] }>();
-  const labelAt = new Map<Instant | undefined, string>();
-  let overlap = false;
-  rows.forEach((row, index) => {
-    const cells = labels.map(({ number }) => cell(row, number));
-    const label = cells.join(" ").trim();
-    if (!groups.has(label)) groups.set(label, { number: groups.size + 1, names: [label, ...cells], indexes: [] });
-    groups.get(label)?.indexes.push(index);
-    overlap ||= (labelAt.get(times[index]) ?? label) !== label;
-    labelAt.set(times[index], label);
-  });
-  return overlap ? [...groups.values()] : whole;
+  const labelCells = (index: number): string[] => labels.map(({ number }) => cell(rows[index], number));
+  const rowLabels = rows.map((_, index) => labelCells(index).join(" ").trim());
+  const labelAt = new Map(times.map((time, index) => [time, rowLabels[index]]));
+  if (times.every((time, index) => labelAt.get(time) === rowLabels[index])) return whole;
+  return Array.from(
+    groupBy([...rows.keys()], (index) => rowLabels[index] ?? ""),
+    ([label, indexes], place) => ({
+      number: place + 1,
+      names: [label, ...labelCells(indexes[0] ?? 0)],
+      indexes,
+    }),
+  );
 }
 
 function holdsValues({ number, names }: Column, rows: readonly Row[]): boolean {

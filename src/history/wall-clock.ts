@@ -1,4 +1,5 @@
 import { fromWallTime, utcOffset, wallTime } from "../series/calendar.ts";
+import { groupBy } from "../series/statistics.ts";
 import { alignDown, DAY, type Instant, MINUTE, type Seconds } from "../series/time.ts";
 import { InvalidInput } from "../text/input.ts";
 import type { Locate } from "./readings.ts";
@@ -9,13 +10,14 @@ const CLOCKS_BACK: Seconds = 30 * MINUTE;
 /** A row whose time the clocks showed twice. */
 interface Repeat {
   index: number;
+  day: number;
   earlier: Instant;
   later: Instant;
 }
 
 /** Turns the wall times at `indexes` of `times` into instants, in place. */
 export function resolveWallTimes(times: number[], indexes: readonly number[], timezone: string, locate: Locate): void {
-  const repeatsByDay = new Map<number, Repeat[]>();
+  const repeats: Repeat[] = [];
   const newestFirst = (times[0] ?? 0) > (times.at(-1) ?? 0);
   for (const index of newestFirst ? indexes.toReversed() : indexes) {
     const wall = times[index] ?? Number.NaN;
@@ -25,14 +27,11 @@ export function resolveWallTimes(times: number[], indexes: readonly number[], ti
     }
     times[index] = earlier;
     const later = wall - utcOffset(wall + DAY, timezone);
-    if (later !== earlier && wallTime(later, timezone) === wall) {
-      const repeats = repeatsByDay.get(alignDown(wall, DAY)) ?? [];
-      repeats.push({ index, earlier, later });
-      repeatsByDay.set(alignDown(wall, DAY), repeats);
-    }
+    if (later !== earlier && wallTime(later, timezone) === wall)
+      repeats.push({ index, day: alignDown(wall, DAY), earlier, later });
   }
-  for (const repeats of repeatsByDay.values()) {
-    for (const { index, later } of findSecondPass(repeats)) times[index] = later;
+  for (const rows of groupBy(repeats, ({ day }) => day).values()) {
+    for (const { index, later } of findSecondPass(rows)) times[index] = later;
   }
 }
 

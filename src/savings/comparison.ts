@@ -21,7 +21,7 @@ export interface Side extends Requests {
 export interface Comparison {
   segment: Segment;
   mode: Mode;
-  /** Those that count: within the range, and with known demand, floor and pods. */
+  /** The minutes that count: those within the range whose demand, floor and pods are known. */
   minutes: number[];
   real: Side;
   /** Each is the mean of its runs. */

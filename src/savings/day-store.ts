@@ -1,4 +1,4 @@
-// The totals of each UTC day. They outlive the record, and are not worked out again, so a month's figure stays as it was.
+// The totals of each UTC day. They are computed once and outlive the record, so a past month's figure never changes.
 
 import * as z from "zod";
 import { openItem } from "../platform/items.ts";

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { reply, time } from "../api-client/schemas.ts";
 import { MINUTE } from "../series/time.ts";
 import { configSnapshotSchema } from "./config-snapshots.ts";
-import type { Column } from "./record.ts";
+import { byColumn, COLUMN_MEANINGS } from "./record.ts";
 import { summarySchema } from "./summary.ts";
 import { tallySchema } from "./tally.ts";
 
@@ -18,23 +18,10 @@ const column = (description: string): z.ZodType<Float64Array, (number | null)[]>
       ),
   });
 
-const columns = {
-  demand: column("Arrivals a second"),
-  p50: column("The most arrivals a second that were expected within one lead time: the median"),
-  p90: column("The same: the 90th percentile"),
-  leadTime: column("Seconds"),
-  floor: column("In observe mode, the floor that would have been set"),
-  replicas: column("Pods, Ready or not"),
-  ready: column("Ready pods"),
-  backlog: column("Requests waiting"),
-  nodes: column("Nodes in use, with pods-per-node. One that targets share is split among them"),
-  poolGpus: column("The GPUs that its whole pool used, where some are reserved"),
-} satisfies Record<Column, z.ZodType>;
-
 export const recordReply = reply.extend({
   start: time.describe("Each list has one value a minute from here, and null where nothing was recorded"),
   step: z.literal(MINUTE).describe("Seconds"),
-  ...columns,
+  ...byColumn((name) => column(COLUMN_MEANINGS[name])),
   setups: z.array(configSnapshotSchema.extend({ from: time })).describe("Each holds until the next"),
 });
 

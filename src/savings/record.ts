@@ -1,30 +1,23 @@
 import { type Instant, MINUTE } from "../series/time.ts";
 import type { ConfigSnapshot } from "./config-snapshots.ts";
 
-/**
- * What is kept of each minute.
- * - `demand`: the arrivals a second that came in it.
- * - `p50` and `p90`: the most demand that its tick expected within its `leadTime`.
- * - `floor`: as its tick left it. In observe mode, the floor that would have been set. With `idleReplicas` it is
- *   that count while no replicas are desired, since the workload may then sleep.
- * - `replicas`, `ready` and `backlog`: the pods, the Ready pods and the waiting requests that its tick found.
- * - `nodes`: those that its pods were on, where a node holds several. One that targets share is split among them.
- * - `poolGpus`: the GPUs that all members of its pool used, where some are reserved.
- */
-export const COLUMNS = [
-  "demand",
-  "p50",
-  "p90",
-  "leadTime",
-  "floor",
-  "replicas",
-  "ready",
-  "backlog",
-  "nodes",
-  "poolGpus",
-] as const;
+/** What is kept of each minute. The demand is that of the whole minute, and the rest is as its tick found or left it. */
+export const COLUMN_MEANINGS = {
+  demand: "Arrivals a second",
+  p50: "The most arrivals a second that were expected within one lead time: the median",
+  p90: "The same: the 90th percentile",
+  leadTime: "Seconds",
+  // With `idleReplicas` it is that count while no replicas are desired, since the workload may then sleep.
+  floor: "In observe mode, the floor that would have been set",
+  replicas: "Pods, Ready or not",
+  ready: "Ready pods",
+  backlog: "Requests waiting",
+  nodes: "Nodes in use, with pods-per-node. One that targets share is split among them",
+  poolGpus: "The GPUs that its whole pool used, where some are reserved",
+};
 
-export type Column = (typeof COLUMNS)[number];
+export type Column = keyof typeof COLUMN_MEANINGS;
+export const COLUMNS = Object.keys(COLUMN_MEANINGS) as Column[];
 
 export function byColumn<T>(of: (column: Column) => T): Record<Column, T> {
   return Object.fromEntries(COLUMNS.map((column) => [column, of(column)])) as Record<Column, T>;

@@ -55,13 +55,13 @@ export type SavingsSummary = z.infer<typeof summarySchema>;
 /** A shorter record gives no savings, because pods take minutes to start. */
 const MIN_RECORDED_HOURS = 1;
 
-/** Chance is stated as this many standard deviations. */
+/** The stated error includes this many standard deviations of the simulations. */
 const DEVIATIONS = 2;
 
 /** More decimals than the figures are good for, and few enough to hide floating-point noise. */
 const DECIMALS = 5;
 
-/** The saving and its error, with each replica-hour weighed by `unit`. Biases add up in full, and chance partly cancels. */
+/** The saving and its error, with each replica-hour multiplied by `unit`. Biases add up, and noise adds as variances. */
 function estimate(tallies: readonly Tally[], unit: (tally: Tally) => number): { saved: number; error: number } {
   const total = (of: (tally: Tally) => number): number => sum(tallies.map((tally) => unit(tally) * of(tally)));
   const chance = DEVIATIONS * Math.sqrt(total((tally) => unit(tally) * tally.error.variance));

@@ -72,8 +72,9 @@ function idleAt({ floor, replicas, need, mode, settings }: Segment, minute: numb
 }
 
 /**
- * For each minute, the share of a target's saving that lay above its pool's reservation. The members' differences
- * are taken together, since each alone may stay within it. A member that is not in `all` is taken as it ran.
+ * For each minute, the share of a target's saving that lay above its pool's reservation. The members' savings are
+ * added up first, because together they may cross the reservation where none does alone. A member that is not in
+ * `all` is taken to save nothing.
  */
 function findBilledShares(all: readonly Comparison[]): (comparison: Comparison) => Float64Array {
   const changes = new Map<string, Map<number, number>>();

@@ -4,6 +4,7 @@ import { type LoadedTarget, loadTarget, loadTargetHistory } from "../../cli/io/t
 import { resampleRates } from "../../fleet/requests/arrivals.ts";
 import { offeredLoad } from "../../floor/load.ts";
 import { type Series, seriesEnd } from "../../series/series.ts";
+import { highest } from "../../series/statistics.ts";
 import { MINUTE, type TimeRange } from "../../series/time.ts";
 import { MAX_REPLICAS } from "../../target/annotations.ts";
 import type { DemandSource } from "../../target/metrics/source.ts";
@@ -37,7 +38,7 @@ const NO_THROUGHPUT = `the throughput of a replica is not known. Give one of:
 function throughputForPeak(history: Series, settings: Settings, replicas: number): number {
   const load = offeredLoad(history, { ...settings, throughput: undefined });
   const rates = resampleRates(load, { from: history.start, to: seriesEnd(history) }, Math.max(MINUTE, history.step));
-  const peak = rates.reduce((most, rate) => Math.max(most, rate), 0);
+  const peak = highest(rates);
   if (peak === 0) throw new UsageError("--peak-replicas needs a peak, but the history holds no demand");
   console.error(
     `The highest peak is ${formatNumber(peak)} messages a second, so one replica of ${replicas} serves ` +

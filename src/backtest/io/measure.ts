@@ -19,7 +19,7 @@ import type { BacktestOptions } from "../backtest.ts";
 import { connectTo, type LiveSource } from "./live.ts";
 import { fetchReplicas } from "./replicas.ts";
 
-export interface Measuring extends Pick<LiveSource, "source"> {
+interface Measuring extends Pick<LiveSource, "source"> {
   target: Target;
   /** With the annotations and the flags, both of which win over what is measured. */
   settings: Settings;

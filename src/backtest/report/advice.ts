@@ -134,7 +134,7 @@ export function buildAdvice(backtest: Backtest, price?: number): Advice {
 }
 
 /** A sentence, and what to write into the manifest. */
-export interface AdviceStep {
+interface AdviceStep {
   text: string;
   code: string;
 }

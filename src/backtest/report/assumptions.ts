@@ -45,8 +45,8 @@ function aboutSpeed(settings: Settings): string {
 
 const ROUTING: Record<Router, string> = {
   "shared-queue": "All replicas take from one queue.",
-  random: "Each pod has a line of its own, and a request goes to any of them.",
-  "least-request": "Each pod has a line of its own, and a request goes to the pod that has the fewest.",
+  random: "Each pod has a queue of its own, and a request goes to any of them.",
+  "least-request": "Each pod has a queue of its own, and a request goes to the pod that has the fewest.",
 };
 
 function describeNodes({ pods, linger, modelLoad }: NodePool): string {

@@ -9,7 +9,7 @@ import { BOTH, type Both, type WhatIf } from "../what-if/what-if.ts";
 import { buildAdvice } from "./advice.ts";
 import { listAssumptions } from "./assumptions.ts";
 import { formatFlags } from "./basis.ts";
-import { firmPrice, monthly, type ReportOptions } from "./month.ts";
+import { firmPrice, monthly, type ReportOptions, toDollars } from "./month.ts";
 import { boundSaving, splitAdvice } from "./saving.ts";
 import { summarizeBacktest } from "./summary.ts";
 import { listChanges, listPolicies } from "./tables.ts";
@@ -21,7 +21,7 @@ function figures(result: PolicyResult, { price }: ReportOptions): object {
   return {
     replicaHours: result.replicaHours,
     billedHours: result.billedHours,
-    cost: price === undefined ? undefined : result.billedHours * price,
+    cost: toDollars(result.billedHours, price),
     lateShare: result.lateShare,
     p95WaitSeconds: result.p95Wait,
     p99WaitSeconds: result.p99Wait,
@@ -33,7 +33,7 @@ function verdictJson(backtest: Backtest, options: ReportOptions): object {
   const summary = summarizeBacktest(backtest, options);
   const { code, action, headline, details, restsOn, terms, now, after, monthlySaving } = summary;
   const price = firmPrice(backtest, options);
-  const saved = (hours: number): object => ({ monthlyHours: hours, monthlyDollars: price && price * hours });
+  const saved = (hours: number): object => ({ monthlyHours: hours, monthlyDollars: toDollars(hours, price) });
   const [low, high] = summary.advised ? boundSaving(backtest, summary).map(saved) : [];
   const split = splitAdvice(backtest, summary).map(({ name, changes, from, to }) => ({
     ...{ name, changes, lateShare: to.lateShare },

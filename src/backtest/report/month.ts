@@ -9,7 +9,7 @@ import type { VerdictCode } from "../verdict.ts";
 
 const BILLING_MONTH: Seconds = 30 * DAY;
 
-/** What a report says that the backtest does not know. */
+/** What a report needs besides the backtest. */
 export interface ReportOptions {
   /** Whose demand it is: a file, a queue or a target. */
   name: string;
@@ -35,7 +35,7 @@ export type Action =
   | "relax-slo"
   | "correct-settings";
 
-export interface Choice {
+interface Choice {
   action: Action;
   /** The row of the table to adopt, if any is. */
   advised: PolicyName | undefined;
@@ -51,7 +51,7 @@ export function chooseAction({
   assumedTrigger,
 }: Backtest): Choice {
   const activate = lacksDemand || refusal ? "prepare" : assumedTrigger ? "observe" : "activate";
-  // That nothing beats a guess at KEDA says nothing of the real one.
+  // With an unknown trigger, the simulated KEDA is a guess. The real one may be worse, so give no all-clear.
   const none = basis === "assumed" && !assumedTrigger && unmodelled(settings).length > 0 ? "describe-trigger" : "none";
   if (basis === "contradicted") return { action: "correct-settings", advised: undefined };
   if (slo?.held) {
@@ -94,7 +94,10 @@ export function firmPrice({ basis }: Backtest, { price }: ReportOptions): number
   return isFirm(basis) ? price : undefined;
 }
 
-/** Takes an amount over the scored period to a month. */
+export const toDollars = (hours: number, price: number | undefined): number | undefined =>
+  price === undefined ? undefined : hours * price;
+
+/** Scales an amount from the scored period to a month. */
 export const monthly = ({ scored }: Backtest, amount: number): number => (amount * BILLING_MONTH) / rangeLength(scored);
 
 /** States a cost in dollars where they may be given, and otherwise in replica-hours. */
@@ -130,14 +133,13 @@ export function computeFigures(backtest: Backtest, options: ReportOptions): Figu
   const { verdict, basis } = backtest;
   const choice = chooseAction(backtest);
   const price = firmPrice(backtest, options);
-  const priced = (hours: number): number | undefined => (price === undefined ? undefined : hours * price);
   const toMonth = (policy: PolicyName): Month => {
     const { billedHours, lateShare } = getResult(backtest, policy);
     const monthlyHours = monthly(backtest, billedHours);
-    return { policy, monthlyHours, monthlyDollars: priced(monthlyHours), lateShare };
+    return { policy, monthlyHours, monthlyDollars: toDollars(monthlyHours, price), lateShare };
   };
   const [now, after] = [toMonth(verdict.baseline), toMonth(choice.advised ?? verdict.forewarm)];
-  const monthlySaving = priced(choice.advised ? now.monthlyHours - after.monthlyHours : 0);
+  const monthlySaving = toDollars(choice.advised ? now.monthlyHours - after.monthlyHours : 0, price);
   return { ...choice, code: verdict.code, basis, now, after, monthlySaving };
 }
 

@@ -1,13 +1,13 @@
 // Each target of a ranking is simulated alone. This bills those of one pool together.
 
 import { joinByMinute, shareAboveReservation } from "../../capacity/bill.ts";
-import { quantile, sum } from "../../series/statistics.ts";
+import { highest, quantile, sum } from "../../series/statistics.ts";
 import { HOUR, type Instant, MINUTE } from "../../series/time.ts";
 import type { Target } from "../../target/target.ts";
 import { formatNumber } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
 import { isFirm } from "../basis.ts";
-import { firmPrice, getResult, type Month, monthly } from "./month.ts";
+import { firmPrice, getResult, type Month, monthly, toDollars } from "./month.ts";
 import type { Ranked, Ranking } from "./ranking.ts";
 
 type When = "now" | "after";
@@ -107,16 +107,15 @@ function shareNodes(members: readonly Member[], when: When): Map<Member, Float64
   return bills;
 }
 
-/** A target's figures from the replicas that it pays for, of whose difference `shares` lie above the reservation. */
+/** A target's figures under its pool's `bills`. `shares` has, for each minute, the part of a saving that is not reserved. */
 function rebill(member: Member, bills: Record<When, Float64Array>, shares: Float64Array): Ranked {
   const { ranked, price, toMonth } = member;
   const total = (of: (minute: number) => number): number =>
     toMonth * sum(Array.from(shares, (_, minute) => of(minute)));
-  const priced = (hours: number): number | undefined => (price === undefined ? undefined : hours * price);
   const toShared = (when: When): Month => {
     const change = total((minute) => (bills[when][minute] ?? 0) - (member[when].billed[minute] ?? 0));
     const monthlyHours = ranked[when].monthlyHours + change;
-    return { ...ranked[when], monthlyHours, monthlyDollars: priced(monthlyHours) };
+    return { ...ranked[when], monthlyHours, monthlyDollars: toDollars(monthlyHours, price) };
   };
   const [now, after] = [toShared("now"), toShared("after")];
   const freed = now.monthlyHours - after.monthlyHours;
@@ -141,7 +140,7 @@ function rebill(member: Member, bills: Record<When, Float64Array>, shares: Float
     after,
     monthlyHoursSaved,
     monthlyHoursReserved,
-    monthlySaving: priced(monthlyHoursSaved),
+    monthlySaving: toDollars(monthlyHoursSaved, price),
     notes,
   };
 }
@@ -161,7 +160,7 @@ function billPool(members: readonly Member[], reserved: number): { targets: Rank
   });
 
   const present = joinByMinute(members.map(({ start, now }) => ({ start, values: now.pods.map(() => 1) })));
-  const most = [...present.values()].reduce((a, b) => Math.max(a, b), 0);
+  const most = highest([...present.values()]);
   const times = [...present.keys()].filter((time) => present.get(time) === most).sort((a, b) => a - b);
   const atTimes = (gpus: Map<Instant, number>): number[] => times.map((time) => Math.round(gpus.get(time) ?? 0));
   const minutes = { times, now: atTimes(before), after: atTimes(after) };
@@ -181,7 +180,7 @@ function billPool(members: readonly Member[], reserved: number): { targets: Rank
   };
 }
 
-/** Where no target names a pool and one pool is reserved, all targets are taken to be in it. Those with no GPUs are in none. */
+/** If no target names a pool and only one is reserved, all targets are taken to be in it. A target with no GPUs is in none. */
 export function billPools(
   all: readonly Member[],
   reserved: ReadonlyMap<string, number> = new Map(),

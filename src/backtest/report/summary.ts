@@ -15,10 +15,18 @@ import { SLOWER_BY } from "../stress.ts";
 import { isClearlyLater, NEGLIGIBLE_LATENESS, WORTHWHILE_GAIN } from "../verdict.ts";
 import { buildAdvice, formatChanges } from "./advice.ts";
 import { firmingFlag, restsOn } from "./basis.ts";
-import { computeFigures, costScale, type Figures, getResult, monthly, type ReportOptions } from "./month.ts";
+import {
+  type CostScale,
+  computeFigures,
+  costScale,
+  type Figures,
+  getResult,
+  monthly,
+  type ReportOptions,
+} from "./month.ts";
 import { boundSaving, splitAdvice } from "./saving.ts";
 
-/** Above this share of missing buckets, the verdict is partly about lines drawn across gaps. */
+/** The report warns when more than this share of the scored history is missing, and so interpolated. */
 const WORRYING_GAPS = 0.1;
 /** The report mentions a cron schedule that gets at least this share of forewarm's gain. */
 const NOTABLE_CRON_SHARE = 0.5;
@@ -41,9 +49,8 @@ function changesTo({ settings: configured, kind }: Backtest, settings: Settings)
 const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** The one figure with its range, and what becomes of late requests. */
-function outcome(backtest: Backtest, figures: Figures, options: ReportOptions): string {
+function outcome(backtest: Backtest, figures: Figures, cost: CostScale): string {
   const { now, after } = figures;
-  const cost = costScale(backtest, options);
   const amount = (hours: number): string => cost.format(Math.abs(hours) * cost.perHour);
   const saved = now.monthlyHours - after.monthlyHours;
   const [low, high] = boundSaving(backtest, figures);
@@ -92,13 +99,13 @@ function whyNotForewarm({ policies, verdict: { gain, forewarm, baseline } }: Bac
   return `${verb} a well-tuned KEDA, counting cost and lateness together`;
 }
 
-function writeHeadline(backtest: Backtest, figures: Figures, options: ReportOptions): string {
+function writeHeadline(backtest: Backtest, figures: Figures, cost: CostScale): string {
   const { settings, policies, slo, active, peakReplicas } = backtest;
   const advised = figures.advised && policies[figures.advised]?.settings;
   const changes = advised ? changesTo(backtest, advised) : "";
   const goal = slo ? sloGoal(settings, slo) : "";
   const advise = (action: string): string =>
-    `${capitalised(slo ? `to serve ${goal}, ${action}` : action)}. ${outcome(backtest, figures, options)}`;
+    `${capitalised(slo ? `to serve ${goal}, ${action}` : action)}. ${outcome(backtest, figures, cost)}`;
   const dial = advised && advised.lateCost !== settings.lateCost ? ` at late-cost ${advised.lateCost}` : "";
   const andSet = changes && `, and set ${changes}`;
   const switchOn = `${active ? "keep" : "switch"} forewarm on${dial}${andSet}`;
@@ -139,7 +146,7 @@ function writeHeadline(backtest: Backtest, figures: Figures, options: ReportOpti
   }
 }
 
-function aboutSlo({ settings }: Backtest, slo: SloResult): string[] {
+function aboutSlo({ settings }: Backtest, slo: SloResult, cost: CostScale): string[] {
   const describe = (name: SloResult["advised"]): string =>
     name === "keda" ? "KEDA alone" : `forewarm at late-cost ${slo.forewarm.settings.lateCost}`;
   const result = ({ earlier, later }: SloChoice): string =>
@@ -149,23 +156,22 @@ function aboutSlo({ settings }: Backtest, slo: SloResult): string[] {
   if (!slo.held) return [`The nearest, ${describe(slo.advised)}, ${result(advised)}, so it is not offered.`];
   const otherName = slo.advised === "keda" ? "forewarm" : "keda";
   const other = slo[otherName];
-  const hours = ({ earlier, later }: SloChoice): string => formatNumber(earlier.billedHours + later.billedHours);
+  const bill = cost.describe(cost.of({ billedHours: other.earlier.billedHours + other.later.billedHours }));
   return [
     advised.secondChoice
-      ? `It ${result(advised)}. A cheaper setting met the SLO only on the earlier days, so no days were left to check this one on.`
-      : `It was the cheapest to meet the SLO on the earlier days, and it ${result(advised)}.`,
+      ? `The advised setting ${result(advised)}. A cheaper setting met the SLO only on the earlier days, so no days were left to check this one on.`
+      : `The advised setting was the cheapest to meet the SLO on the earlier days, and it ${result(advised)}.`,
     other.held
-      ? `${describe(otherName)} meets it too, on ${hours(other)} replica-hours against ${hours(advised)}.`
+      ? `${describe(otherName)} meets it too, for ${bill} a month.`
       : `No setting tried for ${otherName === "keda" ? "KEDA alone" : "forewarm"} serves ${sloGoal(settings, slo)}.`,
   ];
 }
 
 /** The search for an SLO keeps the target's triggers, although another one may meet it for far less. */
-function aboutOtherSignal(backtest: Backtest, options: ReportOptions): string[] {
+function aboutOtherSignal(backtest: Backtest, cost: CostScale): string[] {
   const { "keda-signal": other, slo: advised } = backtest.policies;
   if (!backtest.slo || !other || other.lateShare > backtest.slo.lateShare) return [];
   if (advised && other.billedHours > advised.billedHours * (1 - WORTHWHILE_GAIN)) return [];
-  const cost = costScale(backtest, options);
   return [
     `A trigger on the requests that wait or run served ${formatInTime(other.lateShare)} in time for ${cost.describe(cost.of(other))} a month. ` +
       "To test it against the SLO, change the trigger and run this again.",
@@ -173,11 +179,10 @@ function aboutOtherSignal(backtest: Backtest, options: ReportOptions): string[] 
 }
 
 /** How many late requests the advice prevents, when it costs more. */
-function priceOfPunctuality(backtest: Backtest, { advised, now, after }: Figures, options: ReportOptions): string[] {
+function priceOfPunctuality(backtest: Backtest, { advised, now, after }: Figures, cost: CostScale): string[] {
   const requests = monthly(backtest, sum(backtest.load) * readFleet(backtest.settings).requestRate * MINUTE);
   const spared = Math.round(requests * (now.lateShare - after.lateShare));
   if (!advised || after.monthlyHours <= now.monthlyHours || spared <= 0) return [];
-  const cost = costScale(backtest, options);
   const extra = cost.describe((after.monthlyHours - now.monthlyHours) * cost.perHour);
   return [`The extra ${extra} a month keeps about ${formatNumber(spared)} requests from being late.`];
 }
@@ -190,14 +195,13 @@ function aboutStress({ policies }: Backtest, { advised }: Figures): string[] {
 }
 
 /** What can be had with no floors: from the advice's own changes, and from the settings that suit KEDA alone best. */
-function aboutFloors(backtest: Backtest, figures: Figures, options: ReportOptions): string[] {
+function aboutFloors(backtest: Backtest, figures: Figures, cost: CostScale): string[] {
   const { verdict, policies, load, settings } = backtest;
   const score = scoreFor(load, settings);
   const [tuning = 0, floors = 0] = splitAdvice(backtest, figures).map(({ from, to }) => score(from) - score(to));
   const addsLittle = floors < tuning || verdict.code === "tune-keda";
   const alone = policies["keda-tuned"];
   const changes = verdict.baseline === "keda" && changesTo(backtest, alone.settings);
-  const cost = costScale(backtest, options);
   const bill = cost.describe(cost.of(alone));
   return [
     ...(addsLittle ? ["Floors add little to what tuning KEDA alone would gain."] : []),
@@ -207,11 +211,11 @@ function aboutFloors(backtest: Backtest, figures: Figures, options: ReportOption
   ];
 }
 
-function aboutOthers(backtest: Backtest, figures: Figures, options: ReportOptions): string[] {
+function aboutOthers(backtest: Backtest, figures: Figures, cost: CostScale): string[] {
   switch (figures.action) {
     case "activate":
     case "prepare":
-      return aboutFloors(backtest, figures, options);
+      return aboutFloors(backtest, figures, cost);
     case "tune":
       return [`None of this needs forewarm, which ${whyNotForewarm(backtest)}.`];
     case "change-signal":
@@ -248,7 +252,7 @@ export function isDearerThanStatic({ basis, policies }: Backtest): boolean {
 function listWarnings(backtest: Backtest, { action }: Figures): string[] {
   const { verdict, training, gapShare, peakReplicas, settings, lacksDemand, refusal } = backtest;
   const { changes } = buildAdvice(backtest);
-  const blunted = changes.find(({ field, from, to }) => to > from && /\.metadata\.|\.target$/.test(field));
+  const raisedThreshold = changes.find(({ field, from, to }) => to > from && /\.metadata\.|\.target$/.test(field));
   const { maxReplicas } = settings.scaling;
   const cron = verdict.cronShareOfGain;
   const cronGets = cron < 1 ? `gets ${formatShare(cron)} of forewarm's gain` : "does about as well as forewarm";
@@ -263,7 +267,8 @@ function listWarnings(backtest: Backtest, { action }: Figures): string[] {
       `The peak needs ${peakReplicas} replicas, but maxReplicaCount is ${maxReplicas}.`,
     isDearerThanStatic(backtest) &&
       "KEDA as configured comes out dearer than a static fleet for the peak. Check that with --replicas before you quote a saving.",
-    blunted !== undefined && `A higher ${blunted.setting} makes KEDA slower to meet a peak that nobody forecast.`,
+    raisedThreshold !== undefined &&
+      `A higher ${raisedThreshold.setting} makes KEDA slower to meet a peak that nobody forecast.`,
     changes.includes(SCALE_IN) &&
       "scale-in needs the operator to let forewarm patch pods. It gains less where a node autoscaler already repacks these pods.",
     rangeLength(training) < WEEK && "forewarm had under a week to learn from. A longer history gives a firmer answer.",
@@ -285,16 +290,17 @@ function defineTerms({ settings, scored }: Backtest): string {
 export function summarizeBacktest(backtest: Backtest, options: ReportOptions): BacktestSummary {
   const figures = computeFigures(backtest, options);
   const { slo, basis } = backtest;
-  const support = slo ? aboutSlo(backtest, slo) : aboutOthers(backtest, figures, options);
+  const cost = costScale(backtest, options);
+  const support = slo ? aboutSlo(backtest, slo, cost) : aboutOthers(backtest, figures, cost);
   return {
     ...figures,
-    headline: writeHeadline(backtest, figures, options),
+    headline: writeHeadline(backtest, figures, cost),
     details: [
       ...aboutLateness(backtest, figures),
-      ...priceOfPunctuality(backtest, figures, options),
+      ...priceOfPunctuality(backtest, figures, cost),
       ...aboutStress(backtest, figures),
       ...(basis === "contradicted" ? [] : support),
-      ...aboutOtherSignal(backtest, options),
+      ...aboutOtherSignal(backtest, cost),
       ...aboutMonth(backtest),
       ...listWarnings(backtest, figures),
     ],

@@ -9,7 +9,7 @@ import { SLOWDOWN, SURGE } from "../what-if/fault-scenarios.ts";
 import type { FaultName } from "../what-if/names.ts";
 import { BOTH, type Side, type WhatIf } from "../what-if/what-if.ts";
 import { unmodelledTriggers } from "./basis.ts";
-import { costScale, firmPrice, monthly, type ReportOptions } from "./month.ts";
+import { costScale, firmPrice, monthly, type ReportOptions, toDollars } from "./month.ts";
 import { labelPolicy } from "./tables.ts";
 
 const WRONG: Record<FaultName, string> = {
@@ -21,7 +21,7 @@ const WRONG: Record<FaultName, string> = {
   "forewarm-down": "forewarm makes no decision",
 };
 
-export interface WhatIfText {
+interface WhatIfText {
   /** What was changed. */
   premise: string;
   table: TextTable;
@@ -80,9 +80,7 @@ export function cacheSaving(
   options: ReportOptions,
 ): number | undefined {
   const price = modelLoad?.assumed === false ? firmPrice(backtest, options) : undefined;
-  return price === undefined
-    ? undefined
-    : price * monthly(backtest, usual[policy].billedHours - results[policy].billedHours);
+  return toDollars(monthly(backtest, usual[policy].billedHours - results[policy].billedHours), price);
 }
 
 function describeCache(backtest: Backtest, whatIf: WhatIf, options: ReportOptions): WhatIfText {

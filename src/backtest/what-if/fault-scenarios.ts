@@ -22,7 +22,7 @@ const QUIET = 0.1;
 const FAILURES = 3;
 const LONG_WINDOW: Seconds = HOUR;
 
-export interface ScenarioContext extends BusiestDay {
+interface ScenarioContext extends BusiestDay {
   history: Series;
   settings: Settings;
   /** What the day's peak needs. */
@@ -39,7 +39,7 @@ export interface Mitigation {
 }
 
 /** One thing that is wrong, and what might help. */
-export interface FaultScenario {
+interface FaultScenario {
   during: TimeRange;
   /** What really arrives, and what forewarm can see of it. Both are the history, unless given. */
   arrives?: Series;

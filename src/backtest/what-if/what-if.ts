@@ -28,9 +28,9 @@ const CALM_MINUTES = 10;
 const HARDLY_MORE = 0.05;
 /** Any change shifts an HPA's oscillation, which alone moves a day's late requests by up to this share. */
 const BY_CHANCE = 0.25;
-/** What is left of a model's load once its weights are on the node. */
+/** With its weights on the node, a model loads in this share of the time. */
 const CACHED_SHARE = 0.25;
-/** The share of a cold start that the load is taken to be, where it is not known. */
+/** With no `model-load`, loading the model is taken to be this share of a cold start. */
 const ASSUMED_LOAD_SHARE = 0.5;
 
 /** KEDA alone and with forewarm, both as configured. */
@@ -59,7 +59,7 @@ export interface WhatIf {
   modelLoad?: { before: Seconds; after: Seconds; assumed: boolean };
 }
 
-export interface WhatIfContext extends Context {
+interface WhatIfContext extends Context {
   /** Over the whole scored period. */
   usual: Both<PolicyResult>;
 }
@@ -105,6 +105,8 @@ export function measureRecovery(
   return last + CALM_MINUTES < late.length ? (last + 1 - first) * MINUTE : Number.POSITIVE_INFINITY;
 }
 
+const isClearlyLower = (value: number, than: number): boolean => value < than * (1 - WORTHWHILE_GAIN);
+
 async function simulateFault(name: FaultName, context: WhatIfContext): Promise<WhatIf> {
   const { run, period, settings } = context;
   const { history } = period;
@@ -141,8 +143,9 @@ async function simulateFault(name: FaultName, context: WhatIfContext): Promise<W
   const score = scoreFor(load, settings);
   // If the fault did no harm, a setting that pays would pay on any day, so it does not count as a mitigation.
   const helps = ({ results: after }: Tried, policy: Side): boolean =>
-    score(after[policy]) < score(results[policy]) * (1 - WORTHWHILE_GAIN) &&
-    (fault.isWaste === true || (recovery[policy] > 0 && after[policy].lateShare < results[policy].lateShare));
+    isClearlyLower(score(after[policy]), score(results[policy])) &&
+    (fault.isWaste === true ||
+      (recovery[policy] > 0 && isClearlyLower(after[policy].lateShare, results[policy].lateShare)));
   // A mitigation is judged with forewarm, unless it helps only KEDA alone.
   const [mitigation] = BOTH.toReversed().flatMap((policy) => {
     const helping = tried.filter((each) => helps(each, policy));

@@ -112,13 +112,13 @@ describe("a what-if", () => {
   const preWarm = new Int32Array(7 * 60).fill(13, 174, 240);
   const batching = settingsOf({ throughput: 1, serviceTime: 20, base: 1 }, { queueLength: 16, maxReplicas: 14 });
 
-  async function whatIf(name, settings = batching, floors = preWarm) {
+  async function whatIf(name, settings = batching, floors = preWarm, run = runHere) {
     const [keda, forewarm] = await runHere("simulate", {
       ...period,
       policies: [kedaAlone(settings), { settings, floors }],
     });
     return simulateWhatIf(name, {
-      run: runHere,
+      run,
       period,
       settings,
       load: loadInReplicas(period, settings),
@@ -143,6 +143,17 @@ describe("a what-if", () => {
     expect(results.forewarm.lateShare).toBeGreaterThan(0.5);
     expect(recovery.forewarm).toBeGreaterThan(HOUR);
     expect(mitigation.setting).toBe("minReplicaCount: 11");
+  });
+
+  test.each([
+    [0.99, undefined],
+    [0.9, "minReplicaCount: 6"],
+  ])("a cheaper setting that leaves %f of the late requests is offered as %s", async (left, setting) => {
+    const run = async (job, { policies: [{ settings, floors }], ...rest }) => {
+      const [result] = await runHere(job, { ...rest, policies: [{ settings: batching, floors }] });
+      return [settings.base > 1 ? { ...result, billedHours: 0, lateShare: left * result.lateShare } : result];
+    };
+    expect((await whatIf("no-nodes", batching, preWarm, run)).mitigation?.setting).toBe(setting);
   });
 
   test("slow starts make a pre-warm late", async () => {

@@ -6,6 +6,7 @@ import { readTargetWithWorkload } from "../../../cli/io/target.ts";
 import { parseHistory } from "../../../history/history.ts";
 import { MAX_BYTES } from "../../../history/limits.ts";
 import type { HistoryOptions } from "../../../history/readings.ts";
+import { groupBy } from "../../../series/statistics.ts";
 import { buildInventory, listObjects } from "../../../target/inventory.ts";
 import { type Manifest, readManifests } from "../../../target/io/manifests.ts";
 import type { TargetObject } from "../../../target/kinds/kind.ts";
@@ -132,10 +133,10 @@ export async function fleetInFolder(folder: string, command: Command): Promise<F
   }
 
   const originals = new Set(withoutCopies(everywhere.map(({ object }) => object)));
-  const byId = new Map<string, Found[]>();
-  for (const each of everywhere.filter(({ object }) => originals.has(object))) {
-    byId.set(identifyTarget(each.object), [...(byId.get(identifyTarget(each.object)) ?? []), each]);
-  }
+  const byId = groupBy(
+    everywhere.filter(({ object }) => originals.has(object)),
+    ({ object }) => identifyTarget(object),
+  );
   const all = [...byId.values()].flatMap((twins) => twins.slice(0, 1));
   const unused = new Set(files.filter((file) => HISTORY.test(file)));
   const data = [...unused];
