@@ -1,5 +1,5 @@
 import { awsPublisher } from "../../src/controller/io/aws/publisher.ts";
-import { operatorVariables, readEnvironment } from "../../src/controller/io/environment.ts";
+import { readOperatorConfig } from "../../src/controller/io/environment.ts";
 import { kubernetesEvents } from "../../src/controller/io/kubernetes-events.ts";
 import { joinPublishers } from "../../src/controller/io/publishers.ts";
 import type { OperatorConfig, Ports } from "../../src/controller/ports.ts";
@@ -11,20 +11,11 @@ import { cluster, kubernetes } from "./cluster.ts";
 import { log } from "./logger.ts";
 import { stack } from "./stack.ts";
 
-const {
-  FOREWARM_POOLS: pools,
-  FOREWARM_RESERVED: reserved,
-  FOREWARM_PRIORITIES: priorities,
-  FOREWARM_SHARES: shares,
-  FOREWARM_GRANTS: grants,
-  FOREWARM_TIMEZONE: timezone,
-  FOREWARM_METRIC_DELAY: metricDelay,
-} = readEnvironment(operatorVariables);
 const prometheus = parsePrometheusServers(process.env[PROMETHEUS_VARIABLE]);
 
 const events = kubernetesEvents(kubernetes, { cluster, clock: systemClock, log }, stack.name);
 
-export const config: OperatorConfig = { pools, reserved, priorities, shares, grants, metricDelay, timezone };
+export const config: OperatorConfig = readOperatorConfig();
 
 /** What fit and reconcile share. */
 export const ports: Omit<Ports, "fits"> = {

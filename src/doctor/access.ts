@@ -51,7 +51,7 @@ export function permissionsFor(
 
 /** The Kubernetes group of the Lambdas, which infra/rbac.yaml and admission-policy.yaml name. */
 export const SERVICE_GROUP = "forewarm";
-/** The chart's ServiceAccount, as the manual installs it. What either may do counts as allowed. */
+/** The chart's ServiceAccount, as the manual installs it. A permission counts if either it or the group has it. */
 export const CHART_USER = "system:serviceaccount:forewarm:forewarm";
 
 const SERVICE = `the group ${SERVICE_GROUP} nor the chart's ServiceAccount`;
@@ -59,7 +59,7 @@ const GRANT = "Apply infra/rbac.yaml, or check the chart's values kinds and name
 
 /** What one identity may not do in one namespace. */
 export interface AccessReview {
-  /** Only an administrator may ask about the service. Anyone else learns about their own credentials. */
+  /** Only an administrator may ask what the service may do. For anyone else, their own credentials are reviewed. */
   who: "service" | "caller";
   namespace: string;
   denied: Permission[];

@@ -51,7 +51,7 @@ const argo: Finder = (object, pointer, inventory) => {
   const isMarked =
     isManagedBy(object, "argocd") ||
     Object.keys({ ...labels, ...annotations }).some((key) => key.startsWith("argocd."));
-  // A file has no marks until it is applied, so there an Application beside it is taken for its owner.
+  // Argo CD marks an object only when it applies it. So in files, an Application for its namespace counts as its owner.
   if (!isMarked && (applications.length === 0 || inventory.listed)) return undefined;
   return {
     conflict: "Argo CD reports it as OutOfSync, and puts it back at each sync",

@@ -1,5 +1,5 @@
 import type { Seconds } from "../series/time.ts";
-import { type Annotations, InvalidTarget } from "../target/annotations.ts";
+import { type Annotations, InvalidTarget, PREFIX } from "../target/annotations.ts";
 import {
   getField,
   getList,
@@ -13,17 +13,19 @@ import { findKind, KINDS } from "../target/kinds/registry.ts";
 import { parseQuery } from "../target/promql/parse.ts";
 import { metricsIn } from "../target/promql/shape.ts";
 import { readUnchecked, withoutCopies } from "../target/read-target.ts";
+import type { Target } from "../target/target.ts";
 import { isFloorTrigger } from "../target/triggers/floor-trigger.ts";
-import { readTriggers } from "../target/triggers/triggers.ts";
-import { countGpus, type Workload, workloadSchema } from "../target/workload.ts";
+import { nameMetric, readTriggers } from "../target/triggers/triggers.ts";
+import { type Workload, workloadSchema } from "../target/workload.ts";
 import { ACTUATOR_CHECKS } from "./checks/actuator.ts";
-import { ANNOTATION_CHECKS, checkAnnotations, whyRefused } from "./checks/annotations.ts";
+import { ANNOTATION_CHECKS, checkAnnotations } from "./checks/annotations.ts";
 import { CONFLICT_CHECKS } from "./checks/conflicts.ts";
 import { CRON_CHECKS } from "./checks/cron.ts";
 import { DEMAND_CHECKS } from "./checks/demand.ts";
 import { checkFields } from "./checks/fields.ts";
 import { FORMULA_CHECKS } from "./checks/formula.ts";
 import { GITOPS_CHECKS } from "./checks/gitops.ts";
+import { KSERVE_CHECKS } from "./checks/kserve.ts";
 import { LIMIT_CHECKS } from "./checks/limits.ts";
 import { POD_CHECKS } from "./checks/pods.ts";
 import { QUERY_CHECKS } from "./checks/queries.ts";
@@ -32,8 +34,8 @@ import { SIGNAL_CHECKS } from "./checks/signals.ts";
 import { THRESHOLD_CHECKS } from "./checks/thresholds.ts";
 import { TIMING_CHECKS } from "./checks/timing.ts";
 import { TRIGGER_CHECKS } from "./checks/triggers.ts";
-import { type Finding, type Problem, toFindings } from "./finding.ts";
-import { isPlaceholder, MODIFIERS, type Subject, type WrittenTrigger } from "./subject.ts";
+import { atAnnotation, type Finding, type Problem, toFindings } from "./finding.ts";
+import { type Field, isPlaceholder, MODIFIERS, type Subject, type WrittenTrigger } from "./subject.ts";
 
 const CHECKS = [
   ANNOTATION_CHECKS,
@@ -48,6 +50,7 @@ const CHECKS = [
   LIMIT_CHECKS,
   REFERENCE_CHECKS,
   CONFLICT_CHECKS,
+  KSERVE_CHECKS,
   GITOPS_CHECKS,
   ACTUATOR_CHECKS,
   DEMAND_CHECKS,
@@ -56,7 +59,7 @@ const CHECKS = [
 /** Longer than any real formula. Only this much of one is examined. */
 const MAX_FORMULA_LENGTH = 2000;
 
-/** The findings that say that the value of their field is wrong. */
+/** The findings that are dropped when their field holds a placeholder. */
 const JUDGES_VALUE = /^(invalid-(?!query)|unknown-trigger|missing-(workload|authentication)|demand-matches-nothing)/;
 
 /** The autoscalers of every kind, except those that KEDA or KServe made for another one. */
@@ -73,7 +76,7 @@ export function diagnose(object: KubernetesObject, inventory: Inventory, measure
     !inventory.listed && JUDGES_VALUE.test(code) && isPlaceholder(getField(object.source, ...at));
   let gpus = 0;
   try {
-    const subject = readSubject(object, inventory, measuredColdStart);
+    const subject = readSubject(object, inventory, measuredColdStart, (problem) => problems.push(problem));
     gpus = subject.gpus * subject.settings.scaling.maxReplicas;
     problems.push(...CHECKS.flatMap((check) => check(subject)));
   } catch (error) {
@@ -103,7 +106,7 @@ export function findScaledWorkload(object: KubernetesObject, inventory: Inventor
   }
 }
 
-/** The formula is left out, because under one that is not understood every trigger would be `unknown`. */
+/** Reads each trigger as it is written. The target's own are changed by a formula and by a ScaledJob's strategy. */
 function readWrittenTriggers(object: KubernetesObject, kind: Kind, { signals }: Annotations): WrittenTrigger[] {
   const list = (kind.metricsField ?? "spec.triggers").split(".");
   // What KServe scales on when no metric is written depends on a mode that the cluster may set.
@@ -115,19 +118,38 @@ function readWrittenTriggers(object: KubernetesObject, kind: Kind, { signals }: 
     const read = isFloorTrigger(spec) ? undefined : unread.shift();
     const title = `${noun} ${spec.name ? JSON.stringify(spec.name.slice(0, 100)) : index + 1} (${read?.type})`;
     const expr = spec.type === "prometheus" ? parseQuery(spec.metadata.query ?? "").expr : undefined;
-    const metrics = expr ? metricsIn(expr) : spec.adapted ? [spec.adapted.name] : [];
+    const metrics = expr ? metricsIn(expr) : [nameMetric(spec) ?? []].flat();
     return read ? { ...spec, read, expr, metrics, title, at: [...list, index] } : [];
   });
 }
 
-/** A bad annotation has its own finding, and is left out here so that it hides no other finding. */
-function readSubject(object: KubernetesObject, inventory: Inventory, measuredColdStart: Seconds | undefined): Subject {
-  const valid = Object.entries(object.metadata.annotations).filter(([name]) => whyRefused(object, name) === undefined);
-  const metadata = { ...object.metadata, annotations: Object.fromEntries(valid) };
+type Report = (problem: Problem) => void;
+
+/** Reports each annotation that the service refuses, and reads on without it, so that it hides no other finding. */
+function readValidTarget(object: KubernetesObject, workload: Workload | undefined, report: Report): Target {
+  try {
+    return readUnchecked(object, workload);
+  } catch (error) {
+    if (!(error instanceof InvalidTarget)) throw error;
+    const name = PREFIX + error.fault.annotation;
+    const { [name]: refused, ...annotations } = object.metadata.annotations;
+    if (refused === undefined) throw error;
+    const message = `${error.message}. Until it is corrected, forewarm does not pre-warm this workload.`;
+    report({ code: "invalid-annotation", message, fix: `Correct or remove ${name}.`, at: atAnnotation(name) });
+    return readValidTarget({ ...object, metadata: { ...object.metadata, annotations } }, workload, report);
+  }
+}
+
+function readSubject(
+  object: KubernetesObject,
+  inventory: Inventory,
+  measuredColdStart: Seconds | undefined,
+  report: Report,
+): Subject {
   const kind = findKind(object);
   const workload = findScaledWorkload(object, inventory);
-  const target = readUnchecked({ ...object, metadata }, workload);
-  const limit = (bound: string): Subject["limits"]["min"] => {
+  const target = readValidTarget(object, workload, report);
+  const limit = (bound: string): Field => {
     const path = kind.minimum.path.map((step) => step.replace("min", bound));
     return { name: path.join("."), at: ["spec", ...path] };
   };
@@ -143,7 +165,7 @@ function readSubject(object: KubernetesObject, inventory: Inventory, measuredCol
     scales: target.workload,
     scaled: objectNamed(inventory, target.workload, target.namespace),
     workload,
-    gpus: workload ? countGpus(workload) : 0,
+    gpus: target.gpus ?? 0,
     measuredColdStart,
     inventory,
   };

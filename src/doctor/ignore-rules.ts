@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { KubernetesObject } from "../target/inventory.ts";
+import { getField, type KubernetesObject } from "../target/inventory.ts";
 
 export const readApiGroup = ({ apiVersion }: KubernetesObject): string => apiVersion.split("/").at(-2) ?? "";
 
@@ -14,11 +14,9 @@ export const argoRules = z
 const fluxTarget = z.object({ ...scope, version: text, labelSelector: text, annotationSelector: text });
 export const fluxRules = z.array(z.object({ paths: strings, target: fluxTarget.prefault({}) })).default([]);
 
-const namespaced = z.object({ metadata: z.object({ namespace: z.string() }) });
-
-/** Undefined for a manifest that leaves it to the tool, which may be told any. */
+/** Undefined when the manifest has no namespace, so that the tool may apply it to any. */
 function readWrittenNamespace({ source }: KubernetesObject): string | undefined {
-  return namespaced.safeParse(source).data?.metadata.namespace;
+  return z.string().safeParse(getField(source, "metadata", "namespace")).data;
 }
 
 /** Whether `value` is these pieces in order, with anything between them. */

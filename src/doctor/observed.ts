@@ -48,7 +48,6 @@ export function slowestPhase(starts: readonly ColdStart[]): Problem[] {
   return [
     {
       code: "cold-start-phase",
-      severity: "info",
       message:
         `A cold start takes ${formatDuration(total)} (${pods}), and its longest phase is ${slowest.name}, at ` +
         `${formatDuration(slowest.time)}. Demand that was not forecast waits for all of it.`,
@@ -64,7 +63,7 @@ export function shortHistory(history: Series, retention?: string): Problem[] {
     { code: "short-history", severity, message, fix },
   ];
   if (known >= WEEKLY_PATTERN) return [];
-  if (retention) return problem("warning", `${retention}.`, "Waiting does not mend a short retention.");
+  if (retention) return problem("warning", `${retention}.`, "Raise the retention. Waiting does not help.");
   if (known === 0) {
     return problem(
       "warning",

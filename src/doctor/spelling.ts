@@ -1,4 +1,4 @@
-import { closest, distance } from "fastest-levenshtein";
+import { distance } from "fastest-levenshtein";
 
 /** Kubernetes' longest name. Longer text is cut, because comparing it is slow. */
 const MAX_NAME_LENGTH = 317;
@@ -8,10 +8,6 @@ const MAX_TYPO_EDITS = 2;
 const MIN_STEM = 6;
 
 const plain = (name: string): string => name.slice(0, MAX_NAME_LENGTH).toLowerCase();
-
-export function nearest(name: string, known: readonly string[]): string {
-  return closest(plain(name), known);
-}
 
 function closestWhere(
   name: string,

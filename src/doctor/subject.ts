@@ -1,5 +1,4 @@
 import type { Seconds } from "../series/time.ts";
-import { InvalidTarget } from "../target/annotations.ts";
 import type { Inventory, KubernetesObject } from "../target/inventory.ts";
 import type { Kind } from "../target/kinds/kind.ts";
 import { restingMinimum } from "../target/minimum.ts";
@@ -15,7 +14,7 @@ export interface WrittenTrigger extends TriggerSpec {
   at: Path;
   /** Undefined for a trigger with no PromQL, and for a query that does not parse. */
   expr: Expr | undefined;
-  /** The names of the metrics that its query or its adapter reads. */
+  /** The names of the metrics that it reads from Prometheus, an adapter or a monitoring service. */
   metrics: string[];
   /** As in `trigger 2 (prometheus)`. */
   title: string;
@@ -23,12 +22,14 @@ export interface WrittenTrigger extends TriggerSpec {
   read: Trigger;
 }
 
+export type Field = { name: string; at: Path };
+
 /** An autoscaler under examination: the `Target` that its valid annotations give, and the objects around it. */
 export interface Subject extends Omit<Target, "workload"> {
   object: KubernetesObject;
   kind: Kind;
   /** The fields of the replica limits, such as `minReplicaCount` and `maxReplicaCount`. */
-  limits: Record<"min" | "max", { name: string; at: Path }>;
+  limits: Record<"min" | "max", Field>;
   /** Without the one that carries forewarm's own floor. */
   triggers: readonly WrittenTrigger[];
   /** The text of KEDA's `scalingModifiers.formula`. Empty when there is none. */
@@ -73,7 +74,7 @@ export function scalesToZero(subject: Subject): boolean {
   return (subject.settings.scaling.idleReplicas ?? restingMinimum(subject)) === 0;
 }
 
-/** A setting that suits a web server is only a warning for a workload that has GPUs or is opted in. */
+/** For a setting that suits a web server: a warning if the workload has GPUs or is opted in, and otherwise info. */
 export function severityBySize({ annotations, gpus }: Subject): Severity {
   return annotations.mode !== undefined || gpus > 0 ? "warning" : "info";
 }
@@ -87,14 +88,3 @@ const PLACEHOLDER = /\$[{(](?!__)[a-zA-Z_]|\$[A-Z][A-Z\d_]+\b|\{\{|<[a-zA-Z][\w:
 
 /** Flux, envsubst or a template fills these in later, so the text says nothing yet. */
 export const isPlaceholder = (text: unknown): boolean => typeof text === "string" && PLACEHOLDER.test(text);
-
-/** The message of the `InvalidTarget` that `read` throws, if it throws one. */
-export function whyInvalid(read: () => unknown): string | undefined {
-  try {
-    read();
-    return undefined;
-  } catch (error) {
-    if (error instanceof InvalidTarget) return error.message;
-    throw error;
-  }
-}

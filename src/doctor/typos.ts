@@ -4,8 +4,8 @@ import { listMetrics, listNames, normalizeName, PRESETS, type Preset } from "../
 import type { CloudWatchMetric } from "../target/metrics/source.ts";
 import type { Expr } from "../target/promql/parse.ts";
 import { selectorsIn } from "../target/promql/shape.ts";
+import { words } from "../target/triggers/scalers.ts";
 import type { Workload } from "../target/workload.ts";
-import { words } from "./keda/scalers.ts";
 import { meant } from "./spelling.ts";
 
 export interface Typo {
@@ -50,7 +50,7 @@ export function findLabelTypos(preset: Preset | undefined, labels: readonly stri
   const own = preset?.pod?.modelLabel;
   return labels.flatMap((label) => {
     if (!own || NEAR_BUT_REAL.test(label)) return [];
-    // Another server's model label is wrong only without this one's, since relabelling may add it.
+    // Relabelling may add another server's model label, so that is reported only when this server's own is absent.
     const isOtherServers = MODEL_LABELS.includes(label) && !labels.includes(own);
     return reportTypo("label", label, isOtherServers ? own : meant(label, [own, ...USUAL_LABELS]));
   });

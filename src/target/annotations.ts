@@ -12,6 +12,7 @@ import { splitId } from "./target-id.ts";
 import { SIGNALS, type Signal } from "./triggers/trigger.ts";
 import {
   durationBetween,
+  mapOf,
   numberBetween,
   oneOf,
   unlessRefused,
@@ -73,17 +74,7 @@ const coldStart: ValueReader<ColdStartRange> = {
 };
 
 const signals: ValueReader<ReadonlyMap<string, Signal>> = {
-  read: (text) => {
-    const pairs = text.split(",").filter((pair) => pair.trim() !== "");
-    const named = new Map<string, Signal>();
-    for (const pair of pairs) {
-      const [label, name, ...rest] = pair.split("=").map((part) => part.trim());
-      const signal = SIGNALS.find((each) => each === name);
-      if (!label || !signal || rest.length > 0 || label.length > 100 || named.has(label)) return undefined;
-      named.set(label, signal);
-    }
-    return named;
-  },
+  read: mapOf((label) => label !== "" && label.length <= 100, oneOf(SIGNALS, "waiting").read),
   expects: `pairs of a trigger's name or index and one of ${SIGNALS.join(", ")}`,
   example: "0=waiting",
 };
@@ -162,7 +153,7 @@ export function invalidAnnotation(
   });
 }
 
-/** One annotation, even of an object that is set aside. Undefined when it is absent or not valid. */
+/** One annotation, even of an invalid object. Undefined when it is absent or not valid. */
 export function readAnnotation<Name extends AnnotationName>(
   { metadata }: { metadata: { annotations?: Record<string, string> | undefined } },
   name: Name,
@@ -191,39 +182,17 @@ function coldStartsIn(range: ColdStartRange): Pick<Settings, "coldStart" | "cold
   };
 }
 
-/** The annotations whose value is that of a setting. */
-const SETTING_NAMES = {
-  actuator: "actuator",
-  throughput: "throughput",
-  "service-time": "serviceTime",
-  "max-batch": "maxBatch",
-  "token-time": "tokenTime",
-  "first-token-time": "firstTokenTime",
-  routing: "routing",
-  "request-size": "requestSize",
-  "model-load": "modelLoad",
-  "pods-per-node": "podsPerNode",
-  "node-linger": "nodeLinger",
-  "scale-in": "scaleIn",
-  "warm-up": "warmUp",
-  "late-cost": "lateCost",
-  "max-wait": "maxWait",
-  "max-token-time": "maxTokenTime",
-  timeout: "timeout",
-  "idle-budget": "idleBudget",
-  "quiet-window": "quietWindow",
-  "base-replicas": "base",
-  "max-floor": "maxFloor",
-  buffer: "buffer",
-  timezone: "timezone",
-  holidays: "holidays",
-} as const satisfies Partial<Record<AnnotationName, keyof Settings>>;
+/** These are no setting, or need converting. Any other sets the setting of its name, as `max-wait` sets `maxWait`. */
+const NOT_COPIED = ["mode", "signals", "price", "pool", "spill-to", "priority", "cold-start", "busy-cpu"];
+
+const nameSetting = (name: string): string =>
+  name === "base-replicas" ? "base" : name.replace(/-(.)/g, (_, letter) => letter.toUpperCase());
 
 /** `settings`, with every annotation that is set laid over it. */
 export function withAnnotations(annotations: Annotations, settings: Settings = DEFAULT_SETTINGS): Settings {
-  const annotated = Object.entries(SETTING_NAMES)
-    .map(([name, setting]) => [setting, annotations[name as AnnotationName]])
-    .filter(([, value]) => value !== undefined);
+  const annotated = (Object.keys(ANNOTATIONS) as AnnotationName[])
+    .filter((name) => annotations[name] !== undefined && !NOT_COPIED.includes(name))
+    .map((name) => [nameSetting(name), annotations[name]]);
   return {
     ...settings,
     ...Object.fromEntries(annotated),

@@ -2,7 +2,8 @@ import * as z from "zod";
 import { splitParts } from "./kinds/parts.ts";
 import { KINDS } from "./kinds/registry.ts";
 
-const texts = z
+/** A mapping whose values are read as text, since YAML lets people leave the quotes off. */
+export const texts = z
   .record(z.string(), z.coerce.string())
   .nullish()
   .transform((record) => record ?? {});
@@ -46,11 +47,10 @@ export interface Inventory {
   indexes: Map<Index, Map<string, KubernetesObject[]>>;
 }
 
-/** The keys that an object is found under. It is told by its identity, so it must be a constant. */
+/** The keys that an object is found under. Its result is cached under the function itself, so it must be a constant. */
 export type Index = (object: KubernetesObject) => readonly unknown[];
 
 export const BY_NAME: Index = ({ metadata }) => [metadata.name];
-const WHOLE_KIND: Index = () => [""];
 
 export function buildInventory(sources: readonly unknown[], listed?: readonly string[]): Inventory {
   const byKind = new Map<string, KubernetesObject[]>();
@@ -70,35 +70,35 @@ export function buildInventory(sources: readonly unknown[], listed?: readonly st
   return { byKind, listed, indexes: new Map() };
 }
 
-const makeKey = (kind: string, key: unknown, namespace?: string): string => JSON.stringify([kind, key, namespace]);
+const makeKey = (kind: string, key: unknown): string => JSON.stringify([kind, key]);
 
-function build({ byKind }: Inventory, index: Index): Map<string, KubernetesObject[]> {
+function buildIndex({ byKind }: Inventory, index: Index): Map<string, KubernetesObject[]> {
   const places = new Map<string, KubernetesObject[]>();
   for (const object of [...byKind.values()].flat()) {
-    for (const key of new Set(index(object))) {
-      for (const place of [makeKey(object.kind, key), makeKey(object.kind, key, object.metadata.namespace)]) {
-        if (!places.has(place)) places.set(place, []);
-        places.get(place)?.push(object);
-      }
+    for (const place of new Set(index(object).map((key) => makeKey(object.kind, key)))) {
+      if (!places.get(place)?.push(object)) places.set(place, [object]);
     }
   }
   return places;
 }
 
-/** Of every namespace when none is given. */
+const within = (objects: readonly KubernetesObject[] = [], namespace?: string): readonly KubernetesObject[] =>
+  namespace === undefined ? objects : objects.filter(({ metadata }) => metadata.namespace === namespace);
+
+/** This and the next two search every namespace when none is given. */
 export function lookUp(
   inventory: Inventory,
   index: Index,
   { kind, key }: { kind: string; key: string },
   namespace?: string,
 ): readonly KubernetesObject[] {
-  const places = inventory.indexes.get(index) ?? build(inventory, index);
+  const places = inventory.indexes.get(index) ?? buildIndex(inventory, index);
   inventory.indexes.set(index, places);
-  return places.get(makeKey(kind, key, namespace)) ?? [];
+  return within(places.get(makeKey(kind, key)), namespace);
 }
 
-export function listObjects(inventory: Inventory, kind: string, namespace?: string): readonly KubernetesObject[] {
-  return lookUp(inventory, WHOLE_KIND, { kind, key: "" }, namespace);
+export function listObjects({ byKind }: Inventory, kind: string, namespace?: string): readonly KubernetesObject[] {
+  return within(byKind.get(kind), namespace);
 }
 
 export function objectNamed(
@@ -114,7 +114,8 @@ export function getField(value: unknown, ...path: readonly (string | number)[]):
   return path.reduce((parent, step) => (Object.hasOwn(Object(parent), step) ? Object(parent)[step] : undefined), value);
 }
 
+/** A blank entry in YAML leaves a hole in its list, which is given as undefined. */
 export function getList(value: unknown, ...path: readonly (string | number)[]): readonly unknown[] {
   const list = getField(value, ...path);
-  return Array.isArray(list) ? list : [];
+  return Array.isArray(list) ? [...list] : [];
 }

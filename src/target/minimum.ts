@@ -31,14 +31,15 @@ export function readState(object: TargetObject): State | undefined {
   throw new InvalidTarget(
     `${nameForPart(object, STATE_ANNOTATION)} is damaged or from a newer forewarm, so the base is unknown. ` +
       `Upgrade forewarm, or set ${minimumField(object)} to your own minimum and remove the annotation`,
+    { annotation: "state" },
   );
 }
 
-/** Needs nothing else on the object to be valid, so that a base can always be restored. */
+/** It works on an object that is otherwise invalid, so that a base can always be restored. */
 export function readMinimum(object: TargetObject): Minimum {
   const live = liveMinimum(object);
   const state = readState(object);
-  // Any value but the one forewarm wrote is another writer's, and so is the user's own.
+  // Any value other than the one that forewarm wrote counts as the user's own minimum.
   const own = state?.floor === live ? state.base : live;
   const field = findKind(object).minimum;
   const least = field.least?.(object) ?? 0;
@@ -58,7 +59,7 @@ export function wasReset({ live, state }: Pick<Minimum, "live" | "state">): bool
   return state !== undefined && live !== state.floor && live === state.base;
 }
 
-/** The replicas that forewarm's floor adds. If its record cannot be read, all of them may be its doing. */
+/** The replicas that forewarm's floor adds. If the state annotation is damaged, the whole floor counts. */
 export function replicasAboveBase(object: TargetObject): number {
   const damaged = !readableState(object) && object.metadata.annotations?.[STATE_ANNOTATION] !== undefined;
   if (damaged) return liveFloor(object);

@@ -10,7 +10,7 @@ import type { Minimum, State } from "./target.ts";
 export const FLOOR_LIFETIME: Seconds = 30 * MINUTE;
 /** The name under which the API server records forewarm's writes. */
 export const FIELD_MANAGER = "forewarm";
-/** More than two clocks that are kept right can differ by. */
+/** The most that two machines' clocks are expected to differ by. */
 const CLOCK_SKEW: Seconds = 5 * MINUTE;
 
 interface Fields {
@@ -33,7 +33,7 @@ function nested([name = "", ...rest]: readonly string[], value: number | null): 
   return { [name]: rest.length > 0 ? nested(rest, value) : value };
 }
 
-/** The least patch that leaves `minimum` and `state` on the object. Undefined when they are there already. */
+/** The smallest patch that leaves `minimum` and `state` on the object. Undefined when they are there already. */
 function patchTo(
   object: TargetObject,
   now: Minimum,
@@ -97,8 +97,8 @@ export function floorPatch(
 
 /**
  * Undoes all that forewarm did to the object. Undefined when it did nothing.
- * A floor that is a metric is in the service's store, out of reach. To `withdraw` it, the patch leaves a state that says
- * "at the base", and the service drops the floor when it reads that.
+ * With `actuator: metric` the floor is in the service's store, which a patch cannot change. `withdraw` then writes a state
+ * whose floor is the base, and the service drops its floor when it reads that state.
  */
 export function releasePatch(object: TargetObject, withdraw = false): Patch | undefined {
   const minimum = readMinimum(object);
@@ -107,7 +107,7 @@ export function releasePatch(object: TargetObject, withdraw = false): Patch | un
   return patchTo(object, minimum, base, withdraw ? { version: 1, base, floor: base ?? 0 } : undefined);
 }
 
-/** An expiry that cannot be trusted has passed, so that no wrong clock holds a floor. */
+/** An expiry that cannot be trusted counts as passed, so that a wrong clock cannot keep a floor raised. */
 export function hasExpired(state: State | undefined, now: Instant): boolean {
   return state?.expiresAt !== undefined && (trustedExpiry(state, now) ?? now) <= now;
 }

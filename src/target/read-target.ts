@@ -9,6 +9,7 @@ import { maximumField, minimumField, readMinimum } from "./minimum.ts";
 import { DEFAULT_SETTINGS } from "./settings.ts";
 import { STATE_ANNOTATION } from "./state.ts";
 import type { Pause, Target } from "./target.ts";
+import { readSqsMetadata, SQS_TRIGGER } from "./triggers/sqs.ts";
 import { countGpus, type Workload } from "./workload.ts";
 
 export function isOptedIn({ metadata }: TargetObject): boolean {
@@ -20,7 +21,7 @@ export function usesMetric(object: TargetObject): boolean {
   return findKind(object) === SCALED_OBJECT && readAnnotation(object, "actuator") === "metric";
 }
 
-/** Opted in, or still bearing a floor of forewarm's. */
+/** It is opted in, or still has a floor that forewarm raised. */
 export function isOurs(object: TargetObject): boolean {
   return isOptedIn(object) || object.metadata.annotations?.[STATE_ANNOTATION] !== undefined;
 }
@@ -53,7 +54,7 @@ export function readObjectPause(object: TargetObject): Pause {
   return findKind(object).pause?.(object) ?? {};
 }
 
-/** As `readTarget`, but the base may be outside the object's limits. */
+/** As `readTarget`, but the base may be outside the object's limits. It reads the annotations before the spec. */
 export function readUnchecked(
   object: TargetObject,
   workload?: Workload,
@@ -61,18 +62,19 @@ export function readUnchecked(
 ): Target {
   const { namespace, annotations: texts = {} } = object.metadata;
   const annotations = readAnnotations(texts);
-  const kind = findKind(object);
-  const { scaling, sqsTriggers, behaviorField } = kind.read(object, annotations, workload);
+  const demandText = texts[`${PREFIX}demand`];
+  const annotated = demandText === undefined ? undefined : readDemand(demandText.trim(), namespace);
   const minimum = readMinimum(object);
+  const kind = findKind(object);
+  const { scaling, behaviorField } = kind.read(object, annotations, workload);
+  const triggers = kind.triggers(object);
+  const sqsTriggers = triggers.filter(({ type }) => type === SQS_TRIGGER).map(readSqsMetadata);
   const scaled = kind.workload(object);
   if (annotations["scale-in"] && scaled.kind !== "Deployment") {
     const message = `${PREFIX}scale-in needs a Deployment, since a ${scaled.kind} ignores the deletion cost of its pods`;
     throw new InvalidTarget(message, { annotation: "scale-in" });
   }
-  const demandText = texts[`${PREFIX}demand`];
-  const annotated = demandText === undefined ? undefined : readDemand(demandText.trim(), namespace);
-  const demand =
-    annotated ?? (sqsTriggers.length > 0 ? undefined : inferDemand(kind.triggers(object), namespace, workload));
+  const demand = annotated ?? (sqsTriggers.length > 0 ? undefined : inferDemand(triggers, namespace, workload));
   // Workers take from their queue, whatever they are scaled on.
   const routing = demand && isQueue(demand) && ({ routing: "shared-queue" } as const);
   const timezone = scaling.triggers.find((trigger) => trigger.signal === "cron")?.timezone ?? defaultZone;

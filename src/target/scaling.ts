@@ -102,7 +102,7 @@ export function countUsableReplicas({ maxReplicas, triggers }: Scaling): number 
   return partitions.length > 0 ? Math.min(maxReplicas, Math.max(...partitions)) : maxReplicas;
 }
 
-/** No compiler checks a JavaScript program, which would otherwise get results for a threshold that it did not set. */
+/** A JavaScript caller gets no type error for these fields, and would otherwise have its threshold silently ignored. */
 export function refuseMisplacedFields(scaling: Scaling): void {
   const field = ["queueLength", "activationQueueLength", "scaleOnInFlight"].find((name) => name in scaling);
   if (field) throw new TypeError(`scaling.${field} is not read. Describe the trigger in scaling.triggers`);

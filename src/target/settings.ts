@@ -112,7 +112,7 @@ const TICK_JITTER: Seconds = 15;
 /** From a floor's publication as a metric until KEDA can read it: a scrape, and the query's own lag. */
 export const METRIC_ACTUATOR_DELAY: Seconds = 20;
 
-/** When pods start one after another, the lead time allows for this many. With more, the first would idle too long. */
+/** When pods start one after another, the lead time allows for this many. A longer lead would leave the first idle. */
 const PACED_RISE = 4;
 
 export function readColdStartRange({

@@ -58,3 +58,26 @@ export function oneOf<const T extends string>(choices: readonly T[], example: T)
     example,
   };
 }
+
+type Read<T> = ValueReader<T>["read"];
+
+/** Reads `a=1,b=2`. Undefined if any name or value is not valid. */
+export function readPairs<T>(text: string, isName: Read<unknown>, read: Read<T>): [string, T][] | undefined {
+  const pairs: [string, T][] = [];
+  for (const pair of text.split(",").filter((each) => each.trim() !== "")) {
+    const [name = "", given = "", ...rest] = pair.split("=").map((part) => part.trim());
+    const value = read(given);
+    if (!isName(name) || value === undefined || rest.length > 0) return undefined;
+    pairs.push([name, value]);
+  }
+  return pairs;
+}
+
+/** Reads pairs in which no name may come twice. */
+export function mapOf<T>(isName: Read<unknown>, read: Read<T>): Read<Map<string, T>> {
+  return (text) => {
+    const pairs = readPairs(text, isName, read);
+    const map = new Map(pairs);
+    return map.size === pairs?.length ? map : undefined;
+  };
+}

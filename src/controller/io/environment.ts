@@ -4,6 +4,7 @@ import { GRANTS, METRIC_DELAY, POOLS, PRIORITIES, SHARES } from "../../target/op
 import { DEFAULT_SETTINGS } from "../../target/settings.ts";
 import { NAMESPACE_FORM } from "../../target/target-id.ts";
 import type { ValueReader } from "../../target/value-readers.ts";
+import type { OperatorConfig } from "../ports.ts";
 
 function readAs<T>({ read, expects, example }: ValueReader<T>): z.ZodType<T, string> {
   return z.string().transform((text, context) => {
@@ -56,4 +57,17 @@ export function readEnvironment<T>(schema: z.ZodType<T>, environment: NodeJS.Pro
   const result = schema.safeParse(Object.fromEntries(given));
   if (result.success) return result.data;
   throw new Error(result.error.issues.map(({ path, message }) => `${path.join(".")} ${message}`).join("; "));
+}
+
+export function readOperatorConfig(): OperatorConfig {
+  const given = readEnvironment(operatorVariables);
+  return {
+    pools: given.FOREWARM_POOLS,
+    reserved: given.FOREWARM_RESERVED,
+    priorities: given.FOREWARM_PRIORITIES,
+    shares: given.FOREWARM_SHARES,
+    grants: given.FOREWARM_GRANTS,
+    timezone: given.FOREWARM_TIMEZONE,
+    metricDelay: given.FOREWARM_METRIC_DELAY,
+  };
 }

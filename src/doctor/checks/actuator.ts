@@ -19,17 +19,9 @@ const unwritable: Check = (subject) => {
   const refusal = annotations.mode && kind.refusal?.(object, workload);
   if (!refusal) return [];
   const isActive = annotations.mode === "active";
-  const message = `${refusal.why}, so forewarm ${isActive ? "sets it aside" : "will set it aside in active mode"}.`;
+  const message = `${refusal.why}, so forewarm ${isActive ? "does not pre-warm it" : "will not pre-warm it in active mode"}.`;
   return { code: "set-aside", severity: severityByMode(subject), message, fix: `${refusal.fix}.`, at: ["spec"] };
 };
-
-const ignoredSettings: Check = ({ object, kind }) =>
-  (kind.ignored?.(object) ?? []).map(({ why, fix, at }) => ({
-    code: "ignored-setting",
-    message: `${why}.`,
-    fix: `${fix}.`,
-    at,
-  }));
 
 /** A manifest has no ownerReferences unless it was exported, so KServe's label and its names count too. */
 function findOwner({ object, kind, inventory }: Subject): { kind: string; name: string } | undefined {
@@ -103,7 +95,6 @@ const floorByMetric: Check = (subject) => {
 
 export const ACTUATOR_CHECKS: readonly Check[] = [
   unwritable,
-  ignoredSettings,
   ownedByController,
   onlyFor(["ScaledObject"], floorByMetric),
 ];

@@ -1,63 +1,43 @@
-import { ANNOTATIONS, PREFIX, readAnnotations } from "../../target/annotations.ts";
+import { ANNOTATIONS, PREFIX } from "../../target/annotations.ts";
 import { getField, getList, type KubernetesObject } from "../../target/inventory.ts";
 import { KEDA_PREFIX } from "../../target/kinds/keda-annotations.ts";
-import { readDemand } from "../../target/metrics/read-demand.ts";
-import { readState } from "../../target/minimum.ts";
 import { STATE_ANNOTATION } from "../../target/state.ts";
 import { atAnnotation, type Problem } from "../finding.ts";
-import { meant, nearest } from "../spelling.ts";
-import { type Check, type Found, whyInvalid } from "../subject.ts";
+import { meant, recalled } from "../spelling.ts";
+import type { Check, Found } from "../subject.ts";
 
 export const DEMAND = `${PREFIX}demand`;
-const OURS = [...Object.keys(ANNOTATIONS).map((name) => PREFIX + name), DEMAND];
-/** Other names for the two limits on latency. */
+const OUR_NAMES = [...Object.keys(ANNOTATIONS), "demand"];
+const OURS = OUR_NAMES.map((name) => PREFIX + name);
 const SYNONYMS: readonly [RegExp, string][] = [
-  [/tpot|itl|(inter|per).?(output.)?token/i, `${PREFIX}max-token-time`],
-  [/ttft|to.?first.?token|latency|^sl[oa]$/i, `${PREFIX}max-wait`],
+  [/tpot|itl|(inter|per).?(output.)?token/i, "max-token-time"],
+  [/ttft|to.?first.?token|latency|^sl[oa]$/i, "max-wait"],
+  [/^min.?replica/i, "base-replicas"],
+  [/^max.?replica/i, "max-floor"],
 ];
 const KEDAS = ["paused", "paused-replicas", "paused-scale-in", "paused-scale-out", "force-activation"].map(
   (name) => KEDA_PREFIX + name,
 );
 
-/** Why the service would refuse `object` for its annotation `name`. */
-export function whyRefused(object: KubernetesObject, name: string): string | undefined {
-  const text = object.metadata.annotations[name] ?? "";
-  if (name === STATE_ANNOTATION) return whyInvalid(() => readState(object));
-  return whyInvalid(() => (name === DEMAND ? readDemand(text.trim()) : readAnnotations({ [name]: text })));
-}
-
 /** These need no valid spec. */
 export function checkAnnotations(object: KubernetesObject): Problem[] {
   const names = Object.keys(object.metadata.annotations);
-  return [
-    ...names.flatMap((name) => invalidAnnotation(object, name)),
-    ...names.flatMap(unknownAnnotation),
-    notOptedIn(names),
-    badPause(object),
-    unquotedValues(object),
-  ].flat();
-}
-
-function invalidAnnotation(object: KubernetesObject, name: string): Found {
-  const refusal = whyRefused(object, name);
-  if (refusal === undefined) return [];
-  const message = `${refusal}. Until it is corrected, forewarm does not pre-warm this workload.`;
-  return { code: "invalid-annotation", message, fix: `Correct or remove ${name}.`, at: atAnnotation(name) };
+  return [...names.flatMap(unknownAnnotation), notOptedIn(names), badPause(object), unquotedValues(object)].flat();
 }
 
 function unknownAnnotation(name: string): Found {
   if ([...OURS, ...KEDAS, STATE_ANNOTATION].includes(name)) return [];
   const [prefix = "", rest = prefix] = name.split("/");
   const isOurs = name.startsWith("forewarm") || meant(`${prefix}/`, [PREFIX]) !== undefined;
+  const own = isOurs && (SYNONYMS.find(([pattern]) => pattern.test(rest))?.[1] ?? recalled(rest, OUR_NAMES));
   // A newer KEDA may have more annotations, so only a near miss of its own is reported.
-  const synonym = SYNONYMS.find(([pattern]) => pattern.test(rest))?.[1];
-  const intended = isOurs ? (synonym ?? nearest(PREFIX + rest, OURS)) : meant(name, KEDAS);
-  if (intended === undefined) return [];
+  const intended = own ? PREFIX + own : meant(name, KEDAS);
+  if (!isOurs && !intended) return [];
   return {
     code: "unknown-annotation",
     severity: isOurs ? "error" : "warning",
-    message: `${name} is not an annotation of ${isOurs ? "forewarm" : "KEDA"}, so it is ignored. Did you mean ${intended}?`,
-    fix: `Rename it to ${intended}, or remove it.`,
+    message: `${name} is not an annotation of ${isOurs ? "forewarm" : "KEDA"}, so it is ignored.${intended ? ` Did you mean ${intended}?` : ""}`,
+    fix: intended ? `Rename it to ${intended}, or remove it.` : "Remove it.",
     at: atAnnotation(name),
   };
 }

@@ -10,10 +10,10 @@ import {
   lookUp,
   objectNamed,
 } from "../../target/inventory.ts";
-import { namePredictor } from "../../target/kinds/inference-service.ts";
+import { namePredictor, readClass } from "../../target/kinds/inference-service.ts";
 import { KSERVE_CLASS } from "../../target/kinds/kserve.ts";
-import { atAnnotation, type Path, type Problem } from "../finding.ts";
-import { type Check, isResource, onlyFor, type Subject } from "../subject.ts";
+import { atAnnotation, type Problem } from "../finding.ts";
+import { type Check, isKeda, onlyFor, type Subject } from "../subject.ts";
 
 const HPA = "HorizontalPodAutoscaler";
 const HPA_NAME = ["spec", "advanced", "horizontalPodAutoscalerConfig", "name"];
@@ -38,7 +38,7 @@ const BY_SCALED_WORD: Index = ({ spec }) => {
   return words.includes("scale") && words.some((word) => word.startsWith("--replicas")) ? words : [];
 };
 
-/** The other objects in its namespace. One with its own kind and name is a copy, as from a second overlay. */
+/** The other objects in the subject's namespace. One with the subject's kind and name is a copy from a second overlay. */
 function neighbours({ object, inventory }: Subject, kind: string, index: Index, key: string): KubernetesObject[] {
   const { namespace, name } = object.metadata;
   return lookUp(inventory, index, { kind, key }, namespace).filter(
@@ -107,105 +107,91 @@ const hpaName: Check = (subject) => {
   return error("shared-hpa-name", `${claim}. One of the two workloads is left without an HPA.`);
 };
 
-function fight(
-  who: string,
-  { kind, scales }: Subject,
-  fix: string,
-  object: KubernetesObject,
-  at: Path = ["spec"],
-): Problem {
-  const autoscaler = kind.name === "ScaledObject" ? "KEDA" : "the HPA";
-  const message = `${who} and ${autoscaler} will fight over the replicas of ${scales.kind} ${scales.name}. Each round costs a cold start.`;
-  return { code: "rival-scaler", message, fix, object, at };
+/** Something other than an autoscaler that sets the workload's replicas. */
+interface Rival extends Pick<Problem, "fix" | "object" | "at"> {
+  who: string;
+}
+
+type FindRivals = (subject: Subject) => Rival[];
+
+function reportRivals(...finders: FindRivals[]): Check {
+  return (subject) =>
+    finders
+      .flatMap((find) => find(subject))
+      .map(({ who, ...rival }) => {
+        const { kind, name } = subject.scales;
+        const message = `${who} and ${isKeda(subject) ? "KEDA" : "the HPA"} will fight over the replicas of ${kind} ${name}. Each round costs a cold start.`;
+        return { code: "rival-scaler", message, at: ["spec"], ...rival };
+      });
 }
 
 const USE_CRON = "Use a cron trigger for the busy hours instead.";
 
 /** Only KEDA conflicts with kube-downscaler, because a plain HPA leaves a workload at 0 replicas alone. */
-const downscaler: Check = (subject) => {
-  const { object, scaled, inventory } = subject;
-  const space = objectNamed(inventory, { kind: "Namespace", name: object.metadata.namespace });
-  const holders = [scaled, space].filter((each) => each !== undefined);
+const downscaler: FindRivals = ({ namespace, scaled, inventory }) => {
+  const holders = [scaled, objectNamed(inventory, { kind: "Namespace", name: namespace })].filter((each) => !!each);
   if (holders.some(({ metadata }) => metadata.annotations["downscaler/exclude"] === "true")) return [];
   const isSchedule = ([name, value]: [string, string]): boolean =>
     DOWNSCALER.test(name) && !["never", "false"].includes(value) && `${name}=${value}` !== "downscaler/uptime=always";
-  for (const holder of holders) {
-    const [name] = Object.entries(holder.metadata.annotations).find(isSchedule) ?? [];
-    const fix = `Set downscaler/exclude: "true" on the workload. ${USE_CRON}`;
+  const fix = `Set downscaler/exclude: "true" on the workload. ${USE_CRON}`;
+  for (const object of holders) {
+    const [name] = Object.entries(object.metadata.annotations).find(isSchedule) ?? [];
     if (name)
-      return fight(`kube-downscaler, by ${name} on the ${holder.kind},`, subject, fix, holder, atAnnotation(name));
+      return [{ who: `kube-downscaler, by ${name} on the ${object.kind},`, fix, object, at: atAnnotation(name) }];
   }
   return [];
 };
 
-const sleepInfo: Check = (subject) =>
-  listObjects(subject.inventory, "SleepInfo", subject.object.metadata.namespace)
-    .filter(
-      ({ spec }) =>
-        getField(spec, `suspend${subject.scales.kind}s`) !== false && getField(spec, "includeRef") === undefined,
-    )
-    .filter(
-      ({ spec }) =>
-        !getList(spec, "excludeRef").some((each) => refersTo(subject, each) || getField(each, "matchLabels")),
-    )
-    .map((object) =>
-      fight(
-        `kube-green's SleepInfo ${object.metadata.name}`,
-        subject,
-        `Name the workload in excludeRef. ${USE_CRON}`,
-        object,
-      ),
-    );
+const sleepInfo: FindRivals = (subject) =>
+  listObjects(subject.inventory, "SleepInfo", subject.namespace).flatMap((object) => {
+    const { [`suspend${subject.scales.kind}s`]: suspends, includeRef, excludeRef } = Object(object.spec);
+    const isExcluded = getList(excludeRef).some((each) => refersTo(subject, each) || getField(each, "matchLabels"));
+    if (suspends === false || includeRef !== undefined || isExcluded) return [];
+    const fix = `Name the workload in excludeRef. ${USE_CRON}`;
+    return { who: `kube-green's SleepInfo ${object.metadata.name}`, fix, object };
+  });
 
-const kubectlScale: Check = (subject) =>
-  neighbours(subject, "CronJob", BY_SCALED_WORD, subject.scales.name).map((object) =>
-    fight(`The CronJob ${object.metadata.name}`, subject, `Delete it. ${USE_CRON}`, object),
-  );
+const kubectlScale: FindRivals = (subject) =>
+  neighbours(subject, "CronJob", BY_SCALED_WORD, subject.scales.name).map((object) => ({
+    who: `The CronJob ${object.metadata.name}`,
+    fix: `Delete it. ${USE_CRON}`,
+    object,
+  }));
 
-/** KServe makes an HPA for each predictor, unless told not to. In a cluster, that HPA is itself seen. */
-const kserveHpa: Check = (subject) =>
+/** KServe makes an HPA for each predictor, unless told not to. In a cluster, `otherAutoscalers` finds that HPA. */
+const kserveHpa: FindRivals = (subject) =>
   neighbours(subject, "InferenceService", BY_PREDICTOR, subject.scales.name)
-    .filter(({ metadata }) => (metadata.annotations[KSERVE_CLASS] ?? "hpa") === "hpa" && !subject.inventory.listed)
+    .filter((object) => readClass(object) === "hpa" && !subject.inventory.listed)
     .map((object) => {
       const fix = `Annotate the InferenceService with ${KSERVE_CLASS}: external.`;
-      return fight(`The HPA that KServe makes for ${object.metadata.name}`, subject, fix, object, ["metadata"]);
+      return { who: `The HPA that KServe makes for ${object.metadata.name}`, fix, object, at: ["metadata"] };
     });
 
 /** An operator that made the autoscaler too, or that was told of an external one, leaves the replicas alone. */
-const workloadOwner: Check = (subject) => {
-  const { scaled, object } = subject;
+const workloadOwner: FindRivals = ({ scaled, object, inventory, namespace }) => {
   const owner = scaled?.metadata.ownerReferences.find(({ controller }) => controller);
   if (!scaled || !owner || object.metadata.ownerReferences.some(({ kind }) => kind === owner.kind)) return [];
-  const holders = [scaled, objectNamed(subject.inventory, owner, subject.namespace)];
-  if (holders.some((each) => each?.metadata.annotations[KSERVE_CLASS])) return [];
+  if ([scaled, objectNamed(inventory, owner, namespace)].some((each) => each && readClass(each) === "external"))
+    return [];
+  const who = `Its owner, the ${owner.kind} ${owner.name},`;
   const fix = `Unless the ${owner.kind} leaves the replicas alone, name it in scaleTargetRef, or use its own autoscaling.`;
-  return fight(`Its owner, the ${owner.kind} ${owner.name},`, subject, fix, scaled, ["metadata", "ownerReferences"]);
+  return [{ who, fix, object: scaled, at: ["metadata", "ownerReferences"] }];
 };
 
 const verticalAutoscaler: Check = (subject) =>
-  neighbours(subject, "VerticalPodAutoscaler", BY_WORKLOAD, subject.scales.name)
-    .filter(
-      ({ spec }) =>
-        refersTo(subject, getField(spec, "targetRef")) && getField(spec, "updatePolicy", "updateMode") !== "Off",
-    )
-    .filter(({ spec }) => {
-      const controlled = getField(spec, "resourcePolicy", "containerPolicies", 0, "controlledResources") ?? [
-        "cpu",
-        "memory",
-      ];
-      return subject.triggers.some(
-        (each) => isResource(each) && each.metricType !== "AverageValue" && getList(controlled).includes(each.type),
-      );
-    })
-    .map((object) => ({
-      code: "rival-scaler",
-      message: `The VerticalPodAutoscaler ${object.metadata.name} changes the request that utilisation is measured against, so the two chase each other.`,
-      fix: 'Set its updateMode to "Off", or scale on something else.',
-      object,
-      at: ["spec"],
-    }));
+  neighbours(subject, "VerticalPodAutoscaler", BY_WORKLOAD, subject.scales.name).flatMap((object) => {
+    const { targetRef, updatePolicy, resourcePolicy } = Object(object.spec);
+    const controlled = getField(resourcePolicy, "containerPolicies", 0, "controlledResources") ?? ["cpu", "memory"];
+    const isShared = subject.triggers.some(
+      ({ type, metricType }) => metricType !== "AverageValue" && getList(controlled).includes(type),
+    );
+    if (!isShared || !refersTo(subject, targetRef) || updatePolicy?.updateMode === "Off") return [];
+    const message = `The VerticalPodAutoscaler ${object.metadata.name} changes the request that utilisation is measured against, so the two chase each other.`;
+    const fix = 'Set its updateMode to "Off", or scale on something else.';
+    return { code: "rival-scaler", message, fix, object, at: ["spec"] };
+  });
 
 export const CONFLICT_CHECKS: readonly Check[] = [
-  onlyFor(["ScaledObject", HPA], otherAutoscalers, workloadOwner, kubectlScale, verticalAutoscaler),
-  onlyFor(["ScaledObject"], hpaName, downscaler, sleepInfo, kserveHpa),
+  onlyFor(["ScaledObject", HPA], otherAutoscalers, reportRivals(workloadOwner, kubectlScale), verticalAutoscaler),
+  onlyFor(["ScaledObject"], hpaName, reportRivals(downscaler, sleepInfo, kserveHpa)),
 ];

@@ -9,11 +9,12 @@ import { SQS_TRIGGER } from "../../target/triggers/sqs.ts";
 import { isMetric } from "../../target/triggers/trigger.ts";
 import { WORKLOAD_KINDS } from "../../target/workload.ts";
 import { atAnnotation, type Problem } from "../finding.ts";
+import { rawCounterIn } from "../query-shape.ts";
 import { meant } from "../spelling.ts";
 import type { Check, Subject } from "../subject.ts";
 import { findCloudWatchTypos, findLabelTypos, findQueryTypos, servedName, type Typo } from "../typos.ts";
 import { DEMAND } from "./annotations.ts";
-import { rawCounterIn, seriesProblems, syntaxProblems } from "./queries.ts";
+import { seriesProblems, syntaxProblems } from "./queries.ts";
 
 const AT = atAnnotation(DEMAND);
 

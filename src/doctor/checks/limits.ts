@@ -4,11 +4,13 @@ import { KEDA_PREFIX } from "../../target/kinds/keda-annotations.ts";
 import { parseQuantity } from "../../target/quantity.ts";
 import { computeCeiling } from "../../target/settings.ts";
 import { sumRequests, uncountedGpus } from "../../target/workload.ts";
-import { atAnnotation, type Problem, type Severity } from "../finding.ts";
-import { type Check, isKeda, onlyFor } from "../subject.ts";
+import { atAnnotation } from "../finding.ts";
+import { type Check, type Field, isKeda, onlyFor } from "../subject.ts";
 
 /** Only extended resources: other workloads share a quota's CPU and memory, and few fleets are bound by them. */
 const DEVICE_QUOTA = /^requests\.(.+\/.+)$/;
+
+const annotation = (name: string): Field => ({ name: PREFIX + name, at: atAnnotation(PREFIX + name) });
 
 const zeroMaximum: Check = (subject) => {
   if (subject.settings.scaling.maxReplicas > 0) return [];
@@ -22,15 +24,9 @@ const zeroMaximum: Check = (subject) => {
 const minAboveMax: Check = (subject) => {
   const { min, max } = subject.limits;
   const { maxReplicas } = subject.settings.scaling;
-  const base = `${PREFIX}base-replicas`;
   return [
     { ...min, count: subject.minimum.live, effect: "the autoscaler cannot scale" },
-    {
-      name: base,
-      at: atAnnotation(base),
-      count: subject.minimum.declared,
-      effect: "forewarm does not pre-warm",
-    },
+    { ...annotation("base-replicas"), count: subject.minimum.declared, effect: "forewarm does not pre-warm" },
   ]
     .filter(({ count }) => maxReplicas > 0 && (count ?? 0) > maxReplicas)
     .map(({ name, at, count, effect }) => ({
@@ -46,11 +42,8 @@ const noRoom: Check = (subject) => {
   const { base, scaling } = settings;
   const hasOtherFinding = base > scaling.maxReplicas || scaling.maxReplicas === 0;
   if (annotations.mode === undefined || computeCeiling(settings) > base || hasOtherFinding) return [];
-  const maxFloor = `${PREFIX}max-floor`;
-  const lower =
-    (settings.maxFloor ?? scaling.maxReplicas) <= base
-      ? { name: maxFloor, at: atAnnotation(maxFloor) }
-      : { name: "partitionLimitation", at: ["spec", "triggers"] };
+  const partitions = { name: "partitionLimitation", at: ["spec", "triggers"] };
+  const lower = (settings.maxFloor ?? scaling.maxReplicas) <= base ? annotation("max-floor") : partitions;
   const { name, at } = base === scaling.maxReplicas ? subject.limits.max : lower;
   const message = `${name} leaves no room above the minimum of ${base}, so forewarm can never raise the floor.`;
   return { code: "no-room", message, fix: `Raise ${name}.`, at };
@@ -114,39 +107,29 @@ const idleReplicas: Check = ({ settings, minimum, annotations }) => {
   const idle = settings.scaling.idleReplicas;
   if (idle === undefined) return [];
   const fix = `Remove idleReplicaCount, and set minReplicaCount: ${idle}.`;
-  const problem = (severity: Severity, message: string): Problem => ({
-    code: "idle-replicas",
-    severity,
-    message,
-    fix,
-    at: ["spec", "idleReplicaCount"],
-  });
+  const problem = { code: "idle-replicas", fix, at: ["spec", "idleReplicaCount"] } as const;
   // In this rule KEDA takes a written minimum of 0 for 1, and an absent one for 0.
   if (idle >= (minimum.own === null ? 0 : Math.max(1, minimum.own))) {
-    return problem("error", `idleReplicaCount is ${idle}, which is not below minReplicaCount, so KEDA does not scale.`);
+    const message = `idleReplicaCount is ${idle}, which is not below minReplicaCount, so KEDA does not scale.`;
+    return { ...problem, severity: "error", message };
   }
-  if (idle > 0) {
-    return problem("warning", `idleReplicaCount is ${idle}, but KEDA supports only 0, so the replicas may flap.`);
-  }
-  return problem(
-    annotations.mode === undefined ? "info" : "warning",
+  if (idle > 0)
+    return { ...problem, message: `idleReplicaCount is ${idle}, but KEDA supports only 0, so the replicas may flap.` };
+  const message =
     "With idleReplicaCount a floor does nothing while the workload is idle. forewarm has to pre-warm it by KEDA's " +
-      "force-activation annotation, which needs KEDA 2.18 or later.",
-  );
+    "force-activation annotation, which needs KEDA 2.18 or later.";
+  return { ...problem, severity: annotations.mode === undefined ? "info" : "warning", message };
 };
 
-const hpaAtZero: Check = ({ minimum, limits, triggers }) => {
+const hpaAtZero: Check = ({ minimum, limits: { min } }) => {
   if (minimum.live !== 0) return [];
+  if (minimum.least === 0) {
+    const message = "Before 1.37, Kubernetes takes minReplicas 0 only with the feature gate HPAScaleToZero.";
+    return { code: "invalid-spec", severity: "info", message, fix: "Without it, set minReplicas: 1.", at: min.at };
+  }
   const message =
-    "Kubernetes takes minReplicas 0 only with an Object or External metric, and before 1.37 only with the feature gate HPAScaleToZero.";
-  const severity = triggers.some(({ adapted }) => adapted && !adapted.isPerPod) ? "info" : "warning";
-  return {
-    code: "invalid-spec",
-    severity,
-    message,
-    fix: "Otherwise make it 1, or use a ScaledObject.",
-    at: limits.min.at,
-  };
+    "Kubernetes refuses minReplicas 0 without an Object or External metric, so this HPA never reaches zero.";
+  return { code: "ignored-setting", message, fix: "Add such a metric, or set minReplicas: 1.", at: min.at };
 };
 
 export const LIMIT_CHECKS: readonly Check[] = [

@@ -2,36 +2,42 @@ import { formatDuration } from "../../series/duration.ts";
 import type { Seconds } from "../../series/time.ts";
 import { getField, getList, type KubernetesObject, listObjects, objectNamed } from "../../target/inventory.ts";
 import { restingMinimum } from "../../target/minimum.ts";
-import { startsInOrder } from "../../target/workload.ts";
 import type { Path } from "../finding.ts";
 import { type Check, forEachTrigger, isResource, onlyFor, type Subject, severityBySize } from "../subject.ts";
 
 /** What Kubernetes gives a pod that does not say. */
 const DEFAULT_GRACE_PERIOD: Seconds = 30;
 
-const TEMPLATES = [
-  ["spec", "template", "spec"],
-  ["spec", "jobTargetRef", "template", "spec"],
-  ["spec", "leaderWorkerTemplate", "leaderTemplate", "spec"],
-  ["spec", "leaderWorkerTemplate", "workerTemplate", "spec"],
-  ["spec", "predictor"],
-];
-
-/** Where a field of the pods' spec is written. */
-function inPod({ scaled, object: own }: Subject, ...path: Path): { object: KubernetesObject; at: Path } {
-  const object = scaled ?? own;
-  return { object, at: [...(TEMPLATES.find((at) => getField(object, ...at)) ?? ["spec"]), ...path] };
+/** A mapping in the workload or, where that was not given, in an autoscaler that holds its own pods' spec. */
+interface Written {
+  fields: Record<string, unknown>;
+  object: KubernetesObject;
+  at: Path;
 }
 
-function readPod(subject: Subject, ...path: Path): unknown {
-  const { object, at } = inPod(subject, ...path);
-  return getField(object, ...at);
+/** Every mapping under `spec`, the outermost first. Each kind keeps its pods in a place of its own, or in several. */
+function listMappings({ scaled, object: own }: Subject): Written[] {
+  const object = scaled ?? own;
+  const visit = (value: unknown, at: Path): Written[] => {
+    if (typeof value !== "object" || value === null) return [];
+    const inner = Object.entries(value).flatMap(([key, each]) => visit(each, [...at, key]));
+    return [{ fields: Object(value), object, at }, ...inner];
+  };
+  return visit(object.spec, ["spec"]);
+}
+
+/** Where a field of the workload's pod spec is written. In a LeaderWorkerSet, that is the leader's if it has one. */
+function inPod(subject: Subject, ...path: Path): Pick<Written, "object" | "at"> {
+  const pods = listMappings(subject).filter(({ fields }) => fields.containers);
+  const { object = subject.object, at = ["spec"] } =
+    pods.find((pod) => pod.at.includes("leaderTemplate")) ?? pods[0] ?? {};
+  return { object, at: [...at, ...path] };
 }
 
 const orderedStart: Check = (subject) => {
   const { workload, scaled, settings } = subject;
   const added = settings.scaling.maxReplicas - restingMinimum(subject);
-  if (!workload || !scaled || !startsInOrder(workload) || added <= 1) return [];
+  if (!workload || !scaled || !settings.scaling.startsInOrder || added <= 1) return [];
   return {
     code: "ordered-start",
     severity: severityBySize(subject),
@@ -85,7 +91,7 @@ const shortGracePeriod: Check = (subject) => {
   const { workload, settings } = subject;
   const { serviceTime, throughput, requestSize = 1 } = settings;
   const grace = workload?.spec.template.spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_PERIOD;
-  // No message is quicker than one at a time at the replica's throughput.
+  // With no service time, one request's share of the throughput is a lower bound on it.
   const least = serviceTime ?? requestSize / (throughput ?? Number.POSITIVE_INFINITY);
   if (!workload || grace >= least) return [];
   return {
@@ -118,18 +124,18 @@ const noReadinessProbe: Check = (subject) => {
 const probeKillsLoading: Check = (subject) => {
   const { settings, annotations, measuredColdStart } = subject;
   const { modelLoad, coldStart } = settings;
-  const containers = getList(readPod(subject, "containers"));
-  const hasGpu = (each: unknown): boolean => /gpu|mig-|neuron|tpu/.test(JSON.stringify(getField(each, "resources")));
-  const index = Math.max(0, containers.findIndex(hasGpu));
-  const name = ["startupProbe", "livenessProbe"].find((each) => getField(containers[index], each));
+  // An InferenceService's predictor.model is a container too.
+  const containers = listMappings(subject).filter(({ at }) =>
+    /\.(containers\.\d+|predictor\.model)$/.test(at.join(".")),
+  );
+  const withGpu = containers.find(({ fields }) => /gpu|mig-|neuron|tpu/.test(JSON.stringify(fields.resources)));
+  const container = withGpu ?? containers[0];
+  const name = ["startupProbe", "livenessProbe"].find((each) => container?.fields[each]);
   const isAssumed = !modelLoad && !annotations["cold-start"];
   // Pods that were seen to become Ready have outlived their probes.
-  if (!name || measuredColdStart !== undefined || (isAssumed && subject.gpus === 0)) return [];
-  const {
-    initialDelaySeconds = 0,
-    periodSeconds = 10,
-    failureThreshold = 3,
-  } = Object(getField(containers[index], name));
+  if (!container || !name || measuredColdStart !== undefined || (isAssumed && !withGpu && subject.gpus === 0))
+    return [];
+  const { initialDelaySeconds = 0, periodSeconds = 10, failureThreshold = 3 } = Object(container.fields[name]);
   const allowed = Number(initialDelaySeconds) + periodSeconds * failureThreshold;
   const needed = modelLoad || coldStart;
   if (!(allowed < needed)) return [];
@@ -141,7 +147,8 @@ const probeKillsLoading: Check = (subject) => {
       `The ${name} restarts a container that has not answered within ${formatDuration(allowed)}, and a start ` +
       `${isAssumed ? "is assumed to take" : "takes"} ${formatDuration(needed)}. A pod that is killed while it loads never becomes Ready.`,
     fix: `Give it a startupProbe with periodSeconds: 10 and failureThreshold: ${Math.ceil((2 * needed) / 10)}.`,
-    ...inPod(subject, "containers", index, name),
+    object: container.object,
+    at: [...container.at, name],
   };
 };
 
@@ -149,12 +156,15 @@ const probeKillsLoading: Check = (subject) => {
 const oneNodeVolume: Check = (subject) => {
   const { scaled, inventory, namespace, settings } = subject;
   const own = getList(scaled?.spec, "volumeClaimTemplates").map((each) => getField(each, "metadata", "name"));
-  const isOnOneNode = readPod(subject, "nodeName") ?? readPod(subject, "nodeSelector", "kubernetes.io/hostname");
-  const names = getList(readPod(subject, "volumes"))
-    .filter((volume) => !own.includes(getField(volume, "name")))
-    .map((volume) => getField(volume, "persistentVolumeClaim", "claimName"));
-  const model = /^pvc:\/\/([^/]+)/.exec(String(readPod(subject, "model", "storageUri")))?.[1];
-  return [...new Set([...names, model])].flatMap((name) => {
+  const mappings = listMappings(subject).map(({ fields }) => fields);
+  const isOnOneNode = mappings.some((each) => each.nodeName ?? each["kubernetes.io/hostname"]);
+  // KServe mounts the claim of a model whose address is pvc://NAME.
+  const names = mappings.map(({ name, persistentVolumeClaim, storageUri, uri = storageUri }) =>
+    own.includes(name)
+      ? undefined
+      : (getField(persistentVolumeClaim, "claimName") ?? /^pvc:\/\/([^/]+)/.exec(String(uri))?.[1]),
+  );
+  return [...new Set(names.filter(Boolean))].flatMap((name) => {
     const object = objectNamed(inventory, { kind: "PersistentVolumeClaim", name: String(name) }, namespace);
     const modes = getList(object?.spec, "accessModes").join();
     const isShared = modes.includes("Many") || (isOnOneNode && modes === "ReadWriteOnce");
@@ -166,9 +176,10 @@ const oneNodeVolume: Check = (subject) => {
 };
 
 const endlessJob: Check = (subject) => {
-  if (readPod(subject, "restartPolicy") !== "Always") return [];
+  const { object, at } = inPod(subject, "restartPolicy");
+  if (getField(object, ...at) !== "Always") return [];
   const message = "A Job may not have restartPolicy: Always, so KEDA can create none.";
-  return { code: "invalid-spec", message, fix: "Make it Never or OnFailure.", ...inPod(subject, "restartPolicy") };
+  return { code: "invalid-spec", message, fix: "Make it Never or OnFailure.", at };
 };
 
 /** A Job is never scaled down, and takes no traffic. */

@@ -1,9 +1,9 @@
 import type { Seconds } from "../../series/time.ts";
 import { parseGoBoolean } from "../../target/go-boolean.ts";
-import { isSurelyCounter, metricNamed } from "../../target/metrics/names.ts";
-import { type Expr, listChildren, listNodes, parseQuery } from "../../target/promql/parse.ts";
-import { classifyIntensive, countSeries, fillsEmpty, metricsIn, selectorsIn } from "../../target/promql/shape.ts";
+import { type Expr, listNodes, parseQuery } from "../../target/promql/parse.ts";
+import { selectorsIn } from "../../target/promql/shape.ts";
 import type { Problem } from "../finding.ts";
+import { classifyIntensive, countSeries, fillsEmpty, isLikelySeveral, rawCounterIn } from "../query-shape.ts";
 import { type Check, forEachTrigger, isKeda, isPlaceholder } from "../subject.ts";
 import { findCloudWatchTypos, findQueryTypos, findRetiredMetrics } from "../typos.ts";
 
@@ -32,21 +32,6 @@ export function syntaxProblems(query: string, owner: string, isPromql = true): P
   return [{ code, severity: isPromql ? "error" : "info", message, fix: "Correct it, and try it in Prometheus." }];
 }
 
-/** Whether a query that names no pod is still likely to give several series. */
-function isLikelySeveral(expr: Expr): boolean {
-  const ofQueue = metricsIn(expr).every((name) => metricNamed(name)?.reads === "queue");
-  return listNodes(expr).some((node) => {
-    if (node.kind === "aggregate") return true;
-    if (node.kind === "call") return !ofQueue && /^(i?rate|increase|histogram_quantile)$/.test(node.name);
-    if (node.kind !== "selector") return false;
-    const isRule = node.name.split(":").length > 2;
-    return (
-      !isRule &&
-      (node.matchers.some(({ operator }) => operator === "=~") || metricNamed(node.name)?.reads === "gateway")
-    );
-  });
-}
-
 export function seriesProblems(expr: Expr, owner: string, reader: string): Problem[] {
   const series = countSeries(expr);
   if (series === "one" || (series === "unsure" && !isLikelySeveral(expr))) return [];
@@ -62,16 +47,6 @@ export function seriesProblems(expr: Expr, owner: string, reader: string): Probl
       fix: isQuantile ? "Put sum by (le) (...) around the buckets' rate." : "Put sum() around it, with no by clause.",
     },
   ];
-}
-
-/** A counter that no rate is taken of. */
-export function rawCounterIn(expr: Expr): string | undefined {
-  if (expr.kind === "range" || (expr.kind === "aggregate" && expr.name === "count")) return undefined;
-  // A difference of two counters is a level.
-  if (expr.kind === "binary" && !["+", "*", "or"].includes(expr.operator) && selectorsIn(expr.right).length > 0)
-    return undefined;
-  if (expr.kind !== "selector") return listChildren(expr).map(rawCounterIn).find(Boolean);
-  return isSurelyCounter(expr.name) ? expr.name : undefined;
 }
 
 const checkQuery = forEachTrigger((trigger) => {
@@ -112,7 +87,7 @@ const matchesNothing = forEachTrigger(({ type, title, metadata, expr, metrics },
   }));
 });
 
-/** This is KEDA's default. It is a warning only when it keeps a fallback from starting, and the owner did not set it. */
+/** KEDA ignores an empty result by default. That is a warning only if it disarms a fallback, and the owner did not ask for it. */
 const emptyResultHidden = forEachTrigger((trigger, subject) => {
   const expr = isKeda(subject) && trigger.expr;
   // A latency has no value when there are no requests, so for it an empty result is normal.

@@ -1,8 +1,9 @@
-import { getField, listObjects, objectNamed } from "../../target/inventory.ts";
+import { getField, type KubernetesObject, listObjects, objectNamed } from "../../target/inventory.ts";
 import { queueVariable, readSqsMetadata, readSqsQueue, SQS_TRIGGER } from "../../target/triggers/sqs.ts";
 import { WORKLOAD_KINDS } from "../../target/workload.ts";
+import { errorMessage } from "../../text/failure.ts";
 import type { Code, Path, Problem } from "../finding.ts";
-import { REMOVED_PROVIDERS } from "../keda/scalers.ts";
+import { PROVIDERS, REMOVED_PROVIDERS } from "../keda/scalers.ts";
 import { meant } from "../spelling.ts";
 import {
   type Check,
@@ -13,7 +14,6 @@ import {
   type Subject,
   severityBySize,
   type WrittenTrigger,
-  whyInvalid,
 } from "../subject.ts";
 
 const TARGET = ["spec", "scaleTargetRef"];
@@ -34,14 +34,15 @@ interface Reference {
   at: Path;
 }
 
+const findScope = (kind: string, { metadata }: KubernetesObject): string | undefined =>
+  kind.startsWith("Cluster") ? undefined : metadata.namespace;
+
 /** A missing object is an error only in a cluster. With files, it is usually in a file that was not given. */
 function unresolved(
   { object, inventory }: Subject,
   { code, kind, name, otherKind, consequence, at }: Reference,
 ): Problem[] {
-  const chooseScope = (each: string): string | undefined =>
-    each.startsWith("Cluster") ? undefined : object.metadata.namespace;
-  const namespace = chooseScope(kind);
+  const namespace = findScope(kind, object);
   if (objectNamed(inventory, { kind, name }, namespace)) return [];
   const others = listObjects(inventory, kind, namespace);
   const names = others.length > MAX_COMPARED ? [] : others.map(({ metadata }) => metadata.name);
@@ -50,7 +51,8 @@ function unresolved(
   // A manifest may leave its namespace to the tool that applies it.
   const isElsewhere = [elsewhere, object].every((each) => getField(each?.source, "metadata", "namespace"));
   const hint = [
-    objectNamed(inventory, { kind: otherKind, name }, chooseScope(otherKind)) && ` Did you mean kind: ${otherKind}?`,
+    objectNamed(inventory, { kind: otherKind, name }, findScope(otherKind, object)) &&
+      ` Did you mean kind: ${otherKind}?`,
     similar && ` Did you mean ${similar}?`,
     isElsewhere && ` There is one in ${elsewhere?.metadata.namespace}, but both must be in one namespace.`,
   ].find(Boolean);
@@ -122,15 +124,16 @@ const authentication = forEachTrigger((trigger, subject) => {
     return { code, severity: "warning", message, fix };
   }
   const { kind = "TriggerAuthentication", name } = trigger.authenticationRef;
-  const isShared = kind.startsWith("Cluster");
-  const found = objectNamed(inventory, { kind, name }, isShared ? undefined : object.metadata.namespace);
-  const otherKind = `${isShared ? "" : "Cluster"}TriggerAuthentication`;
+  const found = objectNamed(inventory, { kind, name }, findScope(kind, object));
+  const otherKind = `${kind.startsWith("Cluster") ? "" : "Cluster"}TriggerAuthentication`;
   if (!found) return unresolved(subject, { code, kind, name, otherKind, consequence, at: ["authenticationRef"] });
   const at = ["spec", "podIdentity", "provider"];
-  const successor = REMOVED_PROVIDERS.get(getField(found, ...at));
-  if (!successor) return [];
-  const message = `KEDA 2.15 removed the provider ${getField(found, ...at)} of ${kind} ${name}, so ${consequence}.`;
-  return { code: "removed-field", message, fix: `Use ${successor}.`, object: found, at };
+  const provider = String(getField(found, ...at) ?? "none");
+  if (PROVIDERS.includes(provider) || isPlaceholder(provider)) return [];
+  const successor = REMOVED_PROVIDERS.get(provider);
+  const message = `KEDA ${successor ? "2.15 removed the" : "has no"} provider ${provider.slice(0, 60)} of ${kind} ${name}, so ${consequence}.`;
+  const fix = `Use ${successor ?? `one of ${PROVIDERS.join(", ")}`}.`;
+  return { code: successor ? "removed-field" : "invalid-spec", message, fix, object: found, at };
 });
 
 /** A container that takes whole ConfigMaps or Secrets may have any variable. */
@@ -163,8 +166,12 @@ const missingVariable = forEachTrigger(({ title, metadata }, { workload, scales 
 const badQueue = forEachTrigger((trigger) => {
   const metadata = readSqsMetadata(trigger);
   if (trigger.type !== SQS_TRIGGER || queueVariable(metadata) || Object.values(metadata).some(isPlaceholder)) return [];
-  const why = whyInvalid(() => readSqsQueue(metadata));
-  return why ? { code: "invalid-spec", message: `${why}.`, fix: "Correct the field." } : [];
+  try {
+    readSqsQueue(metadata);
+    return [];
+  } catch (error) {
+    return { code: "invalid-spec", message: `${errorMessage(error)}.`, fix: "Correct the field." };
+  }
 });
 
 const notReady: Check = (subject) => {
@@ -174,7 +181,7 @@ const notReady: Check = (subject) => {
     code: "keda-not-ready",
     // An HPA also says so while its pods start, or rest at 0.
     severity: isKeda(subject) ? "error" : severityBySize(subject),
-    message: `${complaint.replace(/\.$/, "")}. Until that is mended, a raised floor may start no pods.`,
+    message: `${complaint.replace(/\.$/, "")}. Until that is fixed, a raised floor may start no pods.`,
     fix: "Read the object's events with kubectl describe, and the log of its controller.",
     at: ["status"],
   };

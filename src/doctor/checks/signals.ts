@@ -93,10 +93,14 @@ const inFlightIgnored = forEachTrigger(({ read, title, metrics }, subject) => {
 /** The default strategy subtracts the running Jobs from what a trigger asks for, and `accurate` only the pending ones. */
 const wrongStrategy: Check = (subject) => {
   const at = ["spec", "scalingStrategy", "strategy"];
-  const strategy = getField(subject.object, ...at) ?? "default";
+  const { strategy, customScalingRunningJobPercentage: percentage } = Object(
+    getField(subject.object.spec, "scalingStrategy"),
+  );
+  // Without a percentage, KEDA takes custom for the default.
+  const isDefault = !strategy || strategy === "default" || (strategy === "custom" && !percentage);
   const signals = subject.triggers.map(({ read }) => isMetric(read) && read.reads === "queue" && read.signal);
   const problem = { code: "job-strategy", severity: severityBySize(subject), at } as const;
-  if (strategy === "default" && signals.includes("waiting") && !signals.includes("running")) {
+  if (isDefault && signals.includes("waiting") && !signals.includes("running")) {
     const message =
       "A trigger leaves out the messages in flight, and the default strategy subtracts the running Jobs again. So a new message waits until a Job ends.";
     return { ...problem, message, fix: "Set scalingStrategy.strategy: accurate." };

@@ -1,12 +1,10 @@
 // What the HPA's arithmetic makes of a trigger's value, its threshold and its metric type.
 
 import { formatDuration } from "../../series/duration.ts";
-import { type Intensive, kindByName } from "../../target/metrics/names.ts";
 import { restingMinimum } from "../../target/minimum.ts";
-import { type Expr, listChildren } from "../../target/promql/parse.ts";
-import { classifyIntensive, countSeries, metricsIn } from "../../target/promql/shape.ts";
 import { isMetric } from "../../target/triggers/trigger.ts";
 import type { Problem } from "../finding.ts";
+import { classifyIntensive, classifyName, type Intensive, isSumOfSeries } from "../query-shape.ts";
 import {
   type Check,
   forEachTrigger,
@@ -17,33 +15,22 @@ import {
   type WrittenTrigger,
 } from "../subject.ts";
 
-/** AverageValue is right for a sum of the pods' own shares or latencies, since dividing it gives their mean. */
-function isSumOfSeries(expr: Expr): boolean {
-  const inner = listChildren(expr).filter((child) => metricsIn(child).length > 0);
-  if (expr.kind === "aggregate") return expr.name === "sum" && inner.some((child) => countSeries(child) !== "one");
-  if (expr.kind === "call" && expr.name === "histogram_quantile") return false;
-  return inner.length === 1 && inner.every(isSumOfSeries);
-}
-
-function intensiveKind(trigger: WrittenTrigger): Intensive | undefined {
-  const { type, metadata, adapted, read, expr } = trigger;
-  const declared = read.signal === "latency" ? "latency" : undefined;
-  if (expr) {
-    const kind = classifyIntensive(expr);
-    if (kind !== "age" && isSumOfSeries(expr)) return undefined;
-    return kind ?? trigger.metrics.map(kindByName).find(Boolean) ?? declared;
-  }
-  if (type === "prometheus" || metadata.metricStat === "Sum" || /^sum:/.test(metadata.query ?? "")) return declared;
-  const query = type === "datadog" ? metadata.query?.split("{")[0] : undefined;
-  const names = [adapted?.name, metadata.metricName, metadata.mode, metadata.valueLocation, query];
-  return names.map((name) => kindByName(name ?? "")).find(Boolean) ?? declared;
+function findIntensive({ metadata, read, expr, metrics }: WrittenTrigger): Intensive | undefined {
+  const shape = expr && classifyIntensive(expr);
+  if (expr && shape !== "age" && isSumOfSeries(expr)) return undefined;
+  const { metricStat, metricName = "", mode = "", query = "" } = metadata;
+  const isTotal = !expr && (metricStat === "Sum" || query.startsWith("sum:"));
+  // Datadog's query may do arithmetic, so that it has no one metric. Its first is taken.
+  const names = expr ? metrics : [...metrics, metricName, mode, /^\w+:[\w.]+/.exec(query)?.[0] ?? ""];
+  const named = isTotal ? undefined : names.map(classifyName).find(Boolean);
+  return shape ?? named ?? (read.signal === "latency" ? "latency" : undefined);
 }
 
 const NOUNS: Record<Intensive, string> = { latency: "latency", age: "age", ratio: "ratio", mean: "value for one pod" };
 
 const averaged = forEachTrigger((trigger, subject) => {
   const isDivided = trigger.metricType !== "Value" && !isResource(trigger) && subject.kind.name !== "ScaledJob";
-  const kind = isDivided && !subject.formula && intensiveKind(trigger);
+  const kind = isDivided && !subject.formula && findIntensive(trigger);
   if (!kind) return [];
   const useValue = isKeda(subject) ? "Set metricType: Value on the trigger" : "Give the metric a target of type Value";
   const total = "Scale on a total, such as the sum() of the pods' values";
@@ -95,7 +82,7 @@ const wrongScale = forEachTrigger(({ title, read, metadata }, subject) => {
   return { code, message: `${range}, ${effect}.`, fix, at: ["metadata", field] };
 });
 
-/** It is a warning only when the activation threshold is above the threshold, since the owner then expects it to delay scaling. */
+/** An activation threshold above the threshold is a warning, because its owner probably expects it to delay scaling. */
 const deadActivation = forEachTrigger(({ title, metadata, read }, subject) => {
   const field = Object.keys(metadata).find((each) => each.startsWith("activation") && Number(metadata[each]) > 0);
   if (!field || scalesToZero(subject) || subject.kind.name !== "ScaledObject") return [];

@@ -4,11 +4,11 @@ import { parseGoBoolean } from "../../target/go-boolean.ts";
 import { getField } from "../../target/inventory.ts";
 import { parseQuantity } from "../../target/quantity.ts";
 import { DEFAULT_SCALING } from "../../target/scaling.ts";
-import { BACKLOG_SCALERS, readRabbitProtocol, THRESHOLD_FIELDS } from "../../target/triggers/scalers.ts";
+import { readRabbitProtocol, THRESHOLD_FIELDS, words } from "../../target/triggers/scalers.ts";
 import { isMetric } from "../../target/triggers/trigger.ts";
 import type { Path, Problem } from "../finding.ts";
-import { BOOLEANS, CHOICES, REMOVALS, SCALERS, type ScalerFields, TRIGGER_TYPES, words } from "../keda/scalers.ts";
-import { meant, nearest, recalled } from "../spelling.ts";
+import { BOOLEANS, CHOICES, listKnownFields, REMOVALS, TRIGGER_TYPES } from "../keda/scalers.ts";
+import { meant, recalled } from "../spelling.ts";
 import { type Check, forEachTrigger, isResource, onlyFor, type Subject, type WrittenTrigger } from "../subject.ts";
 
 const OF_SPEC = ["minReplicaCount", "maxReplicaCount", "idleReplicaCount", "pollingInterval", "cooldownPeriod"];
@@ -17,14 +17,6 @@ const OF_TRIGGER = ["metricType", "authenticationRef", "useCachedMetrics"];
 const MAX_FIELDS = 50;
 /** CloudWatch's percentiles and trimmed statistics, as in p95 or TM(10%:90%). */
 const EXTENDED_STATISTIC = /^(p|tm|wm|tc|ts|pr)[\d(]/i;
-
-/** The thresholds of a scaler on a backlog are in the table that the simulator reads. */
-function findScaler({ type }: WrittenTrigger): ScalerFields {
-  const own = SCALERS.find((each) => each.type.test(type));
-  const rows = BACKLOG_SCALERS.filter((each) => each.type.test(type) && each.field).toReversed();
-  const thresholds = [...(own?.thresholds ?? []), ...rows.map(({ field }) => field)];
-  return { required: [], optional: [], ...own, thresholds };
-}
 
 const findRemovals = ({ type, metadata }: WrittenTrigger): typeof REMOVALS =>
   REMOVALS.filter((each) => each.type.test(type) && (each.field === undefined || each.field in metadata));
@@ -46,9 +38,7 @@ const unknownType = forEachTrigger((trigger) => {
     // A newer KEDA may have more.
     severity: intended ? "error" : "warning",
     message: `KEDA 2.20 has no trigger type ${JSON.stringify(type)}. It starts none of the triggers, so nothing scales.`,
-    fix: intended
-      ? `Did you mean ${intended}?`
-      : `Choose one of KEDA's scalers. The nearest is ${nearest(type, TRIGGER_TYPES)}.`,
+    fix: intended ? `Did you mean ${intended}?` : "Choose one of KEDA's scalers.",
     at: ["type"],
   };
 });
@@ -71,12 +61,13 @@ function misplaced(field: string, { object }: Subject): { effect: string; fix: s
   return { effect, fix: `Move it to spec.${ofSpec}, as a number.` };
 }
 
-function intendedField(field: string, scaler: ScalerFields): string | undefined {
+function intendedField(field: string, type: string): string | undefined {
+  const scaler = listKnownFields(type);
   const known = [...scaler.thresholds, ...scaler.required, ...scaler.optional];
   const all = [...known, ...known.map((name) => `${name}FromEnv`)];
   if (all.includes(field)) return undefined;
   // People carry a threshold's name over from another scaler.
-  if ([...THRESHOLD_FIELDS, "listLength", "target"].includes(field)) return scaler.thresholds[0];
+  if ([...THRESHOLD_FIELDS, "target"].includes(field)) return scaler.thresholds[0];
   if (scaler.optional.length === 0) return field.startsWith("activation") ? undefined : meant(field, known);
   return field.startsWith("activation") ? known.find((name) => name.startsWith("activation")) : recalled(field, all);
 }
@@ -87,7 +78,7 @@ const listFields = ({ metadata }: WrittenTrigger): string[] => Object.keys(metad
 const ignoredFields = forEachTrigger((trigger, subject) =>
   listFields(trigger).flatMap((field) => {
     if (trigger.type.startsWith("external") || findRemovals(trigger).some((each) => each.field === field)) return [];
-    const intended = intendedField(field, findScaler(trigger));
+    const intended = intendedField(field, trigger.type);
     const found = misplaced(field, subject) ?? (intended && { effect: "", fix: `Did you mean ${intended}?` });
     if (!found) return [];
     const message = `${field} is ignored inside the metadata of ${trigger.title}${found.effect}.`;
@@ -96,8 +87,9 @@ const ignoredFields = forEachTrigger((trigger, subject) =>
 );
 
 const missingFields = forEachTrigger((trigger, subject) => {
-  const scaler = findScaler(trigger);
+  const scaler = listKnownFields(trigger.type);
   const hasAuthentication = trigger.authenticationRef !== undefined;
+  // A formula replaces the thresholds. A TriggerAuthentication may give any other field but a query.
   const isNeeded = (field: string): boolean =>
     scaler.thresholds.includes(field)
       ? !subject.formula || isResource(trigger)
@@ -125,7 +117,7 @@ function describeExpected(field: string, text: string, trigger: WrittenTrigger, 
   if (type === "rabbitmq" && field === "mode" && readRabbitProtocol(metadata).startsWith("amqp"))
     return unless(text === "QueueLength", "QueueLength, unless the protocol is http");
   // Solace takes 0 for a target that is not in use.
-  if (!findScaler(trigger).thresholds.includes(field) || type === "solace-event-queue") return undefined;
+  if (!listKnownFields(trigger.type).thresholds.includes(field) || type === "solace-event-queue") return undefined;
   if (!isResource(trigger))
     return unless(
       Number(text) > 0 || subject.formula || (isMetric(trigger.read) && trigger.read.field !== field),
@@ -152,23 +144,18 @@ const badValues = forEachTrigger((trigger, subject) =>
 const badOptions = forEachTrigger((trigger, { kind, triggers }) => {
   const { type, name, metricType, metadata, useCachedMetrics } = trigger;
   if (!TRIGGER_TYPES.includes(type)) return [];
-  const types = isResource(trigger) ? ["Utilization", "AverageValue"] : [undefined, "AverageValue", "Value"];
-  const problems: Problem[] = [];
-  const report = (field: string, what: string, fix: string): number =>
-    problems.push(invalid(trigger, [field], what, fix));
-  if (isResource(trigger) && kind.name === "ScaledJob")
-    report("type", `a ScaledJob has no HPA to read ${type}`, "Remove the trigger.");
-  if (!types.includes(metricType) && !(isResource(trigger) && "type" in metadata))
-    report(
-      "metricType",
-      `its metricType is ${metricType ?? "missing"}`,
-      `Make it ${types.filter(Boolean).join(" or ")}.`,
-    );
-  if (useCachedMetrics === true && (isResource(trigger) || type === "cron"))
-    report("useCachedMetrics", "it cannot cache its metric", "Remove useCachedMetrics.");
-  if (name && triggers.find((each) => each.name === name) !== trigger)
-    report("name", "an earlier trigger has its name", "Rename it.");
-  return problems;
+  const types = isResource(trigger) ? ["Utilization", "AverageValue"] : ["AverageValue", "Value"];
+  // The old metadata.type of cpu and memory has a finding of its own.
+  const hasValidType = metricType ? types.includes(metricType) : !isResource(trigger) || "type" in metadata;
+  const mayCache = !isResource(trigger) && type !== "cron";
+  const firstOfName = triggers.find((each) => each.name === name);
+  const faults: [isFound: unknown, field: string, what: string, fix: string][] = [
+    [isResource(trigger) && kind.name === "ScaledJob", "type", `a ScaledJob has no HPA to read ${type}`, "Remove it."],
+    [!hasValidType, "metricType", `its metricType is ${metricType ?? "missing"}`, `Make it ${types.join(" or ")}.`],
+    [useCachedMetrics === true && !mayCache, "useCachedMetrics", "it cannot cache", "Remove useCachedMetrics."],
+    [name && firstOfName !== trigger, "name", "an earlier trigger has its name", "Rename it."],
+  ];
+  return faults.filter(([isFound]) => isFound).map(([, field, what, fix]) => invalid(trigger, [field], what, fix));
 });
 
 export const TRIGGER_CHECKS: readonly Check[] = [

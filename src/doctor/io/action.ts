@@ -1,7 +1,7 @@
 import { relative, sep } from "node:path";
 import type { Command } from "commander";
 import { blaming, UsageError, warn } from "../../cli/io/errors.ts";
-import { buildInventory, getField, objectNamed } from "../../target/inventory.ts";
+import { buildInventory, getField, objectNamed, texts } from "../../target/inventory.ts";
 import { type Located, readLocated } from "../../target/io/manifests.ts";
 import { isOptedIn } from "../../target/read-target.ts";
 import { inputName } from "../../text/input.ts";
@@ -54,9 +54,7 @@ async function examineFiles(sources: Sources): Promise<Examination> {
     const readConfigMap = async (name: string): Promise<Record<string, string>> => {
       const found = objectNamed(inventory, { kind: "ConfigMap", name }, object.metadata.namespace);
       if (!found) throw new Error(`The ConfigMap ${name} is not among what was read`);
-      return Object.fromEntries(
-        Object.entries(Object(getField(found.source, "data"))).map(([key, value]) => [key, String(value)]),
-      );
+      return texts.catch({}).parse(getField(found.source, "data"));
     };
     findings.push(...(await dryRun(object, inventory, own, readConfigMap)).findings);
   }

@@ -1,9 +1,9 @@
 import { UsageError } from "../../cli/io/errors.ts";
-import { operatorVariables, readEnvironment } from "../../controller/io/environment.ts";
+import { readOperatorConfig } from "../../controller/io/environment.ts";
 import { MemoryFitQueue } from "../../controller/memory-fit-queue.ts";
 import type { TickConfig } from "../../controller/ports.ts";
 import { startDeadlines } from "../../controller/tick/deadline.ts";
-import { gather, type Obstacle } from "../../controller/tick/gather.ts";
+import { type Facts, gather, type Obstacle } from "../../controller/tick/gather.ts";
 import { MemoryDemand } from "../../demand/memory-demand.ts";
 import { systemClock } from "../../platform/io/system-clock.ts";
 import { MemoryTable } from "../../platform/memory-table.ts";
@@ -13,34 +13,23 @@ import type { ReadConfigMap } from "../../target/environment.ts";
 import { GRANT_EVERYTHING } from "../../target/grants.ts";
 import type { Inventory, KubernetesObject } from "../../target/inventory.ts";
 import { MemoryCluster } from "../../target/memory-cluster.ts";
-import type { DemandSource } from "../../target/metrics/source.ts";
 import { errorMessage } from "../../text/failure.ts";
 import { findScaledWorkload } from "../diagnose.ts";
 import { atAnnotation, type Finding, type Problem, toFindings } from "../finding.ts";
 import { isPlaceholder } from "../subject.ts";
 
-/** Each of these already says why the service would find the object invalid. */
+/** An error with one of these codes already says why the service would refuse the object. */
 const SAYS_WHY = /^(invalid-(spec|annotation|trigger)|min-above-max|zero-maximum|set-aside)$/;
-
-export interface DryRun {
-  findings: Finding[];
-  /** Where the service would count arrivals. */
-  source: DemandSource | undefined;
-}
 
 /**
  * Without the operator's FOREWARM_POOLS, any pool is taken to exist, and without FOREWARM_GRANTS any source to be
- * granted. A floor may be a metric, as under the chart.
+ * granted. `actuator: metric` is taken to be available, as it is with the chart.
  */
 function configFor({ metadata }: KubernetesObject): TickConfig {
   try {
-    const {
-      FOREWARM_POOLS: pools,
-      FOREWARM_GRANTS: grants = GRANT_EVERYTHING,
-      FOREWARM_METRIC_DELAY: metricDelay,
-    } = readEnvironment(operatorVariables);
+    const { pools, grants = GRANT_EVERYTHING, ...config } = readOperatorConfig();
     const own = metadata.annotations[`${PREFIX}pool`]?.trim() ?? "";
-    return { pools: pools.size > 0 ? pools : new Map([[own, 0]]), grants, metricDelay, publishesFloors: true };
+    return { ...config, pools: pools.size > 0 ? pools : new Map([[own, 0]]), grants, publishesFloors: true };
   } catch (error) {
     throw new UsageError(errorMessage(error));
   }
@@ -55,7 +44,7 @@ function describeObstacle({ reason, message }: Obstacle, { annotation, lacks }: 
   }
   if (lacks === "demand") return { code: "no-demand", message: `${message}.`, fix: `Name the queue in ${name}.`, at };
   const fix = `Correct ${annotation ? name : "it"}.`;
-  return { code: "set-aside", message: `${message}. Until then, forewarm sets it aside.`, fix, at };
+  return { code: "set-aside", message: `${message}. Until that is corrected, forewarm does not pre-warm it.`, fix, at };
 }
 
 /**
@@ -67,7 +56,7 @@ export async function dryRun(
   inventory: Inventory,
   known: readonly Finding[],
   readConfigMap: ReadConfigMap,
-): Promise<DryRun> {
+): Promise<{ findings: Finding[]; facts?: Facts }> {
   const clock = new VirtualClock(systemClock.now());
   const cluster = new MemoryCluster();
   cluster.configMap = (_namespace, name): ReturnType<ReadConfigMap> => readConfigMap(name);
@@ -81,7 +70,7 @@ export async function dryRun(
     fits: new MemoryFitQueue(),
   };
   const { found, error } = await gather(ports, configFor(object), startDeadlines(clock), object);
-  if ("target" in found) return { findings: [], source: found.seen.source };
+  if ("target" in found) return { findings: [], facts: found };
 
   const fault = error instanceof InvalidTarget ? error.fault : {};
   // The workload may be in a file that was not given, or be one that KServe has yet to make.
@@ -92,5 +81,5 @@ export async function dryRun(
     !inventory.listed && (isPlaceholder(found.message) || known.some(({ code }) => code === "not-checked"));
   const isSaid = known.some(({ code, severity }) => severity === "error" && SAYS_WHY.test(code));
   const problems = lacksWorkload || isPending || isSaid ? [] : [describeObstacle(found, fault)];
-  return { findings: toFindings(problems, object), source: undefined };
+  return { findings: toFindings(problems, object) };
 }

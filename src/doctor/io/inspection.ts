@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { hasStatus, type KubernetesApi, KubernetesError } from "../../platform/io/kubernetes/api.ts";
-import { inNamespace, KEDA, listAll } from "../../target/io/kubernetes-cluster.ts";
+import { buildPath, listAll } from "../../target/io/resources.ts";
+import { WORKLOAD_APIS } from "../../target/workload.ts";
 import { type AccessReview, CHART_USER, type Permission, SERVICE_GROUP } from "../access.ts";
 
 // What only the doctor reads. The service's own role allows little of it.
@@ -9,27 +10,25 @@ const REVIEWS = "/apis/authorization.k8s.io/v1";
 
 /** Listed in each namespace, whatever `--selector` says, since a rival need not match it. */
 const LOCAL = {
-  Deployment: "/apis/apps/v1",
-  StatefulSet: "/apis/apps/v1",
-  LeaderWorkerSet: "/apis/leaderworkerset.x-k8s.io/v1",
-  ResourceQuota: "/api/v1",
-  LimitRange: "/api/v1",
-  PersistentVolumeClaim: "/api/v1",
-  CronJob: "/apis/batch/v1",
-  HorizontalPodAutoscaler: "/apis/autoscaling/v2",
-  VerticalPodAutoscaler: "/apis/autoscaling.k8s.io/v1",
-  SleepInfo: "/apis/kube-green.com/v1alpha1",
-  ScaledObject: KEDA,
-  TriggerAuthentication: KEDA,
+  ...WORKLOAD_APIS,
+  ResourceQuota: "v1",
+  LimitRange: "v1",
+  PersistentVolumeClaim: "v1",
+  CronJob: "batch/v1",
+  HorizontalPodAutoscaler: "autoscaling/v2",
+  VerticalPodAutoscaler: "autoscaling.k8s.io/v1",
+  SleepInfo: "kube-green.com/v1alpha1",
+  ScaledObject: "keda.sh/v1alpha1",
+  TriggerAuthentication: "keda.sh/v1alpha1",
 };
 const SHARED = {
-  Namespace: "/api/v1",
-  ClusterTriggerAuthentication: KEDA,
-  Application: "/apis/argoproj.io/v1alpha1",
-  Kustomization: "/apis/kustomize.toolkit.fluxcd.io/v1",
-  HelmRelease: "/apis/helm.toolkit.fluxcd.io/v2",
+  Namespace: "v1",
+  ClusterTriggerAuthentication: "keda.sh/v1alpha1",
+  Application: "argoproj.io/v1alpha1",
+  Kustomization: "kustomize.toolkit.fluxcd.io/v1",
+  HelmRelease: "helm.toolkit.fluxcd.io/v2",
 };
-const API_OF = { ...LOCAL, ...SHARED, Lease: "/apis/coordination.k8s.io/v1" };
+const API_OF = { ...LOCAL, ...SHARED, Lease: "coordination.k8s.io/v1" };
 
 export type InspectedKind = keyof typeof API_OF;
 export const LOCAL_KINDS = Object.keys(LOCAL) as InspectedKind[];
@@ -48,10 +47,10 @@ export async function listKind(
   namespace?: string,
   query = {},
 ): Promise<Listing> {
-  const path = `${API_OF[kind]}${inNamespace(namespace)}/${kind.toLowerCase()}s`;
+  const apiVersion = API_OF[kind];
+  const path = buildPath({ apiVersion, plural: `${kind.toLowerCase()}s` }, namespace);
   try {
     // The items of a built-in list do not carry their kind.
-    const apiVersion = API_OF[kind].replace(/^\/apis?\//, "");
     return { kind, objects: await listAll(api, path, query, (item) => ({ ...item, apiVersion, kind })) };
   } catch (error) {
     if (error instanceof KubernetesError && error.status !== 401) return { kind, objects: undefined };
@@ -61,7 +60,7 @@ export async function listKind(
 
 const reviewSchema = z.object({ status: z.object({ allowed: z.boolean() }) });
 
-/** A review is a question: it stores nothing. */
+/** A review is sent with POST, but the API server stores nothing. */
 async function review(
   api: KubernetesApi,
   who: AccessReview["who"],

@@ -3,19 +3,18 @@ import PQueue from "p-queue";
 import { measureStarts, startQuantile } from "../../calibrate/live/pod-start.ts";
 import { connectCluster } from "../../cli/io/cluster-flags.ts";
 import { connectDemand } from "../../cli/io/live-demand.ts";
+import type { Facts } from "../../controller/tick/gather.ts";
 import { explainShortRetention, visibleRange } from "../../demand/arrivals.ts";
 import type { Demand } from "../../demand/demand.ts";
 import { PROMETHEUS_VARIABLE } from "../../demand/io/prometheus/servers.ts";
 import { hasStatus, type KubernetesApi } from "../../platform/io/kubernetes/api.ts";
 import { systemClock } from "../../platform/io/system-clock.ts";
-import { PREFIX } from "../../target/annotations.ts";
+import { readAnnotation } from "../../target/annotations.ts";
 import type { Cluster } from "../../target/cluster.ts";
 import { BY_NAME, buildInventory, type Inventory, type KubernetesObject, lookUp } from "../../target/inventory.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { findKind } from "../../target/kinds/registry.ts";
-import type { DemandSource } from "../../target/metrics/source.ts";
 import { isOptedIn } from "../../target/read-target.ts";
-import { DEFAULT_SETTINGS } from "../../target/settings.ts";
 import { errorMessage } from "../../text/failure.ts";
 import { missingPermissions, permissionsFor } from "../access.ts";
 import { diagnose, findScaledWorkload } from "../diagnose.ts";
@@ -91,7 +90,7 @@ async function examineNamespace(live: Live, namespace: string, all: readonly Tar
   const problems = unlisted.length > 0 ? [notChecked(`${unlisted.join(", ")} in ${namespace} cannot be listed`)] : [];
   const optedIn = checked.filter(isOptedIn);
   if (optedIn.length > 0) {
-    const isActive = optedIn.some(({ metadata }) => metadata.annotations[`${PREFIX}mode`]?.trim() === "active");
+    const isActive = optedIn.some((object) => readAnnotation(object, "mode") === "active");
     const workloads = optedIn.map((object) => findScaledWorkload(object, inventory)?.kind);
     const needed = permissionsFor(optedIn.map(findKind), [...configMaps], workloads);
     problems.push(...missingPermissions(await queue.add(() => reviewAccess(api, namespace, needed)), isActive));
@@ -121,14 +120,15 @@ async function examineObject(
       return live.cluster.configMap(object.metadata.namespace, name);
     });
     findings.push(...tried.findings);
-    if (live.demand && tried.source) problems.push(...(await checkHistory(live.demand, tried.source)));
+    if (live.demand && tried.facts) problems.push(...(await checkHistory(live.demand, tried.facts)));
   }
   return [...findings, ...toFindings(problems, object)];
 }
 
-async function checkHistory(demand: Demand, source: DemandSource): Promise<Problem[]> {
+async function checkHistory(demand: Demand, { seen: { source }, settings }: Facts): Promise<Problem[]> {
+  if (!source) return [];
   try {
-    const range = visibleRange(EXAMINED_HISTORY, DEFAULT_SETTINGS.metricDelay, systemClock.now());
+    const range = visibleRange(EXAMINED_HISTORY, settings.metricDelay, systemClock.now());
     const history = await demand.arrivals(source, range);
     return shortHistory(history, explainShortRetention(source, history));
   } catch (error) {

@@ -1,35 +1,14 @@
-// KEDA 2.20's trigger types, and the metadata of those that GPU fleets use most.
+// What the doctor knows of KEDA 2.20's triggers beyond their thresholds, which are in target/triggers/scalers.ts.
+import { SCALERS, words } from "../../target/triggers/scalers.ts";
 
-export const words = (text: string): string[] => text.match(/\S+/g) ?? [];
-
-export const TRIGGER_TYPES = words(`
-  activemq apache-iggy apache-kafka arangodb artemis-queue aws-cloudwatch aws-dynamodb aws-dynamodb-streams
-  aws-kinesis-stream aws-sqs-queue azure-app-insights azure-blob azure-cosmosdb azure-data-explorer azure-eventhub
-  azure-log-analytics azure-monitor azure-pipelines azure-queue azure-servicebus beanstalkd cassandra couchdb cpu cron
-  datadog dynatrace elastic-forecast elasticsearch etcd external external-push forgejo-runner gcp-cloudtasks gcp-pubsub
-  gcp-stackdriver gcp-storage github-runner gitlab-runner graphite huawei-cloudeye ibmmq influxdb kafka
-  kubernetes-resource kubernetes-workload liiklus loki memory metrics-api mongodb mssql mysql nats-jetstream new-relic
-  nsq opensearch openstack-metric openstack-swift postgresql predictkube prometheus pulsar rabbitmq redis redis-cluster
-  redis-cluster-streams redis-sentinel redis-sentinel-streams redis-streams selenium-grid solace-direct-messaging
-  solace-event-queue solarwinds solr splunk splunk-observability sumologic temporal
+const TYPES_WITH_NO_ROW = words(`
+  aws-dynamodb-streams aws-kinesis-stream azure-app-insights azure-cosmosdb azure-data-explorer azure-log-analytics
+  dynatrace elastic-forecast etcd external external-push graphite huawei-cloudeye influxdb kubernetes-resource
+  kubernetes-workload loki new-relic openstack-metric predictkube solace-direct-messaging solarwinds splunk
+  splunk-observability sumologic
 `);
 
-export interface ScalerFields {
-  /** Each is a number above 0. The first is the usual one. */
-  thresholds: string[];
-  /** Each may also end in `FromEnv`, or come from a TriggerAuthentication unless it is a threshold or a query. */
-  required: string[];
-  optional: string[];
-}
-
-type Row = ScalerFields & { type: RegExp };
-
-const scaler = (type: RegExp, required: string, optional: string, thresholds = ""): Row => ({
-  type,
-  thresholds: words(thresholds),
-  required: words(required),
-  optional: words(optional),
-});
+export const TRIGGER_TYPES = [...new Set(SCALERS.flatMap(({ types }) => types)), ...TYPES_WITH_NO_ROW].sort();
 
 const AWS = "awsRegion awsEndpoint awsAccessKeyID awsSecretAccessKey awsSessionToken awsRoleArn identityOwner";
 const REDIS = `address addresses host hosts port ports username password sentinelUsername sentinelPassword
@@ -47,23 +26,31 @@ const KAFKA = `topic activationLagThreshold offsetResetPolicy allowIdleConsumers
 const METRICS_API = `activationTargetValue format timeout unsafeSsl authMode authModes method keyParamName metricName
   aggregateFromKubeServiceEndpoints aggregationType`;
 
-export const SCALERS: readonly Row[] = [
-  scaler(/^prometheus$/, "serverAddress query threshold", PROMETHEUS, "threshold"),
-  scaler(/^aws-sqs-queue$/, "", `queueURL activationQueueLength scaleOnInFlight scaleOnDelayed ${AWS}`),
-  scaler(/^aws-cloudwatch$/, "targetMetricValue", CLOUDWATCH, "targetMetricValue"),
-  scaler(/^rabbitmq$/, "queueName host", RABBIT),
-  scaler(/^(apache-)?kafka$/, "bootstrapServers consumerGroup", KAFKA),
-  scaler(/^redis(-cluster|-sentinel)?$/, "listName", `activationListLength ${REDIS}`),
-  scaler(/^redis(-cluster|-sentinel)?-streams$/, "stream", `consumerGroup activationLagCount ${REDIS}`),
-  scaler(/^metrics-api$/, "url valueLocation targetValue", METRICS_API, "targetValue"),
-  scaler(/^(cpu|memory)$/, "value", "containerName", "value"),
-  scaler(/^cron$/, "", "start end timezone", "desiredReplicas"),
+/** The required and the optional fields of the scalers that GPU fleets use most. Each may also end in `FromEnv`. */
+const FIELDS: readonly [type: RegExp, required: string, optional: string][] = [
+  [/^prometheus$/, "serverAddress query threshold", PROMETHEUS],
+  [/^aws-sqs-queue$/, "", `queueURL activationQueueLength scaleOnInFlight scaleOnDelayed ${AWS}`],
+  [/^aws-cloudwatch$/, "targetMetricValue", CLOUDWATCH],
+  [/^rabbitmq$/, "queueName host", RABBIT],
+  [/^(apache-)?kafka$/, "bootstrapServers consumerGroup", KAFKA],
+  [/^redis(-cluster|-sentinel)?$/, "listName", `activationListLength ${REDIS}`],
+  [/^redis(-cluster|-sentinel)?-streams$/, "stream", `consumerGroup activationLagCount ${REDIS}`],
+  [/^metrics-api$/, "url valueLocation targetValue", METRICS_API],
+  [/^(cpu|memory)$/, "value", "containerName"],
+  [/^cron$/, "", "start end timezone"],
 ];
+
+/** The first threshold is the usual one, which a scaler's last row has. */
+export function listKnownFields(type: string): Record<"thresholds" | "required" | "optional", string[]> {
+  const [, required = "", optional = ""] = FIELDS.find(([pattern]) => pattern.test(type)) ?? [];
+  const thresholds = SCALERS.flatMap(({ types, field }) => (types.includes(type) && field) || []).reverse();
+  return { thresholds, required: words(required), optional: words(optional) };
+}
 
 /** The fields that KEDA reads as true or false. */
 export const BOOLEANS = words(`
   ignoreNullValues scaleOnInFlight scaleOnDelayed excludeUnacknowledged useRegex unsafeSsl enableTLS allowIdleConsumers
-  scaleToZeroOnInvalidOffset excludePersistentLag limitToPartitionsWithLag
+  scaleToZeroOnInvalidOffset excludePersistentLag limitToPartitionsWithLag useHttps includeDelayed
 `);
 
 const MODES = "QueueLength MessageRate DeliverGetRate PublishedToDeliveredRatio ExpectedQueueConsumptionTime";
@@ -84,21 +71,9 @@ export const CHOICES: readonly [RegExp, string][] = [
   [/^temporal\.queueTypes$/, "workflow activity nexus"],
 ];
 
-export interface Removal {
-  type: RegExp;
-  /** The whole trigger, when absent. */
-  field?: string;
-  release: string;
-  fix: string;
-}
-
-export const REMOVALS: readonly Removal[] = [
-  {
-    type: /^(cpu|memory)$/,
-    field: "type",
-    release: "2.18",
-    fix: "Move its value to metricType, beside the trigger's own type.",
-  },
+/** With no `field`, the whole trigger was removed. */
+export const REMOVALS: readonly { type: RegExp; field?: string; release: string; fix: string }[] = [
+  { type: /^(cpu|memory)$/, field: "type", release: "2.18", fix: "Move its value to the trigger's metricType." },
   { type: /^prometheus$/, field: "cortexOrgID", release: "2.15", fix: "Use customHeaders: X-Scope-OrgID=TENANT." },
   { type: /^kafka$/, field: "brokerList", release: "2.0", fix: "Use bootstrapServers." },
   { type: /^rabbitmq$/, field: "includeUnacked", release: "2.0", fix: "Use protocol: http, which counts them." },
@@ -109,7 +84,10 @@ export const REMOVALS: readonly Removal[] = [
   { type: /^stan$/, release: "2.19", fix: "Move to NATS JetStream, and the trigger nats-jetstream." },
 ];
 
-/** Of a TriggerAuthentication's `podIdentity.provider`, with what took each one's place in KEDA 2.15. */
+/** The values of a TriggerAuthentication's `podIdentity.provider`. */
+export const PROVIDERS = words("aws aws-eks azure-workload gcp none");
+
+/** Those that KEDA 2.15 removed, each with its successor. */
 export const REMOVED_PROVIDERS: ReadonlyMap<unknown, string> = new Map([
   ["azure", "azure-workload"],
   ["aws-kiam", "aws"],

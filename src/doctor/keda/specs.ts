@@ -120,7 +120,7 @@ const hpa = {
   ],
 } as const;
 
-/** The first row of a kind is the version to advise. */
+/** The doctor recommends the version in a kind's first row. */
 export const SPECS: readonly { kind: string; apiVersion: string; spec: Shape }[] = [
   { kind: "ScaledObject", apiVersion: "keda.sh/v1alpha1", spec: scaledObject },
   { kind: "ScaledJob", apiVersion: "keda.sh/v1alpha1", spec: scaledJob },

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { hasStatus, type KubernetesApi, type Query } from "../../platform/io/kubernetes/api.ts";
+import { hasStatus, type KubernetesApi } from "../../platform/io/kubernetes/api.ts";
 import { PREFIX } from "../annotations.ts";
 import type { Cluster, PatchResult } from "../cluster.ts";
 import type { Kind, TargetObject } from "../kinds/kind.ts";
@@ -12,10 +12,7 @@ import { withoutCopies } from "../read-target.ts";
 import { WORKLOAD_APIS, type Workload, workloadSchema } from "../workload.ts";
 import { kubernetesPlacement } from "./placement.ts";
 import { joinGroups, podSelector, readGroupMember, readPod } from "./pods.ts";
-
-/** kubectl's page size. */
-const PAGE_SIZE = 500;
-export const KEDA = "/apis/keda.sh/v1alpha1";
+import { buildPath, listAll, PODS } from "./resources.ts";
 
 /** Which objects are forewarm's business. Without either, all of them. */
 export interface Scope {
@@ -23,42 +20,11 @@ export interface Scope {
   labelSelector?: string | undefined;
 }
 
-const pageSchema = z.object({
-  metadata: z.object({ continue: z.string().optional() }),
-  items: z.array(z.looseObject({})),
-});
-
 const objectSchema = z.looseObject({
   metadata: z.looseObject({ namespace: z.string(), name: z.string() }),
 });
 
 const configMapSchema = z.object({ data: z.record(z.string(), z.string()).default({}) });
-
-/** The part of a path that names a namespace. With none, the path is that of the whole cluster. */
-export function inNamespace(namespace: string | undefined): string {
-  return namespace === undefined ? "" : `/namespaces/${encodeURIComponent(namespace)}`;
-}
-
-const buildPath = ({ apiVersion, plural }: Kind, place: string): string => `/apis/${apiVersion}${place}/${plural}`;
-
-/** Every page of a list. `read` is applied page by page, so that only what it keeps stays in memory. */
-export async function listAll<T>(
-  api: KubernetesApi,
-  path: string,
-  query: Query,
-  read: (item: object) => T,
-): Promise<T[]> {
-  const items: T[] = [];
-  let next: Query | undefined = {};
-  while (next) {
-    const page = pageSchema.parse(
-      await api({ method: "GET", path, query: { ...query, limit: `${PAGE_SIZE}`, ...next } }),
-    );
-    items.push(...page.items.map(read));
-    next = page.metadata.continue ? { continue: page.metadata.continue, resourceVersion: undefined } : undefined;
-  }
-  return items;
-}
 
 /** `forbidden` is called for each kind that is skipped because the RBAC does not allow it. */
 export function kubernetesCluster(
@@ -66,8 +32,8 @@ export function kubernetesCluster(
   { namespaces = [], labelSelector }: Scope = {},
   forbidden?: (kind: Kind) => void,
 ): Cluster {
-  /** Undefined where the cluster lacks the kind, or its RBAC dates from when there were only ScaledObjects. */
-  function list(kind: Kind, place: string, fieldSelector?: string): Promise<TargetObject[] | undefined> {
+  /** Undefined if the cluster lacks the kind, or if RBAC forbids a kind other than ScaledObject. */
+  function list(kind: Kind, place: string | undefined, fieldSelector?: string): Promise<TargetObject[] | undefined> {
     const read = (item: object): TargetObject[] => splitParts({ ...objectSchema.parse(item), kind: kind.name });
     const labels = [labelSelector, kind.labelSelector].filter(Boolean).join(",") || undefined;
     return listAll(api, buildPath(kind, place), { labelSelector: labels, fieldSelector }, read).then(
@@ -80,17 +46,14 @@ export function kubernetesCluster(
     );
   }
 
+  const places = namespaces.length > 0 ? [...new Set(namespaces)] : [undefined];
+
   return {
-    placement: kubernetesPlacement(
-      api,
-      (namespace, query, read) => listAll(api, `/api/v1${inNamespace(namespace)}/pods`, query, read),
-      namespaces,
-    ),
+    placement: kubernetesPlacement(api, places),
 
     async objects(unlisted): Promise<TargetObject[]> {
-      const places = namespaces.length > 0 ? [...new Set(namespaces)].map(inNamespace) : [""];
       const failed = new Set<string>();
-      const listOrTell = (kind: Kind, place: string): Promise<TargetObject[] | undefined> =>
+      const listOrTell = (kind: Kind, place: string | undefined): Promise<TargetObject[] | undefined> =>
         list(kind, place).catch((error) => {
           if (!unlisted || kind === SCALED_OBJECT) throw error;
           unlisted(kind, error);
@@ -111,14 +74,14 @@ export function kubernetesCluster(
       const found = locate(id);
       if (!found || (namespaces.length > 0 && !namespaces.includes(found.namespace))) return undefined;
       // A list of one, so that the server applies the scope's labels.
-      const listed = await list(found.kind, inNamespace(found.namespace), `metadata.name=${found.name}`);
+      const listed = await list(found.kind, found.namespace, `metadata.name=${found.name}`);
       return withoutCopies(listed ?? []).find(({ part }) => part === found.kind.part);
     },
 
     async patch(id, patch): Promise<PatchResult> {
       const found = locate(id);
       if (!found) return "gone";
-      const path = `${buildPath(found.kind, inNamespace(found.namespace))}/${found.name}`;
+      const path = `${buildPath(found.kind, found.namespace)}/${found.name}`;
       const send = (body: Patch): Promise<unknown> =>
         api({ method: "PATCH", path, query: { fieldManager: FIELD_MANAGER }, body: addressPart(found.kind, body) });
       try {
@@ -127,7 +90,7 @@ export function kubernetesCluster(
       } catch (error) {
         if (hasStatus(error, 409)) return "conflict";
         if (hasStatus(error, 404)) return "gone";
-        // A cluster without HPAScaleToZero refuses an HPA's base of 0. The raised floor must not stay for that.
+        // A cluster without HPAScaleToZero refuses an HPA's base of 0. Fall back to 1, so that the raised floor goes.
         if (hasStatus(error, 422) && patch.spec?.minReplicas === 0) await send({ ...patch, spec: { minReplicas: 1 } });
         throw error;
       }
@@ -136,7 +99,7 @@ export function kubernetesCluster(
     async workloads(namespace): Promise<Workload[]> {
       const lists = Object.entries(WORKLOAD_APIS).map(([kind, apiVersion]) => {
         const read = (item: object): Workload[] | Workload => workloadSchema.safeParse({ ...item, kind }).data ?? [];
-        const path = `/apis/${apiVersion}${inNamespace(namespace)}/${kind.toLowerCase()}s`;
+        const path = buildPath({ apiVersion, plural: `${kind.toLowerCase()}s` }, namespace);
         return listAll(api, path, {}, read).catch((error) => {
           // A cluster may lack a CRD, and a role may leave it out.
           if (apiVersion !== "apps/v1" && (hasStatus(error, 404) || hasStatus(error, 403))) return [];
@@ -149,13 +112,13 @@ export function kubernetesCluster(
     async pods(workload): Promise<Pod[]> {
       // Version "0" is served from the API server's cache. Otherwise each call may read the whole namespace from etcd.
       const query = { labelSelector: podSelector(workload), resourceVersion: "0" };
-      const path = `/api/v1${inNamespace(workload.metadata.namespace)}/pods`;
+      const path = buildPath(PODS, workload.metadata.namespace);
       if (workload.kind !== "LeaderWorkerSet") return listAll(api, path, query, readPod);
       return joinGroups(await listAll(api, path, query, readGroupMember), workload);
     },
 
     async configMap(namespace, name): Promise<Record<string, string> | undefined> {
-      const path = `/api/v1${inNamespace(namespace)}/configmaps/${encodeURIComponent(name)}`;
+      const path = `${buildPath({ apiVersion: "v1", plural: "configmaps" }, namespace)}/${encodeURIComponent(name)}`;
       try {
         return configMapSchema.parse(await api({ method: "GET", path })).data;
       } catch (error) {

@@ -67,7 +67,7 @@ function locateManifests(output: string): Located[] {
   }).flat();
 }
 
-/** Few documents are ever asked for a line, so their trees are parsed again and not kept. */
+/** Only a finding needs a line, so a document's tree is parsed again on demand and not kept in memory. */
 function locate(found: Found[], text: string, lines: LineCounter, start: number, end: number): Located[] {
   const from = start - lines.linePos(start).col + 1;
   const source = text.slice(from, end);

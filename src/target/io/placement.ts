@@ -5,6 +5,7 @@ import { FIELD_MANAGER } from "../patch.ts";
 import type { PlacedPod } from "../pod.ts";
 import { countGpus, workloadSchema } from "../workload.ts";
 import { podSelector, readPod } from "./pods.ts";
+import { buildPath, listAll, PODS } from "./resources.ts";
 
 const DELETION_COST = "controller.kubernetes.io/pod-deletion-cost";
 
@@ -45,19 +46,16 @@ function readPlacedPod(object: object): PlacedPod[] {
   ];
 }
 
-type ListPods = <T>(namespace: string | undefined, query: Query, read: (item: object) => T) => Promise<T[]>;
-
-/** With `namespaces`, it sees only their pods on a node, since its role reaches no further. */
-export function kubernetesPlacement(api: KubernetesApi, listPods: ListPods, namespaces: readonly string[]): Placement {
+/** `places` are the namespaces in which it may see a node's pods. Undefined stands for the whole cluster. */
+export function kubernetesPlacement(api: KubernetesApi, places: readonly (string | undefined)[]): Placement {
   // Version "0" is served from the API server's cache, which has an index of pods by node.
   const list = async (namespace: string | undefined, query: Query): Promise<PlacedPod[]> =>
-    (await listPods(namespace, { ...query, resourceVersion: "0" }, readPlacedPod)).flat();
+    (await listAll(api, buildPath(PODS, namespace), { ...query, resourceVersion: "0" }, readPlacedPod)).flat();
 
   return {
     podsOf: (workload) => list(workload.metadata.namespace, { labelSelector: podSelector(workload) }),
 
     async podsOn(node): Promise<PlacedPod[]> {
-      const places = namespaces.length > 0 ? [...new Set(namespaces)] : [undefined];
       return (await Promise.all(places.map((place) => list(place, { fieldSelector: `spec.nodeName=${node}` })))).flat();
     },
 
@@ -65,7 +63,7 @@ export function kubernetesPlacement(api: KubernetesApi, listPods: ListPods, name
       const body = {
         metadata: { resourceVersion, annotations: { [DELETION_COST]: cost === null ? null : `${cost}` } },
       };
-      const path = `/api/v1/namespaces/${namespace}/pods/${name}`;
+      const path = `${buildPath(PODS, namespace)}/${name}`;
       try {
         await api({ method: "PATCH", path, query: { fieldManager: FIELD_MANAGER }, body });
         return true;

@@ -2,11 +2,12 @@ import * as z from "zod";
 import type { Annotations } from "../annotations.ts";
 import { parseQuantity } from "../quantity.ts";
 import { DEFAULT_BEHAVIOR, DEFAULT_SCALING, type Scaling, type ScalingRules } from "../scaling.ts";
-import { checkSqsFields, readSqsMetadata, SQS_TRIGGER } from "../triggers/sqs.ts";
+import { modifiersSchema } from "../triggers/formula.ts";
+import { checkSqsFields, SQS_TRIGGER } from "../triggers/sqs.ts";
 import type { Fallback } from "../triggers/trigger.ts";
 import { readTriggers, type TriggerSpec } from "../triggers/triggers.ts";
 import { startsInOrder, sumCpuRequests, type Workload } from "../workload.ts";
-import { count, type Scaler } from "./kind.ts";
+import { count } from "./kind.ts";
 
 const rulesSchema = z.object({
   stabilizationWindowSeconds: count.optional(),
@@ -42,19 +43,8 @@ export const autoscalingSchema = z.object({
     .optional(),
   advanced: z
     .object({
-      horizontalPodAutoscalerConfig: z
-        .object({
-          behavior: behaviorSchema.optional(),
-        })
-        .optional(),
-      scalingModifiers: z
-        .object({
-          formula: z.string().optional(),
-          target: z.coerce.string().optional(),
-          activationTarget: z.coerce.string().optional(),
-          metricType: z.string().optional(),
-        })
-        .optional(),
+      horizontalPodAutoscalerConfig: z.object({ behavior: behaviorSchema.optional() }).optional(),
+      scalingModifiers: modifiersSchema.optional(),
     })
     .optional(),
   triggers: z.array(triggerSchema).min(1),
@@ -63,12 +53,8 @@ export const autoscalingSchema = z.object({
 type Spec = z.infer<typeof autoscalingSchema>;
 
 /** What scales any kind of object, in a ScaledObject's terms. */
-export type Autoscaling = Pick<Spec, "maxReplicaCount"> &
-  Partial<Pick<Spec, "idleReplicaCount" | "fallback" | "advanced">> & {
-    pollingInterval?: number | undefined;
-    cooldownPeriod?: number | undefined;
-    triggers: readonly TriggerSpec[];
-  };
+type Autoscaling = Pick<Spec, "maxReplicaCount"> &
+  Partial<Omit<Spec, "triggers">> & { triggers: readonly TriggerSpec[] };
 
 function readRules(rules: z.infer<typeof rulesSchema> | undefined, defaults: ScalingRules): ScalingRules {
   return {
@@ -92,7 +78,7 @@ function readFallback({ fallback }: Autoscaling): Fallback | undefined {
 }
 
 /** Without the `workload`, pods are taken to start together, and a trigger that counts cores is unknown. */
-function readScaling(spec: Autoscaling, { signals }: Annotations = {}, workload?: Workload): Scaling {
+export function readScaling(spec: Autoscaling, { signals }: Annotations = {}, workload?: Workload): Scaling {
   const behavior = spec.advanced?.horizontalPodAutoscalerConfig?.behavior;
   for (const { type, metadata } of spec.triggers) if (type === SQS_TRIGGER) checkSqsFields(metadata);
   return {
@@ -111,12 +97,5 @@ function readScaling(spec: Autoscaling, { signals }: Annotations = {}, workload?
       scaleUp: readRules(behavior.scaleUp, DEFAULT_BEHAVIOR.scaleUp),
       scaleDown: readRules(behavior.scaleDown, DEFAULT_BEHAVIOR.scaleDown),
     },
-  };
-}
-
-export function readScaler(spec: Autoscaling, annotations?: Annotations, workload?: Workload): Scaler {
-  return {
-    sqsTriggers: spec.triggers.filter(({ type }) => type === SQS_TRIGGER).map(readSqsMetadata),
-    scaling: readScaling(spec, annotations, workload),
   };
 }

@@ -2,16 +2,8 @@ import * as z from "zod";
 import type { WorkloadRef } from "../target.ts";
 import { cpuMetric, metricSchema, metricToTrigger } from "../triggers/hpa-metric.ts";
 import type { TriggerSpec } from "../triggers/triggers.ts";
-import { behaviorSchema, readScaler } from "./autoscaling.ts";
-import {
-  complaintBy,
-  count,
-  type IgnoredSetting,
-  type Kind,
-  parseSpec,
-  type Scaler,
-  type TargetObject,
-} from "./kind.ts";
+import { behaviorSchema, readScaling } from "./autoscaling.ts";
+import { complaintBy, count, type Kind, parseSpec, type Scaler, type TargetObject } from "./kind.ts";
 
 const specSchema = z.object({
   scaleTargetRef: z.object({ kind: z.string(), name: z.string() }),
@@ -48,12 +40,7 @@ export const HPA: Kind = {
     const { maxReplicas, behavior } = parseSpec(specSchema, object);
     const advanced = { horizontalPodAutoscalerConfig: { behavior } };
     const spec = { maxReplicaCount: maxReplicas, triggers: triggers(object), advanced };
-    return { ...readScaler(spec, annotations, workload), behaviorField: "spec.behavior" };
-  },
-  ignored(object): IgnoredSetting[] {
-    if (Object(object.spec).minReplicas !== 0 || findLeast(object) === 0) return [];
-    const why = "Kubernetes refuses minReplicas 0 without an Object or External metric, so this HPA never reaches zero";
-    return [{ why, fix: "Add such a metric, or set minReplicas: 1", at: ["spec", "minReplicas"] }];
+    return { scaling: readScaling(spec, annotations, workload), behaviorField: "spec.behavior" };
   },
   complaint: complaintBy("The HPA", ["AbleToScale", "ScalingActive"]),
 };

@@ -7,17 +7,8 @@ import type { WorkloadRef } from "../target.ts";
 import { cpuMetric, metricSchema, metricToTrigger, plainNumber, targetSchema } from "../triggers/hpa-metric.ts";
 import type { TriggerSpec } from "../triggers/triggers.ts";
 import type { Workload } from "../workload.ts";
-import { behaviorSchema, readScaler } from "./autoscaling.ts";
-import {
-  complaintBy,
-  count,
-  type IgnoredSetting,
-  type Kind,
-  parseSpec,
-  type Scaler,
-  type TargetObject,
-  type WriteRefusal,
-} from "./kind.ts";
+import { behaviorSchema, readScaling } from "./autoscaling.ts";
+import { complaintBy, count, type Kind, parseSpec, type Scaler, type TargetObject, type WriteRefusal } from "./kind.ts";
 import { KSERVE, KSERVE_CLASS, readStop } from "./kserve.ts";
 
 const MODE = `${KSERVE}deploymentMode`;
@@ -62,13 +53,14 @@ function triggers(object: TargetObject): TriggerSpec[] {
 export const namePredictor = ({ metadata, spec }: TargetObject): string =>
   [metadata.name, Object(spec).predictor?.name, "predictor"].filter(Boolean).join("-");
 
-const readClass = ({ metadata }: TargetObject): string => metadata.annotations?.[KSERVE_CLASS] ?? "hpa";
+export const readClass = ({ metadata }: TargetObject): string => metadata.annotations?.[KSERVE_CLASS] ?? "hpa";
 
 /** Undefined when only KServe's ConfigMap could tell. */
-function readMode({ metadata, spec, status }: TargetObject, workload?: Workload): string | undefined {
+export function readMode({ metadata, spec, status }: TargetObject, workload?: Workload): string | undefined {
   const mode = Object(status).deploymentMode || metadata.annotations?.[MODE];
   if (mode || workload) return mode;
-  // KServe's webhook writes any default but Knative on the object. And only Knative scales on these metrics.
+  // KServe's webhook writes any default mode but Knative on the object, so one that has run and has none is in Knative.
+  // Only Knative scales on concurrency or rps.
   const hasRun = Object(status).conditions?.length > 0;
   return hasRun || ["concurrency", "rps"].includes(Object(spec).predictor?.scaleMetric) ? "Knative" : undefined;
 }
@@ -83,33 +75,6 @@ function readBehavior(object: TargetObject): z.infer<typeof behaviorSchema> | un
       scaleDown: { stabilizationWindowSeconds: behavior.scaleDown?.stabilizationWindowSeconds },
     }
   );
-}
-
-function findIgnored(object: TargetObject, component: string): IgnoredSetting[] {
-  const { minReplicas, autoScaling } = Object(Object(object.spec)[component]);
-  const scaler = readClass(object);
-  const found: IgnoredSetting[] = [];
-  const { annotations = {} } = object.metadata;
-  const wantsZero = minReplicas === 0 || (component === "predictor" && annotations[`${PREFIX}base-replicas`] === "0");
-  // Only the Standard mode has a class.
-  const mode = readMode(object) ?? (annotations[KSERVE_CLASS] && "Standard");
-  if (wantsZero && scaler === "hpa" && (mode === "Standard" || mode === "RawDeployment")) {
-    found.push({
-      why: `In the Standard mode, KServe's HPA takes ${component}.minReplicas 0 for 1, so one replica is paid for even when idle`,
-      fix: "To reach zero, use autoscalerClass keda with an External metric. Otherwise set minReplicas: 1",
-      at: ["spec", component, "minReplicas"],
-    });
-  }
-  const fields = Object.values(Object(autoScaling?.behavior)).flatMap((rules) => Object.keys(Object(rules)));
-  const dropped = new Set(fields.filter((field) => scaler !== "keda" || field !== "stabilizationWindowSeconds"));
-  if (dropped.size > 0) {
-    found.push({
-      why: `With autoscalerClass ${scaler}, KServe drops ${[...dropped].join(" and ")} from the ${component}'s behavior`,
-      fix: "Keep only stabilizationWindowSeconds, with class keda. For the rest, use class external and your own autoscaler",
-      at: ["spec", component, "autoScaling", "behavior"],
-    });
-  }
-  return found;
 }
 
 export const INFERENCE_SERVICE: Kind = {
@@ -138,17 +103,16 @@ export const INFERENCE_SERVICE: Kind = {
     const { maxReplicas } = parseSpec(specSchema, object).predictor;
     // Without a maximum, KServe takes the minimum for it: any floor is allowed, and nothing else scales.
     const isFixed = !maxReplicas || readClass(object) === "none";
-    const scaling = {
+    const spec = {
       maxReplicaCount: maxReplicas || DEFAULT_SCALING.maxReplicas,
       triggers: isFixed ? [] : triggers(object),
       advanced: { horizontalPodAutoscalerConfig: { behavior: readBehavior(object) } },
     };
     const behaviorField = readClass(object) === "keda" ? "spec.predictor.autoScaling.behavior" : undefined;
-    const read = readScaler(scaling, annotations, workload);
-    return { ...read, scaling: { ...read.scaling, neverSleeps: readClass(object) === "hpa" }, behaviorField };
+    const neverSleeps = readClass(object) === "hpa";
+    return { scaling: { ...readScaling(spec, annotations, workload), neverSleeps }, behaviorField };
   },
   pause: readStop,
-  ignored: (object) => ["predictor", "transformer", "explainer"].flatMap((component) => findIgnored(object, component)),
   refusal(object, workload): WriteRefusal | undefined {
     const mode = readMode(object, workload) ?? "";
     if (["Serverless", "Knative", "ModelMesh"].includes(mode)) {

@@ -31,9 +31,7 @@ export function nameForPart({ part }: Pick<TargetObject, "part">, name: string):
 }
 
 /** What scales an object by itself. */
-export interface Scaler extends Pick<Target, "sqsTriggers" | "behaviorField"> {
-  scaling: Scaling;
-}
+export type Scaler = Pick<Target, "behaviorField"> & { scaling: Scaling };
 
 /** Why the minimum must not be raised, and what to do about it. Each is a sentence with no full stop. */
 export interface WriteRefusal {
@@ -41,13 +39,6 @@ export interface WriteRefusal {
   fix: string;
   /** A write would destroy work, so not even the base may be restored. */
   barsRelease?: true;
-}
-
-/** A setting that does not do what it says. `why` and `fix` are sentences with no full stop. */
-export interface IgnoredSetting {
-  why: string;
-  fix: string;
-  at: readonly string[];
 }
 
 export const describeRefusal = ({ why, fix }: WriteRefusal): string => `${why}. ${fix}`;
@@ -85,9 +76,9 @@ export interface Kind {
   caveat?: string;
   /** The annotation without which an idle object ignores its minimum. */
   activation?: string;
-  /** This and the next three throw `InvalidTarget`, with a message for the object's owner. */
+  /** `workload`, `ownWorkload`, `triggers` and `read` throw `InvalidTarget`, with a message for the object's owner. */
   workload(object: TargetObject): WorkloadRef;
-  /** For a kind that runs pods by itself. Its replicas are still to be counted. */
+  /** For a kind that runs pods by itself. The status says 0 replicas, since only a list of its pods can count them. */
   ownWorkload?(object: TargetObject): Workload;
   /** Its metrics, as KEDA's triggers, in the order in which they are written. */
   triggers(object: TargetObject): readonly TriggerSpec[];
@@ -96,15 +87,13 @@ export interface Kind {
   pause?(object: TargetObject): Pause;
   /** It must not throw. It bears only on writing, so a refused object can still be observed and backtested. */
   refusal?(object: TargetObject, workload?: Workload): WriteRefusal | undefined;
-  /** It must not throw. */
-  ignored?(object: TargetObject): IgnoredSetting[];
   /** What the object's controller says is wrong with it, as a sentence. */
   complaint?(object: TargetObject): string | undefined;
 }
 
 export const count = z.int().nonnegative();
 
-/** Enough to start on, and short enough for a status. */
+/** How many faults of a spec one message names. */
 const QUOTED_ISSUES = 10;
 
 /** Throws `InvalidTarget`, naming the field. */

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { InvalidTarget } from "../annotations.ts";
 import type { WorkloadRef } from "../target.ts";
 import type { TriggerSpec } from "../triggers/triggers.ts";
-import { autoscalingSchema, behaviorSchema, readScaler } from "./autoscaling.ts";
+import { autoscalingSchema, behaviorSchema, readScaling } from "./autoscaling.ts";
 import { complaintBy, count, type Kind, parseSpec, type Scaler, type TargetObject, type WriteRefusal } from "./kind.ts";
 import { KSERVE, readStop } from "./kserve.ts";
 
@@ -32,7 +32,7 @@ function defineKind(tag: string, part?: "prefill"): Kind {
   const findSection = ({ spec }: TargetObject): { scaling?: unknown; worker?: unknown } =>
     Object(part ? Object(spec)[part] : spec);
 
-  function readScaling(object: TargetObject): z.infer<typeof scalingSchema> {
+  function readSection(object: TargetObject): z.infer<typeof scalingSchema> {
     if (!findSection(object).scaling) {
       throw new InvalidTarget(
         `${field} is absent, so there is no floor to move. Set it here, and not through baseRefs`,
@@ -43,7 +43,7 @@ function defineKind(tag: string, part?: "prefill"): Kind {
     return parseSpec(schema, object).scaling;
   }
 
-  const triggers = (object: TargetObject): TriggerSpec[] => readScaling(object).keda?.triggers ?? [WVA_TRIGGER];
+  const triggers = (object: TargetObject): TriggerSpec[] => readSection(object).keda?.triggers ?? [WVA_TRIGGER];
 
   return {
     name: "LLMInferenceService",
@@ -63,12 +63,12 @@ function defineKind(tag: string, part?: "prefill"): Kind {
     },
     triggers,
     read(object, annotations, workload): Scaler {
-      const { maxReplicas, keda, wva } = readScaling(object);
+      const { maxReplicas, keda, wva } = readSection(object);
       const scaler = keda ?? wva?.keda ?? { advanced: { horizontalPodAutoscalerConfig: wva?.hpa } };
       const spec = { ...scaler, maxReplicaCount: maxReplicas, triggers: triggers(object) };
       const config = wva?.hpa ? "hpa" : "keda.advanced.horizontalPodAutoscalerConfig";
       const behaviorField = `${field}.${wva ? "wva." : ""}${config}.behavior`;
-      return { ...readScaler(spec, annotations, workload), behaviorField };
+      return { scaling: readScaling(spec, annotations, workload), behaviorField };
     },
     pause: readStop,
     refusal(object): WriteRefusal | undefined {

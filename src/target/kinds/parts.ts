@@ -31,7 +31,7 @@ function selectAnnotations(all: Record<string, string>, part: string | undefined
   ]);
 }
 
-/** One object for each floor. None shows another's spec or state, so a patch to one is no change to another. */
+/** One view of the object for each floor. Each has only its own spec and state, so a patch to one leaves the others equal. */
 export function splitParts<T extends TargetObject>(object: T): T[] {
   const kinds = REGISTRY.filter(({ name }) => name === object.kind);
   if (kinds.length <= 1 || object.part !== undefined) return [object];

@@ -4,7 +4,7 @@ import type { Pause, WorkloadRef } from "../target.ts";
 import type { Trigger } from "../triggers/trigger.ts";
 import type { TriggerSpec } from "../triggers/triggers.ts";
 import { templateSchema, type Workload } from "../workload.ts";
-import { readScaler, triggerSchema } from "./autoscaling.ts";
+import { readScaling, triggerSchema } from "./autoscaling.ts";
 import { isSwitchedOn, KEDA_PREFIX } from "./keda-annotations.ts";
 import { complaintBy, count, type Kind, parseSpec, type Scaler, type WriteRefusal } from "./kind.ts";
 
@@ -24,7 +24,7 @@ const specSchema = z.object({
   envSourceContainerName: z.string().optional(),
   minReplicaCount: count.optional(),
   maxReplicaCount: count.default(DEFAULT_SCALING.maxReplicas),
-  pollingInterval: count.optional(),
+  pollingInterval: count.default(DEFAULT_SCALING.pollingInterval),
   scalingStrategy: strategySchema.prefault({}),
   triggers: z.array(triggerSchema).min(1),
 });
@@ -68,12 +68,10 @@ export const SCALED_JOB: Kind = {
     const atOnce = { stabilizationWindowSeconds: 0, tolerance: 0, policies };
     const scaleDown = { ...atOnce, stabilizationWindowSeconds: JOB_IDLE_TIME };
     const advanced = { horizontalPodAutoscalerConfig: { behavior: { scaleUp: atOnce, scaleDown } } };
-    const polled = readScaler({ ...spec, cooldownPeriod: JOB_IDLE_TIME, advanced }, annotations, workload);
-    const triggers = polled.scaling.triggers.map((trigger) =>
-      applyStrategy(trigger, scalingStrategy, spec.triggers.length),
-    );
+    const polled = readScaling({ ...spec, cooldownPeriod: JOB_IDLE_TIME, advanced }, annotations, workload);
+    const triggers = polled.triggers.map((trigger) => applyStrategy(trigger, scalingStrategy, spec.triggers.length));
     const countsMinimum = scalingStrategy.strategy === "accurate";
-    return { ...polled, scaling: { ...polled.scaling, triggers, runsJobs: true, countsMinimum } };
+    return { scaling: { ...polled, triggers, runsJobs: true, countsMinimum } };
   },
   pause(object): Pause {
     const paused = isSwitchedOn(object, `${KEDA_PREFIX}paused`) ? `${KEDA_PREFIX}paused` : undefined;

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { WorkloadRef } from "../target.ts";
 import type { TriggerSpec } from "../triggers/triggers.ts";
-import { autoscalingSchema, readScaler } from "./autoscaling.ts";
+import { autoscalingSchema, readScaling } from "./autoscaling.ts";
 import { FORCE_ACTIVATION, readPause } from "./keda-annotations.ts";
 import { complaintBy, count, type Kind, parseSpec, type Scaler, type TargetObject } from "./kind.ts";
 
@@ -30,7 +30,7 @@ export const SCALED_OBJECT: Kind = {
   },
   triggers: (object): TriggerSpec[] => readSpec(object).triggers,
   read: (object, annotations, workload): Scaler => ({
-    ...readScaler(readSpec(object), annotations, workload),
+    scaling: readScaling(readSpec(object), annotations, workload),
     behaviorField: "spec.advanced.horizontalPodAutoscalerConfig.behavior",
   }),
   pause: readPause,

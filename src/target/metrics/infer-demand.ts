@@ -41,7 +41,7 @@ const CLUES: readonly Clues[] = [
   { kind: "triton", metric: /^nv_inference_/, image: /tritonserver/ },
 ];
 
-/** These split one metric, and a server's other metrics do not have them. */
+/** Labels that only some of a server's metrics have, and so cannot select its others. */
 const OWN_TO_METRIC =
   /^(__name__|le|quantile|finished_reason|reason|status|code|method|handler|endpoint|outcome|partition|priority|fairness_id|is_streaming)$/;
 /** The endpoint picker puts its pool's name on its gauges, and not on its count of requests. */
@@ -106,7 +106,7 @@ function findOwnServer(triggers: readonly TriggerSpec[], workload: Workload | un
     ({ metric, image }) =>
       image &&
       (images.some((name) => image.test(name) && !ROUTER.test(name.split("/").at(-1) ?? "")) ||
-        triggers.some(({ adapted }) => metric.test(adapted?.name.split("|")[1] ?? adapted?.name ?? ""))),
+        triggers.some(({ adapted }) => metric.test(adapted?.name ?? ""))),
   );
   return found && { kind: found.kind, labels: {}, matchers: [NAMES_POD] };
 }

@@ -74,11 +74,13 @@ const ROWS: readonly Row[] = [
   [/^(up|kube_(deployment|statefulset)_(spec|status)_replicas(_ready|_available)?)$/, "pods", "pods"],
   // Queues' exporters.
   [/^(rabbitmq_queue_messages_ready|redis_key_size)$/, "waiting", "queue"],
-  [/^(celery_queue_length|aws_sqs_approximate_number_of_messages_visible_\w+)$/, "waiting", "queue"],
+  [/^celery_queue_length$|approximate_number_of_messages_visible/, "waiting", "queue"],
   [/^(nats|jetstream)_consumer_num_pending$|^pulsar(_subscription)?_(msg_)?back_?log$/, "waiting", "queue"],
-  [/^rabbitmq_queue_messages_unack(nowledg)?ed$/, "running", "queue"],
-  [/^aws_sqs_approximate_number_of_messages_not_visible_\w+$/, "running", "queue"],
+  [/^rabbitmq_queue_messages_unack(nowledg)?ed$|^(nats|jetstream)_consumer_num_ack_pending$/, "running", "queue"],
+  [/approximate_number_of_messages_not_visible/, "running", "queue"],
   [/^(rabbitmq(_detailed)?_queue_messages|kafka_consumergroup_(group_)?lag(_sum)?)$/, "inside", "queue"],
+  // Pub/Sub and Service Bus count the messages in flight too, despite these names.
+  [/num_undelivered_messages$|(^|service_?bus_.*)active_?messages/, "inside", "queue"],
   [/_(published|enqueued|entries_added)$/, "arrivals", "queue", counter],
   [/(^|_)(oldest|age)(_|$)/, "age", "queue"],
   // Gateways and meshes.
@@ -88,7 +90,7 @@ const ROWS: readonly Row[] = [
 
 /** What a model server exports, which ends with its last pod. NVIDIA's NIM has vLLM's names with no prefix. */
 const MODEL_SERVER =
-  /^(vllm|sglang|tgi|nv|llama_?cpp|te|lorax|lmdeploy|aphrodite|trtllm|ollama|bentoml|ovms)[:_]|^(num_requests_(running|waiting)|gpu_cache_usage_perc)$/;
+  /^(vllm|sglang|tgi|nv|llama_?cpp|te|lorax|lmdeploy|aphrodite|trtllm|ollama|bentoml|ovms|ray_serve_replica)[:_]|^(num_requests_(running|waiting)|gpu_cache_usage_perc)$/;
 
 const WORK = "(requests?|reqs|queries|jobs?|tasks?|messages?|msgs|items|events)";
 const AMOUNT = "(_(count|size|depth|length|current|gauge))?$";
@@ -149,14 +151,31 @@ function durationMetric(name: string): MetricMeaning | undefined {
   };
 }
 
+/** Writes a name of any style, such as `QueueDepth` or `queue.depth`, as `queue_depth`. */
+export const toSnakeCase = (name: string): string =>
+  name
+    .slice(0, 500)
+    .replace(/([a-z])([A-Z])|([A-Z])([A-Z][a-z])/g, "$1$3_$2$4")
+    .toLowerCase()
+    .replace(/\W+/g, "_");
+
 /** What a metric measures, if its name tells. */
 export function metricNamed(name: string): MetricMeaning | undefined {
   const plain = normalizeName(name);
   if (PRESET_METRICS.has(plain)) return PRESET_METRICS.get(plain);
-  const row = ROWS.find(([pattern]) => pattern.test(plain));
+  const snake = toSnakeCase(plain);
+  const row = ROWS.find(([pattern]) => pattern.test(plain) || pattern.test(snake));
   return row
     ? { quantity: row[1], reads: row[2], ...row[3] }
-    : (countMetric(plain.toLowerCase(), name.endsWith("_total")) ?? durationMetric(plain));
+    : (countMetric(snake, name.endsWith("_total")) ?? durationMetric(plain));
+}
+
+/** What a metric counts, if its name shows it to be the work in a shared queue. */
+export function findBacklogSignal(name: string): Signal | undefined {
+  const metric = metricNamed(name);
+  return (["waiting", "running", "inside"] as const).find(
+    (each) => metric?.reads === "queue" && metric.quantity === each,
+  );
 }
 
 export const HARDWARE_USAGE = /^(DCGM_|nv_(gpu|cpu)_|nvidia_|container_(cpu|memory|gpu)_)|gpu_util/i;
@@ -180,23 +199,4 @@ export function outlivesPods(name: string): boolean {
 export function isSurelyCounter(name: string): boolean {
   if (!metricNamed(name)?.isCounter) return false;
   return name.endsWith("_bucket") || (/_total$|^(nv|tgi)_/.test(name) && !GAUGE.test(name));
-}
-
-/** A value that is no total, and so must not be divided by the replicas. */
-export type Intensive = "latency" | "age" | "ratio" | "mean";
-
-/** For the metrics of CloudWatch, Datadog and others, whose names are all there is to go by. Words are split by `_`. */
-const INTENSIVE_NAMES: readonly [RegExp, Intensive][] = [
-  [/latency|response_time|consumption_time|_duration|_p9\d/, "latency"],
-  [/_(age|oldest)(_|$)/, "age"],
-  [/_(ratio|percent|percentage|perc|pct|util|utilization|utilisation)(_|$)/, "ratio"],
-];
-
-export function kindByName(name: string): Intensive | undefined {
-  const words = `_${name.slice(0, 500).replace(/([a-z])([A-Z])|([A-Z])([A-Z][a-z])/g, "$1$3_$2$4")}`
-    .toLowerCase()
-    .replace(/\W+/g, "_");
-  return /_(count|total|hits)(_|$)/.test(words)
-    ? undefined
-    : INTENSIVE_NAMES.find(([pattern]) => pattern.test(words))?.[1];
 }

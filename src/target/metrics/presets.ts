@@ -54,7 +54,7 @@ export interface Preset {
   consumers?: PresetMetric;
   /** Counts requests as they come. It is used wherever it has a value. */
   arrived?: PresetMetric;
-  /** Ways to count requests as they leave `held`. The highest is used, as it misses fewest. All undercount at saturation. */
+  /** Ways to count the requests that leave the gauges in `held`. Each misses some, so the highest count is used. */
   left?: { ways: readonly Sum[]; held: Sum };
   completed?: PresetMetric;
   waiting: Sum;

@@ -190,6 +190,7 @@ export function readDemand(text: string, tenant?: string): DemandSource {
     throw new InvalidTarget(
       `${PREFIX}demand has ${text.length} characters, but may have ${MAX_DEMAND_LENGTH}. ` +
         'Name a recording rule in place of a long query, such as "prometheus:main job:requests:rate2m"',
+      { annotation: "demand" },
     );
   }
   const [kind, form] = Object.entries(FORMS).find(([name]) => text.startsWith(`${name}:`)) ?? [];

@@ -1,6 +1,7 @@
 // With `actuator: metric`, the floor reaches the workload through one more trigger, which reads it from Prometheus.
 import { MINUTE, type Seconds } from "../../series/time.ts";
 import type { TargetId } from "../target-id.ts";
+import type { Metadata } from "./sqs.ts";
 
 /** The replicas that forewarm asks for, by `target`. It is 0 while a target needs no more than its own minimum. */
 export const FLOOR_METRIC = "forewarm_requested_replicas";
@@ -10,15 +11,11 @@ export const FLOOR_KEPT_FOR: Seconds = 10 * MINUTE;
 
 export const FLOOR_TRIGGER_NAME = "forewarm";
 
-export interface FloorTrigger {
-  type: "prometheus";
-  name: string;
-  metricType: "AverageValue";
-  metadata: Record<string, string>;
-}
-
 /** The entry to add to a ScaledObject's triggers. `serverAddress` is that of the Prometheus that scrapes forewarm. */
-export function floorTrigger(target: TargetId, serverAddress: string): FloorTrigger {
+export function floorTrigger(
+  target: TargetId,
+  serverAddress: string,
+): { type: string; name: string; metricType: string; metadata: Metadata } {
   const series = `${FLOOR_METRIC}{target=${JSON.stringify(target)}}`;
   return {
     type: "prometheus",
@@ -36,6 +33,6 @@ export function floorTrigger(target: TargetId, serverAddress: string): FloorTrig
 }
 
 /** Such a trigger carries forewarm's own floor, and says nothing about the target's load. */
-export function isFloorTrigger({ type, metadata }: { type?: unknown; metadata?: { query?: unknown } | null }): boolean {
-  return type === "prometheus" && typeof metadata?.query === "string" && metadata.query.includes(FLOOR_METRIC);
+export function isFloorTrigger({ type, metadata }: { type: string; metadata: Metadata }): boolean {
+  return type === "prometheus" && (metadata.query ?? "").includes(FLOOR_METRIC);
 }

@@ -1,14 +1,12 @@
+import * as z from "zod";
 import { type Expr, parseQuery } from "../promql/parse.ts";
 import { evaluateConstant } from "../promql/shape.ts";
 import { NotModelled } from "./query.ts";
 import type { Formula } from "./trigger.ts";
 
-export interface ScalingModifiers {
-  formula?: string | undefined;
-  target?: string | undefined;
-  activationTarget?: string | undefined;
-  metricType?: string | undefined;
-}
+const text = z.coerce.string().optional();
+export const modifiersSchema = z.object({ formula: text, target: text, activationTarget: text, metricType: text });
+export type ScalingModifiers = z.infer<typeof modifiersSchema>;
 
 type Combination = Pick<Formula, "combine" | "terms">;
 

@@ -35,6 +35,10 @@ export function plainNumber(text = ""): string {
   return String(parseQuantity(text) ?? text);
 }
 
+/** Google's adapter writes a metric's path with bars, and may end it in its type, as in DOMAIN|NAME|gauge. */
+const withoutDomain = (name: string): string =>
+  name.split("|").findLast((part) => !/^(gauge|counter|histogram|summary|unknown)(:\w+)?$/.test(part)) ?? name;
+
 /** The trigger that KEDA would need to make this metric. */
 export function metricToTrigger(metric: HpaMetric): TriggerSpec {
   const resource = metric.resource ?? metric.containerResource;
@@ -55,6 +59,6 @@ export function metricToTrigger(metric: HpaMetric): TriggerSpec {
     // A `Pods` metric is a mean already, which the HPA does not divide again.
     metricType: field === "value" || metric.pods ? "Value" : "AverageValue",
     metadata: { [field]: plainNumber(named?.target[field]) },
-    adapted: { name: named?.metric.name ?? "", field, isPerPod: metric.pods !== undefined },
+    adapted: { name: withoutDomain(named?.metric.name ?? ""), field, isPerPod: metric.pods !== undefined },
   };
 }

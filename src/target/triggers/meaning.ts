@@ -1,6 +1,6 @@
 import { MINUTE, type Seconds } from "../../series/time.ts";
 import { PREFIX } from "../annotations.ts";
-import { type MetricMeaning, metricNamed } from "../metrics/names.ts";
+import { endsWithPods, type MetricMeaning, metricNamed } from "../metrics/names.ts";
 import { type Expr, listNodes, parseQuery, type Selector } from "../promql/parse.ts";
 import { evaluateConstant, metricsIn } from "../promql/shape.ts";
 import { NotModelled, type Reading, readQuery } from "./query.ts";
@@ -43,21 +43,24 @@ function interpretReading(reading: Reading, cpuRequest: number | undefined): Mea
   return { ...common, signal };
 }
 
-/** What the `signals` annotation means when nothing else tells more. `name` is that of the metric or the scaler. */
-export function plainMeaning(signal: Signal, name: string): Meaning {
+const QUEUE_WORDS = /queue|backlog|lag|message|job|task|stream|pubsub|bus|unfinished|unprocessed|sql|\bpg_/i;
+
+/** What the `signals` annotation means when nothing else tells more. `names` are those of the metrics or the scaler. */
+export function plainMeaning(signal: Signal, names: string): Meaning {
   const plain = { signal, aggregation: "sum", unit: 1, window: 0 } as const;
   if (signal === "arrivals") return { ...plain, reads: "gateway" };
   if (signal === "latency") return { ...plain, reads: "pods", aggregation: "mean", includesService: true };
   if (["token-time", "utilization", "cpu"].includes(signal)) return { ...plain, reads: "pods", aggregation: "mean" };
-  return {
-    ...plain,
-    reads: /queue|backlog|lag|message|job|task|stream|pubsub|bus|unfinished|unprocessed|sql|\bpg_/i.test(name)
-      ? "queue"
-      : "pods",
-  };
+  // Only a model server's own count is known to end with its pods. Any other can wake a workload at zero replicas.
+  if (names.match(/\w[\w.:]*/g)?.some((name) => endsWithPods(name.replace(/^(sum|avg|max):/, "").replaceAll(".", "_"))))
+    return { ...plain, reads: "pods" };
+  return { ...plain, reads: QUEUE_WORDS.test(names) ? "queue" : "gateway" };
 }
 
-/** Takes the query's metrics to be the signal. Where it cannot be followed even so, its result is. */
+const takesMeanOrMax = (expr: Expr): boolean =>
+  listNodes(expr).some((node) => node.kind === "aggregate" && node.name !== "sum");
+
+/** Takes the query's metrics to measure `signal`. If the query still cannot be followed, takes its result for `signal`. */
 function declaredMeaning(expr: Expr, signal: Signal, cpuRequest: number | undefined): Meaning {
   const plain = plainMeaning(signal, metricsIn(expr).join(" "));
   const nodes = listNodes(expr);
@@ -65,7 +68,7 @@ function declaredMeaning(expr: Expr, signal: Signal, cpuRequest: number | undefi
   const isCounter = calls.some(({ name }) => /^(i?rate|increase)$/.test(name));
   const assumed: MetricMeaning = {
     quantity: signal,
-    reads: plain.reads,
+    reads: plain.reads === "gateway" && signal !== "arrivals" && takesMeanOrMax(expr) ? "pods" : plain.reads,
     isCounter,
     includesService: plain.includesService,
   };
@@ -90,10 +93,12 @@ export function interpretQuery(query: string, declared?: Signal, cpuRequest?: nu
   const { expr, error } = parseQuery(query);
   if (declared) return expr ? declaredMeaning(expr, declared, cpuRequest) : plainMeaning(declared, "");
   if (!expr) throw new NotModelled(`its query ${error}`);
-  // A mean or a maximum that the HPA does not divide by the replicas is one over the pods.
-  const joinsPods = isValue && listNodes(expr).some((node) => node.kind === "aggregate" && node.name !== "sum");
-  const findMetric = ({ name }: Selector): MetricMeaning | undefined => {
-    const metric = metricNamed(name);
+  // Under Value the HPA divides by nothing, so a mean or a maximum in the query must be one over the pods.
+  const joinsPods = isValue && takesMeanOrMax(expr);
+  const findMetric = ({ name, matchers }: Selector): MetricMeaning | undefined => {
+    // A job queue's exporter may put the state in a label, as in rq_jobs{status="queued"}.
+    const state = matchers.find(({ label, operator }) => /^(state|status)$/.test(label) && operator === "=")?.value;
+    const metric = metricNamed(name) ?? (state ? metricNamed(`${name.replace(/_count$/, "")}_${state}`) : undefined);
     return joinsPods && metric?.mayBePerPod ? { ...metric, reads: "pods" } : metric;
   };
   return interpretReading(readQuery(expr, findMetric), cpuRequest);
@@ -104,8 +109,7 @@ const ADAPTER_WINDOW: Seconds = 2 * MINUTE;
 
 /** For a metric that an adapter serves. Only its name tells what it is. Throws `NotModelled`. */
 export function interpretName(name: string, isPerPod: boolean, declared?: Signal): Meaning {
-  // Google's adapter writes DOMAIN|NAME|TYPE.
-  const plain = (name.split("|")[1] ?? name).replace(/_per_second$/, "");
+  const plain = name.replace(/_per_second$/, "");
   const metric = metricNamed(plain) ?? metricNamed(`vllm_${plain}`);
   const window = metric?.isCounter ? ADAPTER_WINDOW : 0;
   const isKnown = metric && (declared === undefined || declared === metric.quantity);

@@ -5,7 +5,15 @@ import { evaluateConstant, keepsPodsApart, metricsIn } from "../promql/shape.ts"
 import type { MetricTrigger } from "./trigger.ts";
 
 /** Its message completes "the trigger is not modelled, because". */
-export class NotModelled extends Error {}
+export class NotModelled extends Error {
+  /** The field of the trigger's metadata that KEDA refuses, if that is the cause. */
+  readonly field: string | undefined;
+
+  constructor(message: string, field?: string) {
+    super(message);
+    this.field = field;
+  }
+}
 
 /** What a part of a query measures. It has no `aggregation` while each pod still has a series of its own. */
 export interface Reading extends MetricMeaning {

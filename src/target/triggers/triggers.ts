@@ -1,19 +1,16 @@
-import { Cron } from "croner";
-import { Temporal } from "temporal-polyfill";
 import { InvalidTarget, PREFIX } from "../annotations.ts";
 import { parseGoBoolean } from "../go-boolean.ts";
-import { endsWithPods } from "../metrics/names.ts";
-import { normalizeName } from "../metrics/presets.ts";
+import { findBacklogSignal } from "../metrics/names.ts";
 import { parseQuantity } from "../quantity.ts";
 import type { Scaling } from "../scaling.ts";
-import { unlessRefused } from "../value-readers.ts";
+import { readCron } from "./cron.ts";
 import { isFloorTrigger } from "./floor-trigger.ts";
 import { readFormula, type ScalingModifiers } from "./formula.ts";
 import { interpretName, interpretQuery, type Meaning, plainMeaning, requestedCores } from "./meaning.ts";
 import { NotModelled } from "./query.ts";
-import { type BacklogScaler, findBacklogScaler, THRESHOLD_FIELDS } from "./scalers.ts";
+import { findScaler, guessThresholdField, type ScalerRow } from "./scalers.ts";
 import type { Metadata } from "./sqs.ts";
-import type { CronTrigger, MetricTrigger, Signal, Trigger, UnknownTrigger } from "./trigger.ts";
+import type { MetricTrigger, Signal, Trigger, UnknownTrigger } from "./trigger.ts";
 
 /** Above any real object. Together they bound the time that one tenant's object takes of a tick. */
 const MAX_TRIGGERS = 100;
@@ -32,7 +29,7 @@ export interface TriggerSpec {
   adapted?: { name: string; field: string; isPerPod: boolean };
 }
 
-export interface TriggerContext {
+interface TriggerContext {
   /** The `signals` annotation. */
   signals?: ReadonlyMap<string, Signal> | undefined;
   /** The cores that one pod requests. */
@@ -52,44 +49,6 @@ function numberIn(metadata: Metadata, field: string, absent: number | undefined)
 /** Rounded, so that 70% is 0.7 where a report prints it. */
 const inUnit = (value: number, unit: number): number => Number((value * unit).toPrecision(12));
 
-function isCronExpression(pattern: string): boolean {
-  if (pattern.length > 200 || pattern.split(/\s+/).length !== 5) return false;
-  return unlessRefused(() => new Cron(pattern)) !== undefined;
-}
-
-/** The highest minute, hour, day, month and weekday. */
-const CRON_MAXIMA = [59, 23, 31, 12, 6];
-
-/** KEDA reads `N/STEP` as `N-MAX/STEP`. */
-function spellOutSteps(pattern = ""): string {
-  const fields = pattern.trim().split(/\s+/);
-  return fields.map((field, index) => field.replace(/(^|,)(\w+)\//g, `$1$2-${CRON_MAXIMA[index]}/`)).join(" ");
-}
-
-/** KEDA looks for a file of this name, so case matters and an offset fails. `Local` is UTC in KEDA's image. */
-function readZone(name = ""): string | undefined {
-  if (name === "Local") return "UTC";
-  const found = /^[A-Z]/.test(name) && unlessRefused(() => new Temporal.ZonedDateTime(0n, name).timeZoneId);
-  return found === name ? name : undefined;
-}
-
-function readCron(metadata: Metadata): Unnamed<CronTrigger> | Unnamed<UnknownTrigger> {
-  const [start, end] = [spellOutSteps(metadata.start), spellOutSteps(metadata.end)];
-  const timezone = readZone(metadata.timezone?.trim());
-  const refuse = (field: string, what: string): Unnamed<UnknownTrigger> => ({
-    signal: "unknown",
-    field,
-    why: `its ${field} ${what}`,
-  });
-  for (const [field, pattern] of Object.entries({ start, end }))
-    if (!isCronExpression(pattern)) return refuse(field, "is not a cron expression of five fields");
-  if (start === end) return refuse("start", "and end are the same");
-  if (!timezone) return refuse("timezone", "is not an IANA zone with its exact capitals");
-  const replicas = orWhyNot(() => numberIn(metadata, "desiredReplicas", undefined));
-  if (typeof replicas !== "number") return { ...replicas, field: "desiredReplicas" };
-  return { signal: "cron", start, end, timezone, replicas };
-}
-
 /** The HPA compares the pods' mean with the target, whichever way the target is given. */
 function readCpu({ metricType, metadata }: TriggerSpec, cpuRequest: number | undefined): Unnamed<MetricTrigger> {
   const unit = (metricType ?? metadata.type) === "AverageValue" ? 1 / requestedCores(cpuRequest) : 0.01;
@@ -98,36 +57,29 @@ function readCpu({ metricType, metadata }: TriggerSpec, cpuRequest: number | und
   return { ...plainMeaning("cpu", ""), metricType: "Value", threshold, activation: 0, field: "value", unit };
 }
 
-type Source = Partial<BacklogScaler> & { meaning: Meaning; field: string };
+type Source = Partial<ScalerRow> & { meaning: Meaning; field: string };
 
-function findSource(
-  { type, metadata, adapted, metricType }: TriggerSpec,
-  declared: Signal | undefined,
-  cpuRequest?: number,
-): Source {
+/** The one metric that an HPA's adapter or a monitoring service gives it, if its name is known. */
+export function nameMetric({ type, metadata, adapted }: TriggerSpec): string | undefined {
+  return adapted?.name ?? findScaler(type, metadata)?.metric?.(metadata)?.slice(0, 200).replaceAll(".", "_");
+}
+
+function findSource(spec: TriggerSpec, declared: Signal | undefined, cpuRequest?: number): Source {
+  const { type, metadata, adapted, metricType } = spec;
   if (adapted)
     return { meaning: interpretName(adapted.name, adapted.isPerPod, declared), field: adapted.field, activation: "" };
-  if (type === "prometheus") {
-    return {
-      meaning: interpretQuery(metadata.query ?? "", declared, cpuRequest, metricType === "Value"),
-      field: "threshold",
-    };
-  }
-  const row = findBacklogScaler(type, metadata);
-  const signal = declared ?? row?.signal;
+  const row = findScaler(type, metadata);
+  if (row && type === "prometheus")
+    return { ...row, meaning: interpretQuery(metadata.query ?? "", declared, cpuRequest, metricType === "Value") };
+  const backlog = findBacklogSignal(nameMetric(spec) ?? "");
+  const signal = declared ?? row?.signal ?? backlog;
   if (!signal) throw new NotModelled(`what it measures is not known. ${PREFIX}signals can say`);
-  if (row) return { ...row, meaning: { ...plainMeaning(signal, ""), reads: "queue" } };
-  const field = THRESHOLD_FIELDS.find((name) => name in metadata);
-  if (!field) throw new NotModelled("the field of its threshold is not known");
+  const field = row?.field ?? guessThresholdField(metadata);
+  if (field === undefined) throw new NotModelled("the field of its threshold is not known");
   const { metricName, query, valueLocation, url } = metadata;
-  const words = [type, metricName, query, valueLocation, url].join(" ");
-  const meaning = plainMeaning(signal, words);
-  // Another service's count of the work is there at zero replicas, unless it passes on a model server's gauge.
-  const isOutside =
-    meaning.reads === "pods" &&
-    meaning.aggregation === "sum" &&
-    !words.match(/\w[\w.]*/g)?.some((word) => endsWithPods(normalizeName(word)));
-  return { meaning: isOutside ? { ...meaning, reads: "gateway" } : meaning, field };
+  const meaning = plainMeaning(signal, [type, metricName, query, valueLocation, url].join(" "));
+  const reads = backlog || (row && !row.metric) ? "queue" : meaning.reads;
+  return { ...row, field, meaning: { ...meaning, reads, window: row?.window?.(metadata) ?? 0 } };
 }
 
 function readMetric(spec: TriggerSpec, declared: Signal | undefined, context: TriggerContext): Unnamed<MetricTrigger> {
@@ -159,12 +111,12 @@ function readMetric(spec: TriggerSpec, declared: Signal | undefined, context: Tr
   };
 }
 
-function orWhyNot<T>(read: () => T): T | { signal: "unknown"; why: string } {
+function orWhyNot<T>(read: () => T): T | Unnamed<UnknownTrigger> {
   try {
     return read();
   } catch (error) {
-    if (error instanceof NotModelled) return { signal: "unknown", why: error.message };
-    throw error;
+    if (!(error instanceof NotModelled)) throw error;
+    return { signal: "unknown", why: error.message, ...(error.field && { field: error.field }) };
   }
 }
 
@@ -184,6 +136,7 @@ function refuseExcess(specs: readonly TriggerSpec[], signals: TriggerContext["si
   if (stray !== undefined) {
     throw new InvalidTarget(
       `${PREFIX}signals names the trigger "${stray}", but must use a name or an index from 0, such as "${labels[0]}"`,
+      { annotation: "signals" },
     );
   }
 }

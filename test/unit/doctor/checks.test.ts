@@ -158,6 +158,7 @@ describe("one fault draws one finding, which says what to do", () => {
     ["forewarm.dev/coldStart", "error", "forewarm.dev/cold-start"],
     ["forewarm.dev/ttft", "error", "forewarm.dev/max-wait"],
     ["forewarm.dev/tpot", "error", "forewarm.dev/max-token-time"],
+    ["forewarm.dev/max-replicas", "error", "forewarm.dev/max-floor"],
     ["forewarm.io/buffer", "error", "forewarm.dev/buffer"],
     ["forwarm.dev/buffer", "error", "forewarm.dev/buffer"],
     ["autoscaling.keda.sh/pause", "warning", "autoscaling.keda.sh/paused"],

@@ -5,6 +5,9 @@ import { Readable } from "node:stream";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { stringify } from "yaml";
 import { UsageError } from "../../../src/cli/io/errors.ts";
+import { autoscalersIn } from "../../../src/doctor/diagnose.ts";
+import { dryRun } from "../../../src/doctor/io/dry-run.ts";
+import { buildInventory } from "../../../src/target/inventory.ts";
 import { parseManifests } from "../../../src/target/io/manifests.ts";
 import { floorTrigger } from "../../../src/target/triggers/floor-trigger.ts";
 import { forewarm } from "../../support/cli.ts";
@@ -47,6 +50,20 @@ test("an error exits with 1, and comes first in the JSON", async () => {
     message: expect.stringContaining("21"),
     fix: expect.stringContaining("20"),
   });
+});
+
+test("a blank entry among the triggers is a finding", async () => {
+  const { output } = await doctor(["-"], scaledObject.replace("  triggers:\n", "$&    -\n"));
+  expect(output).toContain("spec.triggers.0: ");
+});
+
+test("the dry run has the operator's time zone and metric delay, as the service does", async () => {
+  vi.stubEnv("FOREWARM_TIMEZONE", "Asia/Tokyo");
+  vi.stubEnv("FOREWARM_METRIC_DELAY", "7m");
+  onTestFinished(() => vi.unstubAllEnvs());
+  const inventory = buildInventory(example("sqs-worker"));
+  const { facts } = await dryRun(autoscalersIn(inventory)[0], inventory, [], async () => undefined);
+  expect(facts.settings).toMatchObject({ timezone: "Asia/Tokyo", metricDelay: 420 });
 });
 
 test("a name cannot send codes to the terminal", async () => {

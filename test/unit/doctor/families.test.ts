@@ -107,6 +107,10 @@ family("a trigger", beside, [
   [{ ...kafka(), topic: "t" }, "error unknown-field", "under the trigger's metadata"],
   [{ ...kafka(), name: "waiting" }, "error invalid-trigger", "an earlier trigger has its name"],
   [{ ...kafka(), metricType: "Utilization" }, "error invalid-trigger", "AverageValue or Value"],
+  [{ type: "nats-jetstream", metadata: { useHttps: "no" } }, "error invalid-trigger", "useHttps"],
+  [{ type: "datadog", metadata: { queryValue: "many" } }, "error invalid-trigger", "above 0"],
+  [{ type: "datadog", metadata: { query: "avg:api.latency{*} * 1000", queryValue: "5" } }, "warning latency-averaged"],
+  [{ type: "clickhouse", metadata: { targetQueryValue: "5" } }, SOUND],
   [rabbit(), SOUND],
   [rabbit({ protocol: "HTTP" }), "error invalid-trigger", "one of auto, http, amqp"],
   [rabbit({ mode: "queueLength" }), "error invalid-trigger", "one of QueueLength"],
@@ -348,6 +352,10 @@ const stream = (more) => ({ type: "redis-streams", metadata: { stream: "s", cons
 family("waking by a broker", (triggers) => vllm(({ spec }) => set(spec, { minReplicaCount: 0, triggers })), [
   [[stream()], "error cannot-wake", "lagCount"],
   [[prometheus("sum(rabbitmq_queue_messages_unacked)")], "error cannot-wake", "already taken"],
+  [[prometheus("sum(nats_consumer_num_ack_pending)")], "error cannot-wake", "already taken"],
+  [[cloudWatch("ApproximateNumberOfMessagesNotVisible")], "error cannot-wake", "already taken"],
+  [[prometheus("sum(azure_servicebus_active_messages)")], SOUND],
+  [[prometheus("sum(ray_serve_replica_processing_queries)")], "error cannot-wake", "own pods"],
   [[rabbit({ mode: "DeliverGetRate" })], "error cannot-wake"],
   [[stream(), stream({ lagCount: "4" })], SOUND],
   [[{ type: "artemis-queue", metadata: {} }], "warning stranded-work", "over 10"],
@@ -394,6 +402,7 @@ const owned = ([kind, controller, annotations]) =>
 
 family("the workload's owner", owned, [
   [["VLLMRuntime", true], "warning rival-scaler", "VLLMRuntime x"],
+  [["InferenceService", true, { "serving.kserve.io/autoscalerClass": "none" }], "warning rival-scaler"],
   [["Application", false], SOUND],
   [["InferenceService", true, { "serving.kserve.io/autoscalerClass": "external" }], SOUND],
 ]);
@@ -483,6 +492,10 @@ family("a ScaledJob", scaledJob, [
   [{ scalingStrategy: { strategy: "accurate" } }, "warning job-strategy", "already taken"],
   [{ triggers: [sqsTrigger({ scaleOnInFlight: "false" })] }, "warning job-strategy", "until a Job ends"],
   [{ triggers: [sqsTrigger({ scaleOnInFlight: "false" })], scalingStrategy: { strategy: "accurate" } }, SOUND],
+  [
+    { triggers: [sqsTrigger({ scaleOnInFlight: "false" })], scalingStrategy: { strategy: "custom" } },
+    "warning job-strategy",
+  ],
   [{ triggers: [sqsTrigger({ activationQueueLength: "2" })] }, "warning stranded-work"],
 ]);
 
@@ -506,6 +519,7 @@ family("an HPA", plainHpa, [
   [{ metrics: [] }, ["warning utilisation-only", "warning missing-request"]],
   [{ minReplicaCount: 2 }, "error unknown-field", "Did you mean minReplicas?"],
   [{ minReplicas: 0 }, "info invalid-spec", "1.37"],
+  [{ minReplicas: 0, metrics: [] }, ["warning utilisation-only", "warning missing-request", "warning ignored-setting"]],
   [
     { metrics: external("a|vllm:num_requests_swapped|gauge", { type: "AverageValue", averageValue: "2" }) },
     "warning invalid-query",
@@ -527,6 +541,47 @@ family("an InferenceService", inferenceService, [
   ["vllm:num_requests_waiting", "error unsummed-query"],
   ["avg(vllm:num_requests_waiting)", "warning value-averaged", "Scale on a total"],
 ]);
+
+const killed = { name: "main", resources: { limits: { "nvidia.com/gpu": 1 } }, livenessProbe: {} };
+const scaling = { maxReplicas: 4, wva: {} };
+const mounts = { volumes: [{ name: "data", persistentVolumeClaim: { claimName: "other" } }] };
+
+function withPodsOf([kind, spec]) {
+  const metadata = { name: "llm", annotations: { "forewarm.dev/cold-start": "8m" } };
+  const scaler = { ...hpa("llm", "llm"), metadata };
+  scaler.spec.scaleTargetRef.kind = kind;
+  const objects = [{ kind, metadata, spec }, thing("PersistentVolumeClaim", { accessModes: ["ReadWriteOnce"] })];
+  const found = diagnoseAll(kind === "LeaderWorkerSet" ? [scaler, ...objects] : objects);
+  return found.filter(({ code }) => /probe-kills|one-node/.test(code));
+}
+
+family("pods that are not a Deployment's", withPodsOf, [
+  [["InferenceService", { predictor: { model: killed } }], "warning probe-kills-loading"],
+  [["LLMInferenceService", { scaling, template: { containers: [killed] } }], "warning probe-kills-loading"],
+  [["InferenceService", { predictor: { pytorch: { storageUri: "pvc://other/m" } } }], "warning one-node-volume"],
+  [["LLMInferenceService", { scaling, model: { uri: "pvc://other/m" } }], "warning one-node-volume"],
+  [["LLMInferenceService", { scaling, model: { uri: "hf://other/m" } }], SOUND],
+  [
+    ["LeaderWorkerSet", { leaderWorkerTemplate: { leaderTemplate: { spec: {} }, workerTemplate: { spec: mounts } } }],
+    "warning one-node-volume",
+  ],
+]);
+
+const withProvider = (provider) => sqs(({ all }) => set(all[1].spec.podIdentity, { provider }));
+
+family("an identity provider", withProvider, [
+  ["AWS", "error invalid-spec", "one of aws,"],
+  ["aws-kiam", "error removed-field", "Use aws."],
+  ["aws-eks", SOUND],
+]);
+
+test("an annotation that does not fit the spec is blamed on the annotation, and hides no other finding", () => {
+  const found = vllm(({ spec, workload, annotations }) => {
+    workload.kind = spec.scaleTargetRef.kind = "StatefulSet";
+    set(annotations, { "forewarm.dev/signals": "9=inside", "forewarm.dev/scale-in": "emptiest-node" });
+  });
+  expect(codes(found)).toEqual(["error invalid-annotation", "error invalid-annotation", "warning ordered-start"]);
+});
 
 test("findings come by severity, then by cost, then by the GPUs at stake", () => {
   const small = sqs(({ spec }) => set(spec, { fallback: undefined, maxReplicaCount: 2, cooldownPeriod: 1 }));

@@ -62,6 +62,13 @@ describe("an HPA", () => {
       { signal: "inside", reads: "queue", threshold: 1000, aggregation: "sum", metricType: "AverageValue" },
     ],
     [
+      {
+        type: "External",
+        external: named("pubsub.googleapis.com|subscription|num_undelivered_messages", { value: 2 }),
+      },
+      { signal: "inside", reads: "queue" },
+    ],
+    [
       { type: "Object", object: named("http_requests_per_second", { value: "30" }) },
       { signal: "arrivals", metricType: "Value", window: 120 },
     ],

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { classifyIntensive, countSeries } from "../../../src/doctor/query-shape.ts";
 import { parseQuery } from "../../../src/target/promql/parse.ts";
-import { classifyIntensive, countSeries, selectorsIn } from "../../../src/target/promql/shape.ts";
+import { selectorsIn } from "../../../src/target/promql/shape.ts";
 import { readTarget } from "../../../src/target/read-target.ts";
 import { withQueueLength } from "../../../src/target/scaling.ts";
 import { computeCeiling, DEFAULT_SETTINGS } from "../../../src/target/settings.ts";
@@ -58,6 +59,8 @@ describe("a Prometheus trigger", () => {
     ["sum(sidekiq_queue_enqueued_jobs)", { signal: "waiting", reads: "queue" }],
     ["sum(llamacpp:requests_processing)", { signal: "running", reads: "pods" }],
     ["sum(llamacpp:requests_deferred)", { signal: "waiting", reads: "pods" }],
+    ['sum(rq_jobs{status="queued"})', { signal: "waiting", reads: "queue" }],
+    ["sum(app_pendingJobs)", { signal: "waiting", reads: "queue" }],
     ["sum(te_queue_size)", { signal: "waiting", reads: "pods" }],
     ["sum(num_requests_waiting)", { signal: "waiting", reads: "pods" }],
     ["sum(app_active_requests)", { signal: "inside", reads: "pods" }],
@@ -149,6 +152,7 @@ describe("a Prometheus trigger", () => {
 });
 
 const cron = (fields) => ({ start: "0 8 * * *", end: "0 18 * * *", timezone: "UTC", desiredReplicas: "4", ...fields });
+const VISIBLE = { metricName: "ApproximateNumberOfMessagesVisible", targetMetricValue: "4" };
 
 test.each([
   ["aws-sqs-queue", { scaleOnInFlight: "false" }, { signal: "waiting", threshold: 5, reads: "queue" }],
@@ -174,6 +178,16 @@ test.each([
   ["github-runner", { targetWorkflowQueueLength: "3" }, { threshold: 3, activation: 2 }],
   ["nats-jetstream", {}, { signal: "inside", threshold: 10 }],
   ["postgresql", { targetQueryValue: "5" }, { signal: "unknown" }],
+  ["gitlab-runner", {}, { signal: "inside", threshold: 1 }],
+  ["aws-cloudwatch", VISIBLE, { signal: "waiting", reads: "queue", threshold: 4, window: 300 }],
+  ["aws-cloudwatch", { ...VISIBLE, metricStat: "Sum" }, { signal: "unknown" }],
+  ["gcp-stackdriver", { filter: 'metric.type="a/subscription/num_undelivered_messages"' }, { signal: "inside" }],
+  ["azure-monitor", { metricName: "ActiveMessages", targetValue: "3" }, { signal: "inside", reads: "queue" }],
+  ["metrics-api", { valueLocation: "data.queueDepth", targetValue: "3" }, { signal: "waiting", reads: "queue" }],
+  ["datadog", { query: "sum:ocr.queue.depth{env:prod}", queryValue: "3" }, { signal: "waiting", threshold: 3 }],
+  ["datadog", { query: "sum:ocr.queue.depth{*} / 10", queryValue: "3" }, { signal: "unknown" }],
+  ["cron", cron({ end: "0 18 L * *" }), { signal: "unknown", field: "end" }],
+  ["cron", cron({ desiredReplicas: "1.5" }), { signal: "unknown", field: "desiredReplicas" }],
   ["cron", cron({ start: "0/30 8 * * *", timezone: "Local" }), { start: "0-59/30 8 * * *", timezone: "UTC" }],
   ["cron", cron({ start: "0 8 * * MON/2", timezone: "Asia/Calcutta" }), { signal: "cron" }],
   ["cron", cron({ timezone: "Etc/GMT+2" }), { signal: "cron" }],
@@ -211,6 +225,12 @@ test.each([
   expect(computeCeiling({ ...DEFAULT_SETTINGS, scaling })).toBe(most);
 });
 
+test("an Event Hubs trigger cannot show its partitions, so only max-floor limits its floor", () => {
+  const scaling = scalingOf([{ type: "azure-eventhub", metadata: { partitionLimitation: "0-3", topic: "a" } }]);
+  const ceilings = [undefined, 4].map((maxFloor) => computeCeiling({ ...DEFAULT_SETTINGS, scaling, maxFloor }));
+  expect(ceilings).toEqual([100, 4]);
+});
+
 describe("the signals annotation", () => {
   test.each([
     ["postgresql", "targetQueryValue"],
@@ -240,6 +260,24 @@ describe("the signals annotation", () => {
     ["datadog", { query: "sum:vllm.num_requests.running{*}", queryValue: "5" }, "pods"],
   ])("on %s with %j reads the %s", (type, metadata, reads) => {
     expect(read({ type, metadata }, { signals: "0=inside" })).toMatchObject({ reads });
+  });
+
+  test.each([
+    ["sum(open_orders)", { reads: "gateway", aggregation: "sum" }],
+    ["avg(open_orders)", { reads: "pods", aggregation: "mean" }],
+    ["sum(vllm:odd_count)", { reads: "pods" }],
+  ])("on %s reads %j", (query, expected) => {
+    expect(read(prometheus(query), { signals: "0=inside" })).toMatchObject(expected);
+  });
+
+  test.each([
+    [
+      { port: "9090", targetSize: "7", activationTargetSize: "1" },
+      { threshold: 7, activation: 1 },
+    ],
+    [{ targetSize: "7", targetPort: "9090" }, { signal: "unknown" }],
+  ])("on an external scaler with %j finds %j", (metadata, expected) => {
+    expect(read({ type: "external", metadata }, { signals: "0=inside" })).toMatchObject(expected);
   });
 
   test("wins over a metric's name", () => {
