@@ -85,6 +85,9 @@ export const severityByMode = ({ annotations }: Subject): Severity =>
 
 /** ${NAME}, $(NAME), $NAME, {{ name }}, <name>, #{name} and __NAME__. Grafana's variables begin with two underscores. */
 const PLACEHOLDER = /\$[{(](?!__)[a-zA-Z_]|\$[A-Z][A-Z\d_]+\b|\{\{|<[a-zA-Z][\w:/#. -]{0,200}>|#\{\w|__[A-Z]\w{0,99}__/;
+/** In a query, $name is a dashboard's variable. So it counts only as a whole value, or as one that a message quotes. */
+const LOWER_CASE_VARIABLE = /(^|is ")\$[a-z]\w+("|$)/;
 
 /** Flux, envsubst or a template fills these in later, so the text says nothing yet. */
-export const isPlaceholder = (text: unknown): boolean => typeof text === "string" && PLACEHOLDER.test(text);
+export const isPlaceholder = (text: unknown): boolean =>
+  typeof text === "string" && (PLACEHOLDER.test(text) || LOWER_CASE_VARIABLE.test(text));

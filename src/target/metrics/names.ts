@@ -98,7 +98,7 @@ const AMOUNT = "(_(count|size|depth|length|current|gauge))?$";
 const workThatIs = (state: string): RegExp => new RegExp(`(^|_)((${state})_${WORK}|${WORK}_(${state}))${AMOUNT}`);
 
 const BACKLOG = new RegExp(
-  `(^|_)(queue_?(depth|length|len|size)|backlog|consumer_?(group_)?lag)(_${WORK})?${AMOUNT}|(^|_)queue_(${WORK}|pending|waiting)$`,
+  `(^|_)(queue_?(depth|length|len|size)|backlog|consumer_?(group_)?lag)(_${WORK})?${AMOUNT}|(^|_)queue_(${WORK}|pending|waiting)${AMOUNT}`,
 );
 const GAUGES: readonly (readonly [RegExp, Signal])[] = [
   [workThatIs("waiting|queued|enqueued|unprocessed|undelivered|pending|deferred|ready|in_queue"), "waiting"],

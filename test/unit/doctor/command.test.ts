@@ -179,24 +179,31 @@ test("a metric may be named like a property of every object", async () => {
   expect(exitCode).toBe(0);
 });
 
-test.each([`\${NAME}`, `\${NAME:=5}`, "$(NAME)", "$NAME", "{{ .Values.name }}", "<name>", "#{Name}#", "__NAME__"])(
-  "%s is not judged, wherever it stands",
-  async (text) => {
-    for (const change of [
-      ({ spec }) => Object.assign(spec.triggers[0].metadata, { queueURL: text }),
-      ({ spec }) => Object.assign(spec.triggers[0].metadata, { awsRegion: text }),
-      ({ spec }) => Object.assign(spec.triggers[0].metadata, { queueLength: text }),
-      ({ spec }) => Object.assign(spec, { maxReplicaCount: text }),
-      ({ spec }) => Object.assign(spec.scaleTargetRef, { name: text }),
-      ({ metadata }) => Object.assign(metadata.annotations, { "forewarm.dev/cold-start": text }),
-    ]) {
-      const items = example("sqs-worker");
-      change(items[0]);
-      const { output } = await doctor(["-", "--json"], JSON.stringify({ kind: "List", items }));
-      expect(JSON.parse(output).filter(({ severity }) => severity !== "info")).toEqual([]);
-    }
-  },
-);
+test.each([
+  `\${NAME}`,
+  `\${NAME:=5}`,
+  "$(NAME)",
+  "$NAME",
+  "$name",
+  "{{ .Values.name }}",
+  "<name>",
+  "#{Name}#",
+  "__NAME__",
+])("%s is not judged, wherever it stands", async (text) => {
+  for (const change of [
+    ({ spec }) => Object.assign(spec.triggers[0].metadata, { queueURL: text }),
+    ({ spec }) => Object.assign(spec.triggers[0].metadata, { awsRegion: text }),
+    ({ spec }) => Object.assign(spec.triggers[0].metadata, { queueLength: text }),
+    ({ spec }) => Object.assign(spec, { maxReplicaCount: text }),
+    ({ spec }) => Object.assign(spec.scaleTargetRef, { name: text }),
+    ({ metadata }) => Object.assign(metadata.annotations, { "forewarm.dev/cold-start": text }),
+  ]) {
+    const items = example("sqs-worker");
+    change(items[0]);
+    const { output } = await doctor(["-", "--json"], JSON.stringify({ kind: "List", items }));
+    expect(JSON.parse(output).filter(({ severity }) => severity !== "info")).toEqual([]);
+  }
+});
 
 test("no field of an example draws an error for being a placeholder", () => {
   const pathsOf = (value, path) =>

@@ -61,6 +61,7 @@ describe("a Prometheus trigger", () => {
     ["sum(llamacpp:requests_deferred)", { signal: "waiting", reads: "pods" }],
     ['sum(rq_jobs{status="queued"})', { signal: "waiting", reads: "queue" }],
     ["sum(app_pendingJobs)", { signal: "waiting", reads: "queue" }],
+    ["sum(ocr_queue_pending_count)", { signal: "waiting", reads: "queue" }],
     ["sum(te_queue_size)", { signal: "waiting", reads: "pods" }],
     ["sum(num_requests_waiting)", { signal: "waiting", reads: "pods" }],
     ["sum(app_active_requests)", { signal: "inside", reads: "pods" }],
