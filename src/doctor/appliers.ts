@@ -17,7 +17,7 @@ const helmReleaseSchema = z.object({
   driftDetection: z.object({ mode: z.string().optional(), ignore: fluxRules }).prefault({}),
 });
 
-export interface Applier {
+interface Applier {
   /** What the tool does to a changed value, as a clause that calls the value "it". */
   conflict: string;
   /** The setting that makes it leave the field alone, if it has one. */

@@ -12,7 +12,7 @@ export function joinId(namespace: string, tag: string | undefined, objectName: s
   return `${namespace}/${tag === undefined ? "" : `${tag}_`}${objectName}`;
 }
 
-export interface IdParts {
+interface IdParts {
   namespace: string;
   /** All that follows the namespace, as a route has it. */
   name: string;

@@ -8,8 +8,7 @@ import { listMetrics, listNames, normalizeName, PRESETS } from "./presets.ts";
  * - `time-spent` and `buckets`: the sum and the buckets of a latency's histogram, whose count is `completions`.
  * - `calls`: TGI's count, which has a request once or twice, by its route. `tokens`: those of unanswered prompts.
  */
-export type Quantity =
-  Signal | "cores" | "cpu-request" | "pods" | "time-spent" | "buckets" | "age" | "calls" | "tokens";
+type Quantity = Signal | "cores" | "cpu-request" | "pods" | "time-spent" | "buckets" | "age" | "calls" | "tokens";
 
 export interface MetricMeaning {
   quantity: Quantity;

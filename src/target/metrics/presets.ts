@@ -24,7 +24,7 @@ export interface PresetMetric {
 export type Sum = readonly PresetMetric[];
 
 /** A model server's own view of one pod. Such metrics end with the last pod. */
-export interface PodMetrics {
+interface PodMetrics {
   /** The label that tells its models apart. */
   modelLabel?: string;
   waiting: PresetMetric;

@@ -1,5 +1,6 @@
 import { parser } from "@prometheus-io/lezer-promql";
-import { DAY, HOUR, MINUTE, type Seconds } from "../../series/time.ts";
+import { parseDuration } from "../../series/duration.ts";
+import type { Seconds } from "../../series/time.ts";
 
 /** All are far above any trigger's query, and keep the time to read one in milliseconds. */
 const MAX_QUERY_LENGTH = 10_000;
@@ -34,31 +35,17 @@ export type Expr =
   | { kind: "binary"; operator: string; left: Expr; right: Expr };
 
 /** `error` completes "the query". `isTooLarge` tells a query that Prometheus may well accept. */
-export type Parsed = { expr: Expr; error?: undefined } | { expr?: undefined; error: string; isTooLarge: boolean };
+type Parsed = { expr: Expr; error?: undefined } | { expr?: undefined; error: string; isTooLarge: boolean };
 
 type Node = ReturnType<typeof parser.parse>["topNode"];
 
 const strictParser = parser.configure({ strict: true });
 
-const DURATION_UNITS: Readonly<Record<string, Seconds>> = {
-  ms: 0.001,
-  s: 1,
-  m: MINUTE,
-  h: HOUR,
-  d: DAY,
-  w: 7 * DAY,
-  y: 365 * DAY,
-};
-
-/** PromQL takes a duration wherever it takes a number, and the other way round. */
+/** PromQL takes a duration wherever it takes a number, and the other way round. It also has weeks and years. */
 function parseNumber(literal: string): number {
-  const text = literal.replace(/[\s_]/g, "");
-  if (!/^(\d+(ms|[smhdwy]))+$/.test(text)) return Number(text);
-  const terms = text.split(/(?<=[a-z])(?=\d)/);
-  return terms.reduce(
-    (sum, term) => sum + Number.parseInt(term, 10) * (DURATION_UNITS[term.replace(/\d/g, "")] ?? 0),
-    0,
-  );
+  const inDays = (_: string, count: string, unit: string): string => `${Number(count) * (unit === "w" ? 7 : 365)}d`;
+  const text = literal.replace(/[\s_]/g, "").replace(/(?<!\d)(\d+)([wy])/g, inDays);
+  return parseDuration(text) ?? Number(text);
 }
 
 function buildTree(query: string, top: Node): Expr {

@@ -42,6 +42,7 @@ describe("a Prometheus trigger", () => {
     ["avg(sglang:num_queue_reqs + sglang:num_running_reqs)", { signal: "inside", aggregation: "mean" }],
     ["max(max_over_time(tgi_queue_size[1m30s]))", { signal: "waiting", aggregation: "max", window: 90 }],
     [`sum(${WAITING}) / clamp_min(count(up{job="llm"}), 1)`, { signal: "waiting", aggregation: "mean" }],
+    ["sum(avg_over_time(tgi_queue_size[1w1d]))", { window: 8 * 86_400 }],
     [`avg(sum by (pod) (${WAITING}))`, { aggregation: "mean" }],
     [`sum(${WAITING}) / 4`, { threshold: 40, unit: 4 }],
     ["100 * avg(vllm:kv_cache_usage_perc)", { signal: "utilization", threshold: 0.1 }],
