@@ -1,6 +1,6 @@
 import { InvalidTarget, readAnnotation } from "./annotations.ts";
 import { nameForPart, type TargetObject } from "./kinds/kind.ts";
-import { findKind, locate } from "./kinds/registry.ts";
+import { findKind } from "./kinds/registry.ts";
 import { readableState, STATE_ANNOTATION } from "./state.ts";
 import type { Minimum, State, Target } from "./target.ts";
 
@@ -46,12 +46,12 @@ export function readMinimum(object: TargetObject): Minimum {
   const written = readAnnotation(object, "base-replicas");
   // The API server would refuse to restore a lower one.
   const declared = written !== undefined && written >= least ? written : undefined;
-  return { live, own, declared, least, base: declared ?? own ?? field.absent, state };
+  return { live, own, declared, least, absent: field.absent, base: declared ?? own ?? field.absent, state };
 }
 
 /** The minimum in force between peaks. `base-replicas` is applied only in active mode. */
-export function restingMinimum({ id, annotations, minimum }: Pick<Target, "id" | "annotations" | "minimum">): number {
-  return annotations.mode === "active" ? minimum.base : (minimum.own ?? locate(id)?.kind.minimum.absent ?? 0);
+export function restingMinimum({ annotations, minimum }: Pick<Target, "annotations" | "minimum">): number {
+  return annotations.mode === "active" ? minimum.base : (minimum.own ?? minimum.absent);
 }
 
 /** True when another writer, most often GitOps, has put the old base back under a floor that forewarm wrote. */

@@ -30,6 +30,8 @@ export interface Minimum {
   declared: number | undefined;
   /** The lowest that the API server accepts. */
   least: number;
+  /** What applies when the field is absent. */
+  absent: number;
   base: number;
   state: State | undefined;
 }

@@ -1,11 +1,12 @@
 // What the backtest of one target and that of a fleet both take from the flags and from a target.
+
 import type { Command } from "commander";
 import { settingsFromFlags } from "../../cli/io/flags.ts";
 import { parseTimeFlag } from "../../cli/io/history-input.ts";
+import type { LoadedTarget } from "../../cli/io/target.ts";
 import type { HistoryOptions } from "../../history/readings.ts";
 import type { TimeRange } from "../../series/time.ts";
 import { MAX_REPLICAS } from "../../target/annotations.ts";
-import { locate } from "../../target/kinds/registry.ts";
 import type { Scaling } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import { hasDemand, type Target } from "../../target/target.ts";
@@ -57,9 +58,9 @@ export function parseRange(flags: Pick<Flags, "from" | "to">, timezone: string):
 export const canSimulate = ({ maxReplicas }: Scaling): boolean => maxReplicas >= 1 && maxReplicas <= MAX_REPLICAS;
 
 /** What a backtest must know of a target besides its settings. With no target, KEDA's are assumed. */
-export function readFacts(target: (Target & { refusal?: string | undefined }) | undefined): Facts {
-  const kind = target && locate(target.id)?.kind;
-  if (!target || !kind) return { assumed: true };
+export function readFacts(target: LoadedTarget | undefined): Facts {
+  if (!target) return { assumed: true };
+  const { kind } = target;
   return {
     active: target.annotations.mode === "active",
     lacksDemand: !hasDemand(target),

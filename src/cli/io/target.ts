@@ -3,7 +3,7 @@ import { findWorkload } from "../../demand/find-source.ts";
 import { buildInventory, listObjects } from "../../target/inventory.ts";
 import { readManifests } from "../../target/io/manifests.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
-import { describeRefusal } from "../../target/kinds/kind.ts";
+import { describeRefusal, type Kind } from "../../target/kinds/kind.ts";
 import { findKind, identifyTarget, KINDS, locate, REGISTRY } from "../../target/kinds/registry.ts";
 import { weighsTokens } from "../../target/metrics/source.ts";
 import { readTarget, withoutCopies } from "../../target/read-target.ts";
@@ -16,6 +16,7 @@ import { blaming, UsageError, warn } from "./errors.ts";
 import { loadHistory } from "./history-input.ts";
 
 export interface LoadedTarget extends Target {
+  kind: Kind;
   /** Why the service would refuse to move its floor, if it would. */
   refusal: string | undefined;
   /** For a kind that runs pods by itself. */
@@ -29,7 +30,12 @@ export function readTargetWithWorkload(object: TargetObject, workloads: readonly
   const workload = findWorkload(readReference(object), neighbours);
   const own = ownWorkload?.(object);
   const refused = refusal?.(object, workload);
-  return { ...readTarget(object, own ?? workload), ownWorkload: own, refusal: refused && describeRefusal(refused) };
+  return {
+    ...readTarget(object, own ?? workload),
+    kind: findKind(object),
+    ownWorkload: own,
+    refusal: refused && describeRefusal(refused),
+  };
 }
 
 export async function fromManifest(file: string, id: string | undefined): Promise<LoadedTarget> {

@@ -57,6 +57,11 @@ test("a manifest gives the settings, and a flag wins over it", async () => {
   expect(result.annotations).toMatchObject({ "forewarm.dev/cold-start": "2m", "forewarm.dev/late-cost": "25" });
 });
 
+test("a manifest whose name is still a placeholder is not taken for a guess", async () => {
+  const draft = fileOf("draft.yaml", scaledObject("MY_WORKER"));
+  expect(JSON.parse(await backtest(...lastHours, "--manifest", draft, "--json")).basis).toBe("configured");
+});
+
 const encode = [...lastHours, "--manifest", manifest, "--target", "media/encode", "--json"];
 const replicasFile = (name, count, hours = 48) =>
   fileOf(name, ["time,replicas", ...rows.slice(0, hours).map((row) => row.replace(",3600", `,${count}`))].join("\n"));

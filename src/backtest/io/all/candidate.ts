@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import type { LoadedTarget } from "../../../cli/io/target.ts";
 import type { Series } from "../../../series/series.ts";
 import { withAnnotations } from "../../../target/annotations.ts";
 import type { Target } from "../../../target/target.ts";
@@ -8,7 +9,7 @@ import type { Measured } from "../measure.ts";
 import { applyFlags } from "../settings.ts";
 
 export interface Loaded extends Measured {
-  target: Target;
+  target: LoadedTarget;
   history: Series;
   replicas: Series | undefined;
 }
