@@ -27,11 +27,11 @@ export const POLICY_SETTINGS: readonly PolicySetting[] = [
 /** The position that suits most targets at a late cost of 1, and how far ten times the late cost moves it. */
 const USUAL_POSITION = { atOne: 1, perDecade: 2 } as const;
 
-/** One week can mislead, so a setting n steps from the usual position is charged n squared times this share of the cost. */
-const SHRINKAGE = 0.002;
+/** One week can mislead, so a setting n steps from the usual position has its weight cut by e to this times n squared. */
+const SHRINKAGE = 0.286;
 
-/** A setting that cost this share more than the cheapest gets about a third of the cheapest's weight. */
-const NOISE = 0.007;
+/** Two simulations of nearly the same floors differ by at least this share of their cost. */
+const LEAST_NOISE = 0.007;
 
 /** A gain or a loss under this share of the bill is noise. */
 const MARGIN = 0.005;
@@ -64,6 +64,19 @@ function interpolate<T>(list: readonly T[], position: number, read: (item: T) =>
 }
 
 /**
+ * How far chance moves a cost, in replica-hours. A bill curves upward from one setting to the next, so one that stands
+ * above the mean of its neighbours shows chance. On shared nodes that is large, since it decides which nodes empty.
+ */
+function estimateNoise(tried: readonly SimulationResult[]): number {
+  const bills = tried.map(({ billedHours }) => billedHours);
+  const bumps = bills.map(
+    (bill, index) => bill - ((bills[index - 1] ?? Infinity) + (bills[index + 1] ?? Infinity)) / 2,
+  );
+  const cheapest = Math.min(...tried.map((result) => costAt(DEFAULT_SETTINGS.lateCost, result)));
+  return Math.max(LEAST_NOISE * cheapest, Math.max(...bumps) / 2);
+}
+
+/**
  * A mean of the settings' positions, weighted toward the cheapest, since the cheapest alone would jump with a week's
  * noise. A higher late cost never gives a lower position: lateness is made to fall with the position, and the scale of
  * the weights does not depend on the late cost.
@@ -72,14 +85,14 @@ function choosePosition(tuning: Tuning | undefined, lateCost: number): number {
   const { atOne, perDecade } = USUAL_POSITION;
   const usual = Math.max(0, Math.min(POLICY_SETTINGS.length - 1, atOne + perDecade * Math.log10(lateCost)));
   if (!tuning || tuning.workHours === 0) return usual;
-  const scale = Math.min(...tuning.tried.map((result) => costAt(DEFAULT_SETTINGS.lateCost, result)));
+  const noise = estimateNoise(tuning.tried);
   let lateHours = Number.POSITIVE_INFINITY;
   const costs = tuning.tried.map((result, position) => {
     lateHours = Math.min(lateHours, result.lateHours);
-    return costAt(lateCost, { ...result, lateHours }) / scale + SHRINKAGE * (position - usual) ** 2;
+    return costAt(lateCost, { ...result, lateHours }) / noise + SHRINKAGE * (position - usual) ** 2;
   });
   const least = Math.min(...costs);
-  const weighted = costs.map((cost, position) => ({ position, weight: Math.exp((least - cost) / NOISE) }));
+  const weighted = costs.map((cost, position) => ({ position, weight: Math.exp(least - cost) }));
   return Math.min(
     POLICY_SETTINGS.length - 1,
     weightedMean(weighted, ({ position }) => position),
