@@ -106,7 +106,7 @@ export async function loadBacktestInput(file: string | undefined, command: Comma
   let measured: Measured = given;
   if (canMeasure && source) {
     const listPods = async (): Promise<Pod[]> =>
-      isInCluster ? (await import("./replicas.ts")).listPods(command, target) : [];
+      isInCluster ? (await import("./replicas.ts")).fetchPods(command, target) : [];
     const input = { target, source, settings: given.settings, history, scored, listPods };
     measured = await (await import("./measure.ts")).measureTarget(command, input);
     checkThroughput(measured, flags);

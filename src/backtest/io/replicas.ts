@@ -1,14 +1,12 @@
 import type { Command } from "commander";
-import { measureStarts } from "../../calibrate/live/pod-start.ts";
+import { measureStarts, startQuantile } from "../../calibrate/live/pod-start.ts";
 import { connectCluster } from "../../cli/io/cluster-flags.ts";
 import { warn } from "../../cli/io/errors.ts";
 import { connectDemand, prometheusServers } from "../../cli/io/live-demand.ts";
-import type { LoadedTarget } from "../../cli/io/target.ts";
-import { findWorkload } from "../../demand/find-source.ts";
+import { type LoadedTarget, listPods } from "../../cli/io/target.ts";
 import { type Counted, containerInsightsReplicas, kubeStateReplicas } from "../../demand/io/replica-history.ts";
 import { loadKubeConfig } from "../../platform/io/kubernetes/kubeconfig.ts";
 import type { Series } from "../../series/series.ts";
-import { quantile } from "../../series/statistics.ts";
 import type { Seconds, TimeRange } from "../../series/time.ts";
 import type { Pod } from "../../target/pod.ts";
 import type { Target } from "../../target/target.ts";
@@ -54,15 +52,11 @@ export async function fetchReplicas(
   return undefined;
 }
 
-/** The pods that a target in the cluster has now. */
-export async function listPods(command: Command, target: LoadedTarget): Promise<Pod[]> {
-  const { cluster } = await connectCluster(command);
-  const workload = target.ownWorkload ?? findWorkload(target.workload, await cluster.workloads(target.namespace));
-  return workload ? cluster.pods(workload) : [];
+export async function fetchPods(command: Command, target: LoadedTarget): Promise<Pod[]> {
+  return listPods((await connectCluster(command)).cluster, target);
 }
 
-/** The median time from running to Ready, among those pods. */
+/** The median time from running to Ready, among the target's present pods. */
 export async function measureModelLoad(command: Command, target: LoadedTarget): Promise<Seconds | undefined> {
-  const loads = measureStarts(await listPods(command, target)).map(({ loading }) => loading);
-  return loads.length > 0 ? quantile(loads, 0.5) : undefined;
+  return startQuantile(measureStarts(await fetchPods(command, target)), 0.5, "loading");
 }

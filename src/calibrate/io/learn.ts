@@ -3,26 +3,18 @@ import { connectCluster } from "../../cli/io/cluster-flags.ts";
 import { blaming, UsageError, warn } from "../../cli/io/errors.ts";
 import { annotationsFromFlags, settingsFromFlags } from "../../cli/io/flags.ts";
 import { connectDemand, isProxied } from "../../cli/io/live-demand.ts";
-import type { LoadedTarget } from "../../cli/io/target.ts";
-import { findDemandSource, findWorkload } from "../../demand/find-source.ts";
+import { type LoadedTarget, listPods } from "../../cli/io/target.ts";
+import { findDemandSource } from "../../demand/find-source.ts";
 import { isSized } from "../../fleet/fleet.ts";
 import { systemClock } from "../../platform/io/system-clock.ts";
 import { alignDown, MINUTE } from "../../series/time.ts";
-import type { Cluster } from "../../target/cluster.ts";
-import type { Pod } from "../../target/pod.ts";
 import { errorMessage } from "../../text/failure.ts";
 import { learnTarget } from "../learn/learn.ts";
 import { applyLearned } from "../learn/learned.ts";
 import { learningJson, learningText } from "../learn/report.ts";
 
-async function listPods(cluster: Cluster, target: LoadedTarget): Promise<Pod[]> {
-  try {
-    const workload = target.ownWorkload ?? findWorkload(target.workload, await cluster.workloads(target.namespace));
-    return workload ? await cluster.pods(workload) : [];
-  } catch (error) {
-    warn(`the present pods cannot be read, so their starts are left out: ${errorMessage(error)}`);
-    return [];
-  }
+function warnOfPods(error: unknown): undefined {
+  warn(`the present pods cannot be read, so their starts are left out: ${errorMessage(error)}`);
 }
 
 export async function printLearning(target: LoadedTarget, command: Command): Promise<void> {
@@ -33,7 +25,7 @@ export async function printLearning(target: LoadedTarget, command: Command): Pro
   }
   const source = await blaming(target.id, () => findDemandSource(noConfigMaps, target));
   const connection = manifest === undefined || isProxied(source) ? await connectCluster(command) : undefined;
-  const pods = connection && (await listPods(connection.cluster, target));
+  const pods = connection && (await listPods(connection.cluster, target).catch(warnOfPods));
   const range = { from: 0, to: alignDown(systemClock.now(), MINUTE) };
   const learning = await learnTarget(connectDemand(connection?.api), { target, source, range, pods });
   const annotations = { ...target.annotations, ...annotationsFromFlags(command) };

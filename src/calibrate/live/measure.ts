@@ -104,7 +104,7 @@ function withPods(input: MeasureInput, pods: Pod[] | undefined): Omit<Measured, 
   if (!pods) return { measurements: { ...previous, work }, coldStarts: [] };
   const { log, sampled } = observePods(previous.coldStarts, pods, target.settings.coldStart, now);
   const lastReadyAt = pods.reduce((last, { readyAt = 0 }) => Math.max(last, readyAt), 0);
-  const listed = { workload: fingerprint(workload), lastReadyAt, nodes: countPodsByNode(pods, target.settings) };
+  const listed = { workload: fingerprint(workload), lastReadyAt, nodes: countPodsByNode(pods) };
   return { measurements: { ...previous, listed, coldStarts: log, work }, coldStarts: sampled };
 }
 

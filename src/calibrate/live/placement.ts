@@ -1,6 +1,5 @@
 import * as z from "zod";
 import type { Pod } from "../../target/pod.ts";
-import type { Settings } from "../../target/settings.ts";
 
 /** The names are stored with every tick. On more nodes than this, savings simulate them. */
 const MAX_NODES = 200;
@@ -8,11 +7,8 @@ const MAX_NODES = 200;
 /** How many pods are on each node, and how many wait for one. */
 export const placementSchema = z.object({ pods: z.array(z.tuple([z.string(), z.number()])), waiting: z.number() });
 
-/** Undefined where each pod has a node of its own, or the nodes are not known. */
-export function countPodsByNode(
-  pods: readonly Pod[],
-  { podsPerNode = 1 }: Settings,
-): z.infer<typeof placementSchema> | undefined {
+/** Undefined where the nodes are not known. */
+export function countPodsByNode(pods: readonly Pod[]): z.infer<typeof placementSchema> | undefined {
   const counts = new Map<string, number>();
   let waiting = 0;
   for (const { node, scheduledAt } of pods.filter(({ terminating }) => !terminating)) {
@@ -20,5 +16,5 @@ export function countPodsByNode(
     else if (scheduledAt === undefined) waiting++;
     else return undefined;
   }
-  return podsPerNode > 1 && counts.size <= MAX_NODES ? { pods: [...counts], waiting } : undefined;
+  return counts.size <= MAX_NODES ? { pods: [...counts], waiting } : undefined;
 }

@@ -1,11 +1,13 @@
 import type { Command } from "commander";
 import { findWorkload } from "../../demand/find-source.ts";
+import type { Cluster } from "../../target/cluster.ts";
 import { buildInventory, listObjects } from "../../target/inventory.ts";
 import { readManifests } from "../../target/io/manifests.ts";
 import type { TargetObject } from "../../target/kinds/kind.ts";
 import { describeRefusal, type Kind } from "../../target/kinds/kind.ts";
 import { findKind, identifyTarget, KINDS, locate, REGISTRY } from "../../target/kinds/registry.ts";
 import { weighsTokens } from "../../target/metrics/source.ts";
+import type { Pod } from "../../target/pod.ts";
 import { readTarget, withoutCopies } from "../../target/read-target.ts";
 import type { Target } from "../../target/target.ts";
 import { splitId } from "../../target/target-id.ts";
@@ -76,6 +78,12 @@ export async function loadTarget(command: Command): Promise<LoadedTarget | undef
   if (id !== undefined && !splitId(id)) throw new UsageError("--target must be NAMESPACE/NAME, such as media/render");
   if (manifest !== undefined) return blaming(inputName(manifest), () => fromManifest(manifest, id));
   return id === undefined ? undefined : blaming(id, () => fromCluster(command, id));
+}
+
+/** The pods that a target has now. */
+export async function listPods(cluster: Cluster, target: LoadedTarget): Promise<Pod[]> {
+  const workload = target.ownWorkload ?? findWorkload(target.workload, await cluster.workloads(target.namespace));
+  return workload ? cluster.pods(workload) : [];
 }
 
 /** A history file, read as the target's annotations say wherever no flag does. */

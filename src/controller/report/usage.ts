@@ -27,7 +27,7 @@ export function measureUsage(
     if (!basis?.seen.workload) return [];
     const { id, annotations } = basis.target;
     const { podsPerNode = 1 } = basis.settings;
-    const placed = basis.seen.measurements.listed?.nodes;
+    const placed = podsPerNode > 1 ? basis.seen.measurements.listed?.nodes : undefined;
     const filled = placed?.pods.map(([node, pods]): [string, number] => [node, pods / podsPerNode]);
     // A node is billed while it starts, before any pod is placed on it.
     const starting = Math.ceil((placed?.waiting ?? 0) / podsPerNode);
