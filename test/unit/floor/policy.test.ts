@@ -30,7 +30,12 @@ const riskAfter = (hoursAt) =>
 
 describe("the choice of a setting", () => {
   test.each(POLICY_SETTINGS.map((_, position) => position))("is the one at %i when that plainly did best", (best) => {
-    expect(riskAfter((position) => (position === best ? 100 : 150))).toBeCloseTo(POLICY_SETTINGS[best].risk, 4);
+    expect(riskAfter((position) => 100 + 50 * Math.abs(position - best))).toBeCloseTo(POLICY_SETTINGS[best].risk, 4);
+  });
+
+  test("stays near the usual one when the bills jump about, as they do on shared nodes", () => {
+    const bills = [104, 112, 103, 111, 105, 113, 97, 114];
+    expect(riskAfter((position) => bills[position]) / riskAfter(() => 100)).toBeGreaterThan(0.6);
   });
 
   test("moves little when two neighbours change places by a little", () => {

@@ -106,7 +106,7 @@ test("a node that two targets share is billed once", async () => {
   const workload = { status: { replicas: 3 }, spec: { template: { spec: { containers: [], resourceClaims: [{}] } } } };
   const onNodes = (id, names) => {
     const pods = names.map((node) => ({ node, scheduledAt: node && 0 }));
-    const measurements = { listed: { nodes: countPodsByNode(pods, settings) } };
+    const measurements = { listed: { nodes: countPodsByNode(pods) } };
     return { basis: { target: { id, annotations: { pool: "p" } }, settings, seen: { workload, measurements } } };
   };
   const targets = [onNodes("a", ["x", "x", "x"]), onNodes("b", ["x", "y", undefined])];
