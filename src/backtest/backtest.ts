@@ -101,8 +101,9 @@ export interface Backtest extends Periods, Facts {
 
 /** Runs every policy on the same demand, and judges forewarm against the rest. Throws `CannotBacktest`. */
 export async function runBacktest(history: Series, given: Settings, options: BacktestOptions = {}): Promise<Backtest> {
+  const today = { ...given, base: options.minimum ?? given.base };
   // The request size may be guessed from a threshold. Pin it, so that tuning the threshold does not change it.
-  const settings = { ...given, requestSize: readRequestSize(given) };
+  const settings = { ...today, requestSize: readRequestSize(given) };
   const { run = runHere, onProgress = () => {}, replicas, compare = [], ...rest } = options;
   const { from, to, slo: sloPercent, skipsDial, lateShare, whatIf: whatIfNames = [], ...facts } = rest;
   const { kind = SCALED_OBJECT_FACTS, assumed = false, active, isLowerBound, isQuick } = facts;
@@ -124,7 +125,7 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
 
   // The replay goes first, because it takes longest.
   const [forewarm, searched, signal, fixed, perfect, compared] = await Promise.all([
-    runForewarm(context, lateCosts, hasSlo),
+    runForewarm({ ...context, settings: { ...settings, base: given.base } }, lateCosts, hasSlo),
     runKeda(context),
     runOtherSignal(context),
     simulateOne(run, period, staticFleet(settings, highest(load))),
@@ -193,7 +194,7 @@ export async function runBacktest(history: Series, given: Settings, options: Bac
     ...periods,
     ...facts,
     kind,
-    settings: given,
+    settings: today,
     step: history.step,
     gapShare: gapShare(history, scored),
     load,

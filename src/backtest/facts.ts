@@ -39,6 +39,8 @@ export interface Facts {
   notes?: readonly string[] | undefined;
   /** Takes a third of the time, for a ranking. Today's figures are the same, and those of the advice are near. */
   isQuick?: boolean | undefined;
+  /** The minimum that KEDA has today, where `base-replicas` differs and is not yet in force. */
+  minimum?: number | undefined;
   /** forewarm already moves its floor. */
   active?: boolean | undefined;
   /** The service cannot forecast, since nothing says where arrivals are counted. */

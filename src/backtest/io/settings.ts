@@ -7,6 +7,7 @@ import type { LoadedTarget } from "../../cli/io/target.ts";
 import type { HistoryOptions } from "../../history/readings.ts";
 import type { TimeRange } from "../../series/time.ts";
 import { MAX_REPLICAS } from "../../target/annotations.ts";
+import { restingMinimum } from "../../target/minimum.ts";
 import type { Scaling } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import { hasDemand, type Target } from "../../target/target.ts";
@@ -61,8 +62,10 @@ export const canSimulate = ({ maxReplicas }: Scaling): boolean => maxReplicas >=
 export function readFacts(target: LoadedTarget | undefined): Facts {
   if (!target) return { assumed: true };
   const { kind } = target;
+  const resting = restingMinimum(target);
   return {
     active: target.annotations.mode === "active",
+    minimum: resting === target.minimum.base ? undefined : resting,
     lacksDemand: !hasDemand(target),
     refusal: target.refusal,
     kind: {

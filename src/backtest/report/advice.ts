@@ -1,9 +1,9 @@
 import { stringify } from "yaml";
-import { formatDuration } from "../../series/duration.ts";
 import { type AnnotationName, PREFIX } from "../../target/annotations.ts";
-import { DEFAULT_SETTINGS, formatColdStart, type Settings } from "../../target/settings.ts";
+import { formatSettings } from "../../target/format-settings.ts";
+import { DEFAULT_SETTINGS, type Settings } from "../../target/settings.ts";
 import { isMetric } from "../../target/triggers/trigger.ts";
-import { formatList, formatTokenTime } from "../../text/format.ts";
+import { formatList } from "../../text/format.ts";
 import { printable } from "../../text/printable.ts";
 import type { Backtest } from "../backtest.ts";
 import { addedCronTriggers } from "../baselines/cron.ts";
@@ -41,43 +41,11 @@ export function settingName({ setting, trigger }: Change): string {
 export const formatChanges = (changes: readonly Change[]): string =>
   formatList(changes.map((change) => `${settingName(change)} to ${change.to}`));
 
-/** The annotations that reproduce `settings`. Defaults are left out, except cold-start, late-cost and max-wait. */
-function annotationTexts(settings: Settings): Partial<Record<AnnotationName, string | undefined>> {
-  const unlessDefault = <Key extends keyof Settings>(
-    key: Key,
-    format: (value: NonNullable<Settings[Key]>) => string = String,
-  ): string | undefined => {
-    const value = settings[key];
-    return value === undefined || String(value) === String(DEFAULT_SETTINGS[key]) ? undefined : format(value);
-  };
-  const rounded = (value: number): string => String(Number(value.toPrecision(6)));
-  return {
-    throughput: unlessDefault("throughput", rounded),
-    "service-time": unlessDefault("serviceTime", formatDuration),
-    "max-batch": unlessDefault("maxBatch", rounded),
-    "token-time": unlessDefault("tokenTime", formatTokenTime),
-    "first-token-time": unlessDefault("firstTokenTime", formatTokenTime),
-    routing: unlessDefault("routing"),
-    "request-size": settings.requestSize === 1 ? undefined : unlessDefault("requestSize", rounded),
-    "cold-start": formatColdStart(settings),
-    "model-load": unlessDefault("modelLoad", formatDuration),
-    "pods-per-node": unlessDefault("podsPerNode"),
-    "node-linger": unlessDefault("nodeLinger", formatDuration),
-    "scale-in": unlessDefault("scaleIn"),
-    "warm-up": unlessDefault("warmUp", formatDuration),
-    "late-cost": String(settings.lateCost),
-    "max-wait": formatDuration(settings.maxWait),
-    "max-token-time": unlessDefault("maxTokenTime", formatTokenTime),
-    timeout: unlessDefault("timeout", formatDuration),
-    "busy-cpu": unlessDefault("busyCpu", (share) => rounded(share * 100)),
-    "idle-budget": unlessDefault("idleBudget"),
-    "quiet-window": unlessDefault("quietWindow", formatDuration),
-    "base-replicas": unlessDefault("base"),
-    "max-floor": unlessDefault("maxFloor"),
-    buffer: unlessDefault("buffer"),
-    timezone: unlessDefault("timezone"),
-    holidays: unlessDefault("holidays"),
-  };
+/** The annotations that reproduce `settings`. A default is left out, unless it is one of `stated`. */
+function writeAnnotations(settings: Settings, stated: readonly AnnotationName[]): Record<string, string | undefined> {
+  const defaults = formatSettings(DEFAULT_SETTINGS);
+  const texts = Object.entries(formatSettings(settings)) as [AnnotationName, string | undefined][];
+  return Object.fromEntries(texts.filter(([name, text]) => stated.includes(name) || text !== defaults[name]));
 }
 
 /** The fields that make a trigger count the requests that wait or run. */
@@ -112,12 +80,15 @@ export function buildAdvice(backtest: Backtest, price?: number): Advice {
   const settings = advised ? getResult(backtest, advised).settings : configured;
   // Settings that missed an SLO, or that the real replicas contradict, are not offered.
   const isWithheld = action === "correct-settings" || slo?.held === false;
+  const stated: AnnotationName[] = ["late-cost", "max-wait"];
+  // Pasted, the default would pass for a cold start that someone knew, and would win over one that is learned.
+  if (!backtest.assumedColdStart) stated.push("cold-start");
+  // An earlier base-replicas would win over the new minReplicaCount, even when that is 0.
+  if (settings.base !== backtest.policies.forewarm.settings.base) stated.push("base-replicas");
   const texts = {
     mode: action === "activate" ? "active" : "observe",
-    ...(!isWithheld && { ...annotationTexts(settings), price: price?.toString() }),
+    ...(!isWithheld && { ...writeAnnotations(settings, stated), price: price?.toString() }),
   };
-  // An earlier base-replicas would win over the new minReplicaCount, even when that is 0.
-  if (settings.base !== configured.base) texts["base-replicas"] = String(settings.base);
   const isAlternative = !slo && advised === verdict.forewarm && verdict.cronShareOfGain >= AS_GOOD;
   return {
     changes: changesBetween(configured, settings, backtest.kind),

@@ -3,7 +3,8 @@ import * as z from "zod";
 import { chooseRouter } from "../../fleet/fleet.ts";
 import { formatDuration } from "../../series/duration.ts";
 import { type Annotations, PREFIX, readAnnotations, withAnnotations } from "../../target/annotations.ts";
-import { formatColdStart, type Settings } from "../../target/settings.ts";
+import { formatSettings } from "../../target/format-settings.ts";
+import type { Settings } from "../../target/settings.ts";
 import type { Target } from "../../target/target.ts";
 import { isMetric } from "../../target/triggers/trigger.ts";
 import { formatTokenTime } from "../../text/format.ts";
@@ -67,25 +68,6 @@ function readTriggerLimits({ scaling }: Settings): Estimates {
   return limits;
 }
 
-function formatSettings(settings: Settings): Record<LearnedName, string | undefined> {
-  const format = (value: number | undefined, write: (value: number) => string = String): string | undefined =>
-    value === undefined ? undefined : write(value);
-  return {
-    throughput: format(settings.throughput),
-    "service-time": format(settings.serviceTime, formatDuration),
-    "max-batch": format(settings.maxBatch),
-    "token-time": format(settings.tokenTime, formatTokenTime),
-    "first-token-time": format(settings.firstTokenTime, formatTokenTime),
-    routing: chooseRouter(settings),
-    "cold-start": formatColdStart(settings),
-    "model-load": format(settings.modelLoad, formatDuration),
-    "pods-per-node": format(settings.podsPerNode ?? 1),
-    "node-linger": formatDuration(settings.nodeLinger ?? 0),
-    "max-wait": formatDuration(settings.maxWait),
-    "max-token-time": format(settings.maxTokenTime, formatTokenTime),
-  };
-}
-
 function contradicts(annotated: unknown, { range, lowerBound }: Partial<Estimate> = {}): boolean {
   if (typeof annotated !== "number" || !range) return false;
   const { low, high = Number.POSITIVE_INFINITY } = range;
@@ -114,7 +96,7 @@ export function applyLearned(
   const offered = Object.entries({ ...readTriggerLimits(given), ...measured });
   const used: Estimates = Object.fromEntries(offered.filter(([name]) => !isAnnotated(name) && fits(name)));
   const settings = withAnnotations(readAnnotations(writeEstimates(used)), given);
-  const values = formatSettings(settings);
+  const values = formatSettings({ podsPerNode: 1, nodeLinger: 0, ...settings, routing: chooseRouter(settings) });
   const origins = NAMES.map((name): SettingOrigin => {
     const [value, estimate] = [values[name], used[name]];
     if (estimate) return { name, ...estimate, origin: measured[name] ? "measured" : "assumed" };

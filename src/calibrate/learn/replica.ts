@@ -5,13 +5,14 @@ import { formatDuration } from "../../series/duration.ts";
 import { groupBy, indexAtShare, sum, totalWeight } from "../../series/statistics.ts";
 import { HOUR, type Instant } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
+import { formatSettings } from "../../target/format-settings.ts";
 import { PRESETS } from "../../target/metrics/presets.ts";
 import type { PresetSource } from "../../target/metrics/source.ts";
 import { DEFAULT_SETTINGS } from "../../target/settings.ts";
 import { counted, formatList, formatNumber } from "../../text/format.ts";
 import { type Curve, fitCurve, type Point } from "../curve.ts";
-import { describeReplica, writeAnnotations } from "../load-test/calibration.ts";
-import type { Estimates, Learned } from "./learned.ts";
+import { describeReplica } from "../load-test/calibration.ts";
+import type { Estimates, Learned, LearnedName } from "./learned.ts";
 import { countAs, findMeanRequest, toPoints, type Window, weigh } from "./points.ts";
 
 /** With fewer points there is no line to check one of them against. */
@@ -92,7 +93,7 @@ function toEstimates(curve: Curve, windows: readonly Window[]): Estimates {
     "kv-cache": "the curve, followed to a full KV cache",
     busiest: "the busiest pods, which were never full",
   }[curve.limit];
-  const texts = writeAnnotations(describeReplica(curve, DEFAULT_SETTINGS), undefined);
+  const texts = formatSettings(describeReplica(curve, DEFAULT_SETTINGS));
   const { throughput, lowerBound, range, batch, margin } = curve;
   const around = (value = 0): { low: number; high: number } => ({ low: value / margin, high: value * margin });
   const widened = { low: Math.min(range.low, throughput / margin), high: Math.max(range.high, throughput * margin) };
@@ -105,7 +106,7 @@ function toEstimates(curve: Curve, windows: readonly Window[]): Estimates {
   };
   return Object.fromEntries(
     Object.entries(details).flatMap(([name, more]) => {
-      const value = texts[PREFIX + name];
+      const value = texts[name as LearnedName];
       return value ? [[name, { value, ...more }]] : [];
     }),
   );

@@ -1,12 +1,11 @@
 import { safeUtilization, TOLERATED_LATENESS } from "../../fleet/capacity.ts";
 import { readFleet, type Sized, slowness, tokenTimeAt } from "../../fleet/fleet.ts";
-import { formatDuration } from "../../series/duration.ts";
 import { MINUTE, type Seconds } from "../../series/time.ts";
 import { PREFIX } from "../../target/annotations.ts";
+import { formatSettings } from "../../target/format-settings.ts";
 import { DEFAULT_BEHAVIOR } from "../../target/scaling.ts";
 import type { Settings } from "../../target/settings.ts";
 import type { MetricTrigger, Signal } from "../../target/triggers/trigger.ts";
-import { formatTokenTime } from "../../text/format.ts";
 import { type Curve, fitCurve, hasBacklog } from "../curve.ts";
 import { sortByLoad, toPoints } from "./points.ts";
 import type { LoadStep, LoadTest } from "./step.ts";
@@ -53,18 +52,21 @@ export function describeReplica({ throughput, batch, tokenTime, firstTokenTime }
   };
 }
 
-export function writeAnnotations(settings: Sized, warmUp: Seconds | undefined): Record<string, string> {
-  const values = {
-    throughput: String(settings.throughput),
-    "service-time": settings.serviceTime && `${settings.serviceTime}s`,
-    "max-batch": settings.maxBatch,
-    "token-time": settings.tokenTime && formatTokenTime(settings.tokenTime),
-    "first-token-time": settings.firstTokenTime && formatTokenTime(settings.firstTokenTime),
-    "max-token-time": settings.maxTokenTime && formatTokenTime(settings.maxTokenTime),
-    "warm-up": warmUp !== undefined && formatDuration(warmUp).replace(" ", ""),
-  };
+/** What a load test shows, and the limit that the suggested thresholds depend on. */
+const CALIBRATED = [
+  "throughput",
+  "service-time",
+  "max-batch",
+  "token-time",
+  "first-token-time",
+  "max-token-time",
+] as const;
+
+function writeAnnotations(settings: Sized, warmUp: Seconds | undefined): Record<string, string> {
+  const texts = formatSettings({ ...settings, warmUp: warmUp ?? 0 });
+  const names = warmUp === undefined ? CALIBRATED : [...CALIBRATED, "warm-up" as const];
   return Object.fromEntries(
-    Object.entries(values).flatMap(([name, value]) => (value ? [[PREFIX + name, `${value}`]] : [])),
+    names.flatMap((name) => (texts[name] ? [[PREFIX + name, texts[name].replace(" ", "")]] : [])),
   );
 }
 

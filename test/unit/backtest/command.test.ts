@@ -57,6 +57,20 @@ test("a manifest gives the settings, and a flag wins over it", async () => {
   expect(result.annotations).toMatchObject({ "forewarm.dev/cold-start": "2m", "forewarm.dev/late-cost": "25" });
 });
 
+test("the default cold start is not among the annotations to paste", async () => {
+  const text = scaledObject("encode").replace("forewarm.dev/cold-start: 7m,", "");
+  const result = JSON.parse(await backtest(...lastHours, "--manifest", fileOf("unknown.yaml", text), "--json"));
+  expect(result.annotations).toHaveProperty(["forewarm.dev/late-cost"]);
+  expect(result.annotations).not.toHaveProperty(["forewarm.dev/cold-start"]);
+});
+
+test("today's KEDA has its own minimum, while base-replicas is not in force", async () => {
+  const text = scaledObject("encode").replace("annotations: {", 'annotations: { forewarm.dev/base-replicas: "1",');
+  const result = JSON.parse(await backtest(...lastHours, "--manifest", fileOf("base.yaml", text), "--json"));
+  expect(policy(result, "keda").replicaHours).toBeCloseTo(12, 0);
+  expect(policy(result, "forewarm").changes).toMatchObject([{ setting: "minReplicaCount", from: 6, to: 1 }]);
+});
+
 test("a manifest whose name is still a placeholder is not taken for a guess", async () => {
   const draft = fileOf("draft.yaml", scaledObject("MY_WORKER"));
   expect(JSON.parse(await backtest(...lastHours, "--manifest", draft, "--json")).basis).toBe("configured");
