@@ -13,8 +13,11 @@ const HALVINGS = 8;
 /** The simulator cannot see a wait within one of its steps, so a trial slows time until a request spans this many. */
 const STEPS_A_REQUEST = 4;
 
-/** Every search and every daily fit of a target asks for the same trial. */
-const trials = new LRUCache<string, number>({ max: 100 });
+/** The late share at each load that was tried. Every search and every daily fit of a target asks for the same fleets. */
+const trials = new LRUCache<string, Map<number, number>>({
+  max: 100,
+  memoMethod: (): Map<number, number> => new Map(),
+});
 
 /** The share of requests that are late when `replicas` meet random arrivals of `load` for each of them. */
 function simulateLevelLoad(settings: Settings, replicas: number, load: number): number {
@@ -47,16 +50,15 @@ export function safeUtilization(settings: Settings, lateShare: number, replicas 
     // Where a request alone misses the limit on tokens, only the waits can tell one load from another.
     maxTokenTime: maxTokenTime && slowBatch >= 1 ? factor * maxTokenTime : undefined,
   };
-  const key = JSON.stringify([fixed, lateShare]);
-  const known = trials.get(key);
-  if (known !== undefined) return known;
+  const tried = trials.memo(JSON.stringify(fixed));
   let [low, high] = [0, 1];
   for (let halving = 0; halving < HALVINGS; halving++) {
     const load = (low + high) / 2;
-    if (simulateLevelLoad(fixed, size, load) > lateShare) high = load;
+    const late = tried.get(load) ?? simulateLevelLoad(fixed, size, load);
+    tried.set(load, late);
+    if (late > lateShare) high = load;
     else low = load;
   }
-  trials.set(key, (low + high) / 2);
   return (low + high) / 2;
 }
 

@@ -6,6 +6,9 @@ import { MINUTE, type Seconds } from "../../series/time.ts";
 /** The workers end after this long with no job, and give their memory back. */
 const IDLE_LIFETIME: Seconds = MINUTE / 2;
 
+/** A quarter of Node's default. That saves each thread about 20 MB, and costs a backtest about 2% of its time. */
+const YOUNG_GENERATION_MB = 12;
+
 /** The bundle is its own worker: see scripts/build.mjs. Node cannot run the source without tsx. */
 const HERE = import.meta.url;
 const SCRIPT = fileURLToPath(HERE.endsWith(".ts") ? new URL("../../../scripts/source-worker.cjs", HERE) : HERE);
@@ -37,7 +40,10 @@ export class WorkerPool {
     // With `emitStdStreams`, a process's crash dump stays out of the service's log.
     const options: WorkerPoolOptions = heapMb
       ? { workerType: "process", forkOpts: { env, execArgv, serialization: "advanced" }, emitStdStreams: true }
-      : { workerType: "thread", workerThreadOpts: { env } };
+      : {
+          workerType: "thread",
+          workerThreadOpts: { env, resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB } },
+        };
     // A job never yields, so a busy worker cannot end by itself, and is not waited for.
     return workerpool.pool(SCRIPT, { ...options, maxWorkers: size, workerTerminateTimeout: 1 });
   }
