@@ -31,6 +31,8 @@ export interface PodWindow {
 export interface ServingHistory {
   /** An even sample of the range, which begins with the windows that end at its start. */
   windows: PodWindow[];
+  /** Windows in which requests waited throughout, where the sample has too few. */
+  backlogs?: PodWindow[];
   /** How many times each series is stored, as when two jobs scrape the same pods. */
   copies: number;
 }

@@ -10,6 +10,7 @@ import { DEFAULT_SETTINGS } from "./settings.ts";
 import { STATE_ANNOTATION } from "./state.ts";
 import type { Pause, Target } from "./target.ts";
 import { readSqsMetadata, SQS_TRIGGER } from "./triggers/sqs.ts";
+import { findLimitTriggers } from "./triggers/trigger.ts";
 import { countGpus, type Workload } from "./workload.ts";
 
 export function isOptedIn({ metadata }: TargetObject): boolean {
@@ -78,6 +79,12 @@ export function readUnchecked(
   // Workers take from their queue, whatever they are scaled on.
   const routing = demand && isQueue(demand) && ({ routing: "shared-queue" } as const);
   const timezone = scaling.triggers.find((trigger) => trigger.signal === "cron")?.timezone ?? defaultZone;
+  const { "max-wait": onWait, "max-token-time": onTokens } = findLimitTriggers(scaling.triggers);
+  const limits = {
+    ...(onWait && { maxWait: onWait.threshold }),
+    ...(onTokens && { maxTokenTime: onTokens.threshold }),
+  };
+  const unannotated = { ...DEFAULT_SETTINGS, ...routing, ...limits, timezone, base: minimum.base, scaling };
   return {
     id: identifyTarget(object),
     namespace,
@@ -89,7 +96,7 @@ export function readUnchecked(
     gpus: workload && countGpus(workload),
     minimum,
     pause: readObjectPause(object),
-    settings: withAnnotations(annotations, { ...DEFAULT_SETTINGS, ...routing, timezone, base: minimum.base, scaling }),
+    settings: withAnnotations(annotations, unannotated),
   };
 }
 

@@ -8,7 +8,7 @@ import { liveDemand } from "../../src/demand/io/live-demand.ts";
 import { prometheusServersSchema } from "../../src/demand/io/prometheus/servers.ts";
 import { World } from "../../src/demo/world.ts";
 import { parseDuration } from "../../src/series/duration.ts";
-import { alignDown, HOUR, MINUTE } from "../../src/series/time.ts";
+import { alignDown, HOUR, MINUTE, WEEK } from "../../src/series/time.ts";
 import { workloadSchema } from "../../src/target/workload.ts";
 import { forewarm, scratchFolder } from "../support/cli.ts";
 import { type History, startPrometheus } from "../support/rig/prometheus.ts";
@@ -23,11 +23,12 @@ const near = (truth, share = 0.05) =>
 const FULL_RATE = 50 / (10 * (1 + 0.04 * 49));
 
 /** One pod at each scrape. Its load rises to `peak` requests every two hours. Counters start again at `resetAt`. */
-function simulate({ peak = 30, maxBatch = 50, solo = 10, from = START, to = NOW, resetAt = 0 }) {
+function simulate({ peak = 30, maxBatch = 50, solo = 10, from = START, to = NOW, resetAt = 0, burstAt = 0 }) {
   let sums = { ended: 0, tokens: 0, busy: 0 };
   return Array.from({ length: (to - from) / SCRAPE + 1 }, (_, index) => {
     const at = from + index * SCRAPE;
-    const offered = 1 + ((peak - 1) * (1 - Math.cos((Math.PI * (at - START)) / HOUR))) / 2;
+    const burst = at >= burstAt && at <= burstAt + 7 * MINUTE ? 80 : 0;
+    const offered = burst + 1 + ((peak - 1) * (1 - Math.cos((Math.PI * (at - START)) / HOUR))) / 2;
     const running = Math.min(maxBatch, offered);
     const ended = (SCRAPE * running) / (solo * (1 + 0.04 * (running - 1)));
     if (at === resetAt) sums = { ended: 0, tokens: 0, busy: 0 };
@@ -121,6 +122,8 @@ const HISTORY: History = Object.assign(
   pod("chat-1"),
   pod("chat-canary-5c8b-abcde", { solo: 40 }),
   pod("capped-0", { maxBatch: 20 }),
+  // A week is sampled every nine minutes, and no sampled window lies within this burst.
+  pod("rare-0", { peak: 8, from: NOW - WEEK, burstAt: NOW - WEEK + 901 * MINUTE }),
   pod("level-0", { peak: 1, solo: 1 }),
   pod("quiet-0", { peak: 8 }),
   pod("old-0", { metrics: OLD_NAMES }),
@@ -162,10 +165,10 @@ const sourceFor = (name, more = {}) => {
   return { kind: "vllm", server: "main", tenant: "llm", labels: {}, workload, ...more };
 };
 
-async function learn(name, { since, ...more } = {}) {
+async function learn(name, { since, from = START, ...more } = {}) {
   const source = sourceFor(name, more);
   const target = { namespace: "llm", workload: source.workload };
-  const { learned } = await learnTarget(connect(), { target, source, range: { from: START, to: NOW }, since });
+  const { learned } = await learnTarget(connect(), { target, source, range: { from, to: NOW }, since });
   const values = Object.entries(learned.settings).map(([name, { value }]) => [
     name,
     Number(value) || (parseDuration(value) ?? value),
@@ -202,6 +205,12 @@ describe("a replica is learned", () => {
 
   test("from a backlog, which overrules the KV cache", async () => {
     expect((await learn("capped")).values).toMatchObject({ throughput: near(20 / 17.6), "max-batch": near(20) });
+  });
+
+  test("from a week's one short backlog", async () => {
+    const { settings, values } = await learn("rare", { from: NOW - WEEK });
+    expect(settings.throughput.lowerBound).toBe(false);
+    expect(values.throughput).toEqual(near(FULL_RATE));
   });
 
   test("as a lower bound, if it was never busy", async () => {

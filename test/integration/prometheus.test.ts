@@ -237,6 +237,8 @@ const history: History = {
   ...vllm('model_name="llama",pod="b"', T + 100 * MINUTE, SOON),
   ...vllm('model_name="llama",pod="c"', T + 110 * MINUTE, SOON),
   ...vllm('model_name="slow-scrape"', T + 20, T + 30 * MINUTE, MINUTE),
+  ...vllm('model_name="shrinks",pod="stays"', T, T + 8 * MINUTE, MINUTE),
+  ...vllm('model_name="shrinks",pod="goes"', T, T + 4 * MINUTE, MINUTE),
   ...vllm(`model_name=${JSON.stringify(ODD_NAME)}`, T, T + 30 * MINUTE),
   'nv_inference_request_success{model="resnet"}': scraped(T, SOON, completed),
   'nv_inference_request_failure{model="resnet",reason="OTHER"}': scraped(T, SOON, (t) => t / 2),
@@ -320,6 +322,10 @@ describe("the presets", () => {
 
   test("work with a scrape once a minute", async () => {
     expect(await arrivals("vllm:main{model_name=slow-scrape}", minutes(9, 17))).toEqual([2, 3, 5, 5, 5, 5, 4, 2]);
+  });
+
+  test("stop counting a deleted pod, though its series is not marked as stale", async () => {
+    expect(await arrivals("vllm:main{model_name=shrinks}", minutes(2, 7))).toEqual([4, 4, 2, 2, 2]);
   });
 
   test("read zero replicas as no demand, but not before the first pod, nor while Prometheus was down", async () => {

@@ -31,7 +31,7 @@ export type Learning = { learned: Learned; servers?: PresetSource | undefined } 
 
 const BEHIND_PICKER = { routing: { value: "least-request", from: "llm-d's endpoint picker, which is in front" } };
 
-/** Learns a target's replica, router, starts and nodes in at most 21 queries. Throws if Prometheus cannot be read. */
+/** Learns a target's replica, router, starts and nodes in at most 15 queries. Throws if Prometheus cannot be read. */
 export async function learnTarget(
   demand: Pick<Demand, "serving" | "starts">,
   { target, source, range: asked, since, weights, pods = [] }: LearnRequest,

@@ -6,7 +6,7 @@ import { type Annotations, PREFIX, readAnnotations, withAnnotations } from "../.
 import { formatSettings } from "../../target/format-settings.ts";
 import type { Settings } from "../../target/settings.ts";
 import type { Target } from "../../target/target.ts";
-import { isMetric } from "../../target/triggers/trigger.ts";
+import { findLimitTriggers } from "../../target/triggers/trigger.ts";
 import { formatTokenTime } from "../../text/format.ts";
 
 const REPLICA = ["throughput", "service-time", "max-batch", "token-time", "first-token-time"] as const;
@@ -56,26 +56,17 @@ export interface SettingOrigin extends Omit<Estimate, "value"> {
 export const writeEstimates = (estimates: Estimates): Record<string, string> =>
   Object.fromEntries(Object.entries(estimates).map(([name, { value }]) => [PREFIX + name, value]));
 
-/** A trigger on the end-to-end latency sets no limit: nothing tells how much of it is meant for waiting. */
-function readTriggerLimits({ scaling }: Settings): Estimates {
-  const limits: Estimates = {};
-  for (const { signal, threshold, includesService, label } of scaling.triggers.filter(isMetric)) {
-    const from = `the threshold of trigger ${label}`;
-    if (!(threshold >= 0.001 && threshold <= 60)) continue;
-    if (signal === "token-time") limits["max-token-time"] ??= { value: formatTokenTime(threshold), from };
-    if (signal === "latency" && !includesService) limits["max-wait"] ??= { value: formatDuration(threshold), from };
-  }
-  return limits;
-}
-
 function contradicts(annotated: unknown, { range, lowerBound }: Partial<Estimate> = {}): boolean {
   if (typeof annotated !== "number" || !range) return false;
   const { low, high = Number.POSITIVE_INFINITY } = range;
   return annotated * CONTRADICTION < low || (!lowerBound && annotated > high * CONTRADICTION);
 }
 
-function explainDefault(name: LearnedName, { firstTokenTime, tokenTime }: Learned["achieved"] = {}): string {
-  const achieved = name === "max-wait" ? firstTokenTime : name === "max-token-time" ? tokenTime : undefined;
+function explainAssumed(name: LearnedName, { scaling }: Settings, today: Learned["achieved"] = {}): string {
+  if (name !== "max-wait" && name !== "max-token-time") return THE_DEFAULT;
+  const trigger = findLimitTriggers(scaling.triggers)[name];
+  if (trigger) return `the threshold of trigger ${trigger.label}`;
+  const achieved = name === "max-wait" ? today.firstTokenTime : today.tokenTime;
   const time = achieved && (achieved < 1 ? formatTokenTime(achieved) : formatDuration(achieved));
   return `${THE_DEFAULT}${time ? `. Today, 95% of the traffic has ${time} or less` : ""}`;
 }
@@ -93,14 +84,16 @@ export function applyLearned(
     contradicts(annotations[name], { ...measured[name], lowerBound: false }),
   );
   const fits = (name: string): boolean => name !== "max-batch" || !differs;
-  const offered = Object.entries({ ...readTriggerLimits(given), ...measured });
-  const used: Estimates = Object.fromEntries(offered.filter(([name]) => !isAnnotated(name) && fits(name)));
+  const used: Estimates = Object.fromEntries(
+    Object.entries(measured).filter(([name]) => !isAnnotated(name) && fits(name)),
+  );
   const settings = withAnnotations(readAnnotations(writeEstimates(used)), given);
   const values = formatSettings({ podsPerNode: 1, nodeLinger: 0, ...settings, routing: chooseRouter(settings) });
   const origins = NAMES.map((name): SettingOrigin => {
     const [value, estimate] = [values[name], used[name]];
-    if (estimate) return { name, ...estimate, origin: measured[name] ? "measured" : "assumed" };
-    if (!isAnnotated(name)) return { name, value, origin: "assumed", from: explainDefault(name, learned?.achieved) };
+    if (estimate) return { name, ...estimate, origin: "measured" };
+    if (!isAnnotated(name))
+      return { name, value, origin: "assumed", from: explainAssumed(name, given, learned?.achieved) };
     const contradictedBy = contradicted.includes(name) ? measured[name]?.value : undefined;
     return { name, value, origin: "annotated", from: PREFIX + name, contradictedBy };
   });

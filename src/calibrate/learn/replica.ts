@@ -119,7 +119,8 @@ export function learnReplica(
   weights: Tokens | undefined = meanRequest && tokenWeights(meanRequest, ASSUMED_PROMPT_WEIGHT),
 ): LearnedReplica {
   const { anchor, completed, pod } = PRESETS[kind];
-  const all = countAs(weights, selectPods(history.windows, since).map(weigh));
+  const { backlogs = [] } = history;
+  const all = countAs(weights, selectPods([...history.windows, ...backlogs], since).map(weigh));
   if (all.length === 0) {
     const which = since === undefined ? "pod of the workload" : "new pod";
     return learnNothing(`no ${which} has ${anchor.name} for ${formatDuration(POD_WINDOW)} on end in Prometheus`);
@@ -139,6 +140,8 @@ export function learnReplica(
   if (!curve) return learnNothing(`only ${counted(Math.round(totalWeight(windows)), "request")} were seen to end`);
   if (!curve.batch) return learnNothing(`${anchor.name} was 0 while requests ended`);
 
+  const sampledAt = new Set(history.windows.map(({ endedAt }) => endedAt));
+  const sample = windows.filter(({ endedAt }) => sampledAt.has(endedAt));
   const warnings = [
     isOutdated &&
       "The newest pods have served too little to be measured, so these figures are of the pods before them.",
@@ -153,8 +156,8 @@ export function learnReplica(
   return {
     settings: toEstimates(curve, windows),
     achieved: {
-      firstTokenTime: findAchieved(windows, "firstTokenTime"),
-      tokenTime: findAchieved(windows, "tokenTime"),
+      firstTokenTime: findAchieved(sample, "firstTokenTime"),
+      tokenTime: findAchieved(sample, "tokenTime"),
     },
     warnings: warnings.filter((warning) => typeof warning === "string"),
     curve,

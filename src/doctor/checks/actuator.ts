@@ -1,10 +1,10 @@
 // Whether a floor that forewarm decides can reach the workload, and stay.
 
 import { PREFIX } from "../../target/annotations.ts";
-import { parseGoBoolean } from "../../target/go-boolean.ts";
 import { getField, lookUp, objectNamed } from "../../target/inventory.ts";
 import { KSERVE_CLASS } from "../../target/kinds/kserve.ts";
 import { FLOOR_TRIGGER_NAME, floorTrigger, isFloorTrigger } from "../../target/triggers/floor-trigger.ts";
+import { parseGoBoolean } from "../../target/value-readers.ts";
 import type { Path, Problem } from "../finding.ts";
 import { type Check, onlyFor, type Subject, severityByMode } from "../subject.ts";
 import { BY_PREDICTOR } from "./conflicts.ts";

@@ -1,7 +1,7 @@
 import type { Seconds } from "../../series/time.ts";
-import { parseGoBoolean } from "../../target/go-boolean.ts";
 import { type Expr, listNodes, parseQuery } from "../../target/promql/parse.ts";
 import { selectorsIn } from "../../target/promql/shape.ts";
+import { parseGoBoolean } from "../../target/value-readers.ts";
 import type { Problem } from "../finding.ts";
 import { classifyIntensive, countSeries, fillsEmpty, isLikelySeveral, rawCounterIn } from "../query-shape.ts";
 import { type Check, forEachTrigger, isKeda, isPlaceholder } from "../subject.ts";

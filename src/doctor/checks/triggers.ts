@@ -1,11 +1,11 @@
 // What KEDA's scalers refuse, or pass over, in a trigger's own fields.
 
-import { parseGoBoolean } from "../../target/go-boolean.ts";
 import { getField } from "../../target/inventory.ts";
 import { parseQuantity } from "../../target/quantity.ts";
 import { DEFAULT_SCALING } from "../../target/scaling.ts";
 import { readRabbitProtocol, THRESHOLD_FIELDS, words } from "../../target/triggers/scalers.ts";
 import { isMetric } from "../../target/triggers/trigger.ts";
+import { parseGoBoolean } from "../../target/value-readers.ts";
 import type { Path, Problem } from "../finding.ts";
 import { BOOLEANS, CHOICES, listKnownFields, REMOVALS, TRIGGER_TYPES } from "../keda/scalers.ts";
 import { meant, recalled } from "../spelling.ts";

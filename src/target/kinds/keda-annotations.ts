@@ -1,5 +1,5 @@
-import { parseGoBoolean } from "../go-boolean.ts";
 import type { Pause } from "../target.ts";
+import { parseGoBoolean } from "../value-readers.ts";
 import type { TargetObject } from "./kind.ts";
 
 export const KEDA_PREFIX = "autoscaling.keda.sh/";

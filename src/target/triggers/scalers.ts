@@ -1,6 +1,6 @@
 // KEDA's scalers, each with its threshold. A new one is a row here, which the simulator and the doctor both read.
 import type { Seconds } from "../../series/time.ts";
-import { parseGoBoolean } from "../go-boolean.ts";
+import { parseGoBoolean } from "../value-readers.ts";
 import { type Metadata, SQS_TRIGGER } from "./sqs.ts";
 import type { MetricTrigger, Signal } from "./trigger.ts";
 

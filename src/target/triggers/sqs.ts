@@ -1,6 +1,6 @@
 import { InvalidTarget } from "../annotations.ts";
-import { parseGoBoolean } from "../go-boolean.ts";
 import { parseQueue, REGION, type SqsQueue } from "../metrics/sqs-queue.ts";
+import { parseGoBoolean } from "../value-readers.ts";
 
 export const SQS_TRIGGER = "aws-sqs-queue";
 

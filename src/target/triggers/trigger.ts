@@ -86,6 +86,20 @@ export function isMetric(trigger: Trigger): trigger is MetricTrigger {
   return trigger.signal !== "cron" && trigger.signal !== "unknown";
 }
 
+/**
+ * The triggers whose thresholds stand for the owner's limits on latency. One on the end-to-end latency sets no limit:
+ * nothing tells how much of it is meant for waiting.
+ */
+export function findLimitTriggers(
+  triggers: readonly Trigger[],
+): Record<"max-wait" | "max-token-time", MetricTrigger | undefined> {
+  const plausible = triggers.filter(isMetric).filter(({ threshold }) => threshold >= 0.001 && threshold <= 60);
+  return {
+    "max-wait": plausible.find(({ signal, includesService }) => signal === "latency" && !includesService),
+    "max-token-time": plausible.find(({ signal }) => signal === "token-time"),
+  };
+}
+
 /** KEDA's `scalingModifiers`, which replace every trigger's own threshold but that of `cpu`. */
 export interface Formula {
   combine: "sum" | "max";

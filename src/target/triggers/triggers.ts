@@ -1,8 +1,8 @@
 import { InvalidTarget, PREFIX } from "../annotations.ts";
-import { parseGoBoolean } from "../go-boolean.ts";
 import { findBacklogSignal } from "../metrics/names.ts";
 import { parseQuantity } from "../quantity.ts";
 import type { Scaling } from "../scaling.ts";
+import { parseGoBoolean } from "../value-readers.ts";
 import { readCron } from "./cron.ts";
 import { isFloorTrigger } from "./floor-trigger.ts";
 import { readFormula, type ScalingModifiers } from "./formula.ts";

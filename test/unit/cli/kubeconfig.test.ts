@@ -56,6 +56,7 @@ test("without KUBECONFIG it is ~/.kube/config, and without that an error, never 
 test.each([
   [() => ["--kubeconfig", kubeconfig("a", "prod"), "--context", "prdo"], /"prdo".*it has: prod/],
   [() => ["--kubeconfig", kubeconfig("b")], /no current context/],
+  [() => ["--kubeconfig", "/dev/null"], /no current context/],
   [() => ["--kubeconfig", home], /is not a kubeconfig/],
   [() => ["--namespace", ""], /--namespace needs a name/],
 ])("bad usage is explained: %#", async (args, message) => {

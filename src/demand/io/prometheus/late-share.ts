@@ -11,8 +11,8 @@ import { matchNamespaces, matchOwnPods } from "./scope.ts";
 
 /** Short enough for a burst to show in a mean, and long enough for three scrapes. */
 const WINDOW: Seconds = 3 * MINUTE;
-/** A range of over a week has its windows further apart. */
-const MAX_WINDOWS = 3500;
+/** A range of over three days has its windows further apart. */
+const MAX_WINDOWS = 1500;
 /** Each step of a query visits every pod of its whole range, so short ranges are cheaper where pods come and go. */
 const STEPS_A_QUERY = 500;
 

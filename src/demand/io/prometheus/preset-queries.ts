@@ -18,8 +18,12 @@ const sumOnce: Form = (series) => `max by (pod, instance) (sum by (pod, instance
 
 type Form = (series: string) => string;
 
-/** A one-minute window keeps a peak's start sharp. If it holds under two scrapes, `irate` uses a live pod's last two. */
-const asRate: Form = (counter) => `rate(${counter}[1m]) or (irate(${counter}[3m]) and ${counter})`;
+/**
+ * A one-minute window keeps a peak's start sharp. Where it holds only one scrape, `irate` uses the one before too. A
+ * scrape from exactly a minute ago is the last minute's, or a deleted pod would be counted again.
+ */
+const asRate: Form = (counter) =>
+  `rate(${counter}[1m]) or (irate(${counter}[3m]) and count_over_time(${counter}[59999ms]))`;
 
 /** In a minute. Computed for each pod, so that a new pod's gauge grows from zero, and a deleted pod does not count as a fall. */
 const asGrowth: Form = (gauge) => `(${gauge} - ${gauge} offset 1m or ${gauge})`;

@@ -1,17 +1,21 @@
-// Reads how each pod of a model server served, in at most 13 queries, whose answers do not grow with the fleet.
+// Reads how each pod of a model server served, in at most 7 queries, whose answers do not grow with the fleet.
 import { sum } from "../../../series/statistics.ts";
-import { MINUTE, rangeLength, type TimeRange } from "../../../series/time.ts";
+import { type Instant, MINUTE, rangeLength, type Seconds, type TimeRange } from "../../../series/time.ts";
 import { listNames, PRESETS, type PresetMetric } from "../../../target/metrics/presets.ts";
 import type { PresetSource } from "../../../target/metrics/source.ts";
 import { POD_WINDOW, type PodWindow, type ServingHistory } from "../../pod-history.ts";
 import { listSpellings, SCRAPER_LABELS } from "./preset-queries.ts";
-import { type Prometheus, selector } from "./prometheus.ts";
+import { type Prometheus, type Row, selector } from "./prometheus.ts";
 import { matchNamespaces, matchOwnPods } from "./scope.ts";
 
 /** About this many windows are read. A larger fleet, or a longer range, has them further apart. */
 const WINDOWS = 1200;
 /** The moments at which the fleet's size is read. */
 const MOMENTS = 100;
+/** Only a backlog shows a replica's limit. Where the sample has fewer than this many, the deepest ones are read too. */
+const BACKLOGS = 3;
+/** Backlogs are looked for this often, and each is read for this long on both sides. */
+const BACKLOG_SEARCH = { step: 2 * MINUTE, around: 2 * POD_WINDOW } as const;
 const WINDOW = `[${POD_WINDOW}s]`;
 /** A pod must have a scrape this near both ends of a window. A bare selector may see it for 5 minutes after its end. */
 const EDGE = "[1m]";
@@ -24,6 +28,31 @@ const plain: Form = (gauge) => gauge;
 /** An odd number of minutes, so that the samples do not always miss the same part of the hour. */
 const spread = (range: TimeRange, samples: number): number =>
   Math.max(POD_WINDOW, (Math.ceil(rangeLength(range) / samples / MINUTE) | 1) * MINUTE);
+
+const hasBacklog = ({ leastWaiting = 0 }: PodWindow): boolean => leastWaiting >= 1;
+
+/** Joins each pod's series, whose label `field` names what they hold. A window without `running` was not whole. */
+function toWindows(rows: readonly Row[], modelLabel: string): PodWindow[] {
+  const windows = new Map<string, Partial<PodWindow>>();
+  for (const { labels, values } of rows) {
+    const { field = "", instance = "", pod = instance, [modelLabel]: model = "" } = labels;
+    for (const [endedAt, value] of values.filter(([, value]) => !Number.isNaN(value))) {
+      const key = `${pod} ${instance} ${model} ${endedAt}`;
+      windows.set(key, Object.assign(windows.get(key) ?? { pod, instance, model, endedAt }, { [field]: value }));
+    }
+  }
+  return [...windows.values()].filter((window): window is PodWindow => window.running !== undefined);
+}
+
+/** The times around the deepest backlogs, none of which overlap. */
+function chooseBacklogs(depths: Row["values"]): TimeRange[] {
+  const { around } = BACKLOG_SEARCH;
+  const chosen: Instant[] = [];
+  for (const [at] of depths.toSorted((a, b) => b[1] - a[1])) {
+    if (chosen.length < BACKLOGS && chosen.every((other) => Math.abs(other - at) > 3 * around)) chosen.push(at);
+  }
+  return chosen.map((at) => ({ from: at - around, to: at + around }));
+}
 
 /** Undefined for a source that has no metrics of single pods. */
 export async function readServing(
@@ -75,21 +104,16 @@ export async function readServing(
     tokenTime: tokenTime && average(tokenTime),
     firstTokenTime: firstTokenTime && average(firstTokenTime),
   };
-  const answers = await Promise.all(
-    Object.values(queries).map((query) => (query ? server.rows(query, range, step) : [])),
-  );
+  const everything = Object.entries(queries)
+    .flatMap(([field, query]) => (query ? `label_replace(${query}, "field", "${field}", "", "")` : []))
+    .join(" or ");
+  const read = async (part: TimeRange, every: Seconds): Promise<PodWindow[]> =>
+    toWindows(await server.rows(everything, part, every), modelLabel);
 
-  const windows = new Map<string, PodWindow>();
-  Object.keys(queries).forEach((field, index) => {
-    for (const { labels, values } of answers[index] ?? []) {
-      const { instance = "", pod = instance, [modelLabel]: model = "" } = labels;
-      for (const [endedAt, value] of values.filter(([, value]) => !Number.isNaN(value))) {
-        const key = `${pod} ${instance} ${model} ${endedAt}`;
-        if (field === "running") windows.set(key, { pod, instance, model, endedAt, running: value });
-        const window = windows.get(key);
-        if (window) window[field as keyof typeof queries] = value;
-      }
-    }
-  });
-  return { windows: [...windows.values()], copies: copies?.values.at(-1)?.[1] ?? 1 };
+  const windows = await read(range, step);
+  const isLacking = windows.filter(hasBacklog).length < BACKLOGS;
+  const [deepest] = isLacking ? await server.rows(`max(${queries.leastWaiting}) >= 1`, range, BACKLOG_SEARCH.step) : [];
+  const found = await Promise.all(chooseBacklogs(deepest?.values ?? []).map((part) => read(part, POD_WINDOW)));
+  const backlogs = found.flat().filter((window) => hasBacklog(window) && window.endedAt <= range.to);
+  return { windows, backlogs, copies: copies?.values.at(-1)?.[1] ?? 1 };
 }

@@ -28,6 +28,8 @@ function withTokenFiles(users: readonly User[], file: string): User[] {
 function loadFile(file: string): KubeConfig {
   const config = new KubeConfig();
   try {
+    // kubectl takes an empty file, such as /dev/null, for an empty configuration.
+    if (readFileSync(file, "utf8").trim() === "") return config;
     config.loadFromFile(file);
     config.users = withTokenFiles(config.users, file);
   } catch (error) {
