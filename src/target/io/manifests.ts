@@ -46,7 +46,8 @@ export function parseManifests(text: string): Manifest[] {
 }
 
 function locateManifests(output: string): Located[] {
-  const text = withoutHelmsWords(output);
+  // YAML takes a lone carriage return for a line break, and the library does not.
+  const text = withoutHelmsWords(output.replace(/\r(?!\n)/g, "\n"));
   const lines = new LineCounter();
   return Array.from(new Composer(YAML).compose(tokensOf(text, lines)), (document) => {
     const [[error], [start, , end]] = [document.errors, document.range];

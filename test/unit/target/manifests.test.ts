@@ -11,6 +11,7 @@ test.each([
     "Helm's dry run",
     'Release "a" has been upgraded.\nNAME: a\nMANIFEST:\r\n---\nkind: A\n---\nkind: B\n\nNOTES:\r\nRun:\n  a: b\n c',
   ],
+  ["lines that end in a carriage return", "# Two\rkind: A\r---\rkind: B\r"],
   ["a List", "kind: List\nitems:\n- kind: A\n- kind: List\n  items: [{kind: B}]"],
   ["JSON", '{\n\t"kind": "List",\n\t"items": [{"kind": "A"}, {"kind": "B"}]\n}'],
   ["a JSON array", '[{"kind": "A"}, {"kind": "B"}]'],

@@ -20,7 +20,7 @@ const FORMATS: readonly [RegExp, (text: Text) => Promise<LoadTest>][] = [
 
 const UNKNOWN =
   "it is not a load test's results. Expected k6's --out json or csv, Locust's _stats_history.csv, the JSON of " +
-  "vllm bench serve or GuideLLM, or perf_analyzer's CSV";
+  "vllm bench serve or GuideLLM, or perf_analyzer's CSV. A CSV's header must be its first line";
 
 /** Reads `file`, or standard input for `-`, without holding more than a summary of each second. Throws `InvalidInput`. */
 export async function readLoadTest(file: string): Promise<LoadTest> {
