@@ -3,6 +3,7 @@ import type { Outcome } from "../fleet/workload.ts";
 import type { TimeRange } from "../series/time.ts";
 import { countUsableReplicas } from "../target/scaling.ts";
 import type { Settings } from "../target/settings.ts";
+import { withTrackingSignal } from "./baselines/baselines.ts";
 import { fixedFloorsFor, withScaling } from "./baselines/tuning.ts";
 import type { KindFacts } from "./facts.ts";
 import { type Runner, simulateOne, stressTest } from "./jobs.ts";
@@ -75,9 +76,24 @@ function pick(tried: readonly Tried[]): SloChoice {
   return { ...choice, secondChoice: choice !== first };
 }
 
+/** KEDA alone, tuned from `start` for the SLO, and then the same with each higher minimum. */
+async function tuneForSlo(
+  run: Runner,
+  { history, range, settings, kind, lateShare }: SloSearch,
+  start: Settings,
+): Promise<Settings[]> {
+  const period = { history, range };
+  const slower = slowedBy(1 + SLOWER_BY, start);
+  const sizedFor = Math.max(lateShare, NEGLIGIBLE_LATENESS) * MARGIN;
+  const bases = fixedFloorsFor(slower, loadInReplicas(period, slower), kind, sizedFor);
+  const search = { ...period, configured: settings, lateShare, start: kedaAlone(start), kind, bases };
+  const tuned = (await run("tune", search)).settings;
+  return [tuned, ...bases.filter((base) => base > tuned.base).map((base) => ({ ...tuned, base }))];
+}
+
 /** The cheapest settings that meet an SLO, with and without forewarm. */
 export async function searchForSlo(run: Runner, search: SloSearch): Promise<SloResult> {
-  const { history, range, settings, kind, lateShare, replays } = search;
+  const { history, range, settings, lateShare, replays } = search;
   const { earlier, later } = splitInHalves(range);
   const on = async (half: TimeRange, policy: Policy): Promise<[outcome: Outcome, isMet: boolean]> => {
     const period = { history, range: half };
@@ -104,21 +120,12 @@ export async function searchForSlo(run: Runner, search: SloSearch): Promise<SloR
   const tryAffordable = async (policy: Policy): Promise<Tried[]> =>
     (await isAffordable(policy)) ? [await attempt(policy)] : [];
 
-  const period = { history, range: earlier };
-  const slower = slowedBy(1 + SLOWER_BY, settings);
-  const bases = fixedFloorsFor(
-    slower,
-    loadInReplicas(period, slower),
-    kind,
-    Math.max(lateShare, NEGLIGIBLE_LATENESS) * MARGIN,
+  const searches = [settings, withTrackingSignal(settings)].flatMap((start) =>
+    start ? tuneForSlo(run, { ...search, range: earlier }, start) : [],
   );
-  const start = kedaAlone(settings);
-  const tuned = (await run("tune", { ...period, configured: settings, lateShare, start, kind, bases })).settings;
-  const safer = bases.filter((base) => base > tuned.base).map((base) => ({ ...tuned, base }));
+  const candidates = [settings, search.tuned ?? settings, ...(await Promise.all(searches)).flat()];
   const [keda, forewarm] = await Promise.all([
-    Promise.all([settings, tuned, search.tuned ?? tuned, ...safer].map(kedaAlone).map(tryAffordable)).then((tried) =>
-      pick([...tried.flat(), fleet]),
-    ),
+    Promise.all(candidates.map(kedaAlone).map(tryAffordable)).then((tried) => pick([...tried.flat(), fleet])),
     Promise.all(replays.map(attempt)).then(pick),
   ]);
 

@@ -118,3 +118,7 @@ export function withTrackingSignal(settings: Settings): Settings | undefined {
     { triggers: [inside, ...schedule], formula: undefined, idleReplicas: isQueue ? idleReplicas : undefined },
   );
 }
+
+/** Whether `after` has the trigger that `withTrackingSignal` gives `before`. */
+export const changesSignal = (before: Settings, after: Settings): boolean =>
+  withTrackingSignal(before) !== undefined && withTrackingSignal(after) === undefined;

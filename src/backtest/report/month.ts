@@ -2,6 +2,7 @@ import { unmodelled } from "../../fleet/modelled.ts";
 import { DAY, rangeLength, type Seconds } from "../../series/time.ts";
 import { formatMoney, formatNumber } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
+import { changesSignal } from "../baselines/baselines.ts";
 import { changesBetween } from "../baselines/tuning.ts";
 import { type Basis, isFirm } from "../basis.ts";
 import type { PolicyName, PolicyResult } from "../policy.ts";
@@ -56,7 +57,8 @@ export function chooseAction({
   if (basis === "contradicted") return { action: "correct-settings", advised: undefined };
   if (slo?.held) {
     const tunes = changesBetween(settings, slo.keda.settings).length > 0;
-    return { action: slo.advised === "forewarm" ? activate : tunes ? "tune" : none, advised: "slo" };
+    const withKeda = changesSignal(settings, slo.keda.settings) ? "change-signal" : tunes ? "tune" : none;
+    return { action: slo.advised === "forewarm" ? activate : withKeda, advised: "slo" };
   }
   if (verdict.code === "over-capacity") return { action: "raise-maximum", advised: undefined };
   if (slo) return { action: "relax-slo", advised: undefined };

@@ -8,6 +8,7 @@ import { countUsableReplicas } from "../../target/scaling.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../../target/settings.ts";
 import { formatInTime, formatNumber, formatShare, formatTokenTime } from "../../text/format.ts";
 import type { Backtest } from "../backtest.ts";
+import { changesSignal } from "../baselines/baselines.ts";
 import { changesBetween, SCALE_IN } from "../baselines/tuning.ts";
 import { scoreFor } from "../policy.ts";
 import type { SloChoice, SloResult } from "../slo.ts";
@@ -148,7 +149,9 @@ function writeHeadline(backtest: Backtest, figures: Figures, cost: CostScale): s
 
 function aboutSlo({ settings }: Backtest, slo: SloResult, cost: CostScale): string[] {
   const describe = (name: SloResult["advised"]): string =>
-    name === "keda" ? "KEDA alone" : `forewarm at late-cost ${slo.forewarm.settings.lateCost}`;
+    name === "keda"
+      ? `KEDA alone${changesSignal(settings, slo.keda.settings) ? " on another signal" : ""}`
+      : `forewarm at late-cost ${slo.forewarm.settings.lateCost}`;
   const result = ({ earlier, later }: SloChoice): string =>
     `served ${formatInTime(earlier.lateShare)} in time on the earlier ${formatDuration(rangeLength(slo.earlier))} and ` +
     `${formatInTime(later.lateShare)} on the later ${formatDuration(rangeLength(slo.later))}`;
@@ -164,17 +167,6 @@ function aboutSlo({ settings }: Backtest, slo: SloResult, cost: CostScale): stri
     other.held
       ? `${describe(otherName)} meets it too, for ${bill} a month.`
       : `No setting tried for ${otherName === "keda" ? "KEDA alone" : "forewarm"} serves ${sloGoal(settings, slo)}.`,
-  ];
-}
-
-/** The search for an SLO keeps the target's triggers, although another one may meet it for far less. */
-function aboutOtherSignal(backtest: Backtest, cost: CostScale): string[] {
-  const { "keda-signal": other, slo: advised } = backtest.policies;
-  if (!backtest.slo || !other || other.lateShare > backtest.slo.lateShare) return [];
-  if (advised && other.billedHours > advised.billedHours * (1 - WORTHWHILE_GAIN)) return [];
-  return [
-    `A trigger on the requests that wait or run served ${formatInTime(other.lateShare)} in time for ${cost.describe(cost.of(other))} a month. ` +
-      "To test it against the SLO, change the trigger and run this again.",
   ];
 }
 
@@ -300,7 +292,6 @@ export function summarizeBacktest(backtest: Backtest, options: ReportOptions): B
       ...priceOfPunctuality(backtest, figures, cost),
       ...aboutStress(backtest, figures),
       ...(basis === "contradicted" ? [] : support),
-      ...aboutOtherSignal(backtest, cost),
       ...aboutMonth(backtest),
       ...listWarnings(backtest, figures),
     ],

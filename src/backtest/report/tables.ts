@@ -3,6 +3,7 @@ import type { TextTable } from "../../text/document.ts";
 import { formatList, formatNumber, formatShare, signed } from "../../text/format.ts";
 import { printable } from "../../text/printable.ts";
 import type { Backtest } from "../backtest.ts";
+import { changesSignal } from "../baselines/baselines.ts";
 import { type Change, changesBetween } from "../baselines/tuning.ts";
 import { POLICY_NAMES, type PolicyName, type PolicyResult } from "../policy.ts";
 import { settingName, writeSignalTrigger } from "./advice.ts";
@@ -82,7 +83,9 @@ function describeChanges(backtest: Backtest, name: PolicyName, result: PolicyRes
   const [field, threshold] = Object.entries(writeSignalTrigger(result.settings)?.metadata ?? {}).at(-1) ?? [];
   const means = slo?.advised === "forewarm" ? `forewarm at late-cost ${result.settings.lateCost}` : "KEDA alone";
   return [
-    ...(name === "keda-signal" ? [`waiting and running, ${field} ${threshold}`] : []),
+    ...(name === "keda-signal" || (name === "slo" && changesSignal(backtest.settings, result.settings))
+      ? [`waiting and running, ${field} ${threshold}`]
+      : []),
     ...(name === "static" && slo?.held ? [`${result.settings.base} replicas, to meet the SLO under stress too`] : []),
     ...(name === "slo" ? [means] : []),
     ...listChanges(backtest, name, result).map((change) => `${settingName(change)} ${change.to}`),

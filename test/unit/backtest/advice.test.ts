@@ -143,3 +143,15 @@ test("ten 30-minute jobs in one minute are a peak of 10 replicas", () => {
   const settings = settingsOf({ throughput: 1 / 1800, serviceTime: 1800 });
   expect(highest(loadInReplicas({ history, range: { from: START, to: START + 2 * HOUR } }, settings))).toBeCloseTo(10);
 });
+
+test("an SLO that KEDA meets for less on another signal is met that way", async () => {
+  const history = minutely(4, (minute) => 3 - 2.5 * Math.cos((2 * Math.PI * minute) / 1440));
+  // With no floors to be had, only KEDA's own settings compete.
+  const settings = server({ ...CURVE, maxTokenTime: 0.04, maxFloor: 1 }, trigger("waiting", 3));
+  const backtest = await runBacktest(history, settings, { slo: 98, from: START + 2 * DAY });
+  const { verdict, signal } = JSON.parse(renderBacktestJson(backtest, { name: "chat" }));
+  expect(verdict).toMatchObject({ action: "change-signal", after: { policy: "slo" } });
+  expect(signal.metadata.query).toContain("num_requests_running");
+  expect(backtest.policies.slo.lateShare).toBeLessThan(0.02);
+  expect(backtest.policies.slo.billedHours).toBeLessThan(0.8 * backtest.policies.static.billedHours);
+});

@@ -268,17 +268,6 @@ describe("an SLO", () => {
     expect([headline, split]).toEqual(["Leave the scaling to KEDA, which serves 99% of requests within 30s.", []]);
   });
 
-  test("that another trigger seems to meet for less says so", () => {
-    const backtest = sloBacktest(true);
-    const detailsWith = (other) =>
-      summarizeBacktest(
-        { ...backtest, policies: { ...backtest.policies, "keda-signal": other } },
-        options,
-      ).details.join();
-    expect(detailsWith(row(80, 0.002))).toContain("wait or run served 99.8% in time for $4,800 a month");
-    expect(detailsWith(row(80, 0.02)) + detailsWith(row(158, 0.002))).not.toContain("wait or run");
-  });
-
   test("that was missed offers no setting", () => {
     expect(summarizeBacktest(sloBacktest(false), options).headline).toMatch(/No setting that was tried serves 99%/);
     const { changes, annotations } = buildAdvice(sloBacktest(false));
