@@ -68,6 +68,12 @@ export function hasBacklog({ running, waiting = 0, closedLoop, overloaded }: Poi
 const countOthers = ({ running, others, closedLoop }: Point): number =>
   others ?? (closedLoop ? Math.max(0, running - 1) : running);
 
+/** A request's first token waits for the prompts of others, and not for their answers. This undoes that M/M/1 queue. */
+function findPromptTime(point: Point): Seconds {
+  const { firstTokenTime = Number.NaN, completions, running } = point;
+  return firstTokenTime / (1 + firstTokenTime * completions * (countOthers(point) / running || 0));
+}
+
 /** Least squares on relative errors. Times that fall with the load, or loads that hardly differ, give a flat line. */
 function fitLine(points: readonly Point[], time: "tokenTime" | "workTime"): { solo: Seconds; slowdown: number } {
   const samples = points.flatMap((point) => {
@@ -134,12 +140,12 @@ export function fitCurve(all: readonly Point[]): Curve | undefined {
   // Token times do not vary with the length of the answers, so they give the better slope.
   const tokens = fitLine(unqueued, "tokenTime");
   const { slowdown } = tokens.solo ? tokens : fitLine(unqueued, "workTime");
-  const alone = (some: readonly Point[], time: "workTime" | "firstTokenTime"): Seconds =>
-    weightedMean(some, (point) => (point[time] ?? Number.NaN) / (1 + slowdown * countOthers(point)));
+  const alone = (some: readonly Point[]): Seconds =>
+    weightedMean(some, (point) => (point.workTime ?? Number.NaN) / (1 + slowdown * countOthers(point)));
   // A full replica runs at least one request.
-  const soloTime = Math.max(alone(unqueued, "workTime"), lowerBound ? 0 : 1 / throughput);
+  const soloTime = Math.max(alone(unqueued), lowerBound ? 0 : 1 / throughput);
   const lightest = unqueued.slice(0, Math.ceil(unqueued.length / 4));
-  const errors = unqueued.map((point) => Math.abs(Math.log(alone([point], "workTime") / soloTime)));
+  const errors = unqueued.map((point) => Math.abs(Math.log(alone([point]) / soloTime)));
   const margin = Math.exp(orElse(quantile(errors, 0.9), 0));
   const curve: Curve = {
     throughput,
@@ -153,7 +159,7 @@ export function fitCurve(all: readonly Point[]): Curve | undefined {
     },
     batch: soloTime ? { soloTime, maxBatch: findMaxBatch(top, throughput, soloTime, slowdown) } : undefined,
     tokenTime: tokens.solo || undefined,
-    firstTokenTime: alone(lightest, "firstTokenTime") || undefined,
+    firstTokenTime: weightedMean(lightest, findPromptTime) || undefined,
   };
   const maxBatch = lowerBound && slowdown > 0 ? findCacheBatch(points) : undefined;
   if (!maxBatch) return curve;

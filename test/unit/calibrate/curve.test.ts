@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { fitCurve } from "../../../src/calibrate/curve.ts";
+import { Random } from "../../../src/series/random.ts";
 
 const near = (truth, share) => expect.toSatisfy((value) => Math.abs(value / truth - 1) <= share, `near ${truth}`);
 
@@ -43,4 +44,18 @@ test("a point counts by its weight", () => {
 
 test("points that served nothing give no curve", () => {
   expect(fitCurve([minutes(0)])).toBeUndefined();
+});
+
+test("a prompt's own time is found from a pod that was never idle", () => {
+  const random = new Random(1);
+  const points = between(15, 25).map((point) => {
+    // Prompts take 0.3 s on average, and are read one at a time.
+    let [time, total] = [0, 0];
+    for (let request = 0; request < 200; request++) {
+      time = Math.max(0, time + Math.log(random.uniform()) / point.completions) - 0.3 * Math.log(random.uniform());
+      total += time;
+    }
+    return { ...point, firstTokenTime: total / 200 };
+  });
+  expect(fitCurve(points).firstTokenTime).toEqual(near(0.3, 0.05));
 });
