@@ -205,6 +205,8 @@ describe("a server that batches", () => {
     const work = 10.2 * slowness(running);
     // The clients stop one by one, so fewer are inside at the end, and the run's rate is below the steady one.
     const latency = Math.max(work, (0.95 * work * clients) / running);
+    // A prompt waits for the others' prompts, and not for their answers.
+    const prompt = 0.2 / (1 - (0.2 * (running - 1)) / work);
     return JSON.stringify({
       request_rate: "inf",
       max_concurrency: clients,
@@ -212,7 +214,7 @@ describe("a server that batches", () => {
       request_throughput: (clients === 1 ? 1 : 0.88 * clients) / latency,
       mean_e2el_ms: 1000 * latency,
       p95_e2el_ms: 1500 * latency,
-      mean_ttft_ms: 1000 * (latency - 10 * slowness(running)),
+      mean_ttft_ms: 1000 * (latency - work + prompt),
       mean_tpot_ms: 20 * slowness(running),
     });
   }
