@@ -26,6 +26,11 @@ export class Nodes {
     return this.nodes.length * this.pool.pods;
   }
 
+  /** The nodes that hold a pod. Undefined where no two pods can share one. */
+  get shared(): number | undefined {
+    return this.pool.pods > 1 ? this.nodes.filter(({ pods }) => pods > 0).length : undefined;
+  }
+
   /** Fills the fullest nodes that have room, as a scheduler that packs GPUs does, and then adds nodes. */
   place(pods: number, newNodeReadyAt: () => Instant): { node: Node; count: number }[] {
     const roomy = this.nodes.filter(({ taken }) => taken < this.pool.pods).sort((a, b) => a.taken - b.taken);
@@ -39,6 +44,16 @@ export class Nodes {
       placed.push({ node, count });
     }
     return placed;
+  }
+
+  /** Adds the nodes that a run opens with: as few as hold `pods`, or `least` that share them evenly. */
+  open(pods: number, least: number, readyAt: Instant): { node: Node; count: number }[] {
+    const nodes = Math.min(pods, least);
+    if (nodes <= Math.ceil(pods / this.pool.pods)) return this.place(pods, () => readyAt);
+    return Array.from({ length: nodes }, (_, index) => {
+      const count = Math.floor((pods + index) / nodes);
+      return { node: Object.assign(this.add(readyAt), { pods: count, taken: count }), count };
+    });
   }
 
   vacate(node: Node, pods: number, drainedAt: Instant): void {

@@ -54,8 +54,8 @@ export class Pods {
   private starting: Batch[] = [];
   private serials = 0;
 
-  /** The first `replicas` are warm. With no `random`, each start takes the settings' `coldStart`. */
-  constructor(settings: Settings, now: Instant, replicas: number, random: Random | undefined) {
+  /** The first `replicas` are warm, on at least `onNodes` nodes. With no `random`, each start takes the settings' `coldStart`. */
+  constructor(settings: Settings, now: Instant, replicas: number, random: Random | undefined, onNodes = 0) {
     const { coldStart, warmUp, scaling } = settings;
     const { replica, start, nodes } = readFleet(settings);
     this.fastest = random ? start.fastest : coldStart;
@@ -68,7 +68,7 @@ export class Pods {
     this.random = random;
     this.desired = this.existing = this.ready = this.warm = replicas;
     const times = { createdAt: now - warmUp - coldStart, readyAt: now - warmUp };
-    for (const placed of this.nodes?.place(replicas, () => times.createdAt) ?? [{ count: replicas }]) {
+    for (const placed of this.nodes?.open(replicas, onNodes, times.createdAt) ?? [{ count: replicas }]) {
       this.warmed.push({ serial: this.serials + 1, ...placed, ...times });
       this.serials += placed.count;
     }

@@ -112,6 +112,13 @@ export class Simulation {
     return workload.outcome();
   }
 
+  /** Goes on from a run that left its pods on `onNodes` shared nodes, and says on how many this one leaves them. */
+  resume(floors: ArrayLike<number>, settings: Settings, onNodes = 0): Outcome & { onNodes: number | undefined } {
+    const workload = this.open(floors, settings, onNodes);
+    this.runThrough(workload, floors, settings, []);
+    return { ...workload.outcome(), onNodes: workload.replicaSet.nodes?.shared };
+  }
+
   runInDetail(
     floors: ArrayLike<number>,
     settings: Settings,
@@ -150,7 +157,7 @@ export class Simulation {
     return this.drawn;
   }
 
-  private open(floors: ArrayLike<number>, settings: Settings): ScaledWorkload {
+  private open(floors: ArrayLike<number>, settings: Settings, onNodes = 0): ScaledWorkload {
     const { base, scaling } = settings;
     const fleet = readFleet(settings);
     const needed = Math.ceil((OPENING_HEADROOM * this.openingRate) / fleet.throughput);
@@ -158,7 +165,7 @@ export class Simulation {
     const hasFewQueues = fleet.router !== "random" || scaling.maxReplicas <= 4 * MAX_QUEUES;
     const eachRequest = hasFewQueues && followsEachRequest(fleet, this.requestsFor(settings).mean);
     const noise = this.seed === "average" ? undefined : { seed: this.seed, eachRequest };
-    return new ScaledWorkload(settings, this.range.from, Math.max(needed, least), noise);
+    return new ScaledWorkload(settings, this.range.from, Math.max(needed, least, onNodes), noise, onNodes);
   }
 
   private runThrough(

@@ -74,6 +74,7 @@ export class ScaledWorkload {
     start: Instant,
     replicas = settings.scaling.idleReplicas ?? settings.base,
     noise?: Noise,
+    onNodes?: number,
   ) {
     const random = noise && new Random(noise.seed);
     this.now = start;
@@ -90,7 +91,7 @@ export class ScaledWorkload {
     this.queue = createQueue(this.service, noise?.eachRequest ?? false);
     // A stream of its own, so that policies which are compared meet the same starts for as long as they can.
     const starts = noise && new Random(noise.seed + 1);
-    this.replicaSet = new Pods(settings, start, Math.min(replicas, settings.scaling.maxReplicas), starts);
+    this.replicaSet = new Pods(settings, start, Math.min(replicas, settings.scaling.maxReplicas), starts, onNodes);
     this.scalers = new Scalers(settings, this.service);
     this.keda = new Keda(settings, start, this.replicas);
   }

@@ -45,9 +45,10 @@ export function missingHistory(observed: Seconds, until: Instant, timezone: stri
 
 function standingDown({ cause, extra, span }: NoBenefit): string {
   const simulated = `Not starting replicas early: in a simulation of the last ${formatDuration(span)}`;
-  return cause === "harm"
+  if (cause === "no-need") return `${simulated}, that saved next to nothing over the autoscaler alone`;
+  return extra > 0
     ? `${simulated}, that cost ${Math.ceil(100 * extra)}% more than the autoscaler alone`
-    : `${simulated}, that saved next to nothing over the autoscaler alone`;
+    : `${simulated}, what that saved over the autoscaler alone could be chance`;
 }
 
 /** Why the forecast sets no floor at all, if it sets none. */

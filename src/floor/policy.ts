@@ -33,6 +33,9 @@ const SHRINKAGE = 0.286;
 /** Two simulations of nearly the same floors differ by at least this share of their cost. */
 const LEAST_NOISE = 0.007;
 
+/** The best of eight noisy results looks about this many times the noise better than it is. */
+const LUCK_OF_BEST = 1.5;
+
 /** A gain or a loss under this share of the bill is noise. */
 const MARGIN = 0.005;
 
@@ -40,7 +43,13 @@ const MARGIN = 0.005;
 const HARDLY_LATE = 0.0001;
 
 /** In replica-hours: what was billed, the work that was late, and what floors held above both the base and the load. */
-const resultSchema = z.object({ billedHours: z.number(), lateHours: z.number(), idleHours: z.number() });
+const resultSchema = z.object({
+  billedHours: z.number(),
+  lateHours: z.number(),
+  idleHours: z.number(),
+  /** The shared nodes that held its pods at the end. */
+  onNodes: z.number().optional(),
+});
 
 export type SimulationResult = z.infer<typeof resultSchema>;
 
@@ -67,13 +76,13 @@ function interpolate<T>(list: readonly T[], position: number, read: (item: T) =>
  * How far chance moves a cost, in replica-hours. A bill curves upward from one setting to the next, so one that stands
  * above the mean of its neighbours shows chance. On shared nodes that is large, since it decides which nodes empty.
  */
-function estimateNoise(tried: readonly SimulationResult[]): number {
+function estimateNoise(tried: readonly SimulationResult[]): { noise: number; usual: number } {
   const bills = tried.map(({ billedHours }) => billedHours);
   const bumps = bills.map(
     (bill, index) => bill - ((bills[index - 1] ?? Infinity) + (bills[index + 1] ?? Infinity)) / 2,
   );
-  const cheapest = Math.min(...tried.map((result) => costAt(DEFAULT_SETTINGS.lateCost, result)));
-  return Math.max(LEAST_NOISE * cheapest, Math.max(...bumps) / 2);
+  const usual = LEAST_NOISE * Math.min(...tried.map((result) => costAt(DEFAULT_SETTINGS.lateCost, result)));
+  return { noise: Math.max(usual, Math.max(...bumps) / 2), usual };
 }
 
 /**
@@ -85,7 +94,7 @@ function choosePosition(tuning: Tuning | undefined, lateCost: number): number {
   const { atOne, perDecade } = USUAL_POSITION;
   const usual = Math.max(0, Math.min(POLICY_SETTINGS.length - 1, atOne + perDecade * Math.log10(lateCost)));
   if (!tuning || tuning.workHours === 0) return usual;
-  const noise = estimateNoise(tuning.tried);
+  const { noise } = estimateNoise(tuning.tried);
   let lateHours = Number.POSITIVE_INFINITY;
   const costs = tuning.tried.map((result, position) => {
     lateHours = Math.min(lateHours, result.lateHours);
@@ -111,8 +120,10 @@ function findNoBenefit({ alone, tried, span, workHours }: Tuning, lateCost: numb
   if (workHours === 0) return undefined;
   const excess = ({ billedHours, lateHours }: SimulationResult): number =>
     billedHours - alone.billedHours - lateCost * Math.max(0, alone.lateHours - lateHours);
-  const least = Math.min(...tried.map(excess));
-  const extra = least / costAt(lateCost, alone);
+  const { noise, usual } = estimateNoise(tried);
+  const best = Math.min(...tried.map(excess));
+  const least = best + LUCK_OF_BEST * (noise - usual);
+  const extra = best / costAt(lateCost, alone);
   if (least > MARGIN * alone.billedHours) return { cause: "harm", extra, span };
   // Floors that gained nothing on a week with late requests stay on, since a weekly peak is learned only as it recurs.
   const keepsUp = alone.lateHours < HARDLY_LATE * workHours;

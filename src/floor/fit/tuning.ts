@@ -73,7 +73,8 @@ function hindcastFloors(input: TuningInput, range: TimeRange): Int32Array[] {
   return columns.map(({ floors }) => floors);
 }
 
-function simulateSettings(input: TuningInput, range: TimeRange): Tuning {
+/** Each setting keeps the nodes that it had `before`, since a floor can hold thinly filled nodes for days. */
+function simulateSettings(input: TuningInput, range: TimeRange, before?: Tuning): Tuning {
   const { arrivals, load, settings } = input;
   const { throughput } = readFleet(settings);
   const demand = within(arrivals, range);
@@ -83,10 +84,11 @@ function simulateSettings(input: TuningInput, range: TimeRange): Tuning {
     Math.max(settings.base, Math.ceil(valueAt(load, range.from + tick * TICK) / throughput || 0)),
   );
   const simulation = new Simulation(demand, range, plansForNoise(settings, demand.step) ? 1 : "average");
-  const [alone, ...tried] = hindcastFloors(input, range).map((floors): SimulationResult => {
-    const { billedHours, lateShare } = simulation.run(floors, settings);
+  const earlier = before ? [before.alone, ...before.tried] : [];
+  const [alone, ...tried] = hindcastFloors(input, range).map((floors, column): SimulationResult => {
+    const { billedHours, lateShare, onNodes } = simulation.resume(floors, settings, earlier[column]?.onNodes);
     const idleTicks = floors.reduce((total, floor, tick) => total + Math.max(0, floor - (busy[tick] ?? 0)), 0);
-    return { billedHours, lateHours: lateShare * workHours, idleHours: (idleTicks * TICK) / HOUR };
+    return { billedHours, lateHours: lateShare * workHours, idleHours: (idleTicks * TICK) / HOUR, onNodes };
   });
   return { span: range.to - range.from, until: range.to, workHours, alone: alone as SimulationResult, tried };
 }
@@ -98,6 +100,7 @@ function join(older: Tuning, newer: Tuning): Tuning {
     billedHours: share * before.billedHours + after.billedHours,
     lateHours: share * before.lateHours + after.lateHours,
     idleHours: share * before.idleHours + after.idleHours,
+    onNodes: after.onNodes,
   });
   return {
     span: share * older.span + newer.span,
@@ -117,7 +120,9 @@ export function tune(input: TuningInput): Tuning | undefined {
   const to = alignDown(seriesEnd(arrivals), HOUR);
   const from = Math.max(to - WEEK, alignDown(arrivals.start + DAY + HOUR, HOUR));
   if (previous && previous.until > from && previous.until <= to) {
-    return previous.until === to ? previous : join(previous, simulateSettings(input, { from: previous.until, to }));
+    return previous.until === to
+      ? previous
+      : join(previous, simulateSettings(input, { from: previous.until, to }, previous));
   }
   return to - from < MIN_SPAN ? undefined : simulateSettings(input, { from, to });
 }

@@ -158,6 +158,15 @@ describe("on nodes of four pods", () => {
     expect(runFor(startWith(5), HOUR).outcome()).toMatchObject({ replicaHours: 5, billedHours: 8 });
   });
 
+  test("a run that goes on from thinly filled nodes pays for them, until its pods are fewer", () => {
+    const settings = { ...batchingServer([], { behavior }), base: 1, podsPerNode: 4 };
+    const simulation = new Simulation(level(0), { from: 0, to: HOUR });
+    const resume = (floor, onNodes) => simulation.resume(Array(60).fill(floor), settings, onNodes);
+    expect(resume(4)).toMatchObject({ billedHours: 4, onNodes: 1 });
+    expect(resume(4, 3)).toMatchObject({ billedHours: 12, onNodes: 3 });
+    expect(resume(2, 3).onNodes).toBe(2);
+  });
+
   test("a scale-in thins the fuller nodes and frees none, unless it empties nodes first", () => {
     const shrink = (workload) => [11, 10, 9, 8, 7, 6, 5, 4].map((count) => scaleTo(workload, count, HOUR / 2)).at(-1);
     expect(shrink(startWith(12))).toEqual({ ready: 4, places: 12 });

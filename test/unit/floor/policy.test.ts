@@ -38,6 +38,18 @@ describe("the choice of a setting", () => {
     expect(riskAfter((position) => bills[position]) / riskAfter(() => 100)).toBeGreaterThan(0.6);
   });
 
+  test("is no floor when such bills beat KEDA's only by luck", () => {
+    const causeAt = (alone) =>
+      choosePolicy(
+        tuningOf(
+          [alone, 1],
+          [104, 112, 103, 111, 105, 113, 97, 114].map((bill) => [bill, 1]),
+        ),
+        10,
+      ).noBenefit?.cause;
+    expect([100, 110].map(causeAt)).toEqual(["harm", undefined]);
+  });
+
   test("moves little when two neighbours change places by a little", () => {
     const [bolder, safer] = [2, 3].map((best) =>
       riskAfter((at) => (at === best ? 100 : at === 5 - best ? 100.2 : 150)),
