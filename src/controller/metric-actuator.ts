@@ -5,7 +5,7 @@ import type { PatchResult, Unlisted } from "../target/cluster.ts";
 import { FORCE_ACTIVATION } from "../target/kinds/keda-annotations.ts";
 import type { TargetObject } from "../target/kinds/kind.ts";
 import { identifyTarget } from "../target/kinds/registry.ts";
-import { liveMinimum } from "../target/minimum.ts";
+import { liveMinimum, readMinimum } from "../target/minimum.ts";
 import { applyPatch, hasExpired, isWithdrawal, type Patch, releasePatch } from "../target/patch.ts";
 import { usesMetric } from "../target/read-target.ts";
 import { readableState, STATE_ANNOTATION } from "../target/state.ts";
@@ -100,8 +100,10 @@ export class MetricActuator implements Actuator {
     const { object, since } = target;
     const patched = applyPatch(this.#view(object), patch);
     const release = releasePatch(object);
-    if (release) {
-      const isHandingOver = clock.now() < since + HANDOVER && !isWithdrawal(readableState(object));
+    // An object that lost its state annotation may still have a floor. The tick then names a base below its minimum.
+    const lostState = !release && !this.#floors?.get(id) && readMinimum(patched).own !== liveMinimum(object);
+    if (release || lostState) {
+      const isHandingOver = !release || (clock.now() < since + HANDOVER && !isWithdrawal(readableState(object)));
       const write = isHandingOver
         ? patch
         : { ...release, metadata: { ...release.metadata, resourceVersion: patch.metadata.resourceVersion } };

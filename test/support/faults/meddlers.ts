@@ -114,6 +114,8 @@ async function loseState(run, target, text, spec = {}) {
   const [state, { backup }] = [stateOf(object), await getControllerState(run.world.table, object)];
   if (!state || state.floor !== object.spec.minReplicaCount) return;
   if (backup?.state.floor !== state.floor || backup.state.base !== state.base) return;
+  // An API server that checks forewarm's patches would refuse this write too.
+  if (spec.maxReplicaCount < state.floor) return;
   run.note("a raised floor loses its state");
   Object.assign(target, { unrecorded: state.floor, max: spec.maxReplicaCount ?? target.max });
   edit(run, target, { annotations: { [STATE]: text }, spec });

@@ -91,6 +91,14 @@ test("a switch in the middle of a hold publishes first, and then hands the objec
   expect([requested(), spec.minReplicaCount, metadata.annotations[STATE]]).toEqual([7, 2, undefined]);
 });
 
+test("a switch that also drops the state annotation still hands the object back", async () => {
+  const { world, edit, tickAt, requested } = await held({});
+  edit({ annotations: { [ACTUATOR]: "metric", [STATE]: undefined } });
+  for (const clock of ["08:02", "08:17"]) await tickAt(clock);
+  const { spec, metadata } = world.cluster.get(ID);
+  expect([requested(), spec.minReplicaCount, metadata.annotations[STATE]]).toEqual([7, 2, undefined]);
+});
+
 test.each([
   [20, 0],
   [19, 1],
