@@ -28,6 +28,8 @@ export interface PodWindow {
   firstTokenTime?: Seconds;
 }
 
+export const waitedThroughout = ({ leastWaiting = 0 }: PodWindow): boolean => leastWaiting >= 1;
+
 export interface ServingHistory {
   /** An even sample of the range, which begins with the windows that end at its start. */
   windows: PodWindow[];

@@ -1,6 +1,5 @@
 // Turns pods' windows into the points of a curve, as a load test's steps are.
-import type { PodWindow } from "../../demand/pod-history.ts";
-import { POD_WINDOW } from "../../demand/pod-history.ts";
+import { POD_WINDOW, type PodWindow, waitedThroughout } from "../../demand/pod-history.ts";
 import { type Tokens, weighTokens } from "../../demand/tokens.ts";
 import { sum, totalWeight, weightedMean, weightedMedian } from "../../series/statistics.ts";
 import { hasBacklog, type Point } from "../curve.ts";
@@ -22,8 +21,10 @@ export const weigh = (window: PodWindow): Window => ({ ...window, weight: (windo
 /** A request also waits for the step that is running, so a pod with room has some waiting. */
 export const isUnqueued = ({ waiting = 0 }: PodWindow): boolean => waiting < 0.5;
 
-const isFull = ({ running, leastWaiting = 0, waiting = leastWaiting, weight }: Window): boolean =>
-  leastWaiting >= 1 && hasBacklog({ running, waiting, weight, completions: 0 });
+function isFull(window: Window): boolean {
+  const { running, leastWaiting = 0, waiting = leastWaiting, weight } = window;
+  return waitedThroughout(window) && hasBacklog({ running, waiting, weight, completions: 0 });
+}
 
 /** The tokens in a mean request. They are NaN where the server does not count them. */
 export function findMeanRequest(windows: readonly Window[]): Tokens {

@@ -3,7 +3,7 @@ import { sum } from "../../../series/statistics.ts";
 import { type Instant, MINUTE, rangeLength, type Seconds, type TimeRange } from "../../../series/time.ts";
 import { listNames, PRESETS, type PresetMetric } from "../../../target/metrics/presets.ts";
 import type { PresetSource } from "../../../target/metrics/source.ts";
-import { POD_WINDOW, type PodWindow, type ServingHistory } from "../../pod-history.ts";
+import { POD_WINDOW, type PodWindow, type ServingHistory, waitedThroughout } from "../../pod-history.ts";
 import { listSpellings, SCRAPER_LABELS } from "./preset-queries.ts";
 import { type Prometheus, type Row, selector } from "./prometheus.ts";
 import { matchNamespaces, matchOwnPods } from "./scope.ts";
@@ -28,8 +28,6 @@ const plain: Form = (gauge) => gauge;
 /** An odd number of minutes, so that the samples do not always miss the same part of the hour. */
 const spread = (range: TimeRange, samples: number): number =>
   Math.max(POD_WINDOW, (Math.ceil(rangeLength(range) / samples / MINUTE) | 1) * MINUTE);
-
-const hasBacklog = ({ leastWaiting = 0 }: PodWindow): boolean => leastWaiting >= 1;
 
 /** Joins each pod's series, whose label `field` names what they hold. A window without `running` was not whole. */
 function toWindows(rows: readonly Row[], modelLabel: string): PodWindow[] {
@@ -111,9 +109,9 @@ export async function readServing(
     toWindows(await server.rows(everything, part, every), modelLabel);
 
   const windows = await read(range, step);
-  const isLacking = windows.filter(hasBacklog).length < BACKLOGS;
+  const isLacking = windows.filter(waitedThroughout).length < BACKLOGS;
   const [deepest] = isLacking ? await server.rows(`max(${queries.leastWaiting}) >= 1`, range, BACKLOG_SEARCH.step) : [];
   const found = await Promise.all(chooseBacklogs(deepest?.values ?? []).map((part) => read(part, POD_WINDOW)));
-  const backlogs = found.flat().filter((window) => hasBacklog(window) && window.endedAt <= range.to);
+  const backlogs = found.flat().filter((window) => waitedThroughout(window) && window.endedAt <= range.to);
   return { windows, backlogs, copies: copies?.values.at(-1)?.[1] ?? 1 };
 }
